@@ -1,0 +1,78 @@
+"""Pairs of rows that are similar, dissimilar, or a given distance apart."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlcore.constraints.base import Constraints, check_amounts, check_row_numbers, select
+
+
+class Pairs(Constraints):
+    """Pairs of rows that are similar, dissimilar, or a given distance apart.
+
+    Parameters
+    ----------
+    indices : array of shape (m, 2)
+        Row numbers.
+    similar : array of shape (m,), optional
+        True for a similar pair and False for a dissimilar one; 1 and 0, or 1 and -1, are read likewise.
+        Without `similar` and `distances`, every pair is similar.
+    distances : array of shape (m,), optional
+        Target distances, not squared. With `similar` they are bounds: at most this far for a similar pair,
+        at least this far for a dissimilar one.
+    weights : array of shape (m,), optional
+        How much each pair counts.
+    n_samples : int
+        The number of rows in X.
+    """
+
+    def __init__(
+        self,
+        indices: ArrayLike,
+        similar: ArrayLike | None = None,
+        *,
+        distances: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        n_samples: int,
+    ) -> None:
+        super().__init__(n_samples)
+        self.indices = check_row_numbers("indices", indices, n_samples, 2)
+        count = len(self.indices)
+        if similar is None and distances is None:
+            similar = np.ones(count, dtype=bool)
+        self.similar = None if similar is None else _check_similar(similar, count)
+        self.distances = check_amounts("distances", distances, count)
+        self.weights = check_amounts("weights", weights, count)
+
+    @property
+    def n_constraints(self) -> int:
+        return len(self.indices)
+
+    def _take(self, rows: np.ndarray) -> Self:
+        indices, kept = self._renumber(self.indices, rows)
+        return type(self)(
+            indices,
+            select(self.similar, kept),
+            distances=select(self.distances, kept),
+            weights=select(self.weights, kept),
+            n_samples=len(rows),
+        )
+
+    def _contradictions(self, row_ids: np.ndarray) -> int:
+        apart = row_ids[self.indices[:, 0]] == row_ids[self.indices[:, 1]]
+        if self.similar is not None:
+            apart &= ~self.similar
+        if self.distances is not None:
+            apart &= self.distances > 0
+        return int(apart.sum())
+
+
+def _check_similar(similar: ArrayLike, count: int) -> np.ndarray:
+    array = np.asarray(similar)
+    if array.shape != (count,):
+        raise ValueError(f"similar must have shape ({count},), one a pair; got {array.shape}.")
+    values = set(array.tolist())
+    if not (values <= {0, 1} or values <= {-1, 1}):
+        raise ValueError("similar must hold True and False (or 1 and 0, or 1 and -1).")
+    return array == 1

@@ -1,0 +1,1 @@
+"""Internal: what a fit produces, and the coordinates in which it is found."""

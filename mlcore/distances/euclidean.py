@@ -1,0 +1,42 @@
+"""Euclidean distances between embedded points."""
+
+import numpy as np
+
+from mlcore._parallel import row_blocks
+
+_CANCELLATION = 1e-6  # below this share of the squared norms, the product has lost ten digits
+
+
+def pairwise_euclidean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return all distances, accurate far from the origin too, and exactly 0 between equal rows."""
+    centre = second.mean(axis=0)
+    left, right = first - centre, second - centre
+    left_norms, right_norms = squared_norms(left), squared_norms(right)
+    distances = left @ right.T
+    for rows in row_blocks(len(left), 2**20 // max(len(right), 1)):
+        block, norms = distances[rows], left_norms[rows, None] + right_norms
+        block *= -2
+        block += norms
+        i, j = np.nonzero(block < _CANCELLATION * norms)
+        for part in row_blocks(len(i), 2**20 // left.shape[1]):
+            block[i[part], j[part]] = squared_norms(first[rows][i[part]] - second[j[part]])
+    return np.sqrt(distances, out=distances)
+
+
+def squared_norms(points: np.ndarray) -> np.ndarray:
+    """Return each row's squared length."""
+    return np.einsum("ij,ij->i", points, points)
+
+
+def pair_squared_distances(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Return the squared distance of each pair of row numbers, without holding all the differences."""
+    distances = np.empty(len(pairs))
+    for part in row_blocks(len(pairs), 2**18 // points.shape[1]):
+        distances[part] = squared_norms(points[pairs[part, 0]] - points[pairs[part, 1]])
+    return distances
+
+
+def unit_rows(points: np.ndarray) -> np.ndarray:
+    """Scale rows to unit length. A row of zeros stays as it is."""
+    lengths = np.sqrt(squared_norms(points))[:, None]
+    return points / np.where(lengths > 0, lengths, 1)

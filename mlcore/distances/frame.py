@@ -1,0 +1,114 @@
+"""The coordinates that solvers work in: dense, centred, of unit scale, and no wider than the data's rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from mlcore._parallel import row_blocks
+from mlcore._typing import Matrix
+
+SCALES = ("auto", "uniform", "standard", None)
+_LARGEST_EXACT_RANK = 2500
+_TRUNCATED_RANK = 1024
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`points` is `((X - mean)[:, columns] * weights) @ basis`, where `basis` is orthonormal or None."""
+
+    points: np.ndarray
+    n_features: int
+    columns: np.ndarray
+    weights: np.ndarray
+    basis: np.ndarray | None
+
+    def lift(self, factor: np.ndarray) -> np.ndarray:
+        """Turn a linear map of the points into the same map of X's own columns."""
+        lifted = np.zeros((len(factor), self.n_features))
+        lifted[:, self.columns] = (factor if self.basis is None else factor @ self.basis.T) * self.weights
+        return lifted
+
+
+def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
+    """Centre and scale X and, if it is wide and `rotate` allows, move to the span of its rows.
+
+    "uniform" divides all columns by one number and "standard" each by its own deviation; both drop constant
+    columns. None leaves the units alone. Nothing is lost unless X has more than 2,500 rows and columns,
+    when its 1,024 leading principal directions are kept.
+    """
+    mean, deviation = column_moments(X)
+    if not deviation.any():
+        raise ValueError("All rows of X are identical, so there is no distance to learn.")
+    columns = np.arange(X.shape[1]) if scale is None else np.flatnonzero(deviation)
+    mean, deviation = mean[columns], deviation[columns]
+    weights = np.ones(len(columns))
+    if scale is not None:
+        weights /= deviation if scale == "standard" else np.sqrt(np.mean(deviation**2))
+    kept = X if len(columns) == X.shape[1] else X[:, columns]
+    if not rotate or len(columns) <= min(X.shape[0], _LARGEST_EXACT_RANK):
+        return Frame(_dense_scaled(kept, mean, weights), X.shape[1], columns, weights, None)
+
+    if sparse.issparse(kept):
+        scaled, offset = kept @ sparse.diags_array(weights), mean * weights
+    else:
+        scaled, offset = _dense_scaled(kept, mean, weights), np.zeros(len(columns))
+    find_basis = _span_of_rows if X.shape[0] <= _LARGEST_EXACT_RANK else _leading_directions
+    basis = find_basis(scaled, offset)
+    return Frame(scaled @ basis - offset @ basis, X.shape[1], columns, weights, basis)
+
+
+def column_means(X: Matrix) -> np.ndarray:
+    """Return the means in float64, whatever X's type."""
+    return np.asarray(X.sum(axis=0, dtype=np.float64)).ravel() / X.shape[0]
+
+
+def column_moments(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Return means and deviations. A column that varies by rounding alone has deviation 0."""
+    mean = column_means(X)
+    if sparse.issparse(X):
+        n_zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
+        squares = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1]) + n_zeros * mean**2
+        low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
+    else:
+        squares = sum(((X[rows] - mean) ** 2).sum(axis=0) for rows in _blocks_of(X))
+        low, high = X.min(axis=0), X.max(axis=0)
+    varies = high - low > 4 * np.finfo(X.dtype).eps * np.abs(high)
+    return mean, np.sqrt(squares / X.shape[0]) * varies
+
+
+def _blocks_of(X: Matrix) -> list[slice]:
+    return row_blocks(X.shape[0], 2**20 // X.shape[1])
+
+
+def _dense_scaled(X: Matrix, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    points = np.empty(X.shape)
+    for rows in _blocks_of(X):
+        points[rows] = ((X[rows].toarray() if sparse.issparse(X) else X[rows]) - mean) * weights
+    return points
+
+
+def _span_of_rows(scaled: Matrix, offset: np.ndarray) -> np.ndarray:
+    gram, along_offset = scaled @ scaled.T, scaled @ offset
+    gram = gram.toarray() if sparse.issparse(gram) else gram
+    gram += offset @ offset - along_offset[:, None] - along_offset
+    energies, vectors = linalg.eigh(gram, driver="evd")
+    kept = np.flatnonzero(energies > 1e-11 * energies[-1])[::-1]
+    mixtures = fix_signs(vectors[:, kept].T).T / np.sqrt(energies[kept])
+    return scaled.T @ mixtures - np.outer(offset, mixtures.sum(axis=0))
+
+
+def _leading_directions(scaled: Matrix, offset: np.ndarray) -> np.ndarray:
+    """Subspace iteration. scikit-learn's randomized SVD cannot centre a sparse matrix."""
+    sketch = np.random.default_rng(0).standard_normal((scaled.shape[0], _TRUNCATED_RANK))
+    for _ in range(3):
+        directions = scaled.T @ sketch - np.outer(offset, sketch.sum(axis=0))
+        basis = linalg.qr(directions, mode="economic", overwrite_a=True)[0]
+        sketch = scaled @ basis - offset @ basis
+    return basis
+
+
+def fix_signs(rows: np.ndarray) -> np.ndarray:
+    """Flip rows so that each one's largest entry is positive: eigensolvers leave the sign to chance."""
+    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
+    return rows * np.where(largest < 0, -1, 1)[:, None]

@@ -1,0 +1,1 @@
+"""Internal: the methods, a file each. Import them from `mlcore`."""

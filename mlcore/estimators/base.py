@@ -1,0 +1,191 @@
+"""What every method offers once it is fitted."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from mlcore._checks import check_choice, check_number
+from mlcore._parallel import row_blocks
+from mlcore._typing import Matrix, MatrixLike
+from mlcore.constraints import Constraints
+from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
+from mlcore.distances.frame import SCALES, column_means
+from mlcore.estimators.validation import check_features, check_supervision, warn_of_contradictions
+from mlcore.evaluation.agreement import agreement
+from mlcore.solvers.progress import Progress
+
+
+class MetricLearner(BaseEstimator, ABC):
+    """A method that learns how alike two rows are."""
+
+    _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = ()
+
+    @abstractmethod
+    def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return how close each row of A is to each row of B (by default A); higher is closer."""
+
+    @abstractmethod
+    def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return how close each row of A is to the same row of B; higher is closer."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        """Check the parameters that have one name everywhere. Methods add their own."""
+        given = self.get_params(deep=False)
+        check_number("n_components", given.get("n_components"), 1, whole=True, also=(None,))
+        check_number("max_iter", given.get("max_iter", 1), 1, whole=True)
+        check_number("tol", given.get("tol", 0))
+        check_choice("normalize", given.get("normalize", False), (False, True))
+        check_choice("scale", given.get("scale"), SCALES)
+
+    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
+        return check_supervision(type(self).__name__, n_samples, y, constraints, self._constraint_kinds)
+
+    @contextmanager
+    def _iterations(self) -> Iterator[Progress]:
+        """Lend a solver the limits and the progress bar, then keep its record."""
+        name, given = type(self).__name__, self.get_params(deep=False)
+        with Progress(given["max_iter"], given["tol"], given["verbose"], name) as progress:
+            yield progress
+        self.objective_history_ = np.array(progress.history)
+        self.n_iter_, self.converged_ = len(progress.history), bool(progress.converged)
+        if not self.converged_:
+            message = f"{name} stopped after {self.n_iter_} iterations without converging. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricLearner):
+    """A method whose distance is the Euclidean distance between the outputs of `transform`."""
+
+    def fit(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> Self:
+        """Learn the metric.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
+        y : array of shape (n_samples,), optional
+            Class labels of any type. Every value is a class, -1 included.
+        constraints : Pairs, Triplets, Chunklets or Relevance, optional
+            Of a kind that suits the method. Given both, the constraints rule.
+        """
+        self._check_parameters()
+        X = check_features(self, X, reset=True)
+        supervision = self._read_supervision(X.shape[0], y, constraints)
+        warn_of_contradictions(X, supervision)
+        self._fit(X, supervision)
+        return self
+
+    def transform(self, X: MatrixLike) -> np.ndarray:
+        """Map rows into the space where the learned distance is Euclidean."""
+        return self._embed(self._checked(X))
+
+    def pairwise_distances(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return the distance, not squared, from each row of A to each row of B (by default A)."""
+        first = self._embed_for_distances(A)
+        return pairwise_euclidean(first, first if B is None else self._embed_for_distances(B))
+
+    def paired_distances(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return the distance, not squared, from each row of A to the same row of B."""
+        first, second = self._embed_for_distances(A), self._embed_for_distances(B)
+        check_paired(len(first), len(second))
+        return np.sqrt(squared_norms(first - second))
+
+    def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return the negated `pairwise_distances`, so that higher is closer."""
+        distances = self.pairwise_distances(A, B)
+        return np.negative(distances, out=distances)
+
+    def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return the negated `paired_distances`, so that higher is closer."""
+        return -self.paired_distances(A, B)
+
+    def score(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> float:
+        """Return how well the metric agrees with held-out supervision, from 0 to 1.
+
+        For labels and chunklets this is the share of each row's nearest neighbours that are of its kind,
+        the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
+        """
+        points = self._embed_for_distances(X)
+        return agreement(points, self._read_supervision(len(points), y, constraints))
+
+    def _checked(self, X: MatrixLike) -> Matrix:
+        check_is_fitted(self)
+        return check_features(self, X, reset=False)
+
+    def _embed_for_distances(self, X: MatrixLike) -> np.ndarray:
+        """The embedding up to a shift, untouched by `set_output`."""
+        return self._embed(self._checked(X))
+
+    @abstractmethod
+    def _fit(self, X: Matrix, supervision: Any) -> None: ...
+
+    @abstractmethod
+    def _embed(self, X: Matrix) -> np.ndarray: ...
+
+
+class LinearLearner(EmbeddingLearner):
+    """A method that learns a linear map G, and so the Mahalanobis matrix A = GᵀG."""
+
+    n_components: int | None
+    normalize: bool
+
+    def get_mahalanobis_matrix(self) -> np.ndarray:
+        """Return A, of shape (n_features, n_features): the squared distance is (x − y)ᵀA(x − y)."""
+        check_is_fitted(self)
+        return self.components_.T @ self.components_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        wanted = self.n_components
+        if wanted is not None and wanted > X.shape[1]:
+            raise ValueError(f"n_components={wanted} exceeds the number of columns, n_features={X.shape[1]}.")
+        components = self._learn_components(X, supervision)[:wanted]
+        # The data may span fewer directions than were asked for.
+        missing = (wanted or len(components)) - len(components)
+        self.components_ = np.ascontiguousarray(np.pad(components, ((0, missing), (0, 0))))
+        self.mean_ = column_means(X)
+
+    @abstractmethod
+    def _learn_components(self, X: Matrix, supervision: Any) -> np.ndarray:
+        """Return G in X's own units, the most important rows first."""
+
+    def _embed(self, X: Matrix) -> np.ndarray:
+        return unit_rows(self._project_centred(X)) if self.normalize else X @ self.components_.T
+
+    def _embed_for_distances(self, X: MatrixLike) -> np.ndarray:
+        points = self._project_centred(self._checked(X))
+        return unit_rows(points) if self.normalize else points
+
+    def _project_centred(self, X: Matrix) -> np.ndarray:
+        if sparse.issparse(X):
+            return X @ self.components_.T - self.components_ @ self.mean_
+        points = np.empty((len(X), len(self.components_)))
+        for rows in row_blocks(len(X), 2**21 // X.shape[1]):
+            points[rows] = (X[rows] - self.mean_) @ self.components_.T
+        return points
+
+
+def check_paired(n_first: int, n_second: int) -> None:
+    """Require as many rows on each side."""
+    if n_first != n_second:
+        raise ValueError(f"A and B must have the same number of rows; got {n_first} and {n_second}.")

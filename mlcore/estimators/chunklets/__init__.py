@@ -1,0 +1,1 @@
+"""Methods that learn from groups of rows which belong together."""

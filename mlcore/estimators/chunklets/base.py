@@ -1,0 +1,108 @@
+"""What RCA, DCA and pRCA share: reading chunklets, and settling "auto" by cross-validation."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from mlcore._checks import check_number
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets, Constraints, Pairs
+from mlcore.constraints.chunklets import as_chunklets
+from mlcore.distances.euclidean import unit_rows
+from mlcore.distances.frame import build_frame, fix_signs
+from mlcore.estimators.base import LinearLearner
+from mlcore.evaluation.agreement import agreement
+from mlcore.solvers.scatter import Scatter, discriminant_directions, emphasise
+
+# Cautious values come first, as they win ties.
+_SCALES = ("uniform", "standard")
+_SHRINKAGES = (0.98, 0.8, 0.4, 0.1, 0.001)
+_EMPHASES = (0.0, 0.5, 0.9, 0.99)
+_SELECTION_ROWS = 3000
+_ENOUGH_QUERIES = 700
+_N_FOLDS = 4
+
+
+class _Recipe(NamedTuple):
+    scale: str | None
+    shrinkage: float
+    emphasis: float | None
+
+
+class ChunkletLearner(LinearLearner):
+    """Whitens the scatter within chunklets, then weights directions by the scatter between them."""
+
+    _constraint_kinds = (Chunklets, Pairs)
+    scale: str | None
+    shrinkage: float | str
+    random_state: Seed
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
+
+    def _emphasis(self) -> float | str | None:
+        return 0.0
+
+    def _links(self, chunklets: Chunklets) -> np.ndarray | None:
+        return None
+
+    def _check_chunklets(self, chunklets: Chunklets) -> None:
+        if ((chunklets.memberships > 0).sum(axis=0) < 2).all():
+            raise ValueError(f"{type(self).__name__} needs a chunklet of two rows, or a similar pair; got none.")
+
+    def _scatter(self, points: np.ndarray, chunklets: Chunklets) -> tuple[Scatter, np.ndarray]:
+        """Return the final scatter and its shrunk form."""
+        scatter = Scatter(points, chunklets.memberships)
+        return scatter, scatter.shrunk(scatter.shrinkage_terms(self.shrinkage_))
+
+    def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
+        chunklets = as_chunklets(supervision)
+        self._check_chunklets(chunklets)
+        self.scale_, self.shrinkage_, self.emphasis_ = self._choose_recipe(X, chunklets)
+        frame, assigned = build_frame(X, self.scale_), chunklets.assigned
+        points, used = (frame.points, chunklets) if assigned.all() else (frame.points[assigned], chunklets[assigned])
+        scatter, within = self._scatter(points, used)
+        ratios, directions = discriminant_directions(within, scatter.between(self._links(chunklets)))
+        return fix_signs(frame.lift(emphasise(ratios, directions, self.emphasis_)))
+
+    def _choose_recipe(self, X: Matrix, chunklets: Chunklets) -> _Recipe:
+        scales = _SCALES if self.scale == "auto" else (self.scale,)
+        shrinkages = _SHRINKAGES if isinstance(self.shrinkage, str) else (self.shrinkage,)
+        emphasis = self._emphasis()
+        emphases = _EMPHASES if isinstance(emphasis, str) else (emphasis,)
+        if len(scales) == len(shrinkages) == len(emphases) == 1:
+            return _Recipe(scales[0], shrinkages[0], emphases[0])
+
+        random = check_random_state(self.random_state)
+        rows = _sample_in_runs(chunklets, random)
+        sample = chunklets[rows]
+        n_folds = min(_N_FOLDS, len(rows), -(-_ENOUGH_QUERIES * _N_FOLDS // len(rows)))
+        scores: dict[_Recipe, float] = defaultdict(float)
+        for scale in scales:
+            points = build_frame(X, scale).points[rows]
+            for fold in range(n_folds):
+                held_out = np.arange(len(rows)) % _N_FOLDS == fold
+                queries = np.flatnonzero(held_out)
+                scatter = Scatter(points[~held_out], sample.memberships[~held_out])
+                between = scatter.between(self._links(sample))
+                for shrinkage in shrinkages:
+                    within = scatter.shrunk(scatter.shrinkage_terms(shrinkage))
+                    ratios, directions = discriminant_directions(within, between)
+                    for weight in emphases:
+                        factor = emphasise(ratios, directions, weight)[: self.n_components]
+                        embedded = points @ factor.T
+                        embedded = unit_rows(embedded) if self.normalize else embedded / np.abs(factor).max()
+                        scores[_Recipe(scale, shrinkage, weight)] += agreement(embedded, sample, queries)
+        return max(scores, key=lambda recipe: round(scores[recipe], 9))
+
+
+def _sample_in_runs(chunklets: Chunklets, random: np.random.RandomState) -> np.ndarray:
+    """Draw assigned rows in short runs from one chunklet, so that small chunklets keep their partners."""
+    rows = random.permutation(np.flatnonzero(chunklets.assigned))
+    likeliest = np.asarray(chunklets.memberships.argmax(axis=1)).ravel()
+    rows = rows[np.argsort(likeliest[rows], kind="stable")]
+    run_of = np.arange(len(rows)) // 8
+    return rows[np.isin(run_of, random.permutation(run_of[-1] + 1)[: _SELECTION_ROWS // 8])]

@@ -1,0 +1,97 @@
+"""Nearest-neighbour classification under any learned metric."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from mlcore._checks import check_choice, check_number
+from mlcore._typing import Matrix, MatrixLike
+from mlcore.constraints import Constraints
+from mlcore.constraints.labels import encode_labels
+from mlcore.estimators.validation import check_features
+from mlcore.search import highest_scores, nearest_neighbors
+
+
+class MetricKNN(ClassifierMixin, BaseEstimator):
+    """Classify by the nearest training rows under a learned metric, with or without an embedding.
+
+    Parameters
+    ----------
+    metric : estimator, optional
+        Any method of this package. A clone of it is fitted; wrap a fitted one in scikit-learn's
+        `FrozenEstimator` to use it as it is. None is the Euclidean distance.
+    n_neighbors : int
+    weights : {"uniform", "rank"}
+        Equal votes, or votes of 1, 1/2, 1/3, ... A tie goes to the class of the nearer neighbour.
+
+    Attributes
+    ----------
+    metric_ : the fitted metric, or None
+    classes_ : array of shape (n_classes,)
+    """
+
+    def __init__(self, metric: Any = None, n_neighbors: int = 3, *, weights: str = "uniform") -> None:
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+
+    def fit(self, X: MatrixLike, y: Any, *, constraints: Constraints | None = None) -> Self:
+        """Fit the metric, on `constraints` if given and else on `y`, and keep the rows to search."""
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_choice("weights", self.weights, ("uniform", "rank"))
+        if self.metric is not None and not hasattr(self.metric, "pairwise_scores"):
+            raise ValueError(f"metric must be one of mlcore's methods, or None; got {self.metric!r}.")
+        if y is None:
+            raise ValueError("MetricKNN requires y to be passed, but the target y is None.")
+        checked = check_features(self, X, reset=True)
+        classes, codes = encode_labels(y)
+        check_consistent_length(checked, codes)
+        if classes.dtype.kind == "f" and (classes % 1).any() and 2 * len(classes) > len(codes):
+            raise ValueError("Unknown label type: y is continuous, and MetricKNN needs classes.")
+        supervision = {} if constraints is None else {"constraints": constraints}
+        self.metric_ = None if self.metric is None else clone(self.metric).fit(X, classes[codes], **supervision)
+        self._gallery = self._searchable(X, checked).copy()
+        self.classes_, self._codes = classes, codes
+        return self
+
+    def kneighbors(self, X: MatrixLike, n_neighbors: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return distances and training row numbers, nearest first.
+
+        For a metric without an embedding, the distances are its negated scores.
+        """
+        check_is_fitted(self, "classes_")
+        queries = self._searchable(X, check_features(self, X, reset=False))
+        k = min(self.n_neighbors, len(self._codes)) if n_neighbors is None else n_neighbors
+        if self.metric_ is None or hasattr(self.metric_, "transform"):
+            return nearest_neighbors(self._gallery, queries, k=k)
+        scores, rows = highest_scores(self.metric_._scores, self._gallery, queries, k=k)
+        return -scores, rows
+
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
+        """Return each class's share of the votes."""
+        voters = self.kneighbors(X)[1]
+        ranks = np.arange(1.0, voters.shape[1] + 1)
+        votes = 1 / ranks if self.weights == "rank" else 1 + 1e-9 * 0.5**ranks
+        shares = np.zeros((len(voters), len(self.classes_)))
+        np.add.at(shares, (np.arange(len(voters))[:, None], self._codes[voters]), votes / votes.sum())
+        return shares
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the class with the most votes."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.metric is not None and get_tags(self.metric).input_tags.sparse
+        return tags
+
+    def _searchable(self, X: MatrixLike, checked: Matrix) -> Matrix:
+        if self.metric_ is None:
+            if hasattr(X, "tocsr"):
+                raise ValueError("Sparse input needs a metric; the Euclidean search takes dense arrays.")
+            return checked
+        return self.metric_._embed_for_distances(X) if hasattr(self.metric_, "transform") else checked

@@ -1,0 +1,103 @@
+"""Checks of X, labels and constraints, the same for every method."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from mlcore._parallel import row_blocks
+from mlcore._typing import Matrix, MatrixLike
+from mlcore._warnings import UnsatisfiableConstraintWarning
+from mlcore.constraints import Constraints
+from mlcore.constraints.labels import Classes, encode_labels
+
+_SMALL_ENOUGH_TO_DENSIFY = 2**20
+
+
+def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:
+    """Return a finite float array, or a CSR matrix if X is sparse and large. Nothing is copied needlessly."""
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr",
+        dtype=(np.float64, np.float32),
+        ensure_min_samples=2 if reset else 1,
+    )
+    return tidy_sparse(X)
+
+
+def tidy_sparse(X: Matrix) -> Matrix:
+    """Densify a small sparse matrix, which is then faster, and give a large one the canonical CSR form."""
+    if not sparse.issparse(X):
+        return X
+    if X.shape[0] * X.shape[1] <= _SMALL_ENOUGH_TO_DENSIFY:
+        return X.toarray()
+    X = sparse.csr_array(X, dtype=np.float64, copy=not X.has_canonical_format)
+    X.sum_duplicates()
+    return X
+
+
+def check_supervision(
+    name: str, n_samples: int, y: Any, constraints: Any, kinds: tuple[type[Constraints], ...]
+) -> Constraints:
+    """Return the constraints if there are any, else the labels as `Classes`."""
+    if constraints is None and isinstance(y, Constraints):
+        constraints = y
+    if constraints is None:
+        return _check_classes(name, n_samples, y)
+    if not isinstance(constraints, kinds):
+        accepted = "".join(f", or constraints={kind.__name__}(...)" for kind in kinds)
+        raise ValueError(f"{name} takes labels y{accepted}; got constraints of type {type(constraints).__name__}.")
+    if constraints.n_samples != n_samples:
+        raise ValueError(
+            f"The constraints are for n_samples={constraints.n_samples}, but X has {n_samples} rows. "
+            "Slice them along with X: constraints[rows]."
+        )
+    weights = getattr(constraints, "weights", None)
+    if constraints.n_constraints == 0 or (weights is not None and not weights.any()):
+        raise ValueError(f"{name} got no constraints: the {type(constraints).__name__} given are empty.")
+    return constraints
+
+
+def _check_classes(name: str, n_samples: int, y: Any) -> Classes:
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None and there are no constraints.")
+    labels, codes = encode_labels(y)
+    if len(codes) != n_samples:
+        raise ValueError(f"X has {n_samples} rows but y has {len(codes)}: inconsistent numbers of samples.")
+    if len(labels) < 2:
+        raise ValueError(f"{name} needs at least two classes; y has one class only ({labels[0]}).")
+    if len(labels) == n_samples:
+        raise ValueError(f"{name} needs a class with two members; every row of y has a label of its own.")
+    return Classes(codes)
+
+
+def warn_of_contradictions(X: Matrix, supervision: Constraints) -> None:
+    """Warn if identical rows are asked to be apart."""
+    if count := supervision._contradictions(row_hashes(X)):
+        warnings.warn(
+            f"{count} constraint(s) cannot be satisfied: they ask identical rows of X to be apart "
+            "(duplicate rows with different labels, or a dissimilar pair of identical rows).",
+            UnsatisfiableConstraintWarning,
+            stacklevel=3,
+        )
+
+
+def row_hashes(X: Matrix) -> np.ndarray:
+    """Return 64 bits a row, equal for equal rows."""
+    multipliers = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
+
+    def scramble(values: np.ndarray, by: np.ndarray) -> np.ndarray:
+        bits = (values.astype(np.float64) + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+        bits = (bits ^ bits >> np.uint64(32)) * by
+        return bits ^ bits >> np.uint64(29)
+
+    if sparse.issparse(X):
+        running = np.cumsum(np.concatenate([np.zeros(1, np.uint64), scramble(X.data, multipliers[X.indices])]))
+        return np.diff(running[X.indptr])
+    blocks = row_blocks(len(X), 2**18 // X.shape[1])
+    return np.concatenate([scramble(X[rows], multipliers).sum(axis=1) for rows in blocks])

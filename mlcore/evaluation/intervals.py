@@ -1,0 +1,69 @@
+"""How sure a difference between two methods is."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+from sklearn.utils import check_consistent_length, check_random_state
+
+from mlcore._checks import check_number
+from mlcore._parallel import row_blocks
+from mlcore._typing import Seed
+from mlcore.constraints.labels import encode_labels
+
+
+class Interval(NamedTuple):
+    """An estimate and the ends of its confidence interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def paired_bootstrap(
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    confidence: float = 0.95,
+    n_resamples: int = 2000,
+    random_state: Seed = 0,
+) -> Interval:
+    """Estimate `mean(first - second)`, with an interval from resampling whole groups.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n,)
+        Two methods' results on the same items.
+    groups : array of shape (n,), optional
+        Items that are not independent of each other share a group. By default each is its own.
+    confidence : float
+    n_resamples : int
+    random_state : int, RandomState or None
+
+    Notes
+    -----
+    Plain percentiles are too narrow when groups are few, so they are widened as Student's t widens the
+    normal interval (Hesterberg's expanded percentile interval).
+    """
+    check_number("confidence", confidence, 0, 1, above=True)
+    check_number("n_resamples", n_resamples, 1, whole=True)
+    check_consistent_length(first, second, groups)
+    differences = np.asarray(first, dtype=np.float64) - np.asarray(second, dtype=np.float64)
+    if differences.ndim != 1 or not np.isfinite(differences).all():
+        raise ValueError("The results must be one finite number an item.")
+    codes = np.arange(len(differences)) if groups is None else encode_labels(groups)[1]
+    totals, sizes = np.bincount(codes, differences), np.bincount(codes)
+    n_groups = len(sizes)
+    if n_groups < 2:
+        raise ValueError(f"An interval needs at least two groups; got {n_groups}.")
+
+    random = check_random_state(random_state)
+    means = np.empty(n_resamples)
+    for part in row_blocks(n_resamples, 2**20 // n_groups):
+        drawn = random.randint(n_groups, size=(part.stop - part.start, n_groups))
+        means[part] = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+    tail = stats.norm.cdf(np.sqrt(n_groups / (n_groups - 1)) * stats.t.ppf((1 - confidence) / 2, n_groups - 1))
+    low, high = np.quantile(means, [tail, 1 - tail])
+    return Interval(float(differences.mean()), float(low), float(high))

@@ -1,0 +1,5 @@
+"""Fitted models as one safetensors file."""
+
+from mlcore.persistence.files import load, save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,115 @@
+"""Objects as JSON plus named arrays, and back.
+
+A file can name only classes on a fixed list, so reading one imports nothing and runs none of its code.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+
+
+class MissingObjectError(ValueError):
+    """The model needs something of the user's that `custom_objects` does not hold."""
+
+
+@cache
+def _known_classes() -> dict[str, type]:
+    import mlcore
+
+    exported = (getattr(mlcore, name) for name in mlcore.__all__)
+    ours = [cls for cls in exported if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
+    return {cls.__name__: cls for cls in (*ours, FrozenEstimator)}
+
+
+def is_known(value: Any) -> bool:
+    """Whether the value's own class is on the list. A user's subclass is not."""
+    return _known_classes().get(type(value).__name__) is type(value)
+
+
+def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Return JSON data for `value`, and add the numeric arrays in it to `arrays`."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [encode(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": encode(list(value), arrays)}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if isinstance(value, dict):
+        return {"dict": [encode([key, item], arrays) for key, item in value.items()]}
+    if isinstance(value, np.ndarray):
+        return _encode_array(value, arrays)
+    if sparse.issparse(value):
+        rows = value.tocsr()
+        return {"sparse": encode([rows.data, rows.indices, rows.indptr, rows.shape], arrays)}
+    if isinstance(value, np.random.RandomState):
+        return {"random_state": encode(value.get_state(), arrays)}
+    if isinstance(value, BaseEstimator) and (is_known(value) or hasattr(value, "pairwise_scores")):
+        parameters = value.get_params(deep=False)
+        state = {name: item for name, item in vars(value).items() if name not in parameters}
+        return {"estimator": [type(value).__name__, encode(parameters, arrays), encode(state, arrays)]}
+    return {"custom": getattr(value, "__name__", type(value).__name__)}
+
+
+def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
+    if array.dtype.kind in "biuf":
+        # safetensors writes the buffer as it lies, so anything but C order would come back scrambled.
+        arrays[name := str(len(arrays))] = np.array(array, order="C", copy=None)
+        return {"array": name}
+    items = encode((array.astype(np.int64) if array.dtype.kind in "mM" else array).ravel().tolist(), arrays)
+    if unstorable := [item["custom"] for item in items if isinstance(item, dict) and "custom" in item]:
+        raise ValueError(f"Labels of type {unstorable[0]} cannot be saved. Use strings or numbers.")
+    return {"items": [array.dtype.str, list(array.shape), items]}
+
+
+def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[str, Any]) -> Any:
+    """Undo `encode`."""
+
+    def custom(name: str) -> Any:
+        if name not in custom_objects:
+            raise MissingObjectError(
+                f"The model needs your own {name!r}, which is not stored in the file. "
+                f"Pass it as load(path, custom_objects={{{name!r}: ...}})."
+            )
+        return custom_objects[name]
+
+    if isinstance(data, list):
+        return [decode(item, arrays, custom_objects) for item in data]
+    if not isinstance(data, dict):
+        return data
+    ((kind, body),) = data.items()
+    body = decode(body, arrays, custom_objects)
+    match kind:
+        case "float" | "tuple" | "dict" | "bytes":
+            return {"float": float, "tuple": tuple, "dict": dict, "bytes": bytes.fromhex}[kind](body)  # type: ignore[operator]
+        case "array":
+            return arrays[body]
+        case "items":
+            return np.fromiter(body[2], dtype=object).astype(body[0]).reshape(body[1])
+        case "sparse":
+            matrix = sparse.csr_array(tuple(body[:3]), shape=body[3])
+            matrix.check_format(full_check=True)
+            return matrix
+        case "random_state":
+            random = np.random.RandomState()
+            random.set_state(body)
+            return random
+        case "estimator":
+            name, parameters, state = body
+            estimator = (custom_objects.get(name) or _known_classes().get(name) or custom(name))(**parameters)
+            vars(estimator).update(state)
+            return estimator
+        case "custom":
+            return custom(body)
+    raise ValueError(f"unknown entry {kind!r}")

@@ -1,0 +1,96 @@
+"""The model file: safetensors, whose metadata holds the version, the structure as JSON, and a checksum."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialize
+
+from mlcore.persistence.codec import MissingObjectError, decode, encode
+
+FORMAT_VERSION = 1
+
+
+def save(metric: Any, path: str | os.PathLike[str]) -> None:
+    """Write an estimator of this package to one file, with no pickle inside.
+
+    The file at `path` is replaced whole or not at all. Your own losses, kernels and subclasses are stored
+    by name only: see `load`.
+    """
+    arrays: dict[str, np.ndarray] = {}
+    structure = encode(metric, arrays)
+    if not (isinstance(structure, dict) and "estimator" in structure):
+        raise ValueError(f"save takes one of mlcore's estimators; got {type(metric).__name__}.")
+    text = json.dumps(structure, allow_nan=False)
+    metadata = {"format": "mlcore", "format_version": str(FORMAT_VERSION), "model": text}
+    content = serialize(arrays, {**metadata, "sha256": _checksum(text, arrays)})
+
+    destination = Path(path)
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    draft = destination.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(destination)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str], *, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """Read an estimator written by `save`. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    custom_objects : dict, optional
+        Your own functions, objects and subclasses that the model holds, by their function's or class's name.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, comes from a newer format, or needs a custom object.
+    """
+    Path(path).open("rb").close()  # a missing file or a folder gets Python's usual error
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            _check_format(path, metadata)
+            names = file.keys()
+            arrays = {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or is not an mlcore model ({error}).") from None
+    if metadata.get("sha256") != _checksum(metadata.get("model", ""), arrays):
+        raise ValueError(f"{path} is damaged or was altered: its checksum does not match.")
+    try:
+        return decode(json.loads(metadata["model"]), arrays, custom_objects or {})
+    except MissingObjectError:
+        raise
+    except (ValueError, TypeError, LookupError, RecursionError) as error:
+        raise ValueError(f"{path} does not describe a valid model ({error}).") from None
+
+
+def _check_format(path: object, metadata: Mapping[str, str]) -> None:
+    version = metadata.get("format_version", "")
+    if metadata.get("format") != "mlcore" or not version.isdecimal():
+        raise ValueError(f"{path} is not an mlcore model.")
+    if int(version) > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, newer than this release reads ({FORMAT_VERSION}). "
+            "Upgrade mlcore-pipelines."
+        )
+
+
+def _checksum(text: str, arrays: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(arrays):
+        digest.update(f"{name} {arrays[name].dtype.str} {arrays[name].shape}".encode())
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

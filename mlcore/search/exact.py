@@ -1,0 +1,148 @@
+"""Exact search: a matrix product a tile, and a running list of each query's best."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+from mlcore._checks import check_number
+from mlcore._parallel import map_blocks, row_blocks
+from mlcore._typing import Matrix
+
+_QUERY_BLOCK = 256
+_GALLERY_BLOCK = 1024  # a float32 tile fits a core's own cache
+_SPARE_CANDIDATES = 4  # the product's rounding can swap near-ties at the cut
+_NO_GROUPS = np.empty(0, dtype=np.intp)
+
+
+def nearest_neighbors(
+    gallery: ArrayLike,
+    queries: ArrayLike | None = None,
+    *,
+    k: int = 1,
+    exclude: tuple[ArrayLike, ArrayLike] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find each query's `k` nearest gallery rows by Euclidean distance.
+
+    Parameters
+    ----------
+    gallery : array of shape (n, d)
+    queries : array of shape (m, d), optional
+        By default the gallery itself, where no row is its own neighbour.
+    k : int
+    exclude : (array of shape (n,), array of shape (m,)), optional
+        Integer groups of the gallery's rows and of the queries. No query is answered from its own group.
+
+    Returns
+    -------
+    distances, indices : arrays of shape (m, k)
+        Nearest first; of rows at one distance, the lowest first. Where `exclude` leaves fewer than `k`
+        rows, the rest are infinity and -1. The search runs in float32 if both inputs are float32.
+    """
+    stored = check_array(gallery, dtype=(np.float64, np.float32), input_name="gallery")
+    asked = stored if queries is None else check_array(queries, dtype=(np.float64, np.float32))
+    if asked.shape[1] != stored.shape[1]:
+        raise ValueError(f"The queries have {asked.shape[1]} columns and the gallery has {stored.shape[1]}.")
+    check_number("k", k, 1, len(stored) - (queries is None), whole=True)
+    if exclude is None:
+        groups = (np.arange(len(stored)),) * 2 if queries is None else (_NO_GROUPS, _NO_GROUPS)
+    else:
+        groups = tuple(np.ascontiguousarray(side, dtype=np.intp) for side in exclude)  # type: ignore[assignment]
+        if [side.shape for side in groups] != [(len(stored),), (len(asked),)]:
+            raise ValueError("exclude needs one group for each gallery row, and one for each query.")
+    dtype = np.result_type(stored, asked)
+    return _search(np.ascontiguousarray(stored, dtype), np.ascontiguousarray(asked, dtype), k, *groups)
+
+
+def highest_scores(
+    score: Callable[[Matrix, Matrix], np.ndarray], gallery: Matrix, queries: Matrix, *, k: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find each query's `k` best gallery rows under any similarity, such as a metric's `pairwise_scores`.
+
+    Returns
+    -------
+    scores, indices : arrays of shape (m, k)
+        Highest first; of rows with one score, the lowest first.
+    """
+    check_number("k", k, 1, gallery.shape[0], whole=True)
+    costs = np.full((queries.shape[0], k), np.inf)
+    indices = np.full(costs.shape, -1, dtype=np.intp)
+    for rows in row_blocks(len(costs), 4 * _QUERY_BLOCK):
+        for part in row_blocks(gallery.shape[0], 4 * _GALLERY_BLOCK):
+            tile = np.ascontiguousarray(score(queries[rows], gallery[part]), dtype=np.float64)
+            offsets = np.zeros(tile.shape[1])
+            _keep_best(tile, offsets, part.start, _NO_GROUPS, _NO_GROUPS, costs[rows], indices[rows])
+    return -costs, indices
+
+
+def _search(
+    gallery: np.ndarray, queries: np.ndarray, k: int, gallery_groups: np.ndarray, query_groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    # Far from the origin, ‖g‖²/2 − q·g would cancel away the digits that tell neighbours apart.
+    centre = gallery.mean(axis=0, dtype=np.float64).astype(gallery.dtype)
+    centred = gallery - centre
+    half_norms = 0.5 * np.einsum("ij,ij->i", centred, centred)
+    n_candidates = min(k + _SPARE_CANDIDATES, len(gallery))
+    distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
+
+    def search_block(rows: slice) -> None:
+        block = queries[rows] - centre
+        costs = np.full((len(block), n_candidates), np.inf, dtype=gallery.dtype)
+        found = np.full(costs.shape, -1, dtype=np.intp)
+        for part in row_blocks(len(gallery), _GALLERY_BLOCK):
+            tile = block @ centred[part].T
+            _keep_best(tile, half_norms[part], part.start, gallery_groups, query_groups[rows], costs, found)
+        exact = _distances_to(queries[rows], gallery, found)
+        order = np.lexsort((found, exact), axis=1)[:, :k]
+        distances[rows], indices[rows] = np.take_along_axis(exact, order, 1), np.take_along_axis(found, order, 1)
+
+    map_blocks(search_block, len(queries), _QUERY_BLOCK)
+    return distances, indices
+
+
+@njit(cache=True, nogil=True)
+def _keep_best(
+    tile: np.ndarray,
+    offsets: np.ndarray,
+    first_row: int,
+    gallery_groups: np.ndarray,
+    query_groups: np.ndarray,
+    costs: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    """Merge the costs `offsets - tile` into each query's sorted list of the lowest."""
+    last = costs.shape[1] - 1
+    for query in range(len(tile)):
+        worst = costs[query, last]
+        for start in range(0, tile.shape[1], 64):
+            products, shifts = tile[query, start : start + 64], offsets[start : start + 64]
+            any_better = False  # this test vectorises, and most runs fail it
+            for j in range(len(products)):
+                any_better |= shifts[j] - products[j] < worst
+            if not any_better:
+                continue
+            for j in range(len(products)):
+                cost, row = shifts[j] - products[j], first_row + start + j
+                if not cost < worst or (len(query_groups) and gallery_groups[row] == query_groups[query]):
+                    continue
+                place = last
+                while place > 0 and costs[query, place - 1] > cost:
+                    costs[query, place] = costs[query, place - 1]
+                    indices[query, place] = indices[query, place - 1]
+                    place -= 1
+                costs[query, place], indices[query, place] = cost, row
+                worst = costs[query, last]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _distances_to(queries: np.ndarray, gallery: np.ndarray, found: np.ndarray) -> np.ndarray:
+    distances = np.empty(found.shape)
+    for query in range(len(found)):
+        for place in range(found.shape[1]):
+            row, total = found[query, place], 0.0
+            for j in range(queries.shape[1]):
+                total += np.float64(queries[query, j] - gallery[row, j]) ** 2
+            distances[query, place] = np.sqrt(total) if row >= 0 else np.inf
+    return distances

@@ -1,0 +1,1 @@
+"""Internal: the optimisers. They take arrays and return arrays."""

@@ -1,0 +1,66 @@
+"""Scatter within and between chunklets, and the directions that tell chunklets apart."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from mlcore._typing import Matrix
+
+_SHRINKAGE_IF_SINGULAR = 1e-6
+
+
+class Scatter:
+    """Second moments of points under memberships whose rows sum to 1."""
+
+    def __init__(self, points: np.ndarray, memberships: Matrix, moment: np.ndarray | None = None) -> None:
+        self.shares = np.asarray(memberships.sum(axis=0)).ravel() / len(points)
+        sums = memberships.T @ points / len(points)
+        self.means = sums / np.where(self.shares > 0, self.shares, 1)[:, None]
+        self.moment = points.T @ points / len(points) if moment is None else moment
+        # Σᵢₖ pᵢₖ(xᵢ − μₖ)(xᵢ − μₖ)ᵀ = XᵀX − Σₖ nₖμₖμₖᵀ, which spares a pass over X for each chunklet.
+        self.within = self.moment - sums.T @ self.means
+
+    def between(self, links: np.ndarray | None = None) -> np.ndarray:
+        """The scatter of the means about their centre, or of their differences along `links`."""
+        if links is not None:
+            links = links[(self.shares[links] > 0).all(axis=1)]
+        if links is None or len(links) == 0:
+            spread = (self.means - self.shares @ self.means) * np.sqrt(self.shares)[:, None]
+            return spread.T @ spread
+        signs = np.tile([1.0, -1.0], len(links))
+        incidence = sparse.csr_array(
+            (signs, (np.arange(len(links)).repeat(2), links.ravel())), shape=(len(links), len(self.means))
+        )
+        return self.means.T @ ((incidence.T @ incidence) @ self.means) / len(links)
+
+    def shrinkage_terms(self, shrinkage: float) -> tuple[float, float]:
+        """Return (a, b) such that the shrunk scatter is a·within + b·I, which is never singular."""
+        dimension = len(self.within)
+        variance = max(np.trace(self.within), 1e-9 * np.trace(self.moment), 1e-300) / dimension
+        if shrinkage < _SHRINKAGE_IF_SINGULAR and linalg.eigvalsh(self.within)[0] < 1e-12 * dimension * variance:
+            shrinkage = _SHRINKAGE_IF_SINGULAR
+        return 1 - shrinkage, shrinkage * variance
+
+    def shrunk(self, terms: tuple[float, float]) -> np.ndarray:
+        """Apply `shrinkage_terms`."""
+        return terms[0] * self.within + terms[1] * np.eye(len(self.within))
+
+
+def discriminant_directions(within: np.ndarray, between: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ratios of between to within variance, falling, and rows G with G·within·Gᵀ = I."""
+    ratios, directions = linalg.eigh(between, within, check_finite=False)
+    ratios[ratios < 1e-10 * max(ratios[-1], 0)] = 0
+    return ratios[::-1], directions.T[::-1]
+
+
+def emphasise(ratios: np.ndarray, directions: np.ndarray, emphasis: float | None) -> np.ndarray:
+    """Move the share `emphasis` of the metric's weight onto directions, by their spread between chunklets.
+
+    None keeps the directions along which chunklets differ, unweighted, and drops the rest.
+    """
+    if not ratios.any():
+        return directions
+    if emphasis is None:
+        return directions[ratios > 0]
+    spread = np.sqrt(ratios)
+    weights = 1 - emphasis + emphasis * spread / spread.mean()
+    return (directions * np.sqrt(weights)[:, None])[weights > 0]

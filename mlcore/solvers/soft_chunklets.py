@@ -1,0 +1,88 @@
+"""pRCA's alternation over the chunklet means, the metric M and the memberships P.
+
+It minimises  (1 − s)/n · Σᵢₖ pᵢₖ‖xᵢ − μₖ‖²_M + sτ·tr M − log det M  with P's rows on the simplex and
+‖P − P₀‖² ≤ γn, where s is the shrinkage and τ the mean variance within chunklets under P₀. Each of the
+three steps is exact, so the objective never rises.
+"""
+
+import numpy as np
+from numba import njit
+from scipy import linalg, optimize
+
+from mlcore._parallel import map_blocks
+from mlcore.solvers.progress import Progress
+from mlcore.solvers.scatter import Scatter
+
+
+def alternate(
+    points: np.ndarray, prior: np.ndarray, shrinkage: float, gamma: float, progress: Progress
+) -> tuple[np.ndarray, Scatter, np.ndarray]:
+    """Return P, its scatter, and the inverse of M."""
+    memberships, scatter = prior.copy(), Scatter(points, prior)
+    terms, step = scatter.shrinkage_terms(shrinkage), None
+    while True:
+        covariance = scatter.shrunk(terms)
+        cholesky = linalg.cho_factor(covariance, check_finite=False)
+        progress.record(len(covariance) + 2 * np.log(np.diag(cholesky[0])).sum())  # as M = covariance⁻¹
+        settled = len(progress.history) > 1 and (
+            progress.history[-2] - progress.history[-1]
+            <= progress.tol * max(progress.history[0] - progress.history[-1], 1e-6)
+        )
+        progress.converged = settled or gamma == 0
+        if not progress.running:
+            return memberships, scatter, covariance
+        # ‖x − μ‖²_M less xᵀMx, which is the same along a row and so does not move the projection.
+        weighted_means = linalg.cho_solve(cholesky, scatter.means.T, check_finite=False)
+        costs = points @ (-2 * weighted_means)
+        costs += np.einsum("kd,dk->k", scatter.means, weighted_means)
+        step = move_memberships(prior, costs, gamma * len(points), memberships, step)
+        scatter = Scatter(points, memberships, scatter.moment)
+
+
+def move_memberships(
+    prior: np.ndarray, costs: np.ndarray, budget: float, out: np.ndarray, guess: float | None = None
+) -> float:
+    """Write to `out` the P that minimises ⟨P, costs⟩ on the simplices within ‖P − prior‖² ≤ budget.
+
+    It is the projection of prior − t·costs, for the one t that spends the budget. Returns t.
+    """
+    costs -= costs.min(axis=1, keepdims=True)
+    target = budget * (1 - 1e-10)  # aim just inside, so that the root finder's error cannot cross the limit
+
+    def overspend(step: float) -> float:
+        moved = map_blocks(lambda rows: _project(prior[rows], costs[rows], step, out[rows]), len(prior), 8192)
+        return sum(moved) - target
+
+    unit = 1 / max(costs.mean(), 1e-300)
+    low, high = 0.0, 1.05 * guess if guess else 0.1 * unit
+    while overspend(high) < 0:
+        if high > 1e9 * unit:
+            return high  # every row has reached its cheapest chunklet, with budget to spare
+        low, high = high, 4 * high
+    step = optimize.brentq(overspend, low, high, xtol=1e-300, rtol=1e-12, disp=False)
+    overspend(step)
+    return float(step)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _project(prior: np.ndarray, costs: np.ndarray, step: float, out: np.ndarray) -> float:
+    """Project rows onto the simplex by Michelot's method, and return their squared distance from the prior."""
+    moved, width = 0.0, prior.shape[1]
+    for i in range(len(prior)):
+        row, largest = out[i], 0.0
+        for k in range(width):
+            row[k] = prior[i, k] - step * costs[i, k]
+            largest = max(largest, row[k])
+        threshold, n_active = largest - 1, width + 1
+        while True:
+            total, count = 0.0, 0
+            for k in range(width):
+                total += row[k] if row[k] > threshold else 0.0
+                count += row[k] > threshold
+            if count >= n_active:
+                break
+            threshold, n_active = (total - 1) / count, count
+        for k in range(width):
+            row[k] = max(row[k] - threshold, 0.0)
+            moved += (row[k] - prior[i, k]) ** 2
+    return moved
