@@ -1,0 +1,1 @@
+"""Internal: stateless descriptions of single items, cached by content."""

@@ -1,0 +1,48 @@
+"""The choice among the ways of describing images."""
+
+import sys
+from importlib.util import find_spec
+
+from pipelines._errors import InputError
+from pipelines.features.extractor import Extractor, Recipe
+from pipelines.features.weights import find_weights
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+# Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
+_CLASSIC: Recipe = {"name": "classic", "version": 1}
+_PRETRAINED: Recipe = {"name": "pretrained", "version": 1}
+
+
+def choose_image_recipe(features: str, backbone: str) -> Recipe:
+    """Settle `--features` and `--backbone`. Only the default backbone, under `auto`, may be given up."""
+    if features not in ("auto", "classic", "pretrained"):
+        raise InputError(f"--features must be auto, classic or pretrained; got {features!r}.")
+    if features == "classic":
+        if backbone:
+            raise InputError("--backbone has no use with --features classic. Leave one of them out.")
+        return _CLASSIC
+    insist = features == "pretrained" or bool(backbone)
+    try:
+        if not insist and not (find_spec("torch") and find_spec("transformers")):
+            raise InputError("torch or transformers is not installed.")
+        weights = find_weights(backbone or DEFAULT_BACKBONE, insist=insist)
+    except InputError as error:
+        if insist:
+            raise
+        print(f"Using classic features. {error}", file=sys.stderr)
+        return _CLASSIC
+    return {**_PRETRAINED, "backbone": weights.name, "revision": weights.revision}
+
+
+def build_image_extractor(recipe: Recipe) -> Extractor:
+    """Build exactly what the recipe says, or fail: other features would not match a model's gallery."""
+    if recipe == _CLASSIC:
+        from pipelines.features.classic_image import ClassicImageExtractor
+
+        return ClassicImageExtractor()
+    if not _PRETRAINED.items() <= recipe.items():
+        raise InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")
+    from pipelines.features.backbones import OnnxBackbone, TorchBackbone
+
+    weights = find_weights(recipe["backbone"], revision=recipe["revision"])
+    return TorchBackbone(weights) if weights.path.is_dir() else OnnxBackbone(weights)

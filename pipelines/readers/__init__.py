@@ -1,0 +1,1 @@
+"""Internal: turn the files that users have into items and labels."""

@@ -1,0 +1,140 @@
+"""Lists of records: delimited text or JSON lines, as rows of cells under named columns."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipelines._errors import InputError
+from pipelines.readers.text import read_text
+
+LISTING_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
+_DELIMITERS = "\t;,|"
+_ROWS_TO_SNIFF = 200
+_TITLE_ROWS = 20
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+    def cell(self, column: int | None) -> Any:
+        """The value, or "" where the row or the column is absent."""
+        return "" if column is None or column >= len(self.cells) else self.cells[column]
+
+    def text(self, column: int | None) -> str:
+        return "" if (value := self.cell(column)) is None else str(value).strip()
+
+
+@dataclass(frozen=True)
+class Listing:
+    path: Path
+    columns: list[str] | None  # None where no header was recognised; `rows` then holds every row
+    rows: list[Row]
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The column of the first of `names` that is present, whatever its letter case and spacing."""
+        keys = [column_key(column) for column in self.columns or ()]
+        return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
+
+    def require(self, name: str, flag: str) -> int:
+        if (column := self.find([name])) is None:
+            raise InputError(f"{self.path} has no column {name!r}, which {flag} names. {self.describe_columns()}")
+        return column
+
+    def describe_columns(self) -> str:
+        names = self.columns or (self.rows[0].cells if self.rows else [])
+        shown = ", ".join(str(name)[:40] for name in names[:30]) + ", ..." * (len(names) > 30)
+        return f"Its {'columns are' if self.columns else 'first row is'}: {shown}." if names else "It is empty."
+
+    def place(self, row: Row) -> str:
+        return f"{self.path}, row {row.line}"
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_listing(path: Path, known_columns: Collection[str]) -> Listing:
+    """Read the file. Its header is the early row that names the most of `known_columns`."""
+    text = read_text(path)
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        return _read_json_lines(path, text)
+    known = set(map(column_key, known_columns))
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own hint
+        text, delimiter = text[declared.end() - 1 :], declared[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(text, candidate, known))
+    rows = list(_parse(path, text, delimiter))
+    start, n_known = _find_header(rows, known)
+    if not n_known:
+        return Listing(path, None, rows)
+    header = _without_empty_tail([cell.strip() for cell in rows[start].cells])
+    # Files joined end to end repeat their header.
+    return Listing(path, header, [row for row in rows[start + 1 :] if row.cells != rows[start].cells])
+
+
+def _parse(path: Path, text: str, delimiter: str) -> Iterable[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for strict in (True, False):
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+        rows, line = [], 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    rows.append(Row(line, cells))
+                line = reader.line_num + 1
+            return rows
+        except csv.Error as error:
+            # Text after a closing quote is harmless on one line. A quote left open would swallow rows.
+            if not strict or reader.line_num > line or "end of data" in str(error):
+                raise InputError(f"{path}, row {line}: a quotation mark is opened and not closed.") from None
+    return rows
+
+
+def _fitness(text: str, delimiter: str, known: set[str]) -> tuple[int, int, int]:
+    try:
+        parsed = islice(csv.reader(io.StringIO(text[: 2**17]), delimiter=delimiter), _ROWS_TO_SNIFF)
+        rows = [Row(0, cells) for cells in parsed if any(cells)]
+    except csv.Error:
+        return (0, 0, 0)
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return _find_header(rows, known)[1], widths.total(), max(widths.values(), default=0)
+
+
+def _find_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
+    """Return the header's place and the number of known names in it."""
+    counts = [len(known.intersection(map(column_key, row.cells))) for row in rows[:_TITLE_ROWS]]
+    return (counts.index(max(counts)), max(counts)) if counts else (0, 0)
+
+
+def _without_empty_tail(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _read_json_lines(path: Path, text: str) -> Listing:
+    records = []
+    for line, content in enumerate(text.split("\n"), start=1):
+        if not content.strip():
+            continue
+        try:
+            record = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, row {line}: not valid JSON ({getattr(error, 'msg', error)}).") from None
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, row {line}: each line must be a JSON object, in braces.")
+        records.append((line, record))
+    names = {column_key(name): name for _, record in reversed(records) for name in record}
+    rows = []
+    for line, record in records:
+        values = {column_key(name): value for name, value in record.items()}
+        rows.append(Row(line, [values.get(key) for key in names]))
+    return Listing(path, list(names.values()), rows)

@@ -1,0 +1,73 @@
+"""Finding the user's files, and remembering what was looked at, so that any change to it is noticed."""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from pipelines._errors import InputError
+from pipelines.storage.keys import content_key, file_digest
+
+_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+_TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
+
+
+class Sources:
+    """Readers list folders and hash files through this. `state` is JSON data for a later `unchanged`."""
+
+    def __init__(self, earlier: dict[str, Any] | None = None) -> None:
+        self._earlier_files = earlier["files"] if earlier else {}
+        self.state: dict[str, Any] = {"files": {}, "folders": []}
+
+    def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
+        """All files below `folder` with one of the suffixes, in any letter case, in a fixed order."""
+        files = sorted(path for path in _walk(folder, set()) if path.suffix.lower() in suffixes)
+        self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
+        return files
+
+    def digest(self, path: Path) -> str | None:
+        """A hash of the content, or None if it cannot be read. An untouched file is not read again."""
+        try:
+            status = path.stat()
+            signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            known, digest = self._earlier_files.get(str(path), (None, None))
+            if signature != known:
+                digest = file_digest(path) if path.is_file() else None
+            # A file written a moment ago could change again without its times changing.
+            settled = time.time_ns() - status.st_ctime_ns > _TIMESTAMP_GRAIN_NS
+        except (OSError, ValueError):
+            signature, digest, settled = [], None, False
+        self.state["files"][str(path)] = [signature if settled else None, digest]
+        return digest
+
+    def use(self, path: Path) -> Path:
+        """Note that a file is about to be read."""
+        if self.digest(path) is None:
+            raise InputError(f"{path} cannot be read." if path.exists() else f"{path} does not exist.")
+        return path
+
+
+def unchanged(state: dict[str, Any]) -> bool:
+    """Whether every folder and file that a reader looked at is as it was."""
+    again = Sources(state)
+    for folder, suffixes, _ in state["folders"]:
+        again.files_in(Path(folder), suffixes)
+    return again.state["folders"] == state["folders"] and all(
+        again.digest(Path(path)) == digest for path, (_, digest) in state["files"].items()
+    )
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in visited:  # a link that loops, or a second way to one folder
+        return
+    visited.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None
+    for entry in entries:
+        if not entry.name.startswith(".") and entry.name not in _CLUTTER:
+            path = folder / entry.name
+            yield from _walk(path, visited) if path.is_dir() else (path,)

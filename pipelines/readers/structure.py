@@ -1,0 +1,80 @@
+"""Groups, sides of a split and times, from the columns and names that carry them."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pipelines._errors import InputError
+from pipelines.readers.dataset import Dataset
+from pipelines.readers.listings import Listing, Row
+
+SPLIT_COLUMNS = ("split",)
+TIME_COLUMNS = ("time", "date", "timestamp", "datetime", "taken", "created")
+FEWEST_GROUPS = 4
+_SIDES = {"train": "train|training|val|valid|validation|dev", "test": "test|testing|eval|holdout"}
+
+
+def side_in_cell(listing: Listing, row: Row) -> str:
+    """Read the split column. Validation rows count as training, from which we draw our own."""
+    value = row.text(listing.find(SPLIT_COLUMNS)).lower()
+    for side, spellings in _SIDES.items():
+        if re.fullmatch(spellings, value):
+            return side
+    if value:
+        raise InputError(
+            f"{listing.place(row)}: the split {value!r} is neither train nor test. "
+            "Correct it, or ignore the column with --split folds."
+        )
+    return ""
+
+
+def side_in_name(name: str) -> str:
+    """Recognise train.csv, test_tags.csv or training, but not testament or trains."""
+    match = re.match(r"(train|test)(ing|set|data)?(?![a-z])", name.lower())
+    return match[1] if match else ""
+
+
+def parse_time(text: str, place: str) -> float:
+    """Read a number, or a date with the year first. 01/02/2024 could be either of two days, and is refused."""
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        moment = datetime.fromisoformat(re.sub(r"^(\d{4})[:/.](\d\d)[:/.]", r"\1-\2-", text))
+    except ValueError:
+        raise InputError(f"{place}: the time {text!r} is not a number or a date like 2024-12-31.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) -> None:
+    """Finish the groups, which hold the cells of `column`. One that the user has not `chosen` must be usable."""
+    items = dataset.items
+    if pattern:
+        values = _cut_out(pattern, [item.group if chosen else item.id for item in items])
+        dataset.grouped_by = f"the pattern {pattern}"
+    else:
+        values, dataset.grouped_by = [item.group for item in items], column
+    values = [" ".join(value.casefold().split()) for value in values]
+    if column and not (chosen or pattern):
+        sides = {(value, item.side == "test") for value, item in zip(values, items, strict=True) if value}
+        n_groups = len({value for value, _ in sides})
+        if n_groups < FEWEST_GROUPS or len(sides) > n_groups:
+            reason = "has too few values" if n_groups < FEWEST_GROUPS else "crosses the given split"
+            dataset.notes.append(f"The column {column} {reason}, so it is not used to keep groups together.")
+            values, dataset.grouped_by = [""] * len(items), ""
+    for item, value in zip(items, values, strict=True):
+        item.group = value
+
+
+def _cut_out(pattern: str, texts: Sequence[str]) -> list[str]:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"--group-pattern {pattern!r} is not a regular expression: {error}.") from None
+    groups = []
+    for text in texts:
+        if not (match := expression.search(text)):
+            raise InputError(f"--group-pattern {pattern!r} does not match {text!r}.")
+        groups.append(match[1 if expression.groups else 0] or "")
+    return groups

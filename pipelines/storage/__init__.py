@@ -1,0 +1,1 @@
+"""Internal: atomic files, checked records and content keys."""

@@ -1,0 +1,37 @@
+"""Files that appear whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Replace one file. Cache entries carry a checksum, and can do without `durable`'s wait for the disk."""
+    write_together({path: content}, durable=durable)
+
+
+def write_together(contents: Mapping[Path, bytes], *, durable: bool = True) -> None:
+    """Replace several files, in order, and only once all are written: a full disk changes none of them."""
+    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.tmp") for path in contents}
+    try:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                file.write(contents[path])
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # name the file, not its draft
+    finally:
+        for draft in drafts.values():
+            if draft.parent.is_dir():
+                draft.unlink(missing_ok=True)
+
+
+def holds(path: Path, content: bytes) -> bool:
+    """Whether the file exists with exactly this content."""
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content

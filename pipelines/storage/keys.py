@@ -1,0 +1,32 @@
+"""Names for cached work that change whenever the work would."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+
+def content_key(*parts: Any) -> str:
+    """Hash JSON data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+@cache
+def code_version() -> str:
+    """A hash of both packages' source, so that an upgrade never serves an older release's results."""
+    root = Path(__file__).parents[2]
+    files = [path for package in ("mlcore", "pipelines") for path in sorted((root / package).rglob("*.*"))]
+    return content_key([file_digest(path) for path in files if path.suffix in (".py", ".html", ".css")])
+
+
+def cache_folder(chosen: str | Path | None) -> Path:
+    """The folder that the user named, else the platform's cache folder."""
+    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("mlcore-pipelines")
