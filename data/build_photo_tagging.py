@@ -1,8 +1,8 @@
 """Rebuild samples/photo_tagging from Debian's Open Clip Art packages (version 1:0.18+dfsg-19).
 
-    apt-get download openclipart-svg openclipart-png
-    for package in openclipart-*.deb; do dpkg-deb -x "$package" unpacked; done
-    python data/build_photo_tagging.py unpacked/usr/share/openclipart
+apt-get download openclipart-svg openclipart-png
+for package in openclipart-*.deb; do dpkg-deb -x "$package" unpacked; done
+python data/build_photo_tagging.py unpacked/usr/share/openclipart
 """
 
 import argparse

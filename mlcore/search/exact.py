@@ -96,7 +96,10 @@ def _search(
             _keep_best(tile, half_norms[part], part.start, gallery_groups, query_groups[rows], costs, found)
         exact = _distances_to(queries[rows], gallery, found)
         order = np.lexsort((found, exact), axis=1)[:, :k]
-        distances[rows], indices[rows] = np.take_along_axis(exact, order, 1), np.take_along_axis(found, order, 1)
+        distances[rows], indices[rows] = (
+            np.take_along_axis(exact, order, 1),
+            np.take_along_axis(found, order, 1),
+        )
 
     map_blocks(search_block, len(queries), _QUERY_BLOCK)
     return distances, indices

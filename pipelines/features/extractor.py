@@ -110,7 +110,7 @@ class FeatureStore:
                 inputs = [result[0] for result in batch if isinstance(result, tuple)]
                 described = iter(extractor.describe(inputs) if inputs else ())
                 for result in batch:
-                    yield _success(next(described), result[1]) if isinstance(result, tuple) else _failure(result)
+                    yield (_success(next(described), result[1]) if isinstance(result, tuple) else _failure(result))
 
 
 def _success(blocks: Sequence[np.ndarray], preview: bytes) -> Record:

@@ -8,7 +8,20 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.readers.listings import LISTING_SUFFIXES, Listing, Row, read_listing
 
-_ID_NAMES = ("id", "ids", "item", "items", "image", "images", "file", "filename", "path", "name", "names", "keys")
+_ID_NAMES = (
+    "id",
+    "ids",
+    "item",
+    "items",
+    "image",
+    "images",
+    "file",
+    "filename",
+    "path",
+    "name",
+    "names",
+    "keys",
+)
 
 
 def read_embeddings(path: Path) -> tuple[list[str], np.ndarray]:
@@ -54,7 +67,9 @@ def _from_listing(listing: Listing) -> tuple[list[str], list[np.ndarray]]:
     id_column = listing.find(_ID_NAMES) or 0
 
     def vector(row: Row) -> np.ndarray:
-        cells = [cell for column, cell in enumerate(row.cells[: len(listing.columns or row.cells)]) if column != id_column]
+        cells = [
+            cell for column, cell in enumerate(row.cells[: len(listing.columns or row.cells)]) if column != id_column
+        ]
         values = next((cell for cell in cells if isinstance(cell, list)), cells)
         try:
             return np.array([float(str(value).replace(",", ".")) for value in values])

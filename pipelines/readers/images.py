@@ -12,8 +12,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from pipelines._errors import UnreadableItem
 
 _DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
-_READABLE = frozenset(".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .pgm .ppm".split(" "))
-_UNSUPPORTED = frozenset(".heic .heif .avif .cr2 .cr3 .nef .arw .dng .raf .orf .rw2".split(" "))
+_READABLE = frozenset(
+    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
+)
+_UNSUPPORTED = frozenset([".heic", ".heif", ".avif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
 # Photos in a format we cannot decode are listed too, so that they are named and not passed over.
 IMAGE_SUFFIXES = _READABLE | _UNSUPPORTED
 

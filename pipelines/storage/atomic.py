@@ -35,3 +35,20 @@ def write_together(contents: Mapping[Path, bytes], *, durable: bool = True) -> N
 def holds(path: Path, content: bytes) -> bool:
     """Whether the file exists with exactly this content."""
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
+def write_new(path: Path, content: bytes) -> bool:
+    """Write a file unless one exists, and say whether it was written."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.new")
+    try:
+        write_atomically(draft, content, durable=False)
+        try:
+            os.link(draft, path)  # unlike a rename, this fails rather than overwrite
+        except OSError:
+            if os.path.lexists(path):
+                return False
+            draft.replace(path)  # the file system has no hard links
+        return True
+    finally:
+        if draft.parent.is_dir():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Measurements that fill reports/README.md. Run each as `python -m benchmarks.<name>`."""

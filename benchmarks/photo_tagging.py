@@ -1,0 +1,106 @@
+"""Photo tagging: its quality on Corel5k and NUS-WIDE, and its time and memory."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.recording import Measured, hardware, measure, publish, table
+
+# Folder, features, further flags, and the target for precision@5.
+RUNS = (
+    ("corel5k", "classic", (), 0.39),
+    ("corel5k", "pretrained", (), 0.53),
+    ("nuswide_flickr", "classic", ("--min-tag-count", 5), 0.18),
+    ("nuswide_flickr", "pretrained", ("--min-tag-count", 5), 0.39),
+)
+METHODS = ("Frequency", "Euclidean", "Cosine", "RCA", "DCA", "PRCA")
+
+
+def run_pipeline(scratch: Path, *flags: object) -> tuple[Measured, dict[str, Any]]:
+    luigi = Path(sys.executable).with_name("luigi")
+    measured = measure([luigi, "--module", "pipelines.photo_tagging", "--out", scratch / "out", *flags])
+    return measured, json.loads((scratch / "out" / "metrics.json").read_bytes())
+
+
+def quality_row(name: str, metrics: dict[str, Any], target: object) -> list[object]:
+    low, high = metrics["gain"]["ci95"]
+    return [
+        name,
+        metrics["features"]["name"],
+        *(f"{metrics['results'][method]['precision@5']:.3f}" for method in METHODS),
+        f"{metrics['method']} − {metrics['baseline']}: {metrics['gain']['mean']:+.3f} ({low:+.3f} to {high:+.3f})",
+        metrics["deployed"],
+        target,
+    ]
+
+
+def measure_quality(data: Path, cache: Path | None) -> None:
+    rows, words = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        shared = ("--cache-dir", cache or Path(folder) / "cache")
+        for features in ("classic", "pretrained"):
+            metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
+            rows.append(quality_row("bundled clip art", metrics, "none"))
+        for name, features, flags, target in RUNS:
+            metrics = run_pipeline(Path(folder), *shared, "--data", data / name, "--features", features, *flags)[1]
+            rows.append(quality_row(name, metrics, target))
+            if (name, features) == ("corel5k", "pretrained"):
+                measures = ("word_precision", "word_recall", "words_recalled")
+                words = [[m, *(f"{100 * metrics['results'][m][key]:.1f}" for key in measures)] for m in METHODS]
+    publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "Target"), rows))
+    publish("tagging words", table(("Method", "Precision %", "Recall %", "Words recalled %"), words))
+
+
+def fit_large_prca() -> None:
+    """Print the seconds that a default PRCA takes on 100,000 × 512 with 200 soft chunklets."""
+    from mlcore import PRCA, Chunklets
+
+    random = np.random.default_rng(0)
+    topics = random.integers(200, size=100_000)
+    X = random.standard_normal((100_000, 512), dtype=np.float32)
+    X += 0.3 * random.standard_normal((200, 512), dtype=np.float32)[topics]
+    probabilities = random.dirichlet(np.full(200, 0.05), size=100_000) / 2
+    probabilities[np.arange(100_000), topics] += 0.5
+    chunklets = Chunklets(probabilities)
+    del probabilities
+    started = time.perf_counter()
+    PRCA(random_state=0).fit(X, constraints=chunklets)
+    print(time.perf_counter() - started)
+
+
+def measure_cost() -> None:
+    rows = []
+    for name, flags, target in (("default", (), "180 s"), ("`--features classic`", ("--features", "classic"), "45 s")):
+        with tempfile.TemporaryDirectory() as folder:
+            for run, limit in ((f"{name}, empty cache", f"{target}, 2 GB"), (f"{name}, again", "5 s")):
+                measured, metrics = run_pipeline(Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
+                label = f"Bundled sample, {run} ({metrics['features']['name']})"
+                rows.append([label, f"{measured.seconds:.1f} s", f"{measured.megabytes:,.0f} MB", limit])
+    large = measure([sys.executable, "-c", "from benchmarks.photo_tagging import *; fit_large_prca()"])
+    label = "`PRCA().fit`, 100,000 × 512 synthetic, 200 soft chunklets"
+    rows.append([label, f"{float(large.output):.1f} s", f"{large.megabytes:,.0f} MB", "60 s, 2 GB"])
+    publish("tagging cost", table(("Run", "Time", "Peak memory", "Target"), rows) + f"\n\n{hardware()}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=("quality", "cost"))
+    parser.add_argument("--data", type=Path, help="quality: the folder that holds photo_tagging/corel5k and so on")
+    parser.add_argument("--cache-dir", type=Path, help="quality: keep the features here between runs")
+    arguments = parser.parse_args()
+    if arguments.part == "cost":
+        measure_cost()
+    elif arguments.data is None:
+        parser.error("quality needs --data")
+    else:
+        measure_quality(arguments.data.absolute() / "photo_tagging", arguments.cache_dir)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""The pipelines from Python."""
+
+import html
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipelines.study.model import Model
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A finished run. In a notebook it shows its report.
+
+    Attributes
+    ----------
+    out : Path
+        The folder that holds the results.
+    metrics : dict
+        The content of metrics.json.
+    """
+
+    out: Path
+    metrics: dict[str, Any]
+
+    @property
+    def report(self) -> Path:
+        """The path of report.html."""
+        return self.out / "report.html"
+
+    @property
+    def model(self) -> Path:
+        """The path of the model folder, for `pipelines.load`."""
+        return self.out / "model"
+
+    def __repr__(self) -> str:
+        from pipelines.reporting.verdict import judge
+
+        return f"{judge(self.metrics).first_sentence} Report: {self.report}"
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.report.read_text(encoding="utf-8"))
+        return f'<iframe sandbox title="Report" style="width:100%;height:44rem;border:0" srcdoc="{page}"></iframe>'
+
+
+def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
+    """Run a pipeline.
+
+    Parameters
+    ----------
+    application : str
+        The module's name, such as "photo_tagging".
+    workers : int
+        How many tasks run at once.
+    **flags
+        The command line's flags, with underscores: `data`, `out`, `method`, `params`, `cache_dir` and so on.
+
+    Raises
+    ------
+    InputError
+        For a fault in the files or the flags.
+    """
+    from pipelines.workflow.launch import launch
+
+    out = launch(application, workers, flags)
+    return Result(out, json.loads((out / "metrics.json").read_bytes()))
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    cache_dir: str | os.PathLike[str] | None = None,
+    backbone: str | os.PathLike[str] | None = None,
+) -> "Model":
+    """Open the model of a run. It has `predict`, `add` and `save`.
+
+    Parameters
+    ----------
+    path : str or path
+        The `model` folder.
+    cache_dir : str or path, optional
+        Where extracted features are kept. The default is the user's cache folder.
+    backbone : str or path, optional
+        Where the model's backbone is now, if it has moved. It must be the same revision.
+    """
+    from pipelines.workflow.application import load_model
+
+    cache, weights = (place and os.fspath(place) for place in (cache_dir, backbone))
+    return load_model(Path(path).expanduser(), cache or None, weights or None)

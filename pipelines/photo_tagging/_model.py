@@ -1,0 +1,84 @@
+"""The saved tagging model."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+import mlcore
+from pipelines.features.extractor import Extractor, Recipe
+from pipelines.features.image_recipes import build_image_extractor
+from pipelines.photo_tagging._tagger import Tagger, tag_matrix
+from pipelines.readers.dataset import Dataset, Item
+from pipelines.readers.photos import PhotoReader, list_photos
+from pipelines.readers.sources import Sources
+from pipelines.readers.tags import unify_spellings
+from pipelines.storage.records import pack, read_record
+from pipelines.study.model import Model, metric_bytes
+from pipelines.study.reduction import Reduction
+
+
+class TaggingModel(Model):
+    """Suggests tags for photos. `tags` lists the ones it knows."""
+
+    application = "photo_tagging"
+
+    def __init__(self, features: Recipe, tagger: Tagger, tags: list[str], photo_keys: list[str]) -> None:
+        super().__init__(tagger.method, features, len(tagger.reduction.mean))
+        self.tags, self._tagger, self._photo_keys = tags, tagger, photo_keys
+
+    @classmethod
+    def _restore(cls, manifest: dict[str, Any], parts: dict[str, Path]) -> Self:
+        data, arrays = read_record(parts["gallery"])
+        tagger = Tagger(
+            manifest["method"],
+            Reduction(arrays["mean"], arrays["projection"]),
+            mlcore.load(parts["metric"]) if "metric" in parts else None,
+            arrays["points"],
+            tag_matrix(data["photo_tags"], data["tags"]),
+        )
+        return cls(manifest["features"], tagger, data["tags"], data["photo_keys"])
+
+    def _parts(self) -> dict[str, bytes]:
+        tagger = self._tagger
+        photo_tags = [[self.tags[column] for column in columns] for columns in tagger.tags.tolil().rows]
+        gallery = pack(
+            {"tags": self.tags, "photo_tags": photo_tags, "photo_keys": self._photo_keys},
+            {
+                "mean": tagger.reduction.mean,
+                "projection": tagger.reduction.projection,
+                "points": tagger.gallery,
+            },
+        )
+        return {"gallery": gallery} | ({} if tagger.metric is None else {"metric": metric_bytes(tagger.metric)})
+
+    def _build_extractor(self, recipe: Recipe) -> Extractor:
+        return build_image_extractor(recipe)
+
+    def _find_items(self, place: Path, sources: Sources) -> list[Item]:
+        return list_photos(place, sources)
+
+    def _read_labelled(self, data: Path, has_embeddings: bool, **reading: str) -> Dataset:
+        return _read_tagged(data, has_embeddings, **reading)
+
+    def _rank(self, vectors: np.ndarray, top_k: int) -> Iterator[list[tuple[Any, float]]]:
+        suggestions = self._tagger.suggest(vectors, top_k)
+        for tags, scores in zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True):
+            yield [(self.tags[tag], score) for tag, score in zip(tags, scores, strict=True) if tag >= 0]
+
+    def _enrol(self, items: Sequence[Item], vectors: np.ndarray) -> None:
+        tagger, keys = self._tagger, [item.digest or item.id for item in items]
+        tag_lists = unify_spellings([item.label for item in items], established=self.tags)
+        vocabulary = list(dict.fromkeys([*self.tags, *(tag for tags in tag_lists for tag in tags)]))
+        kept = np.flatnonzero(~np.isin(self._photo_keys, keys))
+        earlier = tagger.tags[kept]
+        earlier.resize(len(kept), len(vocabulary))
+        tagger.gallery = np.vstack([tagger.gallery[kept], tagger.embed(tagger.reduction.apply(vectors))])
+        tagger.tags = sparse.vstack([earlier, tag_matrix(tag_lists, vocabulary)], format="csr")
+        self.tags, self._photo_keys = vocabulary, [*(self._photo_keys[row] for row in kept), *keys]
+
+
+def _read_tagged(data: Path, has_embeddings: bool, label_column: str = "", tag_separator: str = "") -> Dataset:
+    return PhotoReader(Sources(), label_column, separator=tag_separator, needs_files=not has_embeddings).read(data)

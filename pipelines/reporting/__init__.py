@@ -1,0 +1,1 @@
+"""Internal: the report page, the verdict, and exported tables."""

@@ -1,0 +1,40 @@
+"""Predictions as a CSV file that is safe to open in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipelines._errors import InputError
+from pipelines.readers.listings import column_key
+from pipelines.readers.text import decode_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_LABEL_COLUMNS = frozenset({"tags", "tag", "keywords", "labels", "label", "class", "target"})
+
+
+def predictions_csv(table: "pd.DataFrame") -> bytes:
+    safe = table.copy()
+    for column in table.select_dtypes(exclude="number"):
+        safe[column] = table[column].map(_as_text)
+    return safe.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode(errors="replace")
+
+
+def check_csv_destination(path: Path) -> None:
+    """Refuse to write predictions over a file of labels, such as the tags.csv that the model came from."""
+    if path.is_dir():
+        raise InputError(f"--csv {path} is a folder. Name a file.")
+    if path.is_file():
+        with path.open("rb") as file:
+            first_line = decode_text(file.read(2**16)).partition("\n")[0]
+        columns = [column_key(name) for name in re.split("[,;\t|]", first_line)]
+        if columns[:3] != ["item", "rank", "prediction"] and _LABEL_COLUMNS.intersection(columns):
+            raise InputError(f"--csv {path} holds labels of yours, which would be lost. Name another file.")
+
+
+def _as_text(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value

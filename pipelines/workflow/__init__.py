@@ -1,0 +1,1 @@
+"""Internal: the Luigi tasks that all applications share. Nothing else imports luigi."""

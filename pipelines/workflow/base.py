@@ -1,0 +1,79 @@
+"""What all our tasks share: flags, progress, and failures told in plain words."""
+
+import json
+import mmap
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import luigi
+
+from pipelines._errors import PipelineError
+from pipelines._progress import show_progress
+
+EXPECTED_FAILURES = (PipelineError, OSError, MemoryError)
+ERROR_PREFIX = "Error: "
+
+
+class Flag(luigi.Parameter):
+    """A flag kept as text. We parse it later, where a bad value can get a plain message."""
+
+    def __init__(self, description: str, default: str = "") -> None:
+        super().__init__(default=default, description=description.replace("%", "%%"), positional=False)
+
+    def normalize(self, value: Any) -> str:
+        if isinstance(value, dict):
+            return json.dumps(value)
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value))
+        return "" if value is None else os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+    def _warn_on_wrong_param_type(self, param_name: str, param_value: Any) -> None:
+        """Any type will do, as `normalize` makes it text."""
+
+
+class Task(luigi.Task):
+    # Where `pipelines.run` collects failures to raise them. Otherwise the first one is printed.
+    caught: ClassVar[list[BaseException] | None] = None
+    _failure_told = mmap.mmap(-1, 1)  # shared with forked workers, which may all meet the same fault
+
+    def track(self, steps: Sequence[Any], label: str) -> Iterator[Any]:
+        """Show progress on the terminal, and in luigid's page."""
+        told = -1
+        for done, step in enumerate(show_progress(steps, label)):
+            if (percent := 100 * done // len(steps)) > told:
+                told = percent
+                self._tell_scheduler(percent, f"{label}: {done:,} of {len(steps):,}")
+            yield step
+        self._tell_scheduler(100, f"{label}: done")
+
+    def _tell_scheduler(self, percent: int, message: str) -> None:
+        if getattr(self, "set_progress_percentage", None):
+            self.set_progress_percentage(percent)
+            self.set_status_message(message)
+
+    def on_failure(self, exception: BaseException) -> str:
+        if Task.caught is not None:
+            Task.caught.append(exception)
+        if not isinstance(exception, EXPECTED_FAILURES):
+            return super().on_failure(exception)  # a fault of ours: Luigi shows the traceback
+        tell_failure(message := describe_failure(exception))
+        return message
+
+
+def describe_failure(exception: BaseException) -> str:
+    if isinstance(exception, OSError) and exception.filename:
+        return f"{exception.filename}: {exception.strerror}."
+    return "There is not enough memory for this run." if isinstance(exception, MemoryError) else str(exception)
+
+
+def tell_failure(message: str) -> None:
+    if Task.caught is None and not Task._failure_told[0]:
+        Task._failure_told[0] = 1
+        print(ERROR_PREFIX + message, file=sys.stderr, flush=True)
+
+
+@Task.event_handler(luigi.Event.PROCESS_FAILURE)
+def _tell_of_death(task: Task, explanation: str) -> None:
+    tell_failure(f"The process running {task.task_family} died, perhaps for lack of memory. Run again to resume.")

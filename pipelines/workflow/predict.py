@@ -1,0 +1,66 @@
+"""The one Predict task. The model says which application it belongs to."""
+
+import sys
+from pathlib import Path
+
+import luigi
+
+from pipelines._errors import InputError
+from pipelines.reporting.export import check_csv_destination, predictions_csv
+from pipelines.storage.atomic import holds, write_atomically
+from pipelines.storage.keys import content_key
+from pipelines.study.settings import parse_path
+from pipelines.workflow.application import find_application, load_model
+from pipelines.workflow.base import Flag, Task
+
+_EXPORT_FLAGS = ("xmp_dir",)
+_NOTES_SHOWN = 20
+
+
+class Predict(Task):
+    """Answer for new items with a saved model, and write the answers as CSV."""
+
+    model = Flag("The model folder of a run.")
+    items = Flag("The new items: a folder, a file, or a list of files.")
+    csv = Flag("Where the answers go.", "predictions.csv")
+    top_k = Flag("How many answers an item.")
+    min_score = Flag("The least score worth giving.")
+    embeddings = Flag("The items' vectors, for a model that was built on your own.")
+    backbone = Flag("Where the model's backbone is now, if it has moved.")
+    cache_dir = Flag("Where extracted features are kept. Default: the user's cache folder.")
+    xmp_dir = Flag("photo_tagging: also write the tags as XMP sidecars into this folder.")
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        super().__init__(*args, **kwargs)
+        self.task_id += "_" + content_key(str(Path.cwd()))[:6]
+        self._answered = False
+
+    def output(self) -> luigi.LocalTarget:
+        return luigi.LocalTarget(parse_path(self.csv))
+
+    def complete(self) -> bool:
+        # An existing file may answer for other items. Answering again is cheap, as features are cached.
+        return self._answered
+
+    def run(self) -> None:
+        if not (self.model and self.items):
+            raise InputError("Predict needs --model, the model folder of a run, and --items.")
+        check_csv_destination(destination := Path(self.output().path))
+        model = load_model(Path(parse_path(self.model)), self.cache_dir, self.backbone)
+        model._track = self.track
+        application = find_application(model.application)
+        exports = {name: parse_path(value) for name in _EXPORT_FLAGS if (value := getattr(self, name))}
+        for name in exports.keys() - set(application.exports):
+            raise InputError(f"--{name.replace('_', '-')} has no use with a {application.name} model.")
+
+        items = model._find_all(self.items)
+        table = model._predict(items, self.top_k or None, self.min_score or None, self.embeddings or None)
+        if not holds(destination, content := predictions_csv(table)):
+            write_atomically(destination, content)
+        unanswered = table[table["rank"].isna()]
+        for name, note in unanswered[["item", "note"]].head(_NOTES_SHOWN).itertuples(index=False):
+            print(f"Warning: {name}: {note}.", file=sys.stderr)
+        print(f"Answered for {len(items) - len(unanswered):,} of {len(items):,} items: {destination}")
+        for line in application.export(table, items, exports):
+            print(line)
+        self._answered = True

@@ -1,0 +1,72 @@
+"""Putting a finished run into --out, which nothing else touches."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from pipelines._errors import InputError
+from pipelines.reporting.verdict import judge
+from pipelines.storage.atomic import holds
+from pipelines.storage.keys import content_key
+from pipelines.storage.model_folder import check_replaceable, write_model
+from pipelines.storage.records import Record
+
+# How our own files begin. A file of the same name without its mark is the user's.
+_MARKS = {"report.html": b'content="mlcore-pipelines"', "metrics.json": b'"higher_is_better"'}
+_SKIPS_SHOWN = 20
+
+
+def check_destination(out: Path) -> None:
+    """Refuse, before the work, a folder that cannot take the results without loss."""
+    existing = next(folder for folder in (out, *out.parents) if folder.exists())
+    if not existing.is_dir():
+        raise InputError(f"--out {out} must be a folder, but {existing} is a file.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"--out {out} cannot be written: {existing} is read-only.")
+    for name, mark in _MARKS.items():
+        path = out / name
+        # A damaged file of an earlier run is ours too, and that run's model vouches for it.
+        ours = path.is_file() and (mark in path.read_bytes()[:1000] or (out / "model" / "model.json").is_file())
+        if path.exists() and not ours:
+            raise InputError(f"{path} was not written by this program and would be lost. Choose another --out.")
+    check_replaceable(out / "model")
+
+
+def is_published(out: Path, report: Record, model: Record) -> bool:
+    files = {
+        **_report_files(out, report),
+        **{out / "model" / name: data for name, data in _model_files(model).items()},
+    }
+    return all(holds(path, content) for path, content in files.items())
+
+
+def publish(out: Path, report: Record, model: Record, cache: Path) -> None:
+    (cache / "locks").mkdir(exist_ok=True)
+    with FileLock(cache / "locks" / content_key(str(out.resolve()))):
+        if not is_published(out, report, model):
+            check_destination(out)
+            write_model(out / "model", _model_files(model), along_with=_report_files(out, report))
+
+
+def print_summary(out: Path, metrics: Mapping[str, Any]) -> None:
+    for entry in metrics["skipped"][:_SKIPS_SHOWN]:
+        print(f"Warning: skipped {entry['item']}: {entry['reason']}.", file=sys.stderr)
+    if (more := len(metrics["skipped"]) - _SKIPS_SHOWN) > 0:
+        print(f"Warning: skipped {more:,} more, which the report lists.", file=sys.stderr)
+    counts, verdict = metrics["counts"], judge(metrics)
+    left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "skipped") if counts.get(kind)]
+    print(", ".join([f"{counts['items']:,} items used", *left_out, f"{metrics['features']['name']} features."]))
+    print(verdict.first_sentence, *verdict.details, sep="\n")
+    print(f"Report: {out / 'report.html'}\nModel:  {out / 'model'}", flush=True)
+
+
+def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
+    return {out / name: text.encode(errors="replace") for name, text in report.data.items()}
+
+
+def _model_files(model: Record) -> dict[str, bytes]:
+    return {name: model.arrays[name].tobytes() for name in model.data}

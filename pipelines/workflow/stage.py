@@ -1,0 +1,97 @@
+"""A step after reading: one record in the cache, under a key made of all that decides its content."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import luigi
+from threadpoolctl import threadpool_limits
+
+from pipelines.features.extractor import FeatureStore, Recipe, available_threads
+from pipelines.readers.dataset import Dataset
+from pipelines.storage.keys import code_version, content_key
+from pipelines.storage.records import Record, find_record, read_record, write_record
+from pipelines.study.settings import Settings
+from pipelines.workflow.application import Application, find_application
+from pipelines.workflow.base import Task
+from pipelines.workflow.read import dataset_path
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run's settings, with what reading found and the features that were settled on."""
+
+    settings: Settings
+    dataset_key: str
+    recipe: Recipe
+    workers: int = 1
+
+    @property
+    def application(self) -> Application:
+        return find_application(self.settings.application)
+
+    @property
+    def feature_store(self) -> FeatureStore:
+        return FeatureStore(Path(self.settings.cache), self.recipe, self.application.build_extractor)
+
+    def dataset(self) -> Dataset:
+        return Dataset.from_json(read_record(dataset_path(self.settings, self.dataset_key)).data)
+
+
+class Stage(Task):
+    task_namespace = "pipelines"
+    key = luigi.Parameter()
+    part = luigi.IntParameter(default=0)
+    spec = luigi.Parameter(visibility=luigi.parameter.ParameterVisibility.HIDDEN)
+
+    @classmethod
+    def of(cls, job: Job, part: int = 0) -> Self:
+        shared = (code_version(), job.settings.cache, job.dataset_key, job.recipe)
+        key = content_key(*shared, cls.depends_on(job), part)
+        return cls(key=key, part=part, spec=json.dumps(asdict(job)))
+
+    @staticmethod
+    def depends_on(job: Job) -> Any:
+        """What decides the result, besides the code, the items and the features."""
+        settings = job.settings
+        return [settings.split, settings.seed, settings.methods, settings.params, settings.options]
+
+    @cached_property
+    def job(self) -> Job:
+        data = json.loads(self.spec)
+        return Job(**{**data, "settings": Settings(**data["settings"])})
+
+    def output(self) -> luigi.LocalTarget:
+        folder = Path(self.job.settings.cache) / type(self).__name__.lower()
+        return luigi.LocalTarget(folder / f"{self.key}.safetensors")
+
+    def complete(self) -> bool:
+        return find_record(Path(self.output().path)) is not None
+
+    def load(self) -> Record:
+        return read_record(Path(self.output().path))
+
+    def compute(self) -> Record:
+        """The stage's work. Its requirements are complete."""
+        raise TypeError(f"{self.task_family} is not a task to run by itself.")
+
+    def run(self) -> Any:
+        with _share_of_cores(self.job.workers):
+            write_record(Path(self.output().path), *self.compute())
+
+
+@contextmanager
+def _share_of_cores(workers: int) -> Iterator[None]:
+    if workers == 1:
+        yield
+        return
+    threads = max(available_threads() // workers, 1)
+    # This is a worker's own process. The variables reach the libraries that it has yet to load.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)))
+    with threadpool_limits(threads):
+        yield
