@@ -20,6 +20,7 @@ def alternate(
     """Return P, its scatter, and the inverse of M."""
     memberships, scatter = prior.copy(), Scatter(points, prior)
     terms, step = scatter.shrinkage_terms(shrinkage), None
+    costs = np.empty_like(prior)
     while True:
         covariance = scatter.shrunk(terms)
         cholesky = linalg.cho_factor(covariance, check_finite=False)
@@ -33,7 +34,7 @@ def alternate(
             return memberships, scatter, covariance
         # ‖x − μ‖²_M less xᵀMx, which is the same along a row and so does not move the projection.
         weighted_means = linalg.cho_solve(cholesky, scatter.means.T, check_finite=False)
-        costs = points @ (-2 * weighted_means)
+        np.matmul(points, -2 * weighted_means, out=costs)
         costs += np.einsum("kd,dk->k", scatter.means, weighted_means)
         step = move_memberships(prior, costs, gamma * len(points), memberships, step)
         scatter = Scatter(points, memberships, scatter.moment)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipelines._errors import UnreadableItem
 
@@ -28,7 +28,7 @@ def quiet_decoders() -> Iterator[None]:
         yield
 
 
-def open_image(path: Path) -> Image.Image:
+def open_image(path: Path) -> ImageFile.ImageFile:
     """Read the header alone. Only raster decoders are tried, whatever the file claims to be."""
     return Image.open(path, formats=_DECODERS)
 

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 from defusedxml import ElementTree
-from PIL import ExifTags, Image, IptcImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, TiffImagePlugin
 
 from pipelines._errors import UnreadableItem
 from pipelines.readers.images import explain_failure, open_image
@@ -52,7 +52,7 @@ def time_taken(path: Path) -> str:
         return ""
 
 
-def _iptc_keywords(image: Image.Image) -> list[str]:
+def _iptc_keywords(image: ImageFile.ImageFile) -> list[str]:
     if isinstance(image, TiffImagePlugin.TiffImageFile) and TiffImagePlugin.IPTC_NAA_CHUNK not in image.tag_v2:
         return []
     found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []

@@ -13,8 +13,8 @@ from pipelines.readers.sources import Sources
 from pipelines.readers.structure import side_in_name
 from pipelines.readers.tags import split_tags
 
-IMAGE_COLUMNS = ("image", "file", "filename", "path", "filepath", "imagepath", "photo", "picture", "img")
-IMAGE_COLUMNS += ("sourcefile", "item", "imageid", "name", "id")
+_FILE_COLUMNS = ("image", "file", "filename", "path", "filepath", "imagepath", "photo", "picture", "img")
+IMAGE_COLUMNS = (*_FILE_COLUMNS, "sourcefile", "item", "imageid", "name", "id")
 TAG_COLUMNS = ("tags", "keywords", "labels", "tag", "keyword", "label", "subject")
 
 
@@ -37,7 +37,7 @@ class TagList:
         names = [row.text(self.image_column) for row in rows]
         cells = list(map(self._tag_cell, rows))
         repeats = sum(count > 1 for count in Counter(names).values())
-        if not separator and 2 * repeats > len(set(names)):  # a row for each tag: spaces are within tags
+        if not separator and 2 * repeats >= len(set(names)):  # a row for each tag: spaces are within tags
             separator = "" if any(set(",;|") & set(str(cell)) for cell in cells) else "none"
         for name, tags, row in zip(names, split_tags(cells, separator), rows, strict=True):
             if not name:

@@ -105,7 +105,7 @@ class Model(ABC):
         if isinstance(places, str | os.PathLike):
             return self._find_items(Path(parse_path(os.fspath(places))), Sources())
         items = []
-        for place in map(os.fspath, places):  # named as given, since two may share a file name
+        for place in map(str, places):  # named as given, since two may share a file name
             found = self._find_all(place)
             single = len(found) == 1 and found[0].path == parse_path(place)
             items += [replace(item, id=place if single else f"{place}/{item.id}") for item in found]

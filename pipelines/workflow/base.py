@@ -5,12 +5,14 @@ import mmap
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import luigi
 
 from pipelines._errors import PipelineError
 from pipelines._progress import show_progress
+from pipelines.storage.keys import content_key
 
 EXPECTED_FAILURES = (PipelineError, OSError, MemoryError)
 ERROR_PREFIX = "Error: "
@@ -60,6 +62,15 @@ class Task(luigi.Task):
             return super().on_failure(exception)  # a fault of ours: Luigi shows the traceback
         tell_failure(message := describe_failure(exception))
         return message
+
+
+class Command(Task):
+    """A task that users name."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Relative paths mean other places in another folder, and luigid knows tasks by their ids alone.
+        self.task_id += "_" + content_key(str(Path.cwd()))[:6]
 
 
 def describe_failure(exception: BaseException) -> str:

@@ -33,8 +33,8 @@ def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Path:
 
 
 def _run_here(root: PipelineTask) -> None:
-    root.workers, failures = 1, []
-    Task.caught = failures
+    failures: list[BaseException] = []
+    root.workers, Task.caught = 1, failures
     try:
         local = not scheduler_is_configured()
         result = luigi.build([root], local_scheduler=local, workers=1, log_level="CRITICAL", detailed_summary=True)

@@ -8,16 +8,15 @@ import luigi
 from pipelines._errors import InputError
 from pipelines.reporting.export import check_csv_destination, predictions_csv
 from pipelines.storage.atomic import holds, write_atomically
-from pipelines.storage.keys import content_key
 from pipelines.study.settings import parse_path
 from pipelines.workflow.application import find_application, load_model
-from pipelines.workflow.base import Flag, Task
+from pipelines.workflow.base import Command, Flag
 
 _EXPORT_FLAGS = ("xmp_dir",)
 _NOTES_SHOWN = 20
 
 
-class Predict(Task):
+class Predict(Command):
     """Answer for new items with a saved model, and write the answers as CSV."""
 
     model = Flag("The model folder of a run.")
@@ -30,10 +29,7 @@ class Predict(Task):
     cache_dir = Flag("Where extracted features are kept. Default: the user's cache folder.")
     xmp_dir = Flag("photo_tagging: also write the tags as XMP sidecars into this folder.")
 
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        super().__init__(*args, **kwargs)
-        self.task_id += "_" + content_key(str(Path.cwd()))[:6]
-        self._answered = False
+    _answered = False
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(parse_path(self.csv))

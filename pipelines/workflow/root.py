@@ -10,17 +10,17 @@ import luigi
 
 from pipelines.features.extractor import Recipe
 from pipelines.features.given import GIVEN
-from pipelines.storage.keys import cache_folder, content_key
+from pipelines.storage.keys import cache_folder
 from pipelines.study.settings import Settings, parse_choice, parse_list, parse_params, parse_path, parse_whole
 from pipelines.workflow.application import Application
-from pipelines.workflow.base import EXPECTED_FAILURES, Flag, Task
+from pipelines.workflow.base import EXPECTED_FAILURES, Command, Flag
 from pipelines.workflow.publishing import check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import Refit, Report
 
 
-class PipelineTask(Task):
+class PipelineTask(Command):
     application: ClassVar[Application]
     workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
 
@@ -37,11 +37,6 @@ class PipelineTask(Task):
     split = Flag("auto follows a given split, else makes folds; folds ignores one; time tests on later items.", "auto")
     seed = Flag("Seeds the splits and the methods.", "0")
     cache_dir = Flag("Where finished steps are kept. Default: the user's cache folder.")
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        # Relative paths mean other places in another folder, and luigid knows tasks by their ids alone.
-        self.task_id += "_" + content_key(str(Path.cwd()))[:6]
 
     def options(self) -> dict[str, Any]:
         """The application's own flags, parsed."""

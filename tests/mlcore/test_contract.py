@@ -1,0 +1,276 @@
+"""What every estimator promises. A class that `mlcore` exports is tested here without being listed."""
+
+import pickle
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.datasets import load_iris, load_wine, make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mlcore
+from mlcore import MetricKNN, Pairs, Triplets, UnsatisfiableConstraintWarning
+from mlcore.estimators.base import EmbeddingLearner, LinearLearner, MetricLearner
+
+METHODS = [
+    cls for cls in map(vars(mlcore).get, mlcore.__all__) if isinstance(cls, type) and issubclass(cls, MetricLearner)
+]
+IRIS, SPECIES = load_iris(return_X_y=True)
+WINE, CULTIVAR = load_wine(return_X_y=True)
+
+# Test name -> method -> why the test does not apply to it.
+EXEMPT = {}
+
+pytestmark = pytest.mark.filterwarnings("ignore::mlcore.UnsatisfiableConstraintWarning")
+
+
+def over(base=MetricLearner, *, taking=None, having=None):
+    """Run a test on a fresh instance of each method that its declared traits say it applies to."""
+
+    def decorate(test):
+        chosen = [
+            cls
+            for cls in METHODS
+            if issubclass(cls, base)
+            and (taking is None or taking in cls._constraint_kinds)
+            and (having is None or having in cls().get_params())
+            and cls.__name__ not in EXEMPT.get(test.__name__, {})
+        ]
+        return pytest.mark.parametrize("method", chosen, indirect=True, ids=lambda cls: cls.__name__)(test)
+
+    return decorate
+
+
+@pytest.fixture
+def method(request):
+    return request.param(random_state=0)
+
+
+def accuracy(method, X, y):
+    return cross_val_score(MetricKNN(method), X, y, cv=StratifiedKFold(3, shuffle=True, random_state=0)).mean()
+
+
+def labelled_pairs(y, count=400):
+    indices = np.random.default_rng(0).integers(len(y), size=(count, 2))
+    indices = indices[indices[:, 0] != indices[:, 1]]
+    return Pairs(indices, y[indices[:, 0]] == y[indices[:, 1]], n_samples=len(y))
+
+
+def labelled_triplets(y, count=2000):
+    indices = np.random.default_rng(0).integers(len(y), size=(count, 3))
+    anchor, closer, farther = y[indices].T
+    return Triplets(indices[(anchor == closer) & (anchor != farther)], n_samples=len(y))
+
+
+def assert_usable(method, X):
+    scores = method.pairwise_scores(X)
+    assert scores.dtype == np.float64
+    assert np.isfinite(scores).all()
+    assert np.ptp(scores) > 0
+
+
+@parametrize_with_checks([*(cls() for cls in METHODS), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_import_loads_nothing_heavy():
+    probe = "import sys, mlcore; print(*{'torch', 'luigi', 'cv2', 'librosa', 'nltk'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+@over()
+def test_saved_and_pickled_copies_give_the_same_scores(method, tmp_path):
+    table = pd.DataFrame(WINE, columns=[f"c{i}" for i in range(13)])
+    method.fit(table, np.array(["a", "b", "ç"])[CULTIVAR])
+    mlcore.save(method, tmp_path / "metric")
+    for copy in (mlcore.load(tmp_path / "metric"), pickle.loads(pickle.dumps(method))):
+        assert type(copy) is type(method)
+        assert copy.get_params() == method.get_params()
+        assert vars(copy).keys() == vars(method).keys()
+        assert_array_equal(copy.feature_names_in_, table.columns)
+        assert_allclose(copy.pairwise_scores(table), method.pairwise_scores(table), rtol=1e-9, atol=1e-12)
+
+
+@over()
+def test_paired_scores_are_the_diagonal_of_pairwise_ones(method):
+    method.fit(WINE, CULTIVAR)
+    assert method.pairwise_scores(WINE[:5], WINE[5:12]).shape == (5, 7)
+    assert_allclose(method.paired_scores(WINE[:9], WINE[9:18]), np.diag(method.pairwise_scores(WINE[:9], WINE[9:18])))
+    with pytest.raises(ValueError, match="same number of rows"):
+        method.paired_scores(WINE[:3], WINE[:4])
+
+
+@over(EmbeddingLearner)
+def test_distances_are_euclidean_after_transform(method):
+    embedded = method.fit(WINE, CULTIVAR).transform(WINE)
+    assert_allclose(method.pairwise_distances(WINE), cdist(embedded, embedded), rtol=1e-7, atol=1e-9)
+    assert_array_equal(method.pairwise_scores(WINE), -method.pairwise_distances(WINE))
+    framed = method.set_output(transform="pandas").transform(WINE)
+    assert list(framed.columns) == list(method.get_feature_names_out())
+    assert isinstance(method.pairwise_distances(WINE), np.ndarray)
+
+
+@over(LinearLearner)
+def test_components_define_the_metric(method):
+    method.set_params(n_components=2).fit(WINE, CULTIVAR)
+    assert method.components_.shape == (2, 13)
+    gap = WINE[0] - WINE[99]
+    assert_allclose(method.paired_distances(WINE[:1], WINE[99:100]) ** 2, gap @ method.get_mahalanobis_matrix() @ gap)
+    method.set_params(normalize=True).fit(WINE, CULTIVAR)
+    expected = (WINE - WINE.mean(axis=0)) @ method.components_.T
+    assert_allclose(method.transform(WINE), expected / np.linalg.norm(expected, axis=1, keepdims=True), atol=1e-9)
+    with pytest.raises(ValueError, match="n_components"):
+        method.set_params(n_components=14).fit(WINE, CULTIVAR)
+
+
+@over()
+def test_defaults_cope_with_any_units_and_offsets(method):
+    assert accuracy(method, WINE * 10.0 ** np.arange(-6, 7) + 1e4, CULTIVAR) > 0.92  # raw Euclidean: about 0.7
+
+
+@over()
+def test_labels_of_any_type_are_classes(method):
+    expected = clone(method).fit(IRIS, SPECIES).pairwise_scores(IRIS)
+    for names in (np.array([-1, 0, 1]), np.array(["a", "b", "c"], dtype=object)):
+        assert_allclose(method.fit(IRIS, names[SPECIES]).pairwise_scores(IRIS), expected)
+
+
+@over(having="max_iter")
+def test_stopping_early_warns(method):
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        method.set_params(max_iter=1).fit(WINE, CULTIVAR)
+    assert (method.n_iter_, method.converged_, len(method.objective_history_)) == (1, False, 1)
+
+
+@over(having="max_iter")
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_defaults_converge_and_verbose_draws_a_bar(method, capsys):
+    assert method.fit(WINE, CULTIVAR).converged_
+    assert capsys.readouterr() == ("", "")
+    method.set_params(verbose=True).fit(WINE, CULTIVAR)
+    assert "100%" in capsys.readouterr().err
+
+
+@over(taking=Pairs)
+def test_pairs_rule_over_labels_and_slice_in_a_search(method):
+    pairs = labelled_pairs(CULTIVAR)
+    expected = clone(method).fit(WINE, constraints=pairs).pairwise_scores(WINE)
+    assert_allclose(method.fit(WINE, np.arange(len(WINE)) % 2, constraints=pairs).pairwise_scores(WINE), expected)
+    assert method.score(WINE, CULTIVAR) > 0.9
+    folds = StratifiedKFold(2, shuffle=True, random_state=0)
+    search = GridSearchCV(method, {"normalize": [False, True]}, cv=folds, error_score="raise")
+    assert search.fit(WINE, CULTIVAR, constraints=pairs).best_score_ > 0.85
+    with pytest.raises(ValueError, match="n_samples=178, but X has 100"):
+        method.fit(WINE[:100], constraints=pairs)
+
+
+@over()
+@pytest.mark.parametrize("extra", [np.full(150, 7.3), IRIS[:, 0] + IRIS[:, 1]], ids=["constant", "sum"])
+def test_a_redundant_column_costs_nothing(method, extra):
+    assert accuracy(method, np.column_stack([IRIS, extra]), SPECIES) >= accuracy(method, IRIS, SPECIES) - 0.021
+
+
+@over()
+def test_more_columns_than_rows(method):
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    X = random.normal(size=(90, 100)) + random.normal(size=(3, 100))[y]
+    assert MetricKNN(method).fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
+    if isinstance(method, LinearLearner):
+        assert np.abs(method.fit(X[:30], y[:30]).components_).max() < 100
+
+
+@over()
+def test_duplicate_rows_with_different_labels_warn(method):
+    with pytest.warns(UnsatisfiableConstraintWarning, match="cannot be satisfied"):
+        method.fit(np.vstack([IRIS, IRIS[:2]]), [*SPECIES, 1, 2])
+    assert_usable(method, IRIS)
+
+
+@over(taking=Pairs)
+def test_a_dissimilar_pair_of_identical_rows_warns(method):
+    given = labelled_pairs(SPECIES)
+    pairs = Pairs([*given.indices, (0, 150)], [*given.similar, False], n_samples=151)
+    with pytest.warns(UnsatisfiableConstraintWarning, match="cannot be satisfied"):
+        method.fit(np.vstack([IRIS, IRIS[:1]]), constraints=pairs)
+    assert method.score(IRIS, SPECIES) > 0.9
+
+
+@over()
+@pytest.mark.parametrize("size", [1, 3])
+def test_tiny_classes(method, size):
+    assert_usable(method.fit(IRIS[: 100 + size], SPECIES[: 100 + size]), IRIS)
+
+
+@over()
+def test_bad_input_is_named(method):
+    with pytest.raises(ValueError, match="one class"):
+        method.fit(IRIS, np.zeros(150, int))
+    for value, name in ((np.nan, "NaN"), (np.inf, "infinity")):
+        with pytest.raises(ValueError, match=name):
+            method.fit(np.vstack([IRIS[1:], [value] * 4]), SPECIES)
+    with pytest.raises(ValueError, match="y is None"):
+        method.fit(IRIS)
+    with pytest.raises(ValueError, match="identical"):
+        method.fit(np.ones((150, 4)), SPECIES)
+
+
+@over(taking=Pairs)
+def test_no_pairs_and_similar_pairs_only(method):
+    with pytest.raises(ValueError, match="no constraints"):
+        method.fit(IRIS, constraints=Pairs([], [], n_samples=150))
+    given = labelled_pairs(SPECIES)
+    try:
+        method.fit(IRIS, constraints=Pairs(given.indices[given.similar], n_samples=150))
+    except ValueError as error:
+        assert "dissimilar" in str(error)
+    else:
+        assert method.score(IRIS, SPECIES) > 0.9
+
+
+@over()
+def test_a_common_factor_leaves_the_neighbours(method):
+    def neighbors(X):
+        return np.argsort(-method.fit(X, CULTIVAR).pairwise_scores(X), axis=1)[:, :4]
+
+    assert_array_equal(neighbors(WINE), neighbors(WINE * 1000))
+
+
+@over()
+@pytest.mark.parametrize("shape", [(90, 12), (45, 80)], ids=["tall", "wide"])
+def test_sparse_input_gives_the_dense_result(method, shape, monkeypatch):
+    monkeypatch.setattr("mlcore.estimators.validation._SMALL_ENOUGH_TO_DENSIFY", 0)
+    random, y = np.random.default_rng(0), np.arange(shape[0]) % 3
+    X = (random.random(shape) + 2 * random.random((3, shape[1]))[y]) * (random.random(shape) < 0.6)
+    expected = clone(method).fit(X, y).pairwise_scores(X)
+    found = method.fit(sparse.csc_matrix(X), y).pairwise_scores(sparse.csr_array(X))
+    assert_allclose(found, expected, atol=1e-5 * np.ptp(expected))
+
+
+@over()
+def test_one_seed_gives_one_result(method):
+    first, second = (clone(method).fit(WINE, CULTIVAR) for _ in range(2))
+    assert_array_equal(first.pairwise_scores(WINE), second.pairwise_scores(WINE))
+    assert_array_equal(getattr(first, "components_", 0), getattr(second, "components_", 0))
+
+
+@over()
+@pytest.mark.slow
+def test_no_array_grows_with_the_square_of_the_rows(method):
+    X, y = make_classification(14_000, 50, n_informative=10, n_classes=5, random_state=0)
+    tracemalloc.start()
+    try:
+        method.fit(X, y)
+        assert tracemalloc.get_traced_memory()[1] < 600e6  # one 14,000 × 14,000 float32 array takes 784 MB
+    finally:
+        tracemalloc.stop()

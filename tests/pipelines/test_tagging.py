@@ -1,0 +1,138 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.kernel_ridge import KernelRidge
+
+import pipelines
+from pipelines import InputError, SkippedItemWarning
+from pipelines.photo_tagging import Predict
+from pipelines.photo_tagging._experiment import corrupt_tags
+from pipelines.photo_tagging._measures import tagging_measures
+from pipelines.photo_tagging._vote import suggest_tags
+from pipelines.readers.keywords import xmp_keywords
+from pipelines.reporting.export import predictions_csv
+from tests.photos import snapshot, write_list, write_photos
+
+
+def test_the_vote_is_kernel_ridge_regression():
+    random = np.random.default_rng(0)
+    gallery, query = random.normal(size=(30, 4)), random.normal(size=(1, 4))
+    tags = np.eye(3)[np.arange(30) % 3]  # equally common, so none is lifted
+    ridge = KernelRidge(alpha=0.3, kernel="rbf", gamma=1 / ((gallery - query) ** 2).sum(axis=1).mean())
+    expected = ridge.fit(gallery, tags - 1 / 3).predict(query)[0] + 1 / 3
+    found = suggest_tags(gallery, sparse.csr_array(tags), query, 3)
+    assert_allclose(found.scores[0], expected[found.tags[0]])
+    assert found.tags[0].tolist() == np.argsort(-expected).tolist()
+
+
+def test_measures_worked_by_hand():
+    truth = sparse.csr_array([[1.0, 1, 0, 0], [0, 1, 0, 1], [1, 1, 1, 0]])  # the last photo trains
+    suggested = np.array([[0, 2, *[-1] * 8], [0, 1, *[-1] * 8]])
+    hits = np.array([[1, 0, *[0] * 8], [0, 1, *[0] * 8]], bool)
+    figures = tagging_measures(suggested, hits, truth, np.array([0, 1]))
+    expected = {"precision@1": 0.5, "precision@5": 0.2, "recall@1": 0.25, "recall@2": 0.5}
+    expected |= {"word_precision": 0.75, "word_recall": 0.75, "words_recalled": 1}
+    assert {name: figures[name] for name in expected} == pytest.approx(expected)
+
+
+def test_noise_replaces_the_stated_share():
+    tags = [[f"t{(row + step) % 20}" for step in range(4)] for row in range(50)]
+    noisy = corrupt_tags(tags, 0.3, seed=0)
+    assert sum(len(set(after) - set(before)) for before, after in zip(tags, noisy, strict=True)) == 60
+    assert all(len(set(after)) == 4 for after in noisy)
+
+
+def test_a_moved_model_tags_new_photos(finished, tmp_path):
+    model = pipelines.load(shutil.copytree(finished.model, tmp_path / "moved"))
+    tags = write_photos(tmp_path / "new/trip", 9, first_seed=900)
+    (tmp_path / "new/broken.jpg").write_bytes(b"no image")
+    table = model.predict(tmp_path / "new", top_k=2)
+
+    assert list(table.columns) == ["item", "rank", "prediction", "score", "note"]
+    assert table.iloc[0].isna().tolist() == [False, True, True, True, False]
+    assert "damaged" in table.note[0]
+    assert table[1:].groupby("item").prediction.agg(set).to_dict() == {f"trip/{n}": set(t) for n, t in tags.items()}
+    assert table["rank"][1:].tolist() == [1, 2] * 9
+    assert model.predict([tmp_path / "new/trip/p900.png"], min_score=9).note.tolist() == ["no answer scores 9"]
+
+
+def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
+    names = list(write_photos(tmp_path / "more", 27, first_seed=600))[::9]
+    write_list(tmp_path / "more/tags.csv", {**{name: ["Reds", "sunset"] for name in names}, "gone.png": ["x"]})
+    model = pipelines.load(finished.model)
+    for _ in range(2):
+        with pytest.warns(SkippedItemWarning, match="gone.png"):
+            model.add(tmp_path / "more")
+    model.save(tmp_path / "grown")
+    grown = pipelines.load(tmp_path / "grown")
+    assert len(grown._tagger.gallery) == 48
+    assert set(grown.tags) - set(pipelines.load(finished.model).tags) == {"sunset"}
+    assert set(grown.predict(tmp_path / "more" / names[0], top_k=3).prediction) == {"red", "plain", "sunset"}
+    pd.testing.assert_frame_equal(grown.predict(tmp_path / "more"), model.predict(tmp_path / "more"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "change", "message"),
+    [
+        ("gallery-*", lambda content: content[:-9], "damaged or altered"),
+        ("model.json", lambda content: content[:-9], "damaged"),
+        ("model.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "version 9"),
+        ("model.json", lambda content: content.replace(b'"gallery"', b'"../gallery"'), "does not describe a model"),
+    ],
+)
+def test_a_damaged_model_is_refused(finished, tmp_path, pattern, change, message):
+    (path,) = shutil.copytree(finished.model, tmp_path / "model").glob(pattern)
+    path.write_bytes(change(path.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        pipelines.load(tmp_path / "model")
+
+
+def test_sidecars_hold_the_tags_and_overwrite_nothing(finished, tmp_path):
+    write_photos(folder := tmp_path / "new", 3, first_seed=900)
+    shutil.copy(folder / "p902.png", folder / "p902.jpg")
+    (folder / "p901.xmp").write_text("mine")
+    before = snapshot(folder)
+    Predict(model=finished.model, items=folder, csv=tmp_path / "answers.csv", xmp_dir=folder, top_k=2).run()
+    after = snapshot(folder)
+    assert before.items() <= after.items()
+    assert {path.name for path in after.keys() - before} == {"p900.xmp", "p902.png.xmp", "p902.jpg.xmp"}
+    assert (
+        xmp_keywords((folder / "p900.xmp").read_bytes())
+        == pd.read_csv(tmp_path / "answers.csv").prediction[:2].tolist()
+    )
+
+
+def test_predictions_never_replace_a_list_of_tags(finished):
+    new = finished.out.with_name("new")
+    with pytest.raises(InputError, match="holds labels of yours"):
+        Predict(model=finished.model, items=new, csv=new / "tags.csv").run()
+
+
+def test_text_never_becomes_a_formula():
+    table = pd.DataFrame({"prediction": ["=1+1", "@x", "-5", "-a", "sea"], "score": [-0.5] * 5})
+    assert predictions_csv(table).decode().split()[1:] == [
+        f"{text},-0.5" for text in ("'=1+1", "'@x", "-5", "'-a", "sea")
+    ]
+
+
+def test_a_model_on_embeddings_asks_for_them(run, tags, tmp_path):
+    vectors = pd.DataFrame(
+        [[tag in own for tag in ("red", "green", "bars", "plain")] for own in tags.values()], list(tags)
+    )
+    vectors.astype(float).to_csv(tmp_path / "vectors.csv")
+    model = pipelines.load(run(embeddings=tmp_path / "vectors.csv").model)
+    with pytest.raises(InputError, match="--embeddings"):
+        model.predict(tmp_path / "photos")
+    table = model.predict(tmp_path / "photos", embeddings=tmp_path / "vectors.csv", top_k=2)
+    assert table.groupby("item").prediction.agg(set).to_dict() == {name: set(own) for name, own in tags.items()}
+    np.savez(tmp_path / "pickled.npz", ids=np.array(list(tags), dtype=object), vectors=vectors)
+    with pytest.raises(InputError, match="pickled"):
+        model.predict(tmp_path / "photos", embeddings=tmp_path / "pickled.npz")
+
+
+def test_a_result_shows_its_report_in_a_notebook(finished):
+    assert "&lt;h1&gt;Photo tagging" in finished._repr_html_()
