@@ -66,15 +66,18 @@ def _from_archive(path: Path) -> tuple[list[str], list[np.ndarray]]:
 def _from_listing(listing: Listing) -> tuple[list[str], list[np.ndarray]]:
     id_column = listing.find(_ID_NAMES) or 0
 
+    width = len(listing.columns or ()) or max((len(row.cells) for row in listing.rows), default=0)
+    columns = [column for column in range(width) if column != id_column]
+    if names := listing.columns:  # by name, so that two files may order them differently
+        columns.sort(key=lambda column: (len(names[column]), names[column]))
+
     def vector(row: Row) -> np.ndarray:
-        cells = [
-            cell for column, cell in enumerate(row.cells[: len(listing.columns or row.cells)]) if column != id_column
-        ]
+        cells = [row.cell(column) for column in columns]
         values = next((cell for cell in cells if isinstance(cell, list)), cells)
         try:
             return np.array([float(str(value).replace(",", ".")) for value in values])
         except ValueError as error:
-            raise InputError(f"{listing.place(row)}: {error}.") from None
+            raise InputError(f"{listing.place(row)}: every cell but the id must be a number ({error}).") from None
 
     rows = [row for row in listing.rows if row.text(id_column)]  # pandas leaves its index column unnamed
     return [row.text(id_column) for row in rows], list(map(vector, rows))

@@ -12,6 +12,7 @@ from pipelines._errors import InputError
 
 _SEPARATORS = {"comma": ",，、", "semicolon": ";；", "bar": "|", "space": " ", "none": ""}
 _PUNCTUATION = ",，、;；|\n\t"
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
 
 
@@ -38,7 +39,7 @@ def split_tags(cells: Sequence[Any], separator: str = "") -> list[list[str]]:
 def clean_tags(tags: Iterable[Any]) -> list[str]:
     """Trim, and drop the empty and the repeated."""
     texts = (str(tag).encode(errors="replace").decode() for tag in tags if tag is not None)
-    trimmed = (" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
+    trimmed = (" ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split()) for text in texts)
     return list(dict.fromkeys(filter(None, trimmed)))
 
 

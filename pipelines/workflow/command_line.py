@@ -5,6 +5,7 @@ with 0 when a task fails. All four are changed here, for our own command line on
 has not chosen otherwise.
 """
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -93,6 +94,8 @@ def _set_defaults(arguments: Sequence[str]) -> None:
     for (section, name), value in defaults.items():
         if not _is_set(section, name):
             luigi.configuration.get_config().set(section, name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot spell is no failure
     sys.excepthook = _end_quietly_on_interrupt
 
 
