@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
@@ -69,3 +70,16 @@ def map_blocks(work: Callable[[slice], Result], n_rows: int, size: int) -> list[
             return list(pool.map(work, blocks))
         finally:
             pool.shutdown(cancel_futures=True)  # Ctrl-C waits for the blocks under way only
+
+
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return `left @ right`, on all cores even where `own_threads` holds BLAS to one."""
+    n_parts = int(min(left.size * right.shape[1] // 2**24, 4))
+    if n_parts < 2:
+        return left @ right
+    if left.shape[1] > 4 * len(left):  # a long sum: share out its terms
+        parts = map_blocks(lambda terms: left[:, terms] @ right[terms], len(right), -(-len(right) // n_parts))
+        return sum(parts[1:], parts[0])
+    result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+    map_blocks(lambda rows: np.matmul(left[rows], right, out=result[rows]), len(left), -(-len(left) // n_parts))
+    return result

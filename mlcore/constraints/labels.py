@@ -28,6 +28,26 @@ class Classes(Constraints):
         return int(((ids[1:] == ids[:-1]) & (codes[1:] != codes[:-1])).sum())
 
 
+class Targets(Constraints):
+    """Every row's numeric targets, as a matrix. `classes` names its columns where they stand for labels."""
+
+    def __init__(self, values: np.ndarray, *, flat: bool = False, classes: np.ndarray | None = None) -> None:
+        super().__init__(len(values))
+        self.values, self.flat, self.classes = values, flat, classes
+
+    @property
+    def n_constraints(self) -> int:
+        return self.n_samples
+
+    def _take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.values[rows], flat=self.flat, classes=self.classes)
+
+    def _contradictions(self, row_ids: np.ndarray) -> int:
+        # Repeated measurements of a number differ as a matter of course; labels should not.
+        whole = np.array_equal(self.values, self.values.round())
+        return Classes(np.unique(self.values, axis=0, return_inverse=True)[1])._contradictions(row_ids) if whole else 0
+
+
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct labels, sorted where they can be, and each row's place among them."""
     labels = column_or_1d(y, warn=True)

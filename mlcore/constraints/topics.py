@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
 from mlcore._checks import check_choice, check_number
+from mlcore._parallel import own_threads
 from mlcore._typing import Matrix, Seed
 
 _TAGS_SHOWN = 6
@@ -60,7 +61,7 @@ def _count_tags(tag_lists: Iterable[Iterable[str]], min_count: int) -> tuple[lis
 def _factorize(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     # The SVD start is close, and later sweeps move the memberships far less than the tags' noise does.
     model = NMF(n_topics, init="nndsvd", max_iter=25, tol=1e-3, random_state=seed)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), own_threads():  # its products are too small to share
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", RuntimeWarning)  # the start divides by 0 on topics past the rank
         weights = model.fit_transform(TfidfTransformer().fit_transform(counts))

@@ -1,6 +1,6 @@
 """The coordinates that solvers work in: dense, centred, of unit scale, and no wider than the data's rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -22,6 +22,10 @@ class Frame:
     columns: np.ndarray
     weights: np.ndarray
     basis: np.ndarray | None
+
+    def rounded(self, dtype: type) -> "Frame":
+        """The frame with its points in `dtype`."""
+        return replace(self, points=self.points.astype(dtype, copy=False))
 
     def lift(self, factor: np.ndarray) -> np.ndarray:
         """Turn a linear map of the points into the same map of X's own columns."""
@@ -53,8 +57,8 @@ def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
         scaled, offset = kept @ sparse.diags_array(weights), mean * weights
     else:
         scaled, offset = _dense_scaled(kept, mean, weights), np.zeros(len(columns))
-    find_basis = _span_of_rows if X.shape[0] <= _LARGEST_EXACT_RANK else _leading_directions
-    basis = find_basis(scaled, offset)
+    exact = X.shape[0] <= _LARGEST_EXACT_RANK
+    basis = _span_of_rows(scaled, offset) if exact else leading_directions(scaled, offset, _TRUNCATED_RANK)
     return Frame(scaled @ basis - offset @ basis, X.shape[1], columns, weights, basis)
 
 
@@ -92,16 +96,16 @@ def _span_of_rows(scaled: Matrix, offset: np.ndarray) -> np.ndarray:
     gram, along_offset = scaled @ scaled.T, scaled @ offset
     gram = gram.toarray() if sparse.issparse(gram) else gram
     gram += offset @ offset - along_offset[:, None] - along_offset
-    energies, vectors = linalg.eigh(gram, driver="evd")
+    energies, vectors = np.linalg.eigh(gram)
     kept = np.flatnonzero(energies > 1e-11 * energies[-1])[::-1]
     mixtures = fix_signs(vectors[:, kept].T).T / np.sqrt(energies[kept])
     return scaled.T @ mixtures - np.outer(offset, mixtures.sum(axis=0))
 
 
-def _leading_directions(scaled: Matrix, offset: np.ndarray) -> np.ndarray:
-    """Subspace iteration. scikit-learn's randomized SVD cannot centre a sparse matrix."""
-    sketch = np.random.default_rng(0).standard_normal((scaled.shape[0], _TRUNCATED_RANK))
-    for _ in range(3):
+def leading_directions(scaled: Matrix, offset: np.ndarray, count: int) -> np.ndarray:
+    """The leading subspace of `scaled - offset`. scikit-learn's randomized SVD cannot centre a sparse matrix."""
+    sketch = np.random.default_rng(0).standard_normal((scaled.shape[0], count))
+    for _ in range(4):
         directions = scaled.T @ sketch - np.outer(offset, sketch.sum(axis=0))
         basis = linalg.qr(directions, mode="economic", overwrite_a=True)[0]
         sketch = scaled @ basis - offset @ basis

@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import methodcaller
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mlcore._checks import check_choice, check_number
@@ -20,7 +22,7 @@ from mlcore.constraints import Constraints
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import SCALES, column_means
 from mlcore.estimators.validation import check_features, check_supervision, warn_of_contradictions
-from mlcore.evaluation.agreement import agreement
+from mlcore.evaluation.agreement import agreement, agreement_of_scores
 from mlcore.solvers.progress import Progress
 
 
@@ -51,6 +53,11 @@ class MetricLearner(BaseEstimator, ABC):
         check_number("tol", given.get("tol", 0))
         check_choice("normalize", given.get("normalize", False), (False, True))
         check_choice("scale", given.get("scale"), SCALES)
+
+    def _scores(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """`pairwise_scores` for arrays that have lost their column names to an earlier check."""
+        with _without_column_names():
+            return self.pairwise_scores(A, B)
 
     def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
         return check_supervision(type(self).__name__, n_samples, y, constraints, self._constraint_kinds)
@@ -95,14 +102,11 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
 
     def pairwise_distances(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
         """Return the distance, not squared, from each row of A to each row of B (by default A)."""
-        first = self._embed_for_distances(A)
-        return pairwise_euclidean(first, first if B is None else self._embed_for_distances(B))
+        return self._pairwise_distances(A, B)
 
     def paired_distances(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
         """Return the distance, not squared, from each row of A to the same row of B."""
-        first, second = self._embed_for_distances(A), self._embed_for_distances(B)
-        check_paired(len(first), len(second))
-        return np.sqrt(squared_norms(first - second))
+        return self._paired_distances(A, B)
 
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
         """Return the negated `pairwise_distances`, so that higher is closer."""
@@ -119,12 +123,32 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
         For labels and chunklets this is the share of each row's nearest neighbours that are of its kind,
         the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
         """
-        points = self._embed_for_distances(X)
-        return agreement(points, self._read_supervision(len(points), y, constraints))
+        checked = self._checked(X)
+        supervision = self._read_supervision(checked.shape[0], y, constraints)
+        if self._has_embedding():
+            return agreement(self._embed_for_distances(X), supervision)
+        with _without_column_names():
+            return agreement_of_scores(checked, self.pairwise_scores, self.paired_scores, supervision)
+
+    def _pairwise_distances(self, A: MatrixLike, B: MatrixLike | None) -> np.ndarray:
+        first = self._embed_for_distances(A)
+        return pairwise_euclidean(first, first if B is None else self._embed_for_distances(B))
+
+    def _paired_distances(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        first, second = self._embed_for_distances(A), self._embed_for_distances(B)
+        check_paired(len(first), len(second))
+        return np.sqrt(squared_norms(first - second))
 
     def _checked(self, X: MatrixLike) -> Matrix:
         check_is_fitted(self)
         return check_features(self, X, reset=False)
+
+    def _has_embedding(self) -> bool:
+        """Some parameters give up the embedding, and with it `transform`."""
+        return True
+
+    def _has_distance(self) -> bool:
+        return self._has_embedding()
 
     def _embed_for_distances(self, X: MatrixLike) -> np.ndarray:
         """The embedding up to a shift, untouched by `set_output`."""
@@ -135,6 +159,16 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
 
     @abstractmethod
     def _embed(self, X: Matrix) -> np.ndarray: ...
+
+
+# Applied from outside, since scikit-learn wraps `transform` for `set_output` as the class is created.
+for _name, _condition in {
+    "transform": "_has_embedding",
+    "fit_transform": "_has_embedding",
+    "pairwise_distances": "_has_distance",
+    "paired_distances": "_has_distance",
+}.items():
+    setattr(EmbeddingLearner, _name, available_if(methodcaller(_condition))(getattr(EmbeddingLearner, _name)))
 
 
 class LinearLearner(EmbeddingLearner):
@@ -173,7 +207,10 @@ class LinearLearner(EmbeddingLearner):
         return unit_rows(self._project_centred(X)) if self.normalize else X @ self.components_.T
 
     def _embed_for_distances(self, X: MatrixLike) -> np.ndarray:
-        points = self._project_centred(self._checked(X))
+        return self._embed_centred(self._checked(X))
+
+    def _embed_centred(self, X: Matrix) -> np.ndarray:
+        points = self._project_centred(X)
         return unit_rows(points) if self.normalize else points
 
     def _project_centred(self, X: Matrix) -> np.ndarray:
@@ -183,6 +220,13 @@ class LinearLearner(EmbeddingLearner):
         for rows in row_blocks(len(X), 2**21 // X.shape[1]):
             points[rows] = (X[rows] - self.mean_) @ self.components_.T
         return points
+
+
+@contextmanager
+def _without_column_names() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        yield
 
 
 def check_paired(n_first: int, n_second: int) -> None:

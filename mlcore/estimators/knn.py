@@ -87,6 +87,7 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.metric is not None and get_tags(self.metric).input_tags.sparse
+        tags.input_tags.pairwise = self.metric is not None and get_tags(self.metric).input_tags.pairwise
         return tags
 
     def _searchable(self, X: MatrixLike, checked: Matrix) -> Matrix:

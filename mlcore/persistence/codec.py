@@ -13,6 +13,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
+from mlcore._storable import STORABLE
+
 
 class MissingObjectError(ValueError):
     """The model needs something of the user's that `custom_objects` does not hold."""
@@ -59,6 +61,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         parameters = value.get_params(deep=False)
         state = {name: item for name, item in vars(value).items() if name not in parameters}
         return {"estimator": [type(value).__name__, encode(parameters, arrays), encode(state, arrays)]}
+    if STORABLE.get(type(value).__name__) is type(value):
+        return {"part": [type(value).__name__, encode(dict(vars(value)), arrays)]}
     return {"custom": getattr(value, "__name__", type(value).__name__)}
 
 
@@ -110,6 +114,8 @@ def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[
             estimator = (custom_objects.get(name) or _known_classes().get(name) or custom(name))(**parameters)
             vars(estimator).update(state)
             return estimator
+        case "part":
+            return STORABLE[body[0]](**body[1])
         case "custom":
             return custom(body)
     raise ValueError(f"unknown entry {kind!r}")

@@ -1,7 +1,7 @@
 """Scatter within and between chunklets, and the directions that tell chunklets apart."""
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from mlcore._typing import Matrix
 
@@ -36,7 +36,7 @@ class Scatter:
         """Return (a, b) such that the shrunk scatter is a·within + b·I, which is never singular."""
         dimension = len(self.within)
         variance = max(np.trace(self.within), 1e-9 * np.trace(self.moment), 1e-300) / dimension
-        if shrinkage < _SHRINKAGE_IF_SINGULAR and linalg.eigvalsh(self.within)[0] < 1e-12 * dimension * variance:
+        if shrinkage < _SHRINKAGE_IF_SINGULAR and np.linalg.eigvalsh(self.within)[0] < 1e-12 * dimension * variance:
             shrinkage = _SHRINKAGE_IF_SINGULAR
         return 1 - shrinkage, shrinkage * variance
 
@@ -47,9 +47,11 @@ class Scatter:
 
 def discriminant_directions(within: np.ndarray, between: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the ratios of between to within variance, falling, and rows G with G·within·Gᵀ = I."""
-    ratios, directions = linalg.eigh(between, within, check_finite=False)
+    # numpy throughout: scipy has a BLAS of its own, and the two pools' idle threads spin against each other.
+    whitener = np.linalg.inv(np.linalg.cholesky(within))
+    ratios, rotation = np.linalg.eigh(whitener @ between @ whitener.T)
     ratios[ratios < 1e-10 * max(ratios[-1], 0)] = 0
-    return ratios[::-1], directions.T[::-1]
+    return ratios[::-1], (rotation.T @ whitener)[::-1]
 
 
 def emphasise(ratios: np.ndarray, directions: np.ndarray, emphasis: float | None) -> np.ndarray:

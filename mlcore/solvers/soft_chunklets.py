@@ -7,7 +7,7 @@ three steps is exact, so the objective never rises.
 
 import numpy as np
 from numba import njit
-from scipy import linalg, optimize
+from scipy import optimize
 
 from mlcore._parallel import map_blocks
 from mlcore.solvers.progress import Progress
@@ -23,8 +23,7 @@ def alternate(
     costs = np.empty_like(prior)
     while True:
         covariance = scatter.shrunk(terms)
-        cholesky = linalg.cho_factor(covariance, check_finite=False)
-        progress.record(len(covariance) + 2 * np.log(np.diag(cholesky[0])).sum())  # as M = covariance⁻¹
+        progress.record(len(covariance) + np.linalg.slogdet(covariance)[1])  # as M = covariance⁻¹
         settled = len(progress.history) > 1 and (
             progress.history[-2] - progress.history[-1]
             <= progress.tol * max(progress.history[0] - progress.history[-1], 1e-6)
@@ -33,7 +32,7 @@ def alternate(
         if not progress.running:
             return memberships, scatter, covariance
         # ‖x − μ‖²_M less xᵀMx, which is the same along a row and so does not move the projection.
-        weighted_means = linalg.cho_solve(cholesky, scatter.means.T, check_finite=False)
+        weighted_means = np.linalg.solve(covariance, scatter.means.T)
         np.matmul(points, -2 * weighted_means, out=costs)
         costs += np.einsum("kd,dk->k", scatter.means, weighted_means)
         step = move_memberships(prior, costs, gamma * len(points), memberships, step)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mlcore._parallel import map_blocks
-from mlcore.search import nearest_neighbors
+from mlcore.search import highest_scores, nearest_neighbors
 
 N_NEIGHBORS = 80
 _RIDGE = 0.3
@@ -49,9 +49,9 @@ def suggest_tags(gallery: np.ndarray, tags: sparse.csr_array, queries: np.ndarra
 
 def best_tags(scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns of each row's highest finite scores, and those scores."""
-    order = np.argsort(-scores, axis=1, kind="stable")[:, :top_k]
-    highest = np.take_along_axis(scores, order, axis=1)
-    return np.where(np.isfinite(highest), order, -1), highest
+    rows, columns = np.arange(len(scores)), np.arange(scores.shape[1])
+    highest, order = highest_scores(lambda i, j: scores[np.ix_(i, j)], columns, rows, k=min(top_k, len(columns)))
+    return order, highest
 
 
 def _ridge_weights(offsets: np.ndarray) -> np.ndarray:

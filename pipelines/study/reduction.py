@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 
 _MOST_DIMENSIONS = 512
 _MOST_ROWS = 20_000  # enough to fix means, scales and directions
@@ -26,7 +25,7 @@ class Reduction:
         weights = np.repeat(np.where(variances > 1e-12 * variances.max(), variances, np.inf) ** -0.5, blocks)
         scaled = (sample - mean) * weights
         wide = scaled.shape[1] > len(scaled)
-        energies, directions = linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled, driver="evd")
+        energies, directions = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
         kept = np.flatnonzero(energies >= 1e-9 * energies[-1])[::-1][:_MOST_DIMENSIONS]
         directions = directions[:, kept]
         if wide:

@@ -13,6 +13,7 @@ from mlcore.constraints.chunklets import as_chunklets
 from mlcore.distances.euclidean import unit_rows
 from mlcore.distances.frame import build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
+from mlcore.estimators.selection import sample_in_runs
 from mlcore.evaluation.agreement import agreement
 from mlcore.solvers.scatter import Scatter, discriminant_directions, emphasise
 
@@ -77,7 +78,10 @@ class ChunkletLearner(LinearLearner):
             return _Recipe(scales[0], shrinkages[0], emphases[0])
 
         random = check_random_state(self.random_state)
-        rows = _sample_in_runs(chunklets, random)
+        likeliest = np.asarray(chunklets.memberships.argmax(axis=1)).ravel()
+        rows = sample_in_runs(
+            random.permutation(np.flatnonzero(chunklets.assigned)), likeliest, _SELECTION_ROWS, random
+        )
         sample = chunklets[rows]
         n_folds = min(_N_FOLDS, len(rows), -(-_ENOUGH_QUERIES * _N_FOLDS // len(rows)))
         scores: dict[_Recipe, float] = defaultdict(float)
@@ -97,12 +101,3 @@ class ChunkletLearner(LinearLearner):
                         embedded = unit_rows(embedded) if self.normalize else embedded / np.abs(factor).max()
                         scores[_Recipe(scale, shrinkage, weight)] += agreement(embedded, sample, queries)
         return max(scores, key=lambda recipe: round(scores[recipe], 9))
-
-
-def _sample_in_runs(chunklets: Chunklets, random: np.random.RandomState) -> np.ndarray:
-    """Draw assigned rows in short runs from one chunklet, so that small chunklets keep their partners."""
-    rows = random.permutation(np.flatnonzero(chunklets.assigned))
-    likeliest = np.asarray(chunklets.memberships.argmax(axis=1)).ravel()
-    rows = rows[np.argsort(likeliest[rows], kind="stable")]
-    run_of = np.arange(len(rows)) // 8
-    return rows[np.isin(run_of, random.permutation(run_of[-1] + 1)[: _SELECTION_ROWS // 8])]

@@ -1,0 +1,269 @@
+"""An asymmetric transform between two domains."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from mlcore._checks import check_choice, check_number
+from mlcore._parallel import own_threads
+from mlcore._typing import Matrix, MatrixLike, Seed
+from mlcore.constraints.labels import Classes, encode_labels
+from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
+from mlcore.estimators.base import MetricLearner, check_paired
+from mlcore.estimators.framed import working_dtype
+from mlcore.estimators.selection import choose_scale, sample_rows
+from mlcore.estimators.validation import check_features, tidy_sparse, warn_of_contradictions
+from mlcore.objectives.bilinear import CrossDomainLoss
+from mlcore.search import highest_scores
+from mlcore.solvers.lbfgs import minimise
+from mlcore.solvers.progress import Progress
+
+_LOSS_WEIGHTS = (0.01, 1.0, 10.0, 100.0, 1000.0)
+_N_FOLDS = 3
+_MORE_TO_JUDGE = 4000
+
+
+class AsymmetricTransform(MetricLearner):
+    """A similarity φ(x)ᵀAφ(y) between rows of a source and of a target domain, which may differ in width.
+
+    Minimises ½‖A − A₀‖² + λ·loss, where the squared hinge loss asks pairs of one class for a high similarity
+    and other pairs for a low one (Kulis, Saenko and Darrell, CVPR 2011). `prior="zero"` is the paper's. There
+    is no distance and no embedding. Scores take target rows first: `pairwise_scores(X_target, X)`.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "polynomial", "chi2"} or function
+    kernel_gamma, degree
+        As for `KernelITML`.
+    loss_weight : float or "auto"
+        λ. "auto" chooses it by how well held-out target rows are classified.
+    prior : {"auto", "identity", "zero"}
+        A₀. "auto" is the identity where the domains have one width.
+    bounds : (float, float), optional
+        The similarity that pairs of one class should reach, and that others should not exceed. By default,
+        the mean similarity of a row with itself, and 0.
+    n_neighbors : int
+        How many source rows vote in `predict`.
+    n_landmarks : int or None
+        With more rows than this, a domain's feature space is spanned by a random sample (Nyström).
+    max_samples : int or None
+        With more rows than this in a domain, learn from a random sample.
+    scale : {"auto", "uniform", "standard", None}
+        As for `LMNN`. Each domain is centred on its own mean, unless this is None.
+    normalize : bool
+        Centre the rows and scale them to unit length, before the kernel.
+    max_iter, tol, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    classes_ : the source's labels
+    loss_weight_, scale_ : the values used
+    n_iter_, converged_, objective_history_
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        kernel_gamma: float | None = None,
+        degree: int = 2,
+        loss_weight: float | str = "auto",
+        prior: str = "auto",
+        bounds: tuple[float, float] | None = None,
+        n_neighbors: int = 5,
+        n_landmarks: int | None = 500,
+        max_samples: int | None = 1500,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.kernel_gamma = kernel_gamma
+        self.degree = degree
+        self.loss_weight = loss_weight
+        self.prior = prior
+        self.bounds = bounds
+        self.n_neighbors = n_neighbors
+        self.n_landmarks = n_landmarks
+        self.max_samples = max_samples
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: MatrixLike, y: Any = None, *, X_target: MatrixLike | None = None, y_target: Any = None) -> Self:
+        """Learn from labelled source rows and labelled target rows. The target defaults to the source."""
+        self._check_parameters()
+        source, random = check_features(self, X, reset=True), check_random_state(self.random_state)
+        classes = self._read_supervision(source.shape[0], y, None)
+        assert isinstance(classes, Classes)
+        warn_of_contradictions(source, classes)
+        self.classes_, self._source, self._codes = encode_labels(y)[0], source.copy(), classes.codes
+        self._one_domain = X_target is None and y_target is None
+        target, target_codes = (source, classes.codes) if self._one_domain else self._read_target(X_target, y_target)
+        self._target_width = target.shape[1]
+        self._has_prior = self.prior == "identity" or (self.prior == "auto" and target.shape[1] == source.shape[1])
+        if self._has_prior and target.shape[1] != source.shape[1]:
+            raise ValueError("prior='identity' needs domains of one width.")
+
+        self.scale_ = choose_scale(source, classes, self.scale, random)
+        rows = sample_rows(classes, self.max_samples or len(classes), random)
+        target_rows = rows if self._one_domain else random.permutation(len(target_codes))[: self.max_samples]
+        self._find_maps(source, target, rows, target_rows, random)
+        # More source rows than are learned from judge the choice of weight: the best one depends on their density.
+        gallery = np.concatenate([rows, random.permutation(np.setdiff1d(np.arange(len(classes)), rows))[:_MORE_TO_JUDGE]])
+        whole = self._pose(source[gallery], target[target_rows], classes.codes[gallery, None] == target_codes[target_rows])
+        loss = whole.subset(slice(len(rows)), slice(None))
+        with own_threads():
+            auto = isinstance(self.loss_weight, str)
+            self.loss_weight_ = self._choose_weight(loss, whole, random) if auto else float(self.loss_weight)
+            with self._iterations() as progress:
+                self._matrix = _solve(loss, self.loss_weight_, progress)
+        return self
+
+    def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return the similarity of each target row in A to each source row in B (by default A)."""
+        return self._scores(self._checked_target(A), check_features(self, A if B is None else B, reset=False))
+
+    def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return the similarity of each target row in A to the source row of the same number in B."""
+        target, source = self._checked_target(A), check_features(self, B, reset=False)
+        check_paired(target.shape[0], source.shape[0])
+        scores = np.einsum("ij,ij->i", self._target_map(target) @ self._matrix.T, self._source_map(source))
+        return scores + self._kernels[1].paired(target, source, self._kernels[0]) if self._has_prior else scores
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Label target rows by a vote, weighted by rank, of the most similar source rows."""
+        target = self._checked_target(X)
+        voters = highest_scores(self._scores, self._source, target, k=min(self.n_neighbors, len(self._codes)))[1]
+        votes = np.zeros((len(voters), len(self.classes_)))
+        np.add.at(votes, (np.arange(len(voters))[:, None], self._codes[voters]), 1 / np.arange(1, voters.shape[1] + 1))
+        return self.classes_[votes.argmax(axis=1)]
+
+    def score(self, X: MatrixLike, y: Any) -> float:
+        """Return the accuracy of `predict` on target rows."""
+        predicted = self.predict(X)
+        check_consistent_length(predicted, y)
+        return float(np.mean(predicted == np.ravel(y)))
+
+    def get_bilinear_matrix(self) -> np.ndarray:
+        """Return the linear kernel's A, (source columns, target columns), for centred rows in their own units."""
+        check_is_fitted(self, "_matrix")
+        if self.kernel != "linear" or self.normalize:
+            raise ValueError("Only the linear kernel, without normalize, has a matrix on the columns themselves.")
+        left, right = (_directions(one) for one in (self._source_map, self._target_map))
+        A = left @ self._matrix @ right.T + (np.eye(len(left)) if self._has_prior else 0)
+        return self._kernels[0].weights[:, None] * A * self._kernels[1].weights
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.kernel == "chi2"
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_kernel(self.kernel, self.kernel_gamma, self.degree)
+        check_number("loss_weight", self.loss_weight, 0, 1e300, above=True, also=("auto",))
+        check_choice("prior", self.prior, ("auto", "identity", "zero"))
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_number("n_landmarks", self.n_landmarks, 2, whole=True, also=(None,))
+        check_number("max_samples", self.max_samples, 2, whole=True, also=(None,))
+        if self.bounds is not None and (np.shape(self.bounds) != (2,) or not self.bounds[0] >= self.bounds[1]):
+            raise ValueError(f"bounds must be two similarities, the higher first; got {self.bounds!r}.")
+
+    def _read_target(self, X_target: MatrixLike | None, y_target: Any) -> tuple[Matrix, np.ndarray]:
+        if X_target is None or y_target is None:
+            raise ValueError("X_target and y_target go together: give both or neither.")
+        target, (labels, codes) = _as_matrix(X_target), encode_labels(y_target)
+        check_consistent_length(target, codes)
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        shared = np.array([places.get(label, -1) for label in labels.tolist()])
+        if (shared < 0).all():
+            raise ValueError("y and y_target have no class in common.")
+        return target, shared[codes]
+
+    def _find_maps(
+        self, source: Matrix, target: Matrix, rows: np.ndarray, target_rows: np.ndarray, random: Any
+    ) -> None:
+        ours, theirs = (
+            Kernel.fit(X, self.kernel, self.scale_, self.kernel_gamma, self.degree, self.normalize)
+            for X in (source, target)
+        )
+        # A few target rows say little about their columns' scales, and the prior needs one kernel for both.
+        self._kernels = (ours, replace(ours, mean=theirs.mean) if self._has_prior else theirs)
+        maps = []
+        for kernel, X, used in zip(self._kernels, (source, target), (rows, target_rows), strict=True):
+            if self.kernel == "linear" and X.shape[1] <= len(used):
+                maps.append(KernelMap(kernel, None, np.eye(X.shape[1])))
+            else:
+                maps.append(KernelMap.spanning(kernel, X, np.sort(random.permutation(used)[: self.n_landmarks])))
+        self._source_map, self._target_map = maps
+
+    def _pose(self, source: Matrix, target: Matrix, same: np.ndarray) -> CrossDomainLoss:
+        dtype, (ours, theirs) = working_dtype(self.scale, self.tol), self._kernels
+        unit = float(np.sqrt(ours.paired(source, source).mean() * theirs.paired(target, target).mean()))
+        low, high = (unit, 0.0) if self.bounds is None else map(float, self.bounds)
+        prior = ours.gram(source, target, theirs).astype(dtype) if self._has_prior else None
+        # In units of a row's similarity with itself, one loss_weight suits every kernel and scale.
+        weight = 1.0 if self.scale is None else unit**-2
+        left, right = self._source_map(source).astype(dtype), self._target_map(target).astype(dtype)
+        return CrossDomainLoss(left, right, same, prior, low, high, weight)
+
+    def _choose_weight(self, loss: CrossDomainLoss, whole: CrossDomainLoss, random: np.random.RandomState) -> float:
+        """Hold out target rows, and see how many of the source rows most similar to them are of their class."""
+        n_targets, scores = len(loss.target), np.zeros(len(_LOSS_WEIGHTS))
+        order = random.permutation(n_targets)
+        order = order[np.argsort(loss.same.argmax(axis=0)[order], kind="stable")]
+        for fold in range(min(_N_FOLDS, n_targets, -(-2400 // n_targets))):
+            held = np.isin(np.arange(n_targets), order[fold::_N_FOLDS])
+            part, matrix = loss.subset(~held if self._one_domain else slice(None), ~held), None
+            others = np.pad(~held, (0, len(whole.source) - n_targets), constant_values=True) if self._one_domain else slice(None)
+            judged = whole.subset(others, held)
+            for place, weight in enumerate(_LOSS_WEIGHTS):
+                with Progress(self.max_iter, 1e-2) as progress:
+                    matrix = _solve(part, weight, progress, matrix)
+                best = judged.most_similar(matrix, self.n_neighbors).T
+                scores[place] += (np.take_along_axis(judged.same, best, axis=0).T / np.arange(1, len(best) + 1)).sum()
+        return _LOSS_WEIGHTS[scores.round(9).argmax()]
+
+    def _checked_target(self, X: MatrixLike) -> Matrix:
+        check_is_fitted(self, "_matrix")
+        target = check_features(self, X, reset=False) if self._one_domain else _as_matrix(X)
+        if target.shape[1] != self._target_width:
+            raise ValueError(f"Target rows have {self._target_width} columns, and come first; got {target.shape[1]}.")
+        return target
+
+    def _scores(self, A: Matrix, B: Matrix) -> np.ndarray:
+        scores = self._target_map(A) @ self._matrix.T @ self._source_map(B).T
+        return scores + self._kernels[1].gram(A, B, self._kernels[0]) if self._has_prior else scores
+
+
+def _as_matrix(X: MatrixLike) -> Matrix:
+    return tidy_sparse(check_array(X, accept_sparse="csr", dtype=(np.float64, np.float32), input_name="X_target"))
+
+
+def _directions(linear: KernelMap) -> np.ndarray:
+    if linear.landmarks is None or linear.kernel is None:
+        return linear.projection
+    return linear.kernel.project(linear.landmarks, np.eye(linear.landmarks.shape[1])).T @ linear.projection
+
+
+def _solve(loss: CrossDomainLoss, weight: float, progress: Progress, start: np.ndarray | None = None) -> np.ndarray:
+    """Minimise ½‖B‖² + weight·loss, in variables scaled by the diagonal of its curvature."""
+    energies = np.outer(np.mean(loss.source**2, axis=0), np.mean(loss.target**2, axis=0))
+    stretch = (1 + 2 * weight * loss.weight * energies.astype(np.float64)) ** -0.5
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss.of_matrix(B := scaled * stretch)
+        return float(np.vdot(B, B)) / 2 + weight * value, (B + weight * gradient) * stretch
+
+    return stretch * minimise(objective, np.zeros_like(stretch) if start is None else start / stretch, progress)

@@ -1,0 +1,142 @@
+"""The best of several metrics, by cross-validation."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from tqdm.auto import tqdm
+
+from mlcore._checks import check_number
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
+from mlcore.constraints.labels import Classes
+from mlcore.distances.frame import build_frame, fix_signs
+from mlcore.estimators.base import LinearLearner
+from mlcore.estimators.chunklets.dca import DCA
+from mlcore.estimators.framed import labelled_part, principal_rows
+from mlcore.estimators.mlr import MLR
+from mlcore.estimators.neighbors.lmnn import LMNN
+from mlcore.estimators.neighbors.nca import NCA
+from mlcore.estimators.pairs.itml import ITML
+from mlcore.estimators.pairs.ldml import LDML
+from mlcore.estimators.pairs.regularized import RegularizedMetric
+from mlcore.estimators.selection import holdouts, sample_rows
+
+_MOST_ROWS_TO_CHOOSE_ON = 4000
+_ENOUGH_HELD_OUT = 700
+_UNLEARNED = {"Euclidean": "uniform", "Standardised": "standard"}
+# In the order in which they are tried, for each kind of supervision.
+_LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
+    Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 30.0}), (NCA, {"alpha": 0.3})],
+    Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
+    Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 30.0})],
+    Relevance: [(MLR, {}), (MLR, {"C": 10.0}), (MLR, {"C": 1000.0})],
+}
+
+
+class _Unlearned(LinearLearner):
+    def __init__(self, n_components: int | None, scale: str, normalize: bool) -> None:
+        self.n_components, self.scale, self.normalize = n_components, scale, normalize
+
+    def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
+        frame = build_frame(X, self.scale)
+        factor = np.eye(frame.points.shape[1])
+        return fix_signs(frame.lift(principal_rows(factor, frame.points) if self.n_components else factor))
+
+
+class AutoMetric(LinearLearner):
+    """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
+
+    The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. Takes
+    labels or any kind of constraint, and tries the methods that suit it.
+
+    Parameters
+    ----------
+    n_components : int, optional
+    max_candidates : int
+        How many learned metrics to try. For labels they are LMNN, NCA, ITML, DCA, then LMNN and NCA with
+        other strengths of regularization.
+    time_budget : float, optional
+        Seconds after which no further candidate is begun. The result then depends on the machine's speed.
+    normalize : bool
+    random_state : int, RandomState or None
+    verbose : bool
+
+    Attributes
+    ----------
+    best_name_ : str
+        "Euclidean", "Standardised", or a method's name with any parameters that differ from its defaults.
+    best_estimator_ : estimator or None
+        The fitted method, or None if not learning was best.
+    scores_ : dict
+        Each candidate's cross-validated `score`.
+    components_, mean_
+    """
+
+    _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        max_candidates: int = 4,
+        time_budget: float | None = None,
+        normalize: bool = False,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.max_candidates = max_candidates
+        self.time_budget = time_budget
+        self.normalize = normalize
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("max_candidates", self.max_candidates, whole=True)
+        check_number("time_budget", self.time_budget, also=(None,))
+
+    def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
+        random, started = check_random_state(self.random_state), time.monotonic()
+        X, supervision = labelled_part(X, supervision)
+        candidates = self._candidates(supervision, random.randint(2**31))
+        sample, judged = X, supervision
+        if isinstance(supervision, Classes):
+            rows = sample_rows(supervision, _MOST_ROWS_TO_CHOOSE_ON, random)
+            sample, judged = X[rows], supervision[rows]
+        folds = list(holdouts(judged, random, _ENOUGH_HELD_OUT, rounds=2))
+
+        self.scores_: dict[str, float] = {}
+        for name, candidate in tqdm(candidates.items(), "AutoMetric") if self.verbose else candidates.items():
+            late = self.time_budget is not None and time.monotonic() - started >= self.time_budget
+            if not folds or (late and name not in _UNLEARNED):
+                continue
+            scores = []
+            for fold in folds:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", ConvergenceWarning)  # the score says whether it mattered
+                    candidate._fit(sample[fold.rows], fold.supervision)
+                scores.append(fold.judge(candidate._embed_centred(sample)))
+            self.scores_[name] = float(np.mean(scores))
+        self.best_name_ = max(self.scores_, key=lambda name: round(self.scores_[name], 9), default="Euclidean")
+        best = candidates[self.best_name_]
+        best._fit(X, supervision)
+        best.n_features_in_ = X.shape[1]
+        self.best_estimator_ = None if self.best_name_ in _UNLEARNED else best
+        return best.components_
+
+    def _candidates(self, supervision: Constraints, seed: int) -> dict[str, LinearLearner]:
+        candidates: dict[str, LinearLearner] = {
+            name: _Unlearned(self.n_components, scale, self.normalize) for name, scale in _UNLEARNED.items()
+        }
+        suitable = _LEARNED[type(supervision)]
+        if isinstance(supervision, Pairs) and (supervision.similar is None or len(set(supervision.similar)) < 2):
+            suitable = [entry for entry in suitable if entry[0] is ITML]
+        for method, parameters in suitable[: self.max_candidates]:
+            name = repr(method(**parameters)).removesuffix("()")
+            candidates[name] = method(self.n_components, normalize=self.normalize, random_state=seed, **parameters)
+        return candidates

@@ -1,0 +1,154 @@
+"""The base of the iterative linear methods: choose a frame, solve in it, and lift the result back."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from mlcore._parallel import own_threads
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets, Constraints
+from mlcore.constraints.labels import Classes, Targets
+from mlcore.distances.frame import Frame, build_frame, fix_signs
+from mlcore.estimators.base import LinearLearner
+from mlcore.estimators.selection import best_on_holdouts, choose_scale
+from mlcore.solvers.lbfgs import Objective
+from mlcore.solvers.progress import Progress
+from mlcore.solvers.scatter import Scatter, discriminant_directions
+
+_SHRINKAGES = (0.95, 0.75, 0.5, 0.25, 0.1, 0.02, 0.0)
+_FINEST_TOL_FOR_FLOAT32 = 1e-6
+
+
+class FramedLearner(LinearLearner):
+    """Subclasses write `_solve`, for points that are dense, centred and of unit scale."""
+
+    scale: str | None
+    max_iter: int
+    tol: float
+    random_state: Seed
+
+    @abstractmethod
+    def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
+        """Return G for the frame's points."""
+
+    def _frame(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Frame:
+        self.scale_ = choose_scale(X, supervision, self.scale, random)
+        return build_frame(X, self.scale_, rotate=self._may_rotate())
+
+    def _may_rotate(self) -> bool:
+        """Whether the method is indifferent to a rotation of the columns."""
+        return True
+
+    def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
+        random = check_random_state(self.random_state)
+        X, supervision = labelled_part(X, supervision)
+        with own_threads():
+            frame = self._frame(X, supervision, random).rounded(working_dtype(self.scale_, self.tol))
+            factor = self._solve(frame, supervision, random)
+            return fix_signs(frame.lift(self._ordered(factor, frame.points)))
+
+    def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return principal_rows(factor, points)
+
+    def _rank(self, points: np.ndarray) -> int:
+        return min(self.n_components or points.shape[1], points.shape[1])
+
+    def _trial_progress(self) -> Progress:
+        """Limits for a fit that only serves to compare settings."""
+        return Progress(self.max_iter, max(10 * self.tol, 1e-3))
+
+    def _fit_and_shrink(
+        self,
+        fit: Callable[[np.ndarray, Any, Progress], np.ndarray],
+        points: np.ndarray,
+        supervision: Constraints,
+        shrinkage: float | str,
+        random: np.random.RandomState,
+    ) -> np.ndarray:
+        """Fit, then give the share `shrinkage` of the embedding's variance back to the unlearned metric."""
+
+        def trial(some_points: np.ndarray, some_supervision: Constraints) -> list[np.ndarray]:
+            with self._trial_progress() as progress:
+                factor = fit(some_points, some_supervision, progress)
+            return [self._ordered(shrink(factor, points, share), points)[: self.n_components] for share in _SHRINKAGES]
+
+        auto = isinstance(shrinkage, str)
+        self.shrinkage_ = (
+            _SHRINKAGES[best_on_holdouts(points, supervision, trial, random)] if auto else float(shrinkage)
+        )
+        with self._iterations() as progress:
+            factor = fit(points, supervision, progress)
+        return shrink(factor, points, self.shrinkage_)
+
+
+def working_dtype(scale: str | None, tol: float) -> type:
+    """float32 doubles the speed, and is safe for scaled data unless the tolerance is tight."""
+    return np.float32 if scale is not None and tol >= _FINEST_TOL_FOR_FLOAT32 else np.float64
+
+
+def labelled_part(X: Matrix, supervision: Constraints) -> tuple[Matrix, Constraints]:
+    """Read chunklets as the classes of some rows: each row in one gets its likeliest."""
+    if not isinstance(supervision, Chunklets):
+        return X, supervision
+    rows = np.flatnonzero(supervision.assigned)
+    classes = Classes(np.asarray(supervision.memberships.argmax(axis=1)).ravel())[rows]
+    if not 0 < classes.codes.max() < len(rows) - 1:
+        raise ValueError("The method needs at least two chunklets, one of them with two rows.")
+    return X[rows], classes
+
+
+def principal_rows(factor: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Rotate the embedding, which keeps its distances, so that its variance falls from row to row."""
+    embedded = points[:: -(-len(points) // 20_000)] @ factor.T
+    return np.linalg.eigh(embedded.T @ embedded)[1].T[::-1] @ factor
+
+
+def factor_of(A: np.ndarray) -> np.ndarray:
+    """A square G with GᵀG = A, for a positive semi-definite A or the vector of a diagonal one."""
+    if A.ndim == 1:
+        return np.diag(np.sqrt(np.maximum(A, 0)))
+    used = np.flatnonzero(A.any(axis=0))  # so that a dropped column's weights are exactly 0
+    eigenvalues, vectors = np.linalg.eigh(A[np.ix_(used, used)])
+    factor = np.zeros_like(A)
+    factor[: len(used), used] = (vectors * np.sqrt(np.maximum(eigenvalues, 0))).T[::-1]
+    return factor
+
+
+def shrink(factor: np.ndarray, points: np.ndarray, share: float) -> np.ndarray:
+    """Blend A with the multiple of the identity that spreads the points as much."""
+    if share == 0:
+        return factor
+    moment = (points.T @ points).astype(np.float64)
+    A = factor.T @ factor
+    blended = (1 - share) * A + share * (np.vdot(A, moment) / np.trace(moment) or 1) * np.eye(len(A))
+    return factor_of(np.diag(blended) if np.array_equal(A, np.diag(np.diag(A))) else blended)
+
+
+def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.ndarray:
+    """The identity or, for a lower rank, orthonormal rows along which the classes or targets differ most."""
+    if rank == points.shape[1]:
+        return np.eye(rank)
+    exact = points.astype(np.float64)
+    within, between = np.eye(points.shape[1]), exact.T @ exact / len(exact)
+    if isinstance(supervision, Classes):
+        scatter = Scatter(exact, Chunklets(supervision.codes).memberships)
+        # A trace of the total scatter orders the directions along which the classes do not differ.
+        within, between = scatter.shrunk(scatter.shrinkage_terms(0.3)), scatter.between() + 1e-3 * between
+    elif isinstance(supervision, Targets):
+        trends = exact.T @ (supervision.values - supervision.values.mean(axis=0))
+        between = between / np.trace(between) + trends @ trends.T / (np.sum(trends**2) or 1)
+    return fix_signs(np.linalg.qr(discriminant_directions(within, between)[1][:rank].T)[0].T)
+
+
+def held_near(objective: Objective, start: np.ndarray, strength: float) -> Objective:
+    """Add strength·‖G − start‖², measured in units of the mean squared length of the start's rows."""
+    weight = strength * len(start) / np.vdot(start, start)
+
+    def held(factor: np.ndarray) -> tuple[float, np.ndarray]:
+        (value, gradient), gap = objective(factor), factor - start
+        return value + weight * float(np.vdot(gap, gap)), gradient + 2 * weight * gap
+
+    return held if strength else objective

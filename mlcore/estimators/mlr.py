@@ -1,0 +1,160 @@
+"""Metric learning to rank."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from mlcore._checks import check_choice, check_number
+from mlcore._typing import Seed
+from mlcore.constraints import Chunklets, Relevance
+from mlcore.constraints.labels import Classes
+from mlcore.distances.frame import Frame
+from mlcore.estimators.framed import FramedLearner, factor_of
+from mlcore.estimators.selection import sample_rows
+from mlcore.objectives.ranking import MEASURES, RankingLoss
+from mlcore.objectives.regularizers import REGULARIZERS
+from mlcore.solvers.cutting_planes import cut_planes
+from mlcore.solvers.domains import Penalty
+from mlcore.solvers.progress import Progress
+
+_Problem = tuple[np.ndarray, int, Callable[[slice], np.ndarray]]  # rows with the queries first; their number; a judge
+
+
+class MLR(FramedLearner):
+    """Metric learning to rank: sorting by distance from a query should score well on a ranking measure.
+
+    A structural SVM, min r(A) + C·ξ, where ξ bounds the mean shortfall in the measure, solved by 1-slack
+    cutting planes with exact separation oracles (McFee and Lanckriet, ICML 2010). `MLR(shrinkage=0,
+    max_samples=None, scale=None)` is the paper's. Takes labels, where each row is a query and its class is
+    relevant; `Chunklets` as the labels of some rows; or `Relevance`, where any positive grade is relevant.
+    A query with an item of grade 0 ranks its judged items only; for any other, all unjudged rows are irrelevant.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Keep the leading principal directions of the learned embedding.
+    loss : {"auc", "precision", "map", "mrr", "ndcg"}
+    k : int
+        The depth of "precision" and "ndcg".
+    C : float
+        The weight of the loss.
+    regularizer : {"trace", "frobenius"}
+    shrinkage : float from 0 to 1, or "auto"
+        As for `MMC`.
+    max_samples : int or None
+        With more labelled rows or queries than this, learn from a random sample.
+    tol : float
+        Stop when the planes promise a fall of less than this share of the objective.
+    scale, normalize, max_iter, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    gap_history_, working_set_history_ : arrays of shape (n_iter_,)
+        By round: the fall that the planes promised, and how many of them bound the solution.
+    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Relevance, Chunklets)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        loss: str = "map",
+        k: int = 10,
+        C: float = 100.0,
+        regularizer: str = "trace",
+        shrinkage: float | str = "auto",
+        max_samples: int | None = 2000,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 500,
+        tol: float = 1e-2,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.loss = loss
+        self.k = k
+        self.C = C
+        self.regularizer = regularizer
+        self.shrinkage = shrinkage
+        self.max_samples = max_samples
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("loss", self.loss, MEASURES)
+        check_choice("regularizer", self.regularizer, ("trace", "frobenius"))
+        check_number("k", self.k, 1, whole=True)
+        check_number("C", self.C, 0, 1e300, above=True)
+        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
+        check_number("max_samples", self.max_samples, 2, whole=True, also=(None,))
+
+    def _trial_progress(self) -> Progress:
+        return Progress(self.max_iter, max(self.tol, 0.05))
+
+    def _solve(self, frame: Frame, supervision: Classes | Relevance, random: np.random.RandomState) -> np.ndarray:
+        if isinstance(supervision, Relevance) and not supervision.grades.any():
+            raise ValueError("MLR needs a relevant item; every grade is 0.")
+        factor = self._fit_and_shrink(partial(self._optimum, random), frame.points, supervision, self.shrinkage, random)
+        if not factor.any():
+            raise ValueError(f"The regularizer shrank the metric to zero. Raise C from {self.C}.")
+        return factor
+
+    def _optimum(
+        self, random: np.random.RandomState, points: np.ndarray, supervision: Classes | Relevance, progress: Progress
+    ) -> np.ndarray:
+        pose = _class_problem if isinstance(supervision, Classes) else _relevance_problem
+        rows, n_queries, judge = pose(supervision, self.max_samples or len(points), random)  # type: ignore[arg-type]
+        ranking = RankingLoss(points[rows], n_queries, judge, self.loss, self.k)
+
+        def loss(A: np.ndarray) -> tuple[float, np.ndarray]:
+            value, slope = ranking.of_matrix(A)
+            return self.C * value, self.C * slope
+
+        start = np.eye(points.shape[1]) / points.var(axis=0, dtype=np.float64).sum()
+        cuts = cut_planes(loss, Penalty(REGULARIZERS[self.regularizer], "psd"), start, progress)
+        self.gap_history_, self.working_set_history_ = np.array(cuts.gaps), np.array(cuts.working_set_sizes)
+        return factor_of(cuts.A)
+
+
+def _class_problem(classes: Classes, most: int, random: np.random.RandomState) -> _Problem:
+    rows = sample_rows(classes, most, random)
+    codes = classes.codes[rows]
+
+    def judge(queries: slice) -> np.ndarray:
+        return _without_self((codes[queries, None] == codes).astype(np.int8), queries)
+
+    return rows, len(rows), judge
+
+
+def _relevance_problem(relevance: Relevance, most: int, random: np.random.RandomState) -> _Problem:
+    queries = np.sort(random.permutation(np.unique(relevance.queries[relevance.grades > 0]))[:most])
+    rows = np.concatenate([queries, np.setdiff1d(np.arange(relevance.n_samples), queries)])
+    shape, places = relevance.shape * 2, (relevance.queries, relevance.items)
+    relevant, judged = (
+        sparse.csr_array((marks.astype(float), places), shape=shape)[queries][:, rows]
+        for marks in (relevance.grades > 0, np.ones(len(relevance.grades)))
+    )
+    has_irrelevant = np.isin(queries, relevance.queries[relevance.grades == 0])
+    is_item = np.isin(rows, relevance.items) | ~np.isin(rows, relevance.queries)
+
+    def judge(some: slice) -> np.ndarray:
+        ranked = np.where(has_irrelevant[some, None], judged[some].toarray() > 0, is_item)
+        return _without_self(np.where(ranked, relevant[some].toarray() > 0, -1).astype(np.int8), some)
+
+    return rows, len(queries), judge
+
+
+def _without_self(judged: np.ndarray, queries: slice) -> np.ndarray:
+    judged[np.arange(len(judged)), np.arange(queries.start, queries.stop)] = -1
+    return judged

@@ -1,0 +1,150 @@
+"""Large margin nearest neighbour."""
+
+import numpy as np
+
+from mlcore._checks import check_number
+from mlcore._typing import Seed
+from mlcore.constraints import Chunklets, Triplets
+from mlcore.constraints.labels import Classes
+from mlcore.constraints.sampling import nearest_friends
+from mlcore.distances.euclidean import pair_squared_distances
+from mlcore.distances.frame import Frame
+from mlcore.estimators.framed import FramedLearner, first_factor, held_near
+from mlcore.objectives import Hinge
+from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
+from mlcore.objectives.large_margin import LargeMarginLoss
+from mlcore.objectives.pair_sums import pair_scatter
+from mlcore.solvers.general import sharpening
+from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
+from mlcore.solvers.progress import Progress
+from mlcore.solvers.working_set import minimise_on_working_set
+
+
+class LMNN(FramedLearner):
+    """Large margin nearest neighbour: each row's nearest friends come closer, by a margin, than any other class.
+
+    Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j
+    and rows l of other classes (Weinberger and Saul, JMLR 2009). `LMNN(alpha=0, n_passes=1,
+    max_impostors=None, scale=None)` is the paper's. Takes labels, `Chunklets` as the labels of some rows, or
+    `Triplets`, whose (anchor, closer) pairs are then the target neighbours.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The rank of the metric.
+    n_neighbors : int
+        Target neighbours a row.
+    push : float from 0 to 1
+        μ, the weight of the margin violations.
+    alpha : float
+        The strength of a pull towards the unlearned metric, which matters when rows are few.
+    n_passes : int
+        How often the target neighbours are chosen: first by the unlearned metric, then by the metric so far.
+    max_impostors : int or None
+        A row with more impostors keeps a random sample of this size, weighted up.
+    scale : {"auto", "uniform", "standard", None}
+        The unlearned metric: the columns as they are, up to one factor ("uniform") or exactly (None);
+        standardised; or whichever agrees better with the supervision.
+    normalize : bool
+        Centre the rows and scale their embedding to unit length, which ranks as cosine does.
+    max_iter : int
+    tol : float
+        Stop when the objective falls by less than this share an iteration. It also sets how finely the
+        hinge's corner is rounded; below 1e-6 the work is done in float64.
+    random_state : int, RandomState or None
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    components_ : array of shape (n_components, n_features)
+    mean_ : array of shape (n_features,)
+    scale_ : the scale used
+    n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Triplets, Chunklets)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_neighbors: int = 3,
+        push: float = 0.5,
+        alpha: float = 3.0,
+        n_passes: int = 2,
+        max_impostors: int | None = 24,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.push = push
+        self.alpha = alpha
+        self.n_passes = n_passes
+        self.max_impostors = max_impostors
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_number("push", self.push, 0, 1, above=True)
+        check_number("alpha", self.alpha)
+        check_number("n_passes", self.n_passes, 1, whole=True)
+        check_number("max_impostors", self.max_impostors, 1, whole=True, also=(None,))
+
+    def _solve(self, frame: Frame, supervision: Classes | Triplets, random: np.random.RandomState) -> np.ndarray:
+        start = first_factor(frame.points, supervision, self._rank(frame.points))
+        with self._iterations() as progress:
+            if isinstance(supervision, Triplets):
+                return self._solve_triplets(frame.points, supervision, start, progress)
+            order = random.permutation(len(frame.points))
+            return self._solve_labels(frame.points[order], supervision.codes[order], start, progress)
+
+    def _solve_labels(self, points: np.ndarray, codes: np.ndarray, start: np.ndarray, progress: Progress) -> np.ndarray:
+        loss = LargeMarginLoss(points, codes, self.push, self.max_impostors or len(points))
+        loss.set_targets(nearest_friends(points, codes, self.n_neighbors))
+        steps = _start(points, loss.target_pairs, start)
+        objective = held_near(loss.of_factor, steps.x, self.alpha)
+        for _ in range(self.n_passes - 1):
+            loss.smoothing = 0.5
+            minimise_on_working_set(steps, objective, loss.refresh, progress, tol=max(10 * self.tol, 1e-2))
+            loss.set_targets(nearest_friends(points @ steps.x.T, codes, self.n_neighbors))
+        for loss.smoothing in sharpening(progress):
+            progress.converged = minimise_on_working_set(steps, objective, loss.refresh, progress, tol=self.tol)
+        return steps.x
+
+    def _solve_triplets(
+        self, points: np.ndarray, triplets: Triplets, start: np.ndarray, progress: Progress
+    ) -> np.ndarray:
+        weights = np.ones(triplets.n_constraints) if triplets.weights is None else triplets.weights
+        indices, weights = triplets.indices[weights > 0], weights[weights > 0]
+        targets = np.unique(indices[:, :2], axis=0)
+        pull = (1 - self.push) * pair_scatter(points, targets)
+        comparisons = Comparisons.of_triplets(points, indices, np.ones(len(indices)), self.push * weights)
+        steps = _start(points, targets, start)
+        prior = steps.x
+        for width in sharpening(progress):
+
+            def objective(factor: np.ndarray, width: float = width) -> tuple[float, np.ndarray]:
+                (value, gradient), pulled = ComparisonLoss(comparisons, Hinge(width)).of_factor(factor), factor @ pull
+                return value + float(np.vdot(pulled, factor)), gradient + 2 * pulled
+
+            progress.converged = steps.run(held_near(objective, prior, self.alpha), progress)
+        return steps.x
+
+
+def _start(points: np.ndarray, targets: np.ndarray, directions: np.ndarray) -> LBFGS:
+    """Start where a target neighbour is about as far as the margin is wide."""
+    distances = pair_squared_distances(points @ directions.T, targets)
+    typical = distances[distances > 0].mean() if distances.any() else 1.0
+    return LBFGS(directions * np.sqrt(2 / typical), inverse_curvature(pair_scatter(points, targets)))

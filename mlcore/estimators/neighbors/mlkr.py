@@ -1,0 +1,119 @@
+"""Metric learning for kernel regression."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import RegressorMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, check_array, check_consistent_length
+
+from mlcore._checks import check_number
+from mlcore._parallel import row_blocks
+from mlcore._typing import Matrix, MatrixLike, Seed
+from mlcore.constraints import Constraints
+from mlcore.constraints.labels import Targets, encode_labels
+from mlcore.distances.euclidean import squared_norms
+from mlcore.distances.frame import Frame
+from mlcore.estimators.framed import FramedLearner, first_factor
+from mlcore.estimators.neighbors.soft import fit_soft_neighbors
+from mlcore.estimators.validation import check_supervision
+from mlcore.objectives.all_pairs import KernelRegressionLoss
+
+
+class MLKR(RegressorMixin, FramedLearner):
+    """Metric learning for kernel regression: the metric under which neighbours predict a row's targets best.
+
+    Minimises the leave-one-out squared error of the average weighted by exp(−‖Gxᵢ − Gxⱼ‖²) (Weinberger and
+    Tesauro, AISTATS 2007). `MLKR(alpha=0)` is the paper's. `y` holds one target or several, which count
+    alike whatever their units. Labels that are not numbers are classes, and `predict` then gives the
+    likeliest. Time grows with the square of the rows, and memory in proportion to them.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The rank of the metric.
+    alpha : float
+        The strength of a pull towards the unlearned metric, which matters when rows are few.
+    scale, normalize, max_iter, tol, random_state, verbose
+        As for `LMNN`. `predict` uses the metric as it was learned, without `normalize`.
+
+    Attributes
+    ----------
+    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float = 1.0,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 300,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the training targets' average, weighted by the learned kernel."""
+        queries = self._project_centred(self._checked(X))
+        squares, averages = squared_norms(self._gallery), np.empty((len(queries), self._targets.shape[1]))
+        for rows in row_blocks(len(queries), 2**20 // len(squares)):
+            averages[rows] = softmax(2 * queries[rows] @ self._gallery.T - squares, axis=1) @ self._targets
+        if self._classes is not None:
+            return self._classes[averages.argmax(axis=1)]
+        return averages[:, 0] if self._flat else averages
+
+    def score(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
+        """Return R², or the accuracy if the labels are classes."""
+        predicted = self.predict(X)
+        if self._classes is None:
+            return super().score(X, y, sample_weight)
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("alpha", self.alpha)
+
+    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Targets:
+        given = np.asarray(y)
+        numeric = given.dtype.kind in "biuf" or all(isinstance(value, int | float | np.number) for value in given.flat)
+        if constraints is not None or not numeric:
+            check_supervision("MLKR", n_samples, y, constraints, ())
+            classes, codes = encode_labels(y)
+            return Targets(np.eye(len(classes))[codes], classes=classes)
+        values = check_array(given, ensure_2d=False, dtype=np.float64, input_name="y")
+        check_consistent_length(values, np.empty(n_samples))
+        if not np.ptp(values, axis=0).any():
+            raise ValueError("MLKR needs targets that vary; y is constant, or has one class only.")
+        return Targets(values.reshape(n_samples, -1), flat=values.ndim == 1)
+
+    def _fit(self, X: Matrix, supervision: Targets) -> None:
+        super()._fit(X, supervision)
+        self._gallery, self._targets = self._project_centred(X), supervision.values.copy()
+        self._flat, self._classes = supervision.flat, supervision.classes
+
+    def _solve(self, frame: Frame, supervision: Targets, random: np.random.RandomState) -> np.ndarray:
+        centred = supervision.values - supervision.values.mean(axis=0)
+        spread = centred.std(axis=0) if supervision.classes is None else np.array(centred.std())
+        targets = Targets(centred / np.where(spread > 0, spread, 1) / np.sqrt(centred.shape[1]))
+        directions = first_factor(frame.points, targets, self._rank(frame.points))
+        with self._iterations() as progress:
+            return fit_soft_neighbors(
+                KernelRegressionLoss(frame.points, targets.values), directions, self.alpha, progress
+            )

@@ -1,0 +1,154 @@
+"""Information-theoretic metric learning."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlcore._checks import check_choice, check_number
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets, Constraints, Pairs, Triplets
+from mlcore.distances.frame import Frame, build_frame
+from mlcore.estimators.base import MetricLearner
+from mlcore.estimators.framed import FramedLearner, factor_of
+from mlcore.estimators.pairs.bounds import bound_pairs, bound_triplets, check_bounds, is_local, pairs_from, reweighted
+from mlcore.solvers.information_theoretic import solve_itml
+
+
+class InformationTheoretic(MetricLearner):
+    """The constraints and the solve that ITML and its kernel form share."""
+
+    _constraint_kinds = (Pairs, Triplets, Chunklets)
+    gamma: float
+    bounds: tuple[float, float] | None
+    solver: str
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("gamma", self.gamma, above=True)
+        check_bounds(self.bounds)
+        check_choice("solver", self.solver, ("auto", "bregman", "lbfgs"))
+        if self.solver == "lbfgs" and np.isinf(self.gamma):
+            raise ValueError("solver='lbfgs' needs slack; hard constraints (gamma=inf) take solver='bregman'.")
+
+    def _solve_in(
+        self,
+        points: np.ndarray,
+        supervision: Any,
+        n_neighbors: int | None,
+        random: np.random.RandomState,
+        *,
+        may_stretch: bool,
+        outside: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> tuple[np.ndarray, float]:
+        """Return G, and the factor by which the prior was stretched. `outside` gives `bound_pairs`' spent."""
+        triplets = isinstance(supervision, Triplets)
+        if triplets:
+            comparisons, stretch = bound_triplets(points, supervision, None, may_stretch=False)
+            comparisons = reweighted(comparisons, -1 / comparisons.bounds)  # slack as a share of the margin
+        else:
+            pairs, local = pairs_from(points, supervision, n_neighbors, random), is_local(supervision, n_neighbors)
+            spent = outside and outside(pairs.indices)
+            comparisons, stretch = bound_pairs(
+                points, pairs, self.bounds, local=local, may_stretch=may_stretch, spent=spent
+            )
+        solver = self.solver if self.solver != "auto" else "bregman" if np.isinf(self.gamma) else "lbfgs"
+        with self._iterations() as progress:
+            A = solve_itml(reweighted(comparisons, self.gamma), solver, progress, random, triplets=triplets)
+        return stretch * factor_of(A), stretch
+
+
+class ITML(InformationTheoretic, FramedLearner):
+    """Information-theoretic metric learning: the least change to a prior metric that meets the constraints.
+
+    Minimises D(A, A₀) + γ·D(slack bounds, bounds) in LogDet divergence, with similar pairs within their
+    bounds and dissimilar ones beyond (Davis, Kulis, Jain, Sra and Dhillon, ICML 2007).
+    `ITML(bounds=(u, l), n_neighbors=None, scale=None, solver="bregman")` is the paper's. Takes labels,
+    `Chunklets` as the labels of some rows, `Pairs` (with target distances too), or `Triplets`, which must
+    hold by half their mean squared distance and pay for slack by the hinge.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Keep the leading principal directions of the learned embedding.
+    gamma : float
+        The price of slack. Infinity makes the constraints hard.
+    bounds : (float, float), optional
+        The distances, not squared, for similar and for dissimilar pairs. By default they follow the data:
+        from labels, 0.7 and 1.4 times each row's own mean squared distance to its partners.
+    n_neighbors : int or None
+        Labels give each row this many nearest friends and strangers as partners. None draws random pairs.
+    prior : {None, "covariance"} or array of shape (n_features, n_features)
+        A₀: the identity on the columns as `scale` leaves them, the inverse covariance, or this matrix.
+    solver : {"auto", "bregman", "lbfgs"}
+        Cyclic Bregman projections, or L-BFGS, which reaches the same optimum sooner but needs finite gamma.
+    scale, normalize, max_iter, tol, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        gamma: float = 0.3,
+        bounds: tuple[float, float] | None = None,
+        n_neighbors: int | None = 3,
+        prior: Any = None,
+        solver: str = "auto",
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.gamma = gamma
+        self.bounds = bounds
+        self.n_neighbors = n_neighbors
+        self.prior = prior
+        self.solver = solver
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
+        if np.ndim(self.prior) == 0:
+            check_choice("prior", self.prior, (None, "covariance"))
+
+    def _frame(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Frame:
+        """Coordinates in which the prior is the identity."""
+        if self.prior is None:
+            return super()._frame(X, supervision, random)
+        self.scale_ = "standard" if isinstance(self.prior, str) else None
+        frame = build_frame(X, self.scale_, rotate=isinstance(self.prior, str))
+        if isinstance(self.prior, str):
+            variances, vectors = np.linalg.eigh(frame.points.T @ frame.points / len(frame.points))
+            kept = variances > 1e-10 * variances[-1]
+            root = vectors[:, kept] / np.sqrt(variances[kept])
+        else:
+            root = _prior_root(np.asarray(self.prior, dtype=np.float64), X.shape[1])
+        return replace(frame, points=frame.points @ root, basis=root if frame.basis is None else frame.basis @ root)
+
+    def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+        may_stretch = self.scale_ is not None and self.prior is None
+        return self._solve_in(frame.points, supervision, self.n_neighbors, random, may_stretch=may_stretch)[0]
+
+
+def _prior_root(prior: np.ndarray, n_features: int) -> np.ndarray:
+    if prior.shape != (n_features, n_features) or not np.isfinite(prior).all() or not np.allclose(prior, prior.T):
+        raise ValueError(f"prior must be a finite symmetric matrix of shape ({n_features}, {n_features}).")
+    try:
+        return np.linalg.cholesky(prior)
+    except np.linalg.LinAlgError:
+        raise ValueError("prior must be positive definite.") from None

@@ -1,0 +1,136 @@
+"""Mahalanobis metric learning for clustering."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from mlcore._checks import check_choice, check_number
+from mlcore._typing import Seed
+from mlcore.constraints import Chunklets, Pairs
+from mlcore.constraints.labels import Classes
+from mlcore.distances.euclidean import pair_squared_distances
+from mlcore.distances.frame import Frame
+from mlcore.estimators.framed import FramedLearner
+from mlcore.estimators.pairs.bounds import pairs_from, require_both_kinds, weights_of
+from mlcore.objectives import Loss
+from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
+from mlcore.objectives.pair_sums import pair_scatter
+from mlcore.solvers.lbfgs import inverse_curvature, minimise
+from mlcore.solvers.progress import Progress
+
+
+@dataclass(frozen=True)
+class _NegatedRoot(Loss):
+    """−√v, for v a squared distance."""
+
+    def value(self, violations: np.ndarray) -> np.ndarray:
+        return -np.sqrt(np.maximum(violations, 0))
+
+    def derivative(self, violations: np.ndarray) -> np.ndarray:
+        return -0.5 / np.sqrt(np.maximum(violations, 1e-12))
+
+
+class MMC(FramedLearner):
+    """Xing's method, also called PGDM: draw similar pairs together while dissimilar pairs stay apart.
+
+    Minimises the similar pairs' mean squared distance, subject to a mean distance of 1 between dissimilar
+    pairs (Xing, Ng, Jordan and Russell, NIPS 2002). `MMC(shrinkage=0, n_neighbors=None, scale=None)` is the
+    paper's. Takes labels, `Chunklets` as the labels of some rows, or `Pairs` of both kinds.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Keep the leading principal directions of the learned embedding.
+    diagonal : bool
+        Learn a weight for each column only.
+    shrinkage : float from 0 to 1, or "auto"
+        The optimum tends to have a very low rank. This share of the embedding's variance is then given back
+        to the unlearned metric; "auto" chooses it on held-out rows or pairs.
+    n_neighbors : int or None
+        Labels give each row this many nearest friends and strangers as partners. None draws random pairs.
+    scale, normalize, max_iter, tol, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Pairs, Chunklets)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        diagonal: bool = False,
+        shrinkage: float | str = "auto",
+        n_neighbors: int | None = 3,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.diagonal = diagonal
+        self.shrinkage = shrinkage
+        self.n_neighbors = n_neighbors
+        self.scale = scale
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("diagonal", self.diagonal, (False, True))
+        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
+
+    def _may_rotate(self) -> bool:
+        return not self.diagonal
+
+    def _solve(self, frame: Frame, supervision: Classes | Pairs, random: np.random.RandomState) -> np.ndarray:
+        if isinstance(supervision, Pairs):
+            require_both_kinds("MMC", supervision)
+        return self._fit_and_shrink(partial(self._optimum, random), frame.points, supervision, self.shrinkage, random)
+
+    def _optimum(
+        self, random: np.random.RandomState, points: np.ndarray, supervision: Classes | Pairs, progress: Progress
+    ) -> np.ndarray:
+        pairs = pairs_from(points, supervision, self.n_neighbors, random)
+        similar, weights = require_both_kinds("MMC", pairs), weights_of(pairs)
+        apart, shares = pairs.indices[~similar], weights[~similar] / weights[~similar].sum()
+        scatter = pair_scatter(points, pairs.indices[similar], weights[similar] / weights[similar].sum())
+        # Where no similar pair differs along some direction, the problem would have no minimum.
+        scatter += np.diag(1e-6 * points.var(axis=0, dtype=np.float64) + 1e-30)
+        push = ComparisonLoss(
+            Comparisons.of_pairs(points, apart, np.ones(len(apart), bool), np.zeros(len(apart)), shares), _NegatedRoot()
+        )
+
+        def mean_distance(factor: np.ndarray) -> float:
+            return float(shares @ np.sqrt(pair_squared_distances(points @ factor.T, apart)))
+
+        def objective(factor: np.ndarray) -> tuple[float, np.ndarray]:
+            """The Lagrangian. Both terms are homogeneous, so its minimum is the optimum up to scale."""
+            if self.diagonal:
+                (value, slope), pulled = push.of_matrix(factor**2), factor * np.diag(scatter)
+                gradient = 2 * factor * slope
+            else:
+                (value, gradient), pulled = push.of_factor(factor), factor @ scatter
+            return value + float(np.vdot(pulled, factor)) / 2, gradient + pulled
+
+        spread = mean_distance(np.eye(len(scatter)))
+        if spread == 0:
+            raise ValueError("Every dissimilar pair joins identical rows, so MMC's constraint cannot be met.")
+        start = np.full(len(scatter), spread / np.trace(scatter))
+        if self.diagonal:
+            factor = np.diag(minimise(objective, start, progress, np.diag(1 / np.diag(scatter))))
+        else:
+            factor = minimise(
+                objective, np.diag(start), progress, inverse_curvature(scatter, 0.1 if self.shrinkage else 1e-6)
+            )
+        return factor / mean_distance(factor)

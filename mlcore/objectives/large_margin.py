@@ -1,0 +1,95 @@
+"""LMNN's objective on a working set of impostors."""
+
+import numpy as np
+from numba import njit
+
+from mlcore._parallel import map_blocks, product
+from mlcore.objectives.pair_sums import pair_forces, pair_products
+
+_REACH = 0.3  # near misses, within this share of the margin, join the set too: they are the next impostors
+
+
+class LargeMarginLoss:
+    """(1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊, over target neighbours j and rows l of other classes.
+
+    The second sum runs over the impostors that `refresh` last found. A row with more than `most_impostors`
+    keeps that many and weights them up; the rows must be in random order for that sample to be fair.
+    """
+
+    def __init__(self, points: np.ndarray, codes: np.ndarray, push: float, most_impostors: int) -> None:
+        self.points, self._codes, self._push = points, codes.astype(np.int32), push
+        self._most_impostors = min(most_impostors, len(points))
+        self.smoothing = 0.0
+
+    def set_targets(self, targets: np.ndarray) -> None:
+        """`targets` is (n, k), with a row's own number where its class has too few others."""
+        self._k = targets.shape[1]
+        self.target_pairs = np.column_stack([np.arange(len(targets)).repeat(self._k), targets.ravel()])
+        self._real = (self.target_pairs[:, 0] != self.target_pairs[:, 1]).reshape(targets.shape)
+
+    def refresh(self, G: np.ndarray) -> None:
+        embedded = product(self.points, G.T.astype(self.points.dtype))
+        squares = np.einsum("ij,ij->i", embedded, embedded)
+        farthest = pair_products(embedded, embedded, self.target_pairs).reshape(-1, self._k).max(axis=1)
+        limits = np.where(self._real.any(axis=1), farthest + 1 + _REACH - squares, -np.inf).astype(squares.dtype)
+
+        def collect(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            tile = (-2 * embedded[rows]) @ embedded.T
+            return _find_impostors(tile, squares, limits[rows], self._codes, rows.start, self._most_impostors)
+
+        found = map_blocks(collect, len(embedded), min(max(2**19 // len(embedded), 64), 256))
+        impostors, self._row_weights = (np.concatenate(side) for side in zip(*found, strict=True))
+        self._pairs = np.vstack([self.target_pairs, impostors])
+
+    def of_factor(self, G: np.ndarray) -> tuple[float, np.ndarray]:
+        embedded = product(self.points, G.T.astype(self.points.dtype))
+        distances = pair_products(embedded, embedded, self._pairs)
+        value, slopes = _charge(distances, self._pairs, self._real, self._row_weights, self._push, self.smoothing)
+        return value, 2.0 * product(pair_forces(embedded, self._pairs, slopes).T, self.points).astype(np.float64)
+
+
+@njit(cache=True, nogil=True)
+def _find_impostors(
+    tile: np.ndarray, squares: np.ndarray, limits: np.ndarray, codes: np.ndarray, first_row: int, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    n, size = tile.shape[1], 0
+    pairs, weights = np.empty((len(tile) * most, 2), np.intp), np.ones(len(tile))
+    inside = np.zeros((n + 7) // 8 * 8, np.uint8)
+    words = inside.view(np.uint64)
+    for i in range(len(tile)):
+        row, limit, code, count = tile[i], limits[i], codes[first_row + i], 0
+        for j in range(n):
+            inside[j] = (row[j] + squares[j] < limit) & (codes[j] != code)
+        for word in words:
+            count += np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # adds its eight bytes
+        # Each row starts at its own place, so that rows sample different impostors, and the same ones again.
+        wanted, place = size + min(count, most), (first_row + i) // 8
+        while size < wanted:
+            if words[place]:
+                for j in range(8 * place, 8 * place + 8):
+                    if inside[j] and size < wanted:
+                        pairs[size, 0], pairs[size, 1] = first_row + i, j
+                        size += 1
+            place = place + 1 if place + 1 < len(words) else 0
+        weights[i] = max(count / most, 1)
+    return pairs[:size].copy(), weights
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _charge(
+    distances: np.ndarray, pairs: np.ndarray, real: np.ndarray, row_weights: np.ndarray, push: float, smoothing: float
+) -> tuple[float, np.ndarray]:
+    n_targets, k, steepness = real.size, real.shape[1], 1 / max(smoothing, 1e-30)
+    value, slopes = (1 - push) * distances[:n_targets].sum(), np.zeros(len(distances))
+    slopes[:n_targets] = 1 - push
+    for p in range(n_targets, len(pairs)):
+        i, total = pairs[p, 0], 0.0
+        weight = push * row_weights[i]
+        for t in range(k):
+            violation = 1 + distances[i * k + t] - distances[p]
+            slope = min(max(violation * steepness, 0.0), 1.0) * real[i, t]
+            value += weight * slope * (violation - slope * smoothing / 2)
+            slopes[i * k + t] += weight * slope
+            total += slope
+        slopes[p] = -weight * total
+    return value, slopes

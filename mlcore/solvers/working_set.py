@@ -1,0 +1,39 @@
+"""L-BFGS on an objective of which only a working set of terms is known at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mlcore.solvers.lbfgs import LBFGS, Objective
+from mlcore.solvers.progress import Progress
+
+
+def minimise_on_working_set(
+    steps: LBFGS, objective: Objective, refresh: Callable[[np.ndarray], None], progress: Progress, *, tol: float
+) -> bool:
+    """Alternate short runs with `refresh`, until a run no longer lowers the refreshed objective.
+
+    A long run exploits the terms that the set lacks, so runs lengthen only while their gains prove real.
+    """
+    refresh(steps.x)
+    value, length = objective(steps.x)[0], 6
+    while progress.running:
+        earlier, before = steps.x, len(progress.history)
+        steps.run(objective, progress, steps=length, tol=tol)
+        refresh(steps.x)
+        promised, reached = value - steps.value, objective(steps.x)[0]
+        allowance = tol * abs(value) * max(len(progress.history) - before, 1)
+        if promised <= allowance and reached <= value + allowance:
+            return progress.running
+        if reached < value:
+            length = min(2 * length, 48) if value - reached > 0.7 * promised else length
+            if value - reached <= allowance and length <= 3:
+                return progress.running
+            value = reached
+        elif length == 1:
+            steps.x = earlier
+            return progress.running
+        else:
+            steps.x, length = earlier, length // 2
+            refresh(earlier)
+    return False
