@@ -5,14 +5,20 @@ import platform
 import re
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "reports" / "README.md"
+# A child's peak memory starts at its parent's, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print("", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
 
 
 class Measured(NamedTuple):
@@ -23,16 +29,12 @@ class Measured(NamedTuple):
 
 def measure(command: Sequence[object]) -> Measured:
     """Run a command to its end, and return its wall time and its peak resident memory."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, cwd=ROOT)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{command} failed:\n{errors.read()}")
-        return Measured(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read())
+    watched = [sys.executable, "-S", "-c", _WATCHER, *map(str, command)]
+    run = subprocess.run(watched, capture_output=True, text=True, cwd=ROOT, check=False)
+    if run.returncode:
+        raise RuntimeError(f"{command} failed:\n{run.stderr}")
+    seconds, peak = map(float, run.stderr.split()[-2:])
+    return Measured(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), run.stdout)
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -120,8 +120,12 @@ class AsymmetricTransform(MetricLearner):
         target_rows = rows if self._one_domain else random.permutation(len(target_codes))[: self.max_samples]
         self._find_maps(source, target, rows, target_rows, random)
         # More source rows than are learned from judge the choice of weight: the best one depends on their density.
-        gallery = np.concatenate([rows, random.permutation(np.setdiff1d(np.arange(len(classes)), rows))[:_MORE_TO_JUDGE]])
-        whole = self._pose(source[gallery], target[target_rows], classes.codes[gallery, None] == target_codes[target_rows])
+        gallery = np.concatenate(
+            [rows, random.permutation(np.setdiff1d(np.arange(len(classes)), rows))[:_MORE_TO_JUDGE]]
+        )
+        whole = self._pose(
+            source[gallery], target[target_rows], classes.codes[gallery, None] == target_codes[target_rows]
+        )
         loss = whole.subset(slice(len(rows)), slice(None))
         with own_threads():
             auto = isinstance(self.loss_weight, str)
@@ -209,7 +213,8 @@ class AsymmetricTransform(MetricLearner):
         self._source_map, self._target_map = maps
 
     def _pose(self, source: Matrix, target: Matrix, same: np.ndarray) -> CrossDomainLoss:
-        dtype, (ours, theirs) = working_dtype(self.scale, self.tol), self._kernels
+        dtype: Any = working_dtype(self.scale, self.tol)
+        ours, theirs = self._kernels
         unit = float(np.sqrt(ours.paired(source, source).mean() * theirs.paired(target, target).mean()))
         low, high = (unit, 0.0) if self.bounds is None else map(float, self.bounds)
         prior = ours.gram(source, target, theirs).astype(dtype) if self._has_prior else None
@@ -226,7 +231,11 @@ class AsymmetricTransform(MetricLearner):
         for fold in range(min(_N_FOLDS, n_targets, -(-2400 // n_targets))):
             held = np.isin(np.arange(n_targets), order[fold::_N_FOLDS])
             part, matrix = loss.subset(~held if self._one_domain else slice(None), ~held), None
-            others = np.pad(~held, (0, len(whole.source) - n_targets), constant_values=True) if self._one_domain else slice(None)
+            others = (
+                np.pad(~held, (0, len(whole.source) - n_targets), constant_values=True)
+                if self._one_domain
+                else slice(None)
+            )
             judged = whole.subset(others, held)
             for place, weight in enumerate(_LOSS_WEIGHTS):
                 with Progress(self.max_iter, 1e-2) as progress:

@@ -16,7 +16,7 @@ from mlcore.constraints.labels import Classes
 from mlcore.distances.frame import build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.chunklets.dca import DCA
-from mlcore.estimators.framed import labelled_part, principal_rows
+from mlcore.estimators.framed import labelled_part
 from mlcore.estimators.mlr import MLR
 from mlcore.estimators.neighbors.lmnn import LMNN
 from mlcore.estimators.neighbors.nca import NCA
@@ -30,7 +30,7 @@ _ENOUGH_HELD_OUT = 700
 _UNLEARNED = {"Euclidean": "uniform", "Standardised": "standard"}
 # In the order in which they are tried, for each kind of supervision.
 _LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
-    Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 30.0}), (NCA, {"alpha": 0.3})],
+    Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 30.0}), (NCA, {"alpha": 3.0})],
     Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
     Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 30.0})],
     Relevance: [(MLR, {}), (MLR, {"C": 10.0}), (MLR, {"C": 1000.0})],
@@ -43,8 +43,9 @@ class _Unlearned(LinearLearner):
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         frame = build_frame(X, self.scale)
-        factor = np.eye(frame.points.shape[1])
-        return fix_signs(frame.lift(principal_rows(factor, frame.points) if self.n_components else factor))
+        points = frame.points
+        factor = np.linalg.eigh(points.T @ points)[1].T[::-1] if self.n_components else np.eye(points.shape[1])
+        return fix_signs(frame.lift(factor))
 
 
 class AutoMetric(LinearLearner):

@@ -103,6 +103,8 @@ def labelled_part(X: Matrix, supervision: Constraints) -> tuple[Matrix, Constrai
 def principal_rows(factor: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Rotate the embedding, which keeps its distances, so that its variance falls from row to row."""
     embedded = points[:: -(-len(points) // 20_000)] @ factor.T
+    if (np.count_nonzero(factor, axis=1) <= 1).all():  # a diagonal metric stays one: a row a column
+        return factor[np.argsort(-np.einsum("ij,ij->j", embedded, embedded), kind="stable")]
     return np.linalg.eigh(embedded.T @ embedded)[1].T[::-1] @ factor
 
 

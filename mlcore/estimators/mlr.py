@@ -107,7 +107,10 @@ class MLR(FramedLearner):
             raise ValueError("MLR needs a relevant item; every grade is 0.")
         factor = self._fit_and_shrink(partial(self._optimum, random), frame.points, supervision, self.shrinkage, random)
         if not factor.any():
-            raise ValueError(f"The regularizer shrank the metric to zero. Raise C from {self.C}.")
+            if self.shrinkage != "auto":
+                raise ValueError(f"The regularizer shrank the metric to zero. Raise C from {self.C}.")
+            self.shrinkage_ = 1.0  # nothing was learned, so the unlearned metric is all that is left
+            return np.eye(len(factor))
         return factor
 
     def _optimum(

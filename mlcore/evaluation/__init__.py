@@ -1,6 +1,31 @@
 """Measures, group-aware splits and paired intervals."""
 
+from mlcore.evaluation.classification import equal_error_rate, knn_accuracy, roc_auc
 from mlcore.evaluation.intervals import Interval, paired_bootstrap
+from mlcore.evaluation.ranking import (
+    mean_average_precision,
+    mean_reciprocal_rank,
+    ndcg,
+    precision_at_k,
+    ranking_measures,
+    recall_at_k,
+    retrieval_measures,
+)
 from mlcore.evaluation.splits import group_folds, merge_groups
 
-__all__ = ["Interval", "group_folds", "merge_groups", "paired_bootstrap"]
+__all__ = [
+    "Interval",
+    "equal_error_rate",
+    "group_folds",
+    "knn_accuracy",
+    "mean_average_precision",
+    "mean_reciprocal_rank",
+    "merge_groups",
+    "ndcg",
+    "paired_bootstrap",
+    "precision_at_k",
+    "ranking_measures",
+    "recall_at_k",
+    "retrieval_measures",
+    "roc_auc",
+]

@@ -60,7 +60,7 @@ def _agreement(remoteness: _Lookup, nearest: _Lookup, supervision: Constraints, 
         return _pair_agreement(remoteness, supervision)
     if isinstance(supervision, Triplets):
         near, far = (remoteness(supervision.indices[:, [0, side]]) for side in (1, 2))
-        weights = supervision.weights if np.any(supervision.weights) else None  # type: ignore[arg-type]
+        weights = supervision.weights if np.any(supervision.weights) else None
         return float(np.average((1 + np.sign(far - near)) / 2, weights=weights))
     if queries is None:
         queries = np.random.default_rng(0).permutation(supervision.n_samples)[:_MAX_QUERIES]

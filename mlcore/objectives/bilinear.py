@@ -49,4 +49,4 @@ class CrossDomainLoss:
             return float((errors * slopes).sum(dtype=np.float64)), self.source[rows].T @ (slopes @ self.target)
 
         values, gradients = zip(*map_blocks(charge, len(self.source), max(2**17 // len(self.target), 128)), strict=True)
-        return self.weight * sum(values), 2 * self.weight * np.sum(gradients, axis=0, dtype=np.float64)
+        return self.weight * sum(values), 2 * self.weight * np.array(gradients, np.float64).sum(axis=0)

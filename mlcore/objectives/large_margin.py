@@ -57,7 +57,7 @@ def _find_impostors(
     inside = np.zeros((n + 7) // 8 * 8, np.uint8)
     words = inside.view(np.uint64)
     for i in range(len(tile)):
-        row, limit, code, count = tile[i], limits[i], codes[first_row + i], 0
+        row, limit, code, count = tile[i], limits[i], codes[first_row + i], np.int64(0)
         for j in range(n):
             inside[j] = (row[j] + squares[j] < limit) & (codes[j] != code)
         for word in words:

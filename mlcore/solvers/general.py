@@ -153,4 +153,6 @@ def _by_lbfgs(data: ComparisonLoss, penalty: Penalty, start: np.ndarray, progres
         steps, pose = LBFGS(start.T @ start), _with_regularizer
     for loss in smoothings(data, progress):
         progress.converged = steps.run(pose(data.with_loss(loss), penalty), progress)
-    return {"psd": lambda G: G.T @ G, "diagonal": np.square, "unconstrained": np.asarray}[penalty.domain](steps.x)
+    if penalty.domain == "psd":
+        return steps.x.T @ steps.x
+    return np.square(steps.x) if penalty.domain == "diagonal" else steps.x

@@ -67,7 +67,7 @@ class LBFGS:
             rest -= shares[-1] * change
         direction = self._precondition(rest)
         # With no curvature yet, move by a tenth of the iterate's own size.
-        direction *= self._scale or 0.1 * (np.linalg.norm(self.x) or 1) / max(np.linalg.norm(direction), 1e-300)
+        direction *= self._scale or 0.1 * (np.linalg.norm(self.x) or 1) / (np.linalg.norm(direction) + 1e-300)
         for (step, change, inverse), share in zip(self._pairs, reversed(shares), strict=True):
             direction += (share - inverse * np.vdot(change, direction)) * step
         return direction

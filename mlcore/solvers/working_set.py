@@ -7,6 +7,8 @@ import numpy as np
 from mlcore.solvers.lbfgs import LBFGS, Objective
 from mlcore.solvers.progress import Progress
 
+_HALVINGS = 4
+
 
 def minimise_on_working_set(
     steps: LBFGS, objective: Objective, refresh: Callable[[np.ndarray], None], progress: Progress, *, tol: float
@@ -30,10 +32,17 @@ def minimise_on_working_set(
             if value - reached <= allowance and length <= 3:
                 return progress.running
             value = reached
-        elif length == 1:
-            steps.x = earlier
-            return progress.running
-        else:
+        elif length > 1:
             steps.x, length = earlier, length // 2
             refresh(earlier)
+        else:
+            for _ in range(_HALVINGS):  # even one step can outrun the set
+                refresh(halfway := (steps.x + earlier) / 2)
+                steps.x, reached = halfway, objective(halfway)[0]
+                if reached < value:
+                    break
+            if value - reached <= allowance:
+                steps.x = steps.x if reached < value else earlier
+                return progress.running
+            value, length = reached, 2
     return False

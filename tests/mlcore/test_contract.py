@@ -28,7 +28,7 @@ IRIS, SPECIES = load_iris(return_X_y=True)
 WINE, CULTIVAR = load_wine(return_X_y=True)
 
 # Test name -> method -> why the test does not apply to it.
-EXEMPT = {}
+EXEMPT = {"test_labels_of_any_type_are_classes": {"MLKR": "it is a regressor, so numbers are targets"}}
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlcore.UnsatisfiableConstraintWarning")
 
@@ -55,6 +55,11 @@ def method(request):
     return request.param(random_state=0)
 
 
+def quick(cls):
+    """scikit-learn's checks fit hundreds of times, and AutoMetric's other candidates are checked on their own."""
+    return cls(max_candidates=1) if cls is mlcore.AutoMetric else cls()
+
+
 def accuracy(method, X, y):
     return cross_val_score(MetricKNN(method), X, y, cv=StratifiedKFold(3, shuffle=True, random_state=0)).mean()
 
@@ -78,7 +83,7 @@ def assert_usable(method, X):
     assert np.ptp(scores) > 0
 
 
-@parametrize_with_checks([*(cls() for cls in METHODS), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))])
+@parametrize_with_checks([*map(quick, METHODS), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

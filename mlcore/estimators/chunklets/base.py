@@ -10,6 +10,7 @@ from mlcore._checks import check_number
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs
 from mlcore.constraints.chunklets import as_chunklets
+from mlcore.constraints.labels import Classes
 from mlcore.distances.euclidean import unit_rows
 from mlcore.distances.frame import build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
@@ -83,6 +84,7 @@ class ChunkletLearner(LinearLearner):
             random.permutation(np.flatnonzero(chunklets.assigned)), likeliest, _SELECTION_ROWS, random
         )
         sample = chunklets[rows]
+        judged = Classes(likeliest[rows]) if (sample.memberships > 0).sum() == len(rows) else sample  # the same, faster
         n_folds = min(_N_FOLDS, len(rows), -(-_ENOUGH_QUERIES * _N_FOLDS // len(rows)))
         scores: dict[_Recipe, float] = defaultdict(float)
         for scale in scales:
@@ -99,5 +101,5 @@ class ChunkletLearner(LinearLearner):
                         factor = emphasise(ratios, directions, weight)[: self.n_components]
                         embedded = points @ factor.T
                         embedded = unit_rows(embedded) if self.normalize else embedded / np.abs(factor).max()
-                        scores[_Recipe(scale, shrinkage, weight)] += agreement(embedded, sample, queries)
+                        scores[_Recipe(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
         return max(scores, key=lambda recipe: round(scores[recipe], 9))

@@ -19,6 +19,8 @@ from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
 from mlcore.solvers.progress import Progress
 from mlcore.solvers.working_set import minimise_on_working_set
 
+_ROWS_FOR_EARLY_PASSES = 2500
+
 
 class LMNN(FramedLearner):
     """Large margin nearest neighbour: each row's nearest friends come closer, by a margin, than any other class.
@@ -40,6 +42,7 @@ class LMNN(FramedLearner):
         The strength of a pull towards the unlearned metric, which matters when rows are few.
     n_passes : int
         How often the target neighbours are chosen: first by the unlearned metric, then by the metric so far.
+        From 5,000 rows on, the passes before the last see a sample.
     max_impostors : int or None
         A row with more impostors keeps a random sample of this size, weighted up.
     scale : {"auto", "uniform", "standard", None}
@@ -71,8 +74,8 @@ class LMNN(FramedLearner):
         *,
         n_neighbors: int = 3,
         push: float = 0.5,
-        alpha: float = 3.0,
-        n_passes: int = 2,
+        alpha: float = 5.0,
+        n_passes: int = 3,
         max_impostors: int | None = 24,
         scale: str | None = "auto",
         normalize: bool = False,
@@ -111,15 +114,34 @@ class LMNN(FramedLearner):
             return self._solve_labels(frame.points[order], supervision.codes[order], start, progress)
 
     def _solve_labels(self, points: np.ndarray, codes: np.ndarray, start: np.ndarray, progress: Progress) -> np.ndarray:
+        if self.n_passes == 1 or len(points) < 2 * _ROWS_FOR_EARLY_PASSES:
+            return self._run_passes(points, codes, start, progress, early=self.n_passes - 1, last=True)
+        # The early passes serve only to choose the target neighbours, for which a sample will do.
+        some = slice(_ROWS_FOR_EARLY_PASSES)
+        rough = self._run_passes(points[some], codes[some], start, progress, early=self.n_passes - 1, last=False)
+        return self._run_passes(points, codes, start, progress, early=0, last=True, resume=rough)
+
+    def _run_passes(
+        self,
+        points: np.ndarray,
+        codes: np.ndarray,
+        start: np.ndarray,
+        progress: Progress,
+        *,
+        early: int,
+        last: bool,
+        resume: np.ndarray | None = None,
+    ) -> np.ndarray:
         loss = LargeMarginLoss(points, codes, self.push, self.max_impostors or len(points))
-        loss.set_targets(nearest_friends(points, codes, self.n_neighbors))
+        loss.set_targets(nearest_friends(points if resume is None else points @ resume.T, codes, self.n_neighbors))
         steps = _start(points, loss.target_pairs, start)
         objective = held_near(loss.of_factor, steps.x, self.alpha)
-        for _ in range(self.n_passes - 1):
+        steps.x = steps.x if resume is None else resume
+        for _ in range(early):
             loss.smoothing = 0.5
             minimise_on_working_set(steps, objective, loss.refresh, progress, tol=max(10 * self.tol, 1e-2))
             loss.set_targets(nearest_friends(points @ steps.x.T, codes, self.n_neighbors))
-        for loss.smoothing in sharpening(progress):
+        for loss.smoothing in sharpening(progress) if last else ():
             progress.converged = minimise_on_working_set(steps, objective, loss.refresh, progress, tol=self.tol)
         return steps.x
 

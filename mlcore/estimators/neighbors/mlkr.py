@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length
 
 from mlcore._checks import check_number
@@ -78,7 +78,7 @@ class MLKR(RegressorMixin, FramedLearner):
         """Return R², or the accuracy if the labels are classes."""
         predicted = self.predict(X)
         if self._classes is None:
-            return super().score(X, y, sample_weight)
+            return r2_score(y, predicted, sample_weight=sample_weight)
         return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Tags:

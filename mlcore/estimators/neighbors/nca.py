@@ -16,16 +16,16 @@ class NCA(FramedLearner):
     """Neighbourhood components analysis: a row that picks a neighbour at random should pick its own class.
 
     Row i picks j with a probability proportional to exp(−‖Gxᵢ − Gxⱼ‖²), and pᵢ is its chance of being right
-    (Goldberger, Roweis, Hinton and Salakhutdinov, NIPS 2004). `NCA(objective="sum", alpha=0)` is the paper's
-    first form. Takes labels, or `Chunklets` as the labels of some rows. Time grows with the square of the
+    (Goldberger, Roweis, Hinton and Salakhutdinov, NIPS 2004). `NCA(alpha=0)` is the paper's.
+    Takes labels, or `Chunklets` as the labels of some rows. Time grows with the square of the
     rows, and memory in proportion to them.
 
     Parameters
     ----------
     n_components : int, optional
         The rank of the metric.
-    objective : {"log", "sum"}
-        Minimise −Σ log pᵢ, or the expected number of errors Σ(1 − pᵢ).
+    objective : {"sum", "log"}
+        Minimise the expected number of errors Σ(1 − pᵢ), or −Σ log pᵢ.
     alpha : float
         The strength of a pull towards the unlearned metric, which matters when rows are few.
     scale, normalize, max_iter, tol, random_state, verbose
@@ -42,12 +42,12 @@ class NCA(FramedLearner):
         self,
         n_components: int | None = None,
         *,
-        objective: str = "log",
-        alpha: float = 3.0,
+        objective: str = "sum",
+        alpha: float = 0.3,
         scale: str | None = "auto",
         normalize: bool = False,
         max_iter: int = 300,
-        tol: float = 1e-3,
+        tol: float = 3e-3,
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
@@ -63,7 +63,7 @@ class NCA(FramedLearner):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("objective", self.objective, ("log", "sum"))
+        check_choice("objective", self.objective, ("sum", "log"))
         check_number("alpha", self.alpha)
 
     def _solve(self, frame: Frame, supervision: Classes, random: np.random.RandomState) -> np.ndarray:

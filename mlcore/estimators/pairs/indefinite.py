@@ -1,6 +1,5 @@
 """Methods whose A may be left unconstrained, when it gives scores but neither a distance nor an embedding."""
 
-
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 

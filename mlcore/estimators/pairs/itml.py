@@ -95,7 +95,7 @@ class ITML(InformationTheoretic, FramedLearner):
         self,
         n_components: int | None = None,
         *,
-        gamma: float = 0.3,
+        gamma: float = 1.0,
         bounds: tuple[float, float] | None = None,
         n_neighbors: int | None = 3,
         prior: Any = None,

@@ -72,7 +72,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         n_basis: int = 100,
         n_landmarks: int | None = 1500,
         low_rank: bool = True,
-        gamma: float = 0.3,
+        gamma: float = 1.0,
         bounds: tuple[float, float] | None = None,
         n_neighbors: int | None = 3,
         solver: str = "auto",
@@ -174,7 +174,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         random: np.random.RandomState,
     ) -> KernelMap:
         if kernel is not None and self.kernel == "linear":
-            self.basis_ = self._basis_for(min(X.shape[0], np.count_nonzero(kernel.weights)))
+            self.basis_ = self._basis_for(min(X.shape[0], int(np.count_nonzero(kernel.weights))))
             if self.basis_ == "full":
                 frame = build_frame(X, self.scale_)
                 directions = np.zeros((X.shape[1], frame.points.shape[1]))

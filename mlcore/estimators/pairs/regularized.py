@@ -145,7 +145,7 @@ class RegularizedMetric(PossiblyIndefinite):
         data = ComparisonLoss(reweighted(comparisons, self.loss_weight), loss)
         with self._iterations() as progress:
             A = solve(self.solver_, data, Penalty(regularizer, self.domain, limit), start, progress, random)
-        if not A.any():
+        if np.abs(A).max() < 1e-9:
             raise ValueError(f"The regularizer shrank the metric to zero. Raise loss_weight from {self.loss_weight}.")
         return stretch * (self._signed_factor(A) if self.domain == "unconstrained" else factor_of(A))
 

@@ -1,0 +1,135 @@
+"""How good the defaults are: on public tables, on classes of several clusters, and against published figures."""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import make_classification
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+import mlcore
+from benchmarks.recording import publish, table
+from benchmarks.tabular_sets import SETS, Split, splits
+from mlcore.evaluation import knn_accuracy
+
+LEARNED = ("LMNN", "NCA", "ITML", "AutoMetric")
+N_SPLITS = {"isolet1": 3, "letters": 2, "segment": 10}
+WEINBERGER_AND_SAUL = {"iris": (4.87, 4.37), "wine": (25.00, 8.72), "balance": (18.33, 11.16), "letters": (4.68, 3.60)}
+MCFEE_AND_LANCKRIET = {
+    "balance": (10.3, 7.9, 6.9),
+    "ionosphere": (15.3, 12.3, 12.3),
+    "wdbc": (3.1, 2.7, 2.6),
+    "wine": (3.1, 1.4, 1.0),
+}
+KS, CS = (1, 3, 5, 7, 9, 11), (1.0, 10.0, 100.0, 1000.0, 10_000.0)
+
+
+def errors(metric: Any, split: Split, ks: tuple[int, ...] = (3,)) -> list[float]:
+    """Fit on the training part, and return the test error in % for each k."""
+    fitted = None if metric is None else metric.fit(*split[:2])
+    return [100 * (1 - knn_accuracy(*split, metric=fitted, k=k)) for k in ks]
+
+
+def with_error(values: Any) -> str:
+    """The mean, and its standard error over the splits."""
+    return f"{np.mean(values):.2f} ± {np.std(values, ddof=1) / np.sqrt(len(values)):.2f}"
+
+
+def measure_tables(data: Path) -> None:
+    rows, means = [], []
+    for name in SETS:
+        figures = [
+            [
+                errors(metric, split)[0]
+                for metric in (None, StandardScaler(), *(getattr(mlcore, method)(random_state=0) for method in LEARNED))
+            ]
+            for split in splits(data / name, N_SPLITS.get(name, 20))
+        ]
+        raw, standardised, *learned = np.mean(figures, axis=0)
+        means.append([raw, standardised, min(raw, standardised), *learned])
+        rows.append([name, len(figures), *(f"{value:.2f}" for value in means[-1])])
+        print(*rows[-1], file=sys.stderr)
+    rows.append(["**mean**", "", *(f"**{value:.2f}**" for value in np.mean(means, axis=0))])
+    publish("tables", table(("Set", "Splits", "Raw", "Standardised", "The better", *LEARNED), rows))
+
+
+def measure_clusters() -> None:
+    methods = {name: cls for name in sorted(mlcore.__all__) if hasattr(cls := getattr(mlcore, name), "pairwise_scores")}
+    figures = []
+    for seed in range(5):
+        data = make_classification(5000, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=seed)
+        train, test, train_y, test_y = train_test_split(*data, test_size=0.3, random_state=0)
+        metrics = (None, *(method(random_state=0) for method in methods.values()))
+        figures.append([errors(metric, (train, train_y, test, test_y))[0] for metric in metrics])
+    found = np.array(figures).T
+    rows = [
+        [name, f"{own.mean():.1f}", f"{(own - found[0]).max():+.1f}"]
+        for name, own in zip(("Euclidean", *methods), found, strict=True)
+    ]
+    publish("clusters", table(("Method", "Mean error", "Worst against Euclidean"), rows))
+
+
+def measure_lmnn_paper(data: Path) -> None:
+    rows = []
+    for name, published in WEINBERGER_AND_SAUL.items():
+        metrics = (
+            None,
+            mlcore.LMNN(alpha=0, n_passes=1, max_impostors=None, scale=None, tol=1e-4, random_state=0),
+            mlcore.LMNN(random_state=0),
+        )
+        found = np.array(
+            [
+                [errors(metric, split)[0] for metric in metrics]
+                for split in splits(data / name, 5 if name == "letters" else 100)
+            ]
+        ).T
+        rows.append(
+            [name, f"{published[0]:.2f}", with_error(found[0]), f"{published[1]:.2f}", *map(with_error, found[1:])]
+        )
+    columns = ("Set", "Euclidean, theirs", "Euclidean, ours", "LMNN, theirs", "LMNN as in the paper", "LMNN by default")
+    publish("lmnn paper", table(columns, rows))
+
+
+def measure_mlr_paper(data: Path) -> None:
+    rows = []
+    for name, published in MCFEE_AND_LANCKRIET.items():
+        scaled = [
+            (scaler.transform(train), train_y, scaler.transform(test), test_y)
+            for train, train_y, test, test_y in splits(data / name, 20, test_size=0.2)
+            for scaler in [StandardScaler().fit(train)]
+        ]
+        families: list[list[Any]] = [[None]]
+        families += [
+            [mlcore.MLR(loss=loss, C=C, shrinkage=0, scale=None, random_state=0) for C in CS] for loss in ("auc", "map")
+        ]
+        cells = []
+        for theirs, family in zip(published, families, strict=True):
+            found = np.array([[error for metric in family for error in errors(metric, split, KS)] for split in scaled])
+            cells += [theirs, with_error(found[:, found.mean(axis=0).argmin()])]
+        rows.append([name, *cells, with_error([errors(mlcore.MLR(random_state=0), split)[0] for split in scaled])])
+        print(*rows[-1], file=sys.stderr)
+    columns = [f"{method}, {side}" for method in ("Euclidean", "MLR-AUC", "MLR-MAP") for side in ("theirs", "ours")]
+    publish("mlr paper", table(("Set", *columns, "MLR by default, 3-NN"), rows))
+
+
+def main() -> None:
+    parts = {"tables": measure_tables, "lmnn-paper": measure_lmnn_paper, "mlr-paper": measure_mlr_paper}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=(*parts, "clusters"))
+    parser.add_argument("--data", type=Path, help="the folder that holds tabular/iris and so on")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", mlcore.UnsatisfiableConstraintWarning)
+    if arguments.part == "clusters":
+        measure_clusters()
+    elif arguments.data is None:
+        parser.error(f"{arguments.part} needs --data")
+    else:
+        parts[arguments.part](arguments.data / "tabular")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Fit one method on one split, in a process of its own. It runs in the peers' environment too.
+
+python fit_once.py LIBRARY METHOD SPLIT.npz RESULT.npz
+"""
+
+import importlib
+import sys
+import time
+import types
+import warnings
+from typing import Any
+
+import numpy as np
+
+
+def build(library: str, method: str) -> Any:
+    """Every method has its library's defaults, and three target neighbours where it has any."""
+    if library == "mlcore":
+        return getattr(importlib.import_module("mlcore"), method)(random_state=0)
+    if library == "scikit-learn":
+        return importlib.import_module("sklearn.neighbors").NeighborhoodComponentsAnalysis(random_state=0)
+    if library == "PyLMNN":
+        stub: Any = types.ModuleType("GPyOpt.methods")  # imported for a tuner that is not used here
+        stub.BayesianOptimization = None
+        sys.modules.update({"GPyOpt": types.ModuleType("GPyOpt"), "GPyOpt.methods": stub})
+        return importlib.import_module("pylmnn").LargeMarginNearestNeighbor(n_neighbors=3, random_state=0)
+    name = f"{method}_Supervised" if method in ("ITML", "MMC") else method
+    return getattr(importlib.import_module("metric_learn"), name)(random_state=0)
+
+
+def main(library: str, method: str, split_file: str, result_file: str) -> None:
+    warnings.simplefilter("ignore")
+    split = dict(np.load(split_file))
+    if library == "mlcore":  # compile, or load what is compiled, outside the timing
+        build(library, method).fit(split["train"][:200], split["train_y"][:200])
+    model, started = build(library, method), time.perf_counter()
+    model.fit(split["train"], split["train_y"])
+    seconds = time.perf_counter() - started
+    np.savez(result_file, seconds=seconds, train=model.transform(split["train"]), test=model.transform(split["test"]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

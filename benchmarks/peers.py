@@ -1,0 +1,98 @@
+"""mlcore beside metric-learn, PyLMNN and scikit-learn: time, peak memory and held-out error."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.datasets import load_digits, make_classification, make_friedman1
+from sklearn.model_selection import train_test_split
+
+from benchmarks.recording import ROOT, hardware, measure, publish, table
+from mlcore import MetricKNN
+
+
+class Case(NamedTuple):
+    method: str
+    data: str
+    peer: str | None
+    target: str
+
+
+CASES = (
+    Case("LMNN", "digits", "metric-learn", "40×"),
+    Case("LMNN", "20,000 × 50", "PyLMNN", "5×"),
+    Case("NCA", "5,000 × 50", "scikit-learn", "8×"),
+    Case("NCA", "20,000 × 50", None, "500 MB"),
+    Case("ITML", "digits", "metric-learn", "50×"),
+    Case("MMC", "digits", "metric-learn", "20×"),
+    Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "8×"),
+)
+DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
+
+
+def make_data(name: str) -> tuple[np.ndarray, np.ndarray]:
+    if name == "digits":
+        return load_digits(return_X_y=True)
+    if name.startswith("friedman1"):
+        return make_friedman1(5000, 10, noise=1.0, random_state=0)
+    rows = int(name.partition(" ")[0].replace(",", ""))
+    return make_classification(rows, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=0)
+
+
+def run_case(case: Case, library: str, python: Path, scratch: Path) -> np.ndarray:
+    """Return the mean seconds, megabytes and error over the splits."""
+    figures = []
+    for seed in range(DIGITS_SPLITS if case.data == "digits" else 1):
+        train, test, train_y, test_y = train_test_split(*make_data(case.data), test_size=0.3, random_state=seed)
+        np.savez(scratch / "split.npz", train=train, test=test, train_y=train_y)
+        files = (scratch / "split.npz", scratch / "result.npz")
+        memory = measure([python, "-m", "benchmarks.fit_once", library, case.method, *files]).megabytes
+        result = dict(np.load(files[1]))
+        if case.method == "MLKR":
+            weights = softmax(-cdist(result["test"], result["train"], "sqeuclidean"), axis=1)
+            error = np.sqrt(np.mean((weights @ train_y - test_y) ** 2))
+        else:
+            error = 100 * (1 - MetricKNN().fit(result["train"], train_y).score(result["test"], test_y))
+        figures.append((float(result["seconds"]), memory, error))
+    return np.mean(figures, axis=0)
+
+
+def peer_environment(folder: Path) -> Path:
+    python = folder / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        requirements = Path(__file__).with_name("peer-requirements.txt")
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-deps", "-r", requirements], check=True)
+    return python
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' environment; made if absent"
+    )
+    python, rows = peer_environment(parser.parse_args().peers.absolute()), []
+    with tempfile.TemporaryDirectory() as folder:
+        for case in CASES:
+            sides = [run_case(case, "mlcore", Path(sys.executable), Path(folder))]
+            if case.peer:  # scikit-learn's NCA is the current release's
+                interpreter = Path(sys.executable) if case.peer == "scikit-learn" else python
+                sides.append(run_case(case, case.peer, interpreter, Path(folder)))
+            cells = [
+                " / ".join(f"{side[place]:,.{digits}f}" for side in sides) for place, digits in enumerate((2, 0, 2))
+            ]
+            gain = f"{sides[1][0] / sides[0][0]:.1f}×" if case.peer else ""
+            rows.append([f"{case.method}, {case.data}", case.peer or "none", *cells, gain, case.target])
+            print(*rows[-1], file=sys.stderr)
+    columns = ("Fit", "Peer", "Seconds", "Peak MB", "Error", "Faster by", "Target")
+    publish("peers", f"{table(columns, rows)}\n\n{hardware()}")
+
+
+if __name__ == "__main__":
+    main()

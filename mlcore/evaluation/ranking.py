@@ -1,0 +1,133 @@
+"""Measures of rankings. Tied scores count as their mean over every order of the tie, so no order is favoured."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from mlcore._checks import check_number
+from mlcore._parallel import row_blocks
+from mlcore._typing import MatrixLike
+from mlcore.evaluation.scoring import score_blocks, shared_codes
+
+_NAMES = ("precision", "recall", "average_precision", "reciprocal_rank", "ndcg", "auc")
+
+
+def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None = 10) -> dict[str, np.ndarray]:
+    """Measure each query's ranking of the items.
+
+    Parameters
+    ----------
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant, and NDCG takes them as its gains.
+    scores : array of the same shape
+        Higher ranks first. An item whose score is NaN takes no part.
+    k : int or None
+        The depth of precision, recall and NDCG. None is the whole list.
+
+    Returns
+    -------
+    dict of arrays of shape (n_queries,)
+        "precision", "recall", "average_precision", "reciprocal_rank", "ndcg" and "auc". A query without a
+        relevant item has NaN throughout, and one without an irrelevant item has it for "auc".
+    """
+    check_number("k", k, 1, whole=True, also=(None,))
+    grades, values = np.atleast_2d(relevance), np.atleast_2d(scores)
+    if grades.shape != values.shape or grades.ndim != 2:
+        raise ValueError(
+            f"relevance and scores must have one shape, of 1 or 2 axes; got {grades.shape}, {values.shape}."
+        )
+    table = np.empty((len(values), len(_NAMES)))
+    for rows in row_blocks(len(values), 2**20 // max(values.shape[1], 1)):
+        gains, block = np.array(grades[rows], np.float64, order="C"), np.array(values[rows], np.float64, order="C")
+        if not (np.isfinite(gains) & (gains >= 0)).all():
+            raise ValueError("relevance must be finite and not negative.")
+        _measure(gains, block, np.argsort(-block, axis=1), k or 0, table[rows])
+    return dict(zip(_NAMES, table.T, strict=True))
+
+
+def retrieval_measures(
+    X: MatrixLike,
+    y: Any,
+    X_query: MatrixLike | None = None,
+    y_query: Any = None,
+    *,
+    metric: Any = None,
+    k: int | None = 10,
+) -> dict[str, np.ndarray]:
+    """`ranking_measures` of searching X for each query's class, a block of queries at a time.
+
+    `metric` is a fitted method, or None for the Euclidean distance. Without queries, each row of X searches
+    the others.
+    """
+    codes, query_codes = shared_codes(X, y, X_query, y_query)
+    blocks = [
+        ranking_measures(query_codes[rows, None] == codes, scores, k=k)
+        for rows, scores in score_blocks(metric, X, X_query)
+    ]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in _NAMES}
+
+
+def precision_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
+    """The share of the top k that is relevant. This and the next four average `ranking_measures`' queries."""
+    return _mean("precision", relevance, scores, k)
+
+
+def recall_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
+    """The share of the relevant items that is in the top k."""
+    return _mean("recall", relevance, scores, k)
+
+
+def mean_average_precision(relevance: ArrayLike, scores: ArrayLike) -> float:
+    """The precision at each relevant item, averaged over them."""
+    return _mean("average_precision", relevance, scores, None)
+
+
+def mean_reciprocal_rank(relevance: ArrayLike, scores: ArrayLike) -> float:
+    """1 over the rank of the first relevant item."""
+    return _mean("reciprocal_rank", relevance, scores, None)
+
+
+def ndcg(relevance: ArrayLike, scores: ArrayLike, k: int | None = None) -> float:
+    """The grades in the top k, discounted by log₂(rank + 1), as a share of the best ranking's."""
+    return _mean("ndcg", relevance, scores, k)
+
+
+def _mean(name: str, relevance: ArrayLike, scores: ArrayLike, k: int | None) -> float:
+    values = ranking_measures(relevance, scores, k=k)[name]
+    if np.isnan(values).all():
+        raise ValueError("No query has a relevant item.")
+    return float(np.nanmean(values))
+
+
+@njit(cache=True, nogil=True)
+def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth: int, out: np.ndarray) -> None:
+    """The expectations follow McSherry and Najork, ECIR 2008."""
+    for query in range(len(scores)):
+        order = falling[query, : np.count_nonzero(~np.isnan(scores[query]))]  # NaN sorts last
+        gains, values = grades[query][order], scores[query][order]
+        n, k, n_relevant = len(order), depth or len(order), np.count_nonzero(gains)
+        if n_relevant == 0:
+            out[query] = np.nan
+            continue
+        hits = precisions = reciprocal = gained = inversions = 0.0
+        start = found = 0
+        while start < n:
+            stop, tied, gain = start, 0, 0.0
+            while stop < n and values[stop] == values[start]:
+                tied, gain, stop = tied + (gains[stop] > 0), gain + gains[stop], stop + 1
+            size, none_yet = stop - start, 1.0 if found == 0 else 0.0
+            for step in range(size if tied else 0):
+                rank = start + step + 1
+                precisions += tied / size * (found + 1 + step * (tied - 1) / max(size - 1, 1)) / rank
+                reciprocal += none_yet * tied / (size - step) / rank
+                none_yet *= max(1 - tied / (size - step), 0)
+                if rank <= k:
+                    hits, gained = hits + tied / size, gained + gain / size / np.log2(rank + 1)
+            inversions += tied * (start - found + (size - tied) / 2)
+            start, found = stop, found + tied
+        best = -np.sort(-gains[gains > 0])[:k]
+        out[query, 0], out[query, 1], out[query, 2] = hits / k, hits / n_relevant, precisions / n_relevant
+        out[query, 3], out[query, 4] = reciprocal, gained / (best / np.log2(np.arange(len(best)) + 2)).sum()
+        out[query, 5] = 1 - inversions / (n_relevant * (n - n_relevant)) if n > n_relevant else np.nan

@@ -1,0 +1,99 @@
+from itertools import permutations
+
+import ir_measures
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from sklearn import metrics
+from sklearn.datasets import load_wine
+from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from mlcore import RCA, RegularizedMetric, evaluation
+from mlcore.evaluation import equal_error_rate, knn_accuracy, ranking_measures, retrieval_measures, scoring
+
+WINE, CULTIVAR = load_wine(return_X_y=True)
+
+
+def judgements(seed):
+    random = np.random.default_rng(seed)
+    grades = random.integers(4, size=(6, 25)) * (random.random((6, 25)) < 0.4)
+    grades[:, :2] = 1, 0
+    return grades, random.normal(size=grades.shape)
+
+
+@given(st.integers(0, 1000), st.integers(1, 30))
+def test_measures_agree_with_ir_measures(seed, k):
+    grades, scores = judgements(seed)
+    qrels, run = (
+        {str(q): dict(zip(map(str, range(25)), row, strict=True)) for q, row in enumerate(table.tolist())}
+        for table in (grades, scores)
+    )
+    ours = {
+        ir_measures.P @ k: evaluation.precision_at_k(grades, scores, k),
+        ir_measures.R @ k: evaluation.recall_at_k(grades, scores, k),
+        ir_measures.AP: evaluation.mean_average_precision(grades, scores),
+        ir_measures.RR: evaluation.mean_reciprocal_rank(grades, scores),
+        ir_measures.nDCG @ k: evaluation.ndcg(grades, scores, k),
+    }
+    assert ours == pytest.approx(ir_measures.calc_aggregate(list(ours), qrels, run))
+
+
+@given(st.integers(0, 1000))
+def test_measures_agree_with_scikit_learn(seed):
+    grades, scores = judgements(seed)
+    precisions = [metrics.average_precision_score(row > 0, own) for row, own in zip(grades, scores, strict=True)]
+    assert_allclose(ranking_measures(grades, scores)["average_precision"], precisions)
+    tied = scores.round()
+    assert evaluation.ndcg(grades, tied, 7) == pytest.approx(metrics.ndcg_score(grades, tied, k=7))
+    assert_allclose(ranking_measures(grades, tied)["auc"], list(map(metrics.roc_auc_score, grades > 0, tied)))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=1, max_size=6), st.integers(1, 7))
+def test_ties_give_the_mean_over_their_orders(items, k):
+    grades, scores = np.array(items).T
+    nudges = np.array(list(permutations(range(len(items))))) / 10
+    every_order = ranking_measures(np.broadcast_to(grades, nudges.shape), scores + nudges, k=k)
+    for name, value in ranking_measures(grades, scores, k=k).items():
+        assert_allclose(value, every_order[name].mean(), atol=1e-12)
+
+
+def test_retrieval_in_blocks_leaves_the_query_out(monkeypatch):
+    monkeypatch.setattr(scoring, "_BLOCK_ENTRIES", 2000)
+    metric, others = RCA(random_state=0).fit(WINE, CULTIVAR), ~np.eye(178, dtype=bool)
+    whole = (table[others].reshape(178, 177) for table in (CULTIVAR[:, None] == CULTIVAR, metric.pairwise_scores(WINE)))
+    found = retrieval_measures(WINE, CULTIVAR, metric=metric)
+    for name, expected in ranking_measures(*whole).items():
+        assert_allclose(found[name], expected)
+
+
+def test_retrieval_under_a_metric_without_an_embedding():
+    metric = RegularizedMetric(regularizer="frobenius", domain="unconstrained", random_state=0).fit(WINE, CULTIVAR)
+    expected = ranking_measures(CULTIVAR[:9, None] == CULTIVAR, metric.pairwise_scores(WINE[:9], WINE))
+    assert_allclose(retrieval_measures(WINE, CULTIVAR, WINE[:9], CULTIVAR[:9], metric=metric)["auc"], expected["auc"])
+
+
+def test_knn_accuracy_agrees_with_scikit_learn():
+    y, classifier = CULTIVAR == 1, KNeighborsClassifier(3)
+    assert knn_accuracy(WINE, y) == pytest.approx(cross_val_score(classifier, WINE, y, cv=LeaveOneOut()).mean())
+    expected = classifier.fit(WINE[::2], y[::2]).score(WINE[1::2], y[1::2])
+    assert knn_accuracy(WINE[::2], y[::2], WINE[1::2], y[1::2]) == pytest.approx(expected)
+
+
+def test_knn_accuracy_ignores_the_order_of_tied_rows():
+    assert knn_accuracy([[-1], [1]], ["a", "b"], [[0], [0]], ["a", "unseen"], k=1) == 0.25
+    random = np.random.default_rng(0)
+    X, y, order = random.integers(2, size=(80, 20)) * 0.1, random.integers(3, size=80), random.permutation(80)
+    assert len(np.unique(cdist(X, X).round(9))) < 20
+    assert knn_accuracy(X, y) == pytest.approx(knn_accuracy(X[order] + 5, y[order]))
+
+
+def test_verification_worked_by_hand():
+    assert equal_error_rate([1, 1, 0, 0], [4, 3, 2, 1]) == 0
+    assert equal_error_rate([1, 1, 1, 0, 1, 0, 0, 0], [8, 7, 6, 5, 4, 3, 2, 1]) == 0.25
+    assert equal_error_rate([1, 0, 0], [1, 1, 1]) == evaluation.roc_auc([1, 0, 0], [1, 1, 1]) == 0.5
+    with pytest.raises(ValueError, match="both"):
+        equal_error_rate([1, 1], [0, 1])
