@@ -129,7 +129,9 @@ class AsymmetricTransform(MetricLearner):
         loss = whole.subset(slice(len(rows)), slice(None))
         with own_threads():
             auto = isinstance(self.loss_weight, str)
-            self.loss_weight_ = self._choose_weight(loss, whole, random) if auto else float(self.loss_weight)
+            self.loss_weight_ = (
+                self._choose_weight(loss, whole, classes.codes[gallery], random) if auto else float(self.loss_weight)
+            )
             with self._iterations() as progress:
                 self._matrix = _solve(loss, self.loss_weight_, progress)
         return self
@@ -149,9 +151,7 @@ class AsymmetricTransform(MetricLearner):
         """Label target rows by a vote, weighted by rank, of the most similar source rows."""
         target = self._checked_target(X)
         voters = highest_scores(self._scores, self._source, target, k=min(self.n_neighbors, len(self._codes)))[1]
-        votes = np.zeros((len(voters), len(self.classes_)))
-        np.add.at(votes, (np.arange(len(voters))[:, None], self._codes[voters]), 1 / np.arange(1, voters.shape[1] + 1))
-        return self.classes_[votes.argmax(axis=1)]
+        return self.classes_[_vote(self._codes[voters], 1 / np.arange(1, voters.shape[1] + 1))]
 
     def score(self, X: MatrixLike, y: Any) -> float:
         """Return the accuracy of `predict` on target rows."""
@@ -223,9 +223,12 @@ class AsymmetricTransform(MetricLearner):
         left, right = self._source_map(source).astype(dtype), self._target_map(target).astype(dtype)
         return CrossDomainLoss(left, right, same, prior, low, high, weight)
 
-    def _choose_weight(self, loss: CrossDomainLoss, whole: CrossDomainLoss, random: np.random.RandomState) -> float:
-        """Hold out target rows, and see how many of the source rows most similar to them are of their class."""
-        n_targets, scores = len(loss.target), np.zeros(len(_LOSS_WEIGHTS))
+    def _choose_weight(
+        self, loss: CrossDomainLoss, whole: CrossDomainLoss, codes: np.ndarray, random: np.random.RandomState
+    ) -> float:
+        """Hold out target rows. Take the lightest weight whose vote is within a standard error of the best."""
+        n_targets = len(loss.target)
+        right: list[list[np.ndarray]] = [[] for _ in _LOSS_WEIGHTS]
         order = random.permutation(n_targets)
         order = order[np.argsort(loss.same.argmax(axis=0)[order], kind="stable")]
         for fold in range(min(_N_FOLDS, n_targets, -(-2400 // n_targets))):
@@ -240,9 +243,13 @@ class AsymmetricTransform(MetricLearner):
             for place, weight in enumerate(_LOSS_WEIGHTS):
                 with Progress(self.max_iter, 1e-2) as progress:
                     matrix = _solve(part, weight, progress, matrix)
-                best = judged.most_similar(matrix, self.n_neighbors).T
-                scores[place] += (np.take_along_axis(judged.same, best, axis=0).T / np.arange(1, len(best) + 1)).sum()
-        return _LOSS_WEIGHTS[scores.round(9).argmax()]
+                voters = codes[others][judged.most_similar(matrix, self.n_neighbors)]
+                winners = _vote(voters, 1 + 1e-9 * 0.5 ** np.arange(voters.shape[1]))
+                right[place].append((judged.same & (codes[others, None] == winners)).any(axis=0))
+        hits = np.array([np.concatenate(parts) for parts in right], dtype=float)
+        shortfalls = hits[hits.sum(axis=1).argmax()] - hits
+        close = shortfalls.mean(axis=1) <= shortfalls.std(axis=1) / np.sqrt(hits.shape[1])
+        return _LOSS_WEIGHTS[close.argmax()]
 
     def _checked_target(self, X: MatrixLike) -> Matrix:
         check_is_fitted(self, "_matrix")
@@ -254,6 +261,12 @@ class AsymmetricTransform(MetricLearner):
     def _scores(self, A: Matrix, B: Matrix) -> np.ndarray:
         scores = self._target_map(A) @ self._matrix.T @ self._source_map(B).T
         return scores + self._kernels[1].gram(A, B, self._kernels[0]) if self._has_prior else scores
+
+
+def _vote(voters: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    votes = np.zeros((len(voters), voters.max() + 1))
+    np.add.at(votes, (np.arange(len(voters))[:, None], voters), weights)
+    return votes.argmax(axis=1)
 
 
 def _as_matrix(X: MatrixLike) -> Matrix:

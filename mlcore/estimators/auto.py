@@ -30,9 +30,9 @@ _ENOUGH_HELD_OUT = 700
 _UNLEARNED = {"Euclidean": "uniform", "Standardised": "standard"}
 # In the order in which they are tried, for each kind of supervision.
 _LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
-    Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 30.0}), (NCA, {"alpha": 3.0})],
+    Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 2.0}), (NCA, {"alpha": 3.0})],
     Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
-    Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 30.0})],
+    Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 2.0})],
     Relevance: [(MLR, {}), (MLR, {"C": 10.0}), (MLR, {"C": 1000.0})],
 }
 

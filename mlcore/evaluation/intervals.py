@@ -1,5 +1,6 @@
 """How sure a difference between two methods is."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ def paired_bootstrap(
     second: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    transform: Callable[[np.ndarray], np.ndarray] | None = None,
     confidence: float = 0.95,
     n_resamples: int = 2000,
     random_state: Seed = 0,
@@ -38,6 +40,8 @@ def paired_bootstrap(
         Two methods' results on the same items.
     groups : array of shape (n,), optional
         Items that are not independent of each other share a group. By default each is its own.
+    transform : function, optional
+        Applied to each mean before they are subtracted: `np.sqrt` turns squared errors into a difference of RMSE.
     confidence : float
     n_resamples : int
     random_state : int, RandomState or None
@@ -50,20 +54,23 @@ def paired_bootstrap(
     check_number("confidence", confidence, 0, 1, above=True)
     check_number("n_resamples", n_resamples, 1, whole=True)
     check_consistent_length(first, second, groups)
-    differences = np.asarray(first, dtype=np.float64) - np.asarray(second, dtype=np.float64)
-    if differences.ndim != 1 or not np.isfinite(differences).all():
+    results = np.array([first, second], dtype=np.float64)
+    if results.ndim != 2 or not np.isfinite(results).all():
         raise ValueError("The results must be one finite number an item.")
-    codes = np.arange(len(differences)) if groups is None else encode_labels(groups)[1]
-    totals, sizes = np.bincount(codes, differences), np.bincount(codes)
+    codes = np.arange(results.shape[1]) if groups is None else encode_labels(groups)[1]
+    totals, sizes = [np.bincount(codes, side) for side in results], np.bincount(codes)
     n_groups = len(sizes)
     if n_groups < 2:
         raise ValueError(f"An interval needs at least two groups; got {n_groups}.")
 
+    def difference(drawn: np.ndarray) -> np.ndarray:
+        ours, theirs = ((transform or np.asarray)(side[drawn].sum(-1) / sizes[drawn].sum(-1)) for side in totals)
+        return ours - theirs
+
     random = check_random_state(random_state)
     means = np.empty(n_resamples)
     for part in row_blocks(n_resamples, 2**20 // n_groups):
-        drawn = random.randint(n_groups, size=(part.stop - part.start, n_groups))
-        means[part] = totals[drawn].sum(axis=1) / sizes[drawn].sum(axis=1)
+        means[part] = difference(random.randint(n_groups, size=(part.stop - part.start, n_groups)))
     tail = stats.norm.cdf(np.sqrt(n_groups / (n_groups - 1)) * stats.t.ppf((1 - confidence) / 2, n_groups - 1))
     low, high = np.quantile(means, [tail, 1 - tail])
-    return Interval(float(differences.mean()), float(low), float(high))
+    return Interval(float(difference(np.arange(n_groups))), float(low), float(high))

@@ -57,11 +57,11 @@ def _find_impostors(
     inside = np.zeros((n + 7) // 8 * 8, np.uint8)
     words = inside.view(np.uint64)
     for i in range(len(tile)):
-        row, limit, code, count = tile[i], limits[i], codes[first_row + i], np.int64(0)
+        row, limit, code, count = tile[i], limits[i], codes[first_row + i], 0
         for j in range(n):
             inside[j] = (row[j] + squares[j] < limit) & (codes[j] != code)
         for word in words:
-            count += np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # adds its eight bytes
+            count += int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))  # adds its eight bytes
         # Each row starts at its own place, so that rows sample different impostors, and the same ones again.
         wanted, place = size + min(count, most), (first_row + i) // 8
         while size < wanted:
