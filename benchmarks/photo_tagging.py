@@ -5,12 +5,13 @@ import json
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.recording import Measured, hardware, measure, publish, table
+from benchmarks.recording import hardware, measure, publish, run_application, table
 
 # Folder, features, further flags, and the target for precision@5.
 RUNS = (
@@ -22,10 +23,7 @@ RUNS = (
 METHODS = ("Frequency", "Euclidean", "Cosine", "RCA", "DCA", "PRCA")
 
 
-def run_pipeline(scratch: Path, *flags: object) -> tuple[Measured, dict[str, Any]]:
-    luigi = Path(sys.executable).with_name("luigi")
-    measured = measure([luigi, "--module", "pipelines.photo_tagging", "--out", scratch / "out", *flags])
-    return measured, json.loads((scratch / "out" / "metrics.json").read_bytes())
+run_pipeline = partial(run_application, "photo_tagging")
 
 
 def quality_row(name: str, metrics: dict[str, Any], target: object) -> list[object]:

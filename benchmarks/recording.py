@@ -1,5 +1,6 @@
 """Timing a process, and writing figures into their place in reports/README.md."""
 
+import json
 import os
 import platform
 import re
@@ -7,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "reports" / "README.md"
@@ -35,6 +36,13 @@ def measure(command: Sequence[object]) -> Measured:
         raise RuntimeError(f"{command} failed:\n{run.stderr}")
     seconds, peak = map(float, run.stderr.split()[-2:])
     return Measured(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), run.stdout)
+
+
+def run_application(name: str, scratch: Path, *flags: object) -> tuple[Measured, dict[str, Any]]:
+    """Run a pipeline as a user would, and return its cost and its metrics.json."""
+    luigi = Path(sys.executable).with_name("luigi")
+    measured = measure([luigi, "--module", f"pipelines.{name}", "--out", scratch / "out", *flags])
+    return measured, json.loads((scratch / "out" / "metrics.json").read_bytes())
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -7,6 +7,7 @@ from mlcore.estimators.auto import AutoMetric
 from mlcore.estimators.chunklets.dca import DCA
 from mlcore.estimators.chunklets.prca import PRCA
 from mlcore.estimators.chunklets.rca import RCA
+from mlcore.estimators.kernelized import Kernelized
 from mlcore.estimators.knn import MetricKNN
 from mlcore.estimators.mlr import MLR
 from mlcore.estimators.neighbors.lmnn import LMNN
@@ -36,6 +37,7 @@ __all__ = [
     "AutoMetric",
     "Chunklets",
     "KernelITML",
+    "Kernelized",
     "MetricKNN",
     "Pairs",
     "RegularizedMetric",

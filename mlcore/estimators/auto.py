@@ -24,6 +24,7 @@ from mlcore.estimators.pairs.itml import ITML
 from mlcore.estimators.pairs.ldml import LDML
 from mlcore.estimators.pairs.regularized import RegularizedMetric
 from mlcore.estimators.selection import holdouts, sample_rows
+from mlcore.evaluation.agreement import neighbors_of
 
 _MOST_ROWS_TO_CHOOSE_ON = 4000
 _ENOUGH_HELD_OUT = 700
@@ -35,6 +36,13 @@ _LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
     Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 2.0})],
     Relevance: [(MLR, {}), (MLR, {"C": 10.0}), (MLR, {"C": 1000.0})],
 }
+
+
+def _wins_the_vote(points: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Whether each row's class has the most of its three nearest neighbours, the nearest breaking a tie."""
+    voters = codes[neighbors_of(points, rows, 3)]
+    agree = voters[:, -1] == voters[:, voters.shape[1] // 2]
+    return np.where(agree, voters[:, -1], voters[:, 0]) == codes[rows]
 
 
 class _Unlearned(LinearLearner):
@@ -51,8 +59,9 @@ class _Unlearned(LinearLearner):
 class AutoMetric(LinearLearner):
     """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
 
-    The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. Takes
-    labels or any kind of constraint, and tries the methods that suit it.
+    The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. With
+    labels, a metric must also beat it in 3-NN accuracy by a standard error. Takes labels or any kind of
+    constraint, and tries the methods that suit it.
 
     Parameters
     ----------
@@ -112,23 +121,38 @@ class AutoMetric(LinearLearner):
         folds = list(holdouts(judged, random, _ENOUGH_HELD_OUT, rounds=2))
 
         self.scores_: dict[str, float] = {}
+        right: dict[str, np.ndarray] = {}
         for name, candidate in tqdm(candidates.items(), "AutoMetric") if self.verbose else candidates.items():
             late = self.time_budget is not None and time.monotonic() - started >= self.time_budget
             if not folds or (late and name not in _UNLEARNED):
                 continue
-            scores = []
-            for fold in folds:
+            scores, hits = [], np.full((len(folds), judged.n_samples), np.nan)
+            for fold, own in zip(folds, hits, strict=True):
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", ConvergenceWarning)  # the score says whether it mattered
                     candidate._fit(sample[fold.rows], fold.supervision)
-                scores.append(fold.judge(candidate._embed_centred(sample)))
+                scores.append(fold.judge(points := candidate._embed_centred(sample)))
+                if isinstance(judged, Classes):
+                    held = np.setdiff1d(np.arange(len(points)), fold.rows)
+                    own[held] = _wins_the_vote(points, judged.codes, held)
             self.scores_[name] = float(np.mean(scores))
-        self.best_name_ = max(self.scores_, key=lambda name: round(self.scores_[name], 9), default="Euclidean")
+            right[name] = np.nanmean(hits[:, ~np.isnan(hits).all(axis=0)], axis=0)
+        self.best_name_ = self._choose(right) if self.scores_ else "Euclidean"
         best = candidates[self.best_name_]
         best._fit(X, supervision)
         best.n_features_in_ = X.shape[1]
         self.best_estimator_ = None if self.best_name_ in _UNLEARNED else best
         return best.components_
+
+    def _choose(self, right: dict[str, np.ndarray]) -> str:
+        """Standardised challenges Euclidean, and the best learned metric the winner."""
+        scores, best = {name: round(score, 9) for name, score in self.scores_.items()}, "Euclidean"
+        learned = sorted((name for name in scores if name not in _UNLEARNED), key=lambda name: -scores[name])
+        for challenger in ("Standardised", *learned[:1]):
+            gains = right[challenger] - right[best]
+            clear = not len(gains) or gains.mean() > gains.std() / np.sqrt(len(gains))
+            best = challenger if clear and scores[challenger] > scores[best] else best
+        return best
 
     def _candidates(self, supervision: Constraints, seed: int) -> dict[str, LinearLearner]:
         candidates: dict[str, LinearLearner] = {

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -26,9 +26,10 @@ class Features:
     """A vector for each item that has one, and a reason for each that has none."""
 
     rows: list[int]  # the places of the former among the items
-    vectors: np.ndarray
+    vectors: Any  # dense, or sparse counts
     blocks: list[int]  # the widths of the descriptors that lie side by side in a vector
     failures: dict[int, str]
+    names: list[str] = field(default_factory=list)  # of the columns, where they have any
 
 
 class Extractor(ABC):

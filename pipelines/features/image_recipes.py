@@ -9,8 +9,8 @@ from pipelines.features.weights import find_weights
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
-_CLASSIC: Recipe = {"name": "classic", "version": 1}
-_PRETRAINED: Recipe = {"name": "pretrained", "version": 1}
+_CLASSIC: Recipe = {"medium": "image", "name": "classic", "version": 1}
+_PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}
 
 
 def choose_image_recipe(features: str, backbone: str) -> Recipe:

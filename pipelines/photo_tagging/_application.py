@@ -1,29 +1,25 @@
 """Photo tagging's reader, features and methods, as the workflow asks for them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Extractor, Recipe
-from pipelines.features.image_recipes import build_image_extractor, choose_image_recipe
+from pipelines.features.extractor import Recipe
+from pipelines.features.image_recipes import choose_image_recipe
 from pipelines.photo_tagging._sidecars import write_sidecars
 from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.photos import PhotoReader
 from pipelines.readers.sources import Sources
 from pipelines.readers.tags import unify_spellings
-from pipelines.reporting.parts import Section
 from pipelines.study.candidates import Candidate, list_candidates
-from pipelines.study.experiment import Experiment
-from pipelines.study.model import Model
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pipelines.study.evaluation import Evaluation
 
 _SEARCH = {"shrinkage": [0.9, 0.5], "scale": "uniform", "normalize": True}
 _LEARNED = {
@@ -42,6 +38,7 @@ class PhotoTaggingApplication(Application):
     name = "photo_tagging"
     title = "Photo tagging"
     measure = "precision@5"
+    experiment, model, report = "_experiment:TaggingExperiment", "_model:TaggingModel", "_report:TaggingReport"
     reading_options = ("tag_separator", "min_tag_count")
     exports = ("xmp_dir",)
 
@@ -76,30 +73,12 @@ class PhotoTaggingApplication(Application):
     def choose_recipe(self, settings: Settings) -> Recipe:
         return choose_image_recipe(settings.features, settings.backbone)
 
-    def build_extractor(self, recipe: Recipe) -> Extractor:
-        return build_image_extractor(recipe)
-
-    def candidates(self, settings: Settings) -> list[Candidate]:
+    def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
         return list_candidates(settings, _LEARNED, _UNLEARNED)
 
     def sweep(self, settings: Settings) -> tuple[str, Sequence[float]] | None:
         shares = sorted({0.0, *settings.options["tag_noise"]})
         return ("tag_noise", shares) if len(shares) > 1 else None
-
-    def experiment_type(self) -> type[Experiment]:
-        from pipelines.photo_tagging._experiment import TaggingExperiment
-
-        return TaggingExperiment
-
-    def model_type(self) -> type[Model]:
-        from pipelines.photo_tagging._model import TaggingModel
-
-        return TaggingModel
-
-    def sections(self, experiment: Any, evaluation: "Evaluation", preview: Callable[[Item], bytes]) -> list[Section]:
-        from pipelines.photo_tagging._report import TaggingReport
-
-        return TaggingReport(experiment, evaluation, preview).sections()
 
     def export(self, table: "pd.DataFrame", items: Sequence[Item], flags: Mapping[str, str]) -> list[str]:
         return write_sidecars(table, items, Path(flags["xmp_dir"])) if flags else []

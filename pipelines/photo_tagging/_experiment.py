@@ -14,6 +14,7 @@ from pipelines.photo_tagging._model import TaggingModel
 from pipelines.photo_tagging._tagger import Tagger, tag_matrix
 from pipelines.readers.tags import tag_key
 from pipelines.study.candidates import Candidate
+from pipelines.study.evaluation import Evaluation
 from pipelines.study.experiment import Experiment, Outcome
 from pipelines.study.reduction import Reduction
 
@@ -62,13 +63,13 @@ class TaggingExperiment(Experiment):
     def measures(self, outcome: Outcome, rows: np.ndarray) -> dict[str, float]:
         return tagging_measures(outcome["tags"], outcome["hits"], self._truth[False], rows)
 
-    def final_model(self, candidate: Candidate) -> TaggingModel:
-        tagger = self._trainer(self.vectors, self.true_tags)(candidate)
+    def final_model(self, evaluation: Evaluation) -> TaggingModel:
+        tagger = self._trainer(self.vectors, self.true_tags)(evaluation.deployed)
         keys = [item.digest or item.id for item in self.dataset.items]
         return TaggingModel(self.recipe, tagger, self.vocabulary, keys)
 
     def _trainer(self, vectors: np.ndarray, tag_lists: list[list[str]]) -> Callable[[Candidate], Tagger]:
-        reduction = Reduction.fit(vectors, self.blocks)
+        reduction = Reduction.fit(vectors, self.features.blocks)
         reduced, tags = reduction.apply(vectors), tag_matrix(tag_lists, self.vocabulary)
         try:
             chunklets: Chunklets | ValueError = self.chunklets(tag_lists)

@@ -1,6 +1,6 @@
 """The saved tagging model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,14 +8,15 @@ import numpy as np
 from scipy import sparse
 
 import mlcore
-from pipelines.features.extractor import Extractor, Recipe
-from pipelines.features.image_recipes import build_image_extractor
+from pipelines.features.extractor import Features, Recipe
+from pipelines.features.given import GIVEN
 from pipelines.photo_tagging._tagger import Tagger, tag_matrix
 from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.photos import PhotoReader, list_photos
 from pipelines.readers.sources import Sources
 from pipelines.readers.tags import unify_spellings
 from pipelines.storage.records import pack, read_record
+from pipelines.study.answers import Answer
 from pipelines.study.model import Model, metric_bytes
 from pipelines.study.reduction import Reduction
 
@@ -24,6 +25,7 @@ class TaggingModel(Model):
     """Suggests tags for photos. `tags` lists the ones it knows."""
 
     application = "photo_tagging"
+    _label_flags = ("label_column", "tag_separator")
 
     def __init__(self, features: Recipe, tagger: Tagger, tags: list[str], photo_keys: list[str]) -> None:
         super().__init__(tagger.method, features, len(tagger.reduction.mean))
@@ -54,31 +56,25 @@ class TaggingModel(Model):
         )
         return {"gallery": gallery} | ({} if tagger.metric is None else {"metric": metric_bytes(tagger.metric)})
 
-    def _build_extractor(self, recipe: Recipe) -> Extractor:
-        return build_image_extractor(recipe)
+    def _find_items(self, place: Path, reading: Mapping[str, str]) -> Dataset:
+        return list_photos(place, Sources())
 
-    def _find_items(self, place: Path, sources: Sources) -> list[Item]:
-        return list_photos(place, sources)
+    def _read_labelled(self, data: Path, reading: Mapping[str, str]) -> Dataset:
+        column, separator = (reading.get(flag, "") for flag in self._label_flags)
+        return PhotoReader(Sources(), column, separator=separator, needs_files=self.features != GIVEN).read(data)
 
-    def _read_labelled(self, data: Path, has_embeddings: bool, **reading: str) -> Dataset:
-        return _read_tagged(data, has_embeddings, **reading)
-
-    def _rank(self, vectors: np.ndarray, top_k: int) -> Iterator[list[tuple[Any, float]]]:
-        suggestions = self._tagger.suggest(vectors, top_k)
+    def _rank(self, items: Sequence[Item], features: Features, top_k: int) -> Iterator[list[Answer]]:
+        suggestions = self._tagger.suggest(features.vectors, top_k)
         for tags, scores in zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True):
-            yield [(self.tags[tag], score) for tag, score in zip(tags, scores, strict=True) if tag >= 0]
+            yield [Answer(self.tags[tag], score) for tag, score in zip(tags, scores, strict=True) if tag >= 0]
 
-    def _enrol(self, items: Sequence[Item], vectors: np.ndarray) -> None:
+    def _enrol(self, items: Sequence[Item], features: Features) -> None:
         tagger, keys = self._tagger, [item.digest or item.id for item in items]
         tag_lists = unify_spellings([item.label for item in items], established=self.tags)
         vocabulary = list(dict.fromkeys([*self.tags, *(tag for tags in tag_lists for tag in tags)]))
         kept = np.flatnonzero(~np.isin(self._photo_keys, keys))
         earlier = tagger.tags[kept]
         earlier.resize(len(kept), len(vocabulary))
-        tagger.gallery = np.vstack([tagger.gallery[kept], tagger.embed(tagger.reduction.apply(vectors))])
+        tagger.gallery = np.vstack([tagger.gallery[kept], tagger.embed(tagger.reduction.apply(features.vectors))])
         tagger.tags = sparse.vstack([earlier, tag_matrix(tag_lists, vocabulary)], format="csr")
         self.tags, self._photo_keys = vocabulary, [*(self._photo_keys[row] for row in kept), *keys]
-
-
-def _read_tagged(data: Path, has_embeddings: bool, label_column: str = "", tag_separator: str = "") -> Dataset:
-    return PhotoReader(Sources(), label_column, separator=tag_separator, needs_files=not has_embeddings).read(data)

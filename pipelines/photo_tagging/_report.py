@@ -1,18 +1,14 @@
 """The sections of the tagging report."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from pipelines.photo_tagging._experiment import TaggingExperiment
 from pipelines.photo_tagging._measures import N_RANKS
 from pipelines.photo_tagging._vote import N_NEIGHBORS
-from pipelines.readers.dataset import Item
 from pipelines.reporting.charts import method_curves
-from pipelines.reporting.page import protocol_section, results_table
-from pipelines.reporting.parts import Card, Cards, Charts, Picture, Section, Strip
-from pipelines.study.evaluation import Evaluation
+from pipelines.reporting.parts import Card, Cards, Charts, Section, Strip
+from pipelines.reporting.sections import ReportSections
 
 _CHUNKLETS_SHOWN = 9
 _QUERIES_SHOWN = 6
@@ -27,12 +23,7 @@ _COLUMNS = {
 }
 
 
-@dataclass
-class TaggingReport:
-    experiment: TaggingExperiment
-    evaluation: Evaluation
-    preview: Callable[[Item], bytes]
-
+class TaggingReport(ReportSections[TaggingExperiment]):
     def sections(self) -> list[Section]:
         return [self._results(), self._curves(), self._chunklets(), *self._queries(), self._protocol()]
 
@@ -45,7 +36,7 @@ class TaggingReport:
         )
         if noise := self.experiment.settings.options["tag_noise"][0]:
             text = f"{noise:.0%} of the training tags were corrupted on purpose (tag noise). {text}"
-        return Section("Results", text, [results_table(self.evaluation.metrics, _COLUMNS)])
+        return self.results(text, _COLUMNS)
 
     def _curves(self) -> Section:
         metrics, ranks = self.evaluation.metrics, range(1, N_RANKS + 1)
@@ -83,7 +74,7 @@ class TaggingReport:
         for rank, chunklet in enumerate(np.argsort(-sizes, kind="stable")[:_CHUNKLETS_SHOWN], start=1):
             members = np.argsort(-probabilities[:, chunklet], kind="stable")[:4]
             members = members[probabilities[members, chunklet] > 0]
-            strip = Strip("", [(tag, None) for tag in top_tags[chunklet]], self._pictures(members))
+            strip = Strip("", [(tag, None) for tag in top_tags[chunklet]], self.pictures(members))
             cards.append(Card(f"Chunklet {rank}: about {sizes[chunklet]:.0f} photos", [strip]))
         text = (
             f"A topic model of the tags finds {len(sizes)} chunklets: groups of photos that probably show alike "
@@ -106,19 +97,15 @@ class TaggingReport:
     def _query(self, place: int) -> Card:
         row = self.evaluation.rows[place]
         item = self.experiment.dataset.items[row]
-        strips = [Strip("Its own tags", [(tag, None) for tag in item.label[:_TRUE_TAGS_SHOWN]], self._pictures([row]))]
+        strips = [Strip("Its own tags", [(tag, None) for tag in item.label[:_TRUE_TAGS_SHOWN]], self.pictures([row]))]
         for moment, side in (("Before", "baseline"), ("After", "method")):
             method = self.evaluation.metrics[side]
             outcome = self.evaluation.outcomes[method]
             suggested = zip(outcome["tags"][place, :5], outcome["hits"][place, :5], strict=True)
             words = [(self.experiment.vocabulary[tag], bool(hit)) for tag, hit in suggested if tag >= 0]
             label = f"{moment} ({method}): suggested tags and neighbours"
-            strips.append(Strip(label, words, self._pictures(outcome["neighbors"][place])))
+            strips.append(Strip(label, words, self.pictures(outcome["neighbors"][place])))
         return Card(item.id, strips)
-
-    def _pictures(self, rows: "np.ndarray | list[int]") -> list[Picture]:
-        items = [self.experiment.dataset.items[row] for row in rows if row >= 0]
-        return [Picture(self.preview(item), item.id) for item in items]
 
     def _protocol(self) -> Section:
         lines = [
@@ -130,4 +117,4 @@ class TaggingReport:
         ]
         if self.experiment.settings.options["tag_noise"][0]:
             lines.append("The corrupted tags serve the evaluation only: the saved model has the true ones.")
-        return protocol_section(self.evaluation.metrics, lines)
+        return self.protocol(lines)

@@ -1,11 +1,17 @@
 """What a reader hands on: the items, and an account of what it left out."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from pipelines.readers.sources import Sources
 from pipelines.readers.text import printable
+from pipelines.storage.records import Record
+
+GALLERY = "gallery"  # the side of items that every fold may use and none tests, such as the documents of queries
 
 
 @dataclass
@@ -13,10 +19,14 @@ class Item:
     id: str
     label: Any = None  # JSON data
     path: str = ""
-    digest: str | None = None  # of the content; None if the file cannot be read
+    digest: str | None = None  # of the content; copies share it, and never straddle a split
     group: str = ""
-    side: str = ""  # "train" or "test", where the user has split the data
+    side: str = ""  # "train" or "test" where the user has split the data, or GALLERY
     time: float | None = None
+    content: Any = None  # JSON data, for an item that the reader has opened itself
+    numbered: bool = False  # its id is only its row number
+    fault: str = ""  # why it cannot be used
+    note: str = ""  # what to say beside its answers
 
 
 @dataclass
@@ -26,14 +36,26 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     grouped_by: str = ""
+    about: dict[str, Any] = field(default_factory=dict)  # JSON data of the reader's own
+    values: np.ndarray | None = None  # a table's numbers, a row an item
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def keeping(self, rows: Sequence[int]) -> Self:
+        values = None if self.values is None else self.values[list(rows)]
+        return replace(self, items=[self.items[row] for row in rows], values=values)
+
+    def without_faults(self) -> Self:
+        """Move the items that have a fault to the list of skipped ones."""
+        kept = self.keeping([row for row, item in enumerate(self.items) if not item.fault])
+        return replace(kept, skipped=[*self.skipped, *((item.id, item.fault) for item in self.items if item.fault)])
+
+    def to_record(self) -> Record:
+        data = {**vars(self), "items": list(map(vars, self.items)), "values": None}
+        return Record(data, {} if self.values is None else {"values": self.values})
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        items, skipped = [Item(**item) for item in data["items"]], list(map(tuple, data["skipped"]))
-        return cls(**{**data, "items": items, "skipped": skipped})
+    def from_record(cls, record: Record) -> Self:
+        items, skipped = [Item(**item) for item in record.data["items"]], list(map(tuple, record.data["skipped"]))
+        return cls(**{**record.data, "items": items, "skipped": skipped, "values": record.arrays.get("values")})
 
 
 def file_item(path: Path, root: Path, sources: Sources) -> Item:

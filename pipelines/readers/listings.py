@@ -6,13 +6,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipelines._errors import InputError
-from pipelines.readers.text import read_text
+from pipelines.readers.text import read_text, suffix_of
 
 LISTING_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
 _DELIMITERS = "\t;,|"
@@ -57,27 +59,34 @@ class Listing:
         return f"{self.path}, row {row.line}"
 
 
+@lru_cache(maxsize=2**16)
 def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def read_listing(path: Path, known_columns: Collection[str]) -> Listing:
     """Read the file. Its header is the early row that names the most of `known_columns`."""
-    text = read_text(path)
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return _read_json_lines(path, text)
+    if suffix_of(path) in (".jsonl", ".ndjson", ".json"):
+        return _read_json_records(path, read_text(path))
+    rows = read_delimited(path, read_text(path), known_columns)[0]
+    start, n_known = _find_header(rows, set(map(column_key, known_columns)))
+    if not n_known:
+        return Listing(path, None, rows)
+    header = without_empty_tail([cell.strip() for cell in rows[start].cells])
+    # Files joined end to end repeat their header.
+    return Listing(path, header, [row for row in rows[start + 1 :] if row.cells != rows[start].cells])
+
+
+def read_delimited(
+    path: Path, text: str, known_columns: Collection[str], delimiters: str = _DELIMITERS
+) -> tuple[list[Row], str]:
+    """Return the rows that are not empty, and the delimiter."""
     known = set(map(column_key, known_columns))
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own hint
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(text, candidate, known))
-    rows = list(_parse(path, text, delimiter))
-    start, n_known = _find_header(rows, known)
-    if not n_known:
-        return Listing(path, None, rows)
-    header = _without_empty_tail([cell.strip() for cell in rows[start].cells])
-    # Files joined end to end repeat their header.
-    return Listing(path, header, [row for row in rows[start + 1 :] if row.cells != rows[start].cells])
+        delimiter = max(delimiters, key=lambda candidate: _fitness(text, candidate, known))
+    return list(_parse(path, text, delimiter)), delimiter
 
 
 def _parse(path: Path, text: str, delimiter: str) -> Iterable[Row]:
@@ -114,24 +123,31 @@ def _find_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
     return (counts.index(max(counts)), max(counts)) if counts else (0, 0)
 
 
-def _without_empty_tail(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
+def without_empty_tail(cells: list[Any]) -> list[Any]:
+    while cells and cells[-1] == "":
         cells.pop()
     return cells
 
 
-def _read_json_lines(path: Path, text: str) -> Listing:
-    records = []
+def _json_values(path: Path, text: str) -> Iterable[tuple[int, Any]]:
+    """A value a line; or, where the whole file is one value, that or the entries of that list."""
+    with suppress(ValueError, RecursionError):
+        whole = json.loads(text)
+        yield from enumerate(whole if isinstance(whole, list) else [whole], start=1)
+        return
     for line, content in enumerate(text.split("\n"), start=1):
-        if not content.strip():
-            continue
         try:
-            record = json.loads(content)
+            if content.strip():
+                yield line, json.loads(content)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}, row {line}: not valid JSON ({getattr(error, 'msg', error)}).") from None
+
+
+def _read_json_records(path: Path, text: str) -> Listing:
+    records = list(_json_values(path, text))
+    for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{path}, row {line}: each line must be a JSON object, in braces.")
-        records.append((line, record))
     names = {column_key(name): name for _, record in reversed(records) for name in record}
     rows = []
     for line, record in records:

@@ -83,7 +83,8 @@ class PhotoReader:
             item.label += tags
             item.group = item.group or row.text(groups)
             if self.split == "auto" and item.side != "test":
-                item.side = structure.side_in_cell(listing, row) or structure.side_in_name(listing.path.name)
+                side = structure.parse_side(row.text(listing.find(structure.SPLIT_COLUMNS)), listing.place(row))
+                item.side = side or structure.side_in_name(listing.path.name)
             if self.split == "time" and (time := row.text(listing.find(structure.TIME_COLUMNS))):
                 item.time = structure.parse_time(time, listing.place(row))
 
@@ -139,7 +140,7 @@ class PhotoReader:
         return Dataset(tagged, list(self._skipped.items()), notes, {"untagged": untagged})
 
 
-def list_photos(place: Path, sources: Sources) -> list[Item]:
+def list_photos(place: Path, sources: Sources) -> Dataset:
     """The photos to tag: a folder, one file, or a list of paths relative to the list."""
     if place.is_dir():
         items = [file_item(path, place, sources) for path in sources.files_in(place, IMAGE_SUFFIXES)]
@@ -157,4 +158,4 @@ def list_photos(place: Path, sources: Sources) -> list[Item]:
             items.append(Item(name, path=str(path), digest=sources.digest(path)))
     if not items:
         raise InputError(f"{place} has no images (JPEG, PNG, WebP, TIFF or BMP).")
-    return items
+    return Dataset(items)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines._errors import InputError
+from pipelines.readers.text import suffix_of
 from pipelines.storage.keys import content_key, file_digest
 
 _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
@@ -21,8 +22,8 @@ class Sources:
         self.state: dict[str, Any] = {"files": {}, "folders": []}
 
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
-        """All files below `folder` with one of the suffixes, in any letter case, in a fixed order."""
-        files = sorted(path for path in _walk(folder, set()) if path.suffix.lower() in suffixes)
+        """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
+        files = sorted(path for path in _walk(folder, set()) if not suffixes or suffix_of(path) in suffixes)
         self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
         return files
 
@@ -46,6 +47,16 @@ class Sources:
         if self.digest(path) is None:
             raise InputError(f"{path} cannot be read." if path.exists() else f"{path} does not exist.")
         return path
+
+
+def is_own_output(path: Path) -> bool:
+    """Whether a run or Predict wrote the file, as they may have into a folder of data."""
+    if path.name in ("report.html", "metrics.json", "model.json") or path.suffix == ".safetensors":
+        return True
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(26) == b"item,rank,prediction,score"
 
 
 def unchanged(state: dict[str, Any]) -> bool:

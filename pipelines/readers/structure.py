@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from pipelines._errors import InputError
 from pipelines.readers.dataset import Dataset
-from pipelines.readers.listings import Listing, Row
 
 SPLIT_COLUMNS = ("split",)
 TIME_COLUMNS = ("time", "date", "timestamp", "datetime", "taken", "created")
@@ -14,15 +13,15 @@ FEWEST_GROUPS = 4
 _SIDES = {"train": "train|training|val|valid|validation|dev", "test": "test|testing|eval|holdout"}
 
 
-def side_in_cell(listing: Listing, row: Row) -> str:
-    """Read the split column. Validation rows count as training, from which we draw our own."""
-    value = row.text(listing.find(SPLIT_COLUMNS)).lower()
+def parse_side(text: str, place: str) -> str:
+    """Read a cell of the split column. Validation rows count as training, from which we draw our own."""
+    value = text.lower()
     for side, spellings in _SIDES.items():
         if re.fullmatch(spellings, value):
             return side
     if value:
         raise InputError(
-            f"{listing.place(row)}: the split {value!r} is neither train nor test. "
+            f"{place}: the split {value!r} is neither train nor test. "
             "Correct it, or ignore the column with --split folds."
         )
     return ""

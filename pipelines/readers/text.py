@@ -1,8 +1,12 @@
 """Text files in whatever encoding they were saved."""
 
 import codecs
+import gzip
 import unicodedata
+import zlib
 from pathlib import Path
+
+from pipelines._errors import InputError
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -12,9 +16,23 @@ _MARKS = (
 )
 
 
+def suffix_of(path: Path) -> str:
+    """The extension in lower case, looking through .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content, unpacked if it is gzip's."""
+    content = path.read_bytes()
+    try:
+        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(f"{path} is a gzip file that is damaged or cut off.") from None
+
+
 def read_text(path: Path) -> str:
     """Return the text with plain line ends and composed accents."""
-    text = decode_text(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    text = decode_text(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text.rstrip("\x1a\0"))
 
 

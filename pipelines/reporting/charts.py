@@ -1,6 +1,7 @@
 """Charts as SVG, in one style."""
 
 import io
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
@@ -12,8 +13,8 @@ from matplotlib.figure import Figure
 from pipelines.reporting.parts import Chart
 
 # Okabe and Ito's colours, which colour-blind readers tell apart; markers repeat the distinction.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
-_MARKERS = "os^Dvp*X"
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
+MARKERS = "os^Dvp*X"
 _LINES = {"learned": "-", "baseline": "--", "reference": ":"}
 _STYLE = {
     "font.size": 11,
@@ -22,6 +23,7 @@ _STYLE = {
     "axes.grid": True,
     "grid.alpha": 0.25,
     "text.parse_math": False,  # a user's $ is a dollar
+    "svg.fonttype": "none",  # the browser sets the text, as it has fonts for every script
     "svg.hashsalt": "mlcore",
 }
 
@@ -30,11 +32,18 @@ _STYLE = {
 def drawing(caption: str, x_label: str, y_label: str) -> Iterator[tuple[Any, Chart]]:
     """Yield axes, and the chart that holds their picture once the block ends."""
     chart = Chart(b"", caption)
-    with rc_context(_STYLE):
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(figsize=(4.8, 3.9), layout="constrained")
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label), chart
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     chart.svg = svg.getvalue()
+
+
+def short(text: str, width: int) -> str:
+    """A user's text, fit for a chart: cut to length, without the characters that SVG forbids."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def method_curves(
@@ -48,7 +57,7 @@ def method_curves(
 ) -> Chart:
     """One line a method: solid if learned, dashed if an unlearned distance, else dotted."""
     with drawing(caption, x_label, y_label) as (axes, chart):
-        for (method, y), colour, marker in zip(curves.items(), cycle(_COLOURS), cycle(_MARKERS)):
+        for (method, y), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
             axes.plot(x, y, _LINES[roles[method]], color=colour, marker=marker, markersize=4, label=method)
         axes.set_xticks(x)
         axes.figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=10)

@@ -41,11 +41,12 @@ class Picture:
 
 @dataclass
 class Strip:
-    """A labelled row of words, each right, wrong or neither (None), and of pictures."""
+    """A labelled row of words, each right, wrong or neither (None), of pictures, and of lines of text."""
 
     label: str
     words: Sequence[tuple[str, bool | None]] = ()
     pictures: Sequence[Picture] = ()
+    lines: Sequence[tuple[str, bool | None]] = ()
 
 
 @dataclass

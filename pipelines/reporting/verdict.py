@@ -1,5 +1,6 @@
 """The plain words that open a report and close a run."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ def judge(metrics: Mapping[str, Any]) -> Verdict:
         "lost": "Learning a metric did not help, and did worse than not learning one",
     }[kind]
     first = (
-        f"{opening}: on held-out data {method} scores {learned:.3f} {measure} against {unlearned:.3f} for the "
+        f"{opening}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} for the "
         f"unlearned {baseline} distance, a gain of {_figures(gain)}"
         + (", so no difference is shown as the interval includes zero." if kind == "unclear" else ".")
     )
@@ -34,7 +35,23 @@ def judge(metrics: Mapping[str, Any]) -> Verdict:
         details.append(f"The saved model uses {method}, which validation ranked first.")
     else:
         details.append(f"Validation preferred the unlearned {baseline} distance, so the saved model uses it.")
-    return Verdict(kind, first, details)
+    return Verdict(kind, first, [*details, *_better_references(metrics), *metrics["cautions"]])
+
+
+def figure(value: float) -> str:
+    """Three decimals, or for errors in a target's unit as many as it takes to show three digits."""
+    size = abs(value)
+    return f"{value:,.0f}" if size >= 1000 else f"{value:.3f}" if size >= 0.1 or not size else f"{value:#.3g}"
+
+
+def _better_references(metrics: Mapping[str, Any]) -> list[str]:
+    measure, sign = metrics["measure"], 1 if metrics["higher_is_better"] else -1
+    scores = {name: figures[measure] for name, figures in metrics["results"].items()}
+    rivals = [name for name in scores if metrics["roles"][name] == "reference" and metrics["method"] not in name]
+    best = max([metrics["method"], metrics["baseline"], *rivals], key=lambda name: sign * scores[name])
+    if best not in rivals:
+        return []
+    return [f"{best}, which is run for comparison only, scored better than either: {figure(scores[best])} {measure}."]
 
 
 def _kind(gain: Mapping[str, Any]) -> str:
@@ -44,5 +61,6 @@ def _kind(gain: Mapping[str, Any]) -> str:
 
 def _figures(gain: Mapping[str, Any]) -> str:
     low, high = gain["ci95"]
-    digits = 4 if any(0 < abs(end) < 0.0005 for end in (low, high)) else 3
+    largest, smallest = max(abs(low), abs(high)) or 1, min(abs(low), abs(high)) or 1
+    digits = 0 if largest >= 1000 else max(3 + (smallest < 0.0005), 1 - math.floor(math.log10(largest)))
     return f"{gain['mean']:+.{digits}f} (95% interval {low:+.{digits}f} to {high:+.{digits}f})"

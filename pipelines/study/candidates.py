@@ -1,12 +1,12 @@
 """The methods and parameter values that a run compares."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
 
 from pipelines._errors import InputError
-from pipelines.study.settings import Settings
+from pipelines.study.settings import Settings, parse_number, parse_whole
 
 # A baseline is an unlearned distance, which may be deployed. A reference is shown for comparison only.
 Role = Literal["learned", "baseline", "reference"]
@@ -16,28 +16,65 @@ Role = Literal["learned", "baseline", "reference"]
 class Candidate:
     method: str
     role: Role
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # the estimator's
+    setup: dict[str, Any] = field(default_factory=dict)  # the application's, such as how many neighbours vote
 
     def estimator(self, seed: int) -> Any:
         """The unfitted mlcore estimator of a learned candidate."""
-        estimator = embedding_methods()[self.method]()
+        estimator = all_methods()[self.method]()
         seeded = {"random_state": seed} if "random_state" in estimator.get_params() else {}
         return estimator.set_params(**{**seeded, **self.params})
 
 
-def embedding_methods() -> dict[str, type]:
-    """Every method of mlcore that has `transform`, by name."""
+@dataclass(frozen=True)
+class Setup:
+    """A choice of the application's own, searched alike for learned and unlearned methods."""
+
+    values: Sequence[float]
+    low: float = 1
+    high: float = float("inf")
+
+    def parse(self, name: str, given: Any) -> list[float]:
+        parse = parse_whole if isinstance(self.values[0], int) else parse_number
+        values = given if isinstance(given, list) and given else [given]
+        return [parse(f"--params: {name}", value, self.low, self.high) for value in values]
+
+
+def all_methods() -> dict[str, Any]:
     import mlcore
 
-    exported = {name: getattr(mlcore, name) for name in mlcore.__all__}
-    return {name: cls for name, cls in exported.items() if hasattr(cls, "pairwise_distances")}
+    return {name: cls for name in mlcore.__all__ if hasattr(cls := getattr(mlcore, name), "pairwise_scores")}
+
+
+def has_embedding(method: Any) -> bool:
+    return hasattr(method, "transform")
 
 
 def list_candidates(
-    settings: Settings, defaults: Mapping[str, dict[str, Any]], unlearned: Sequence[Candidate]
+    settings: Settings,
+    defaults: Mapping[str, dict[str, Any]],
+    unlearned: Sequence[Candidate],
+    setups: Mapping[str, Setup] | None = None,
+    suits: Callable[[Any], bool] = has_embedding,
 ) -> list[Candidate]:
     """Expand `--method` and `--params` over the application's `defaults`, in which a list means a search."""
-    available = embedding_methods()
+    searched = {name: s.parse(name, settings.params.get(name, list(s.values))) for name, s in (setups or {}).items()}
+    params = {name: value for name, value in settings.params.items() if name not in searched}
+    learned = _learned(replace(settings, params=params), defaults, unlearned, suits)
+    return [
+        replace(candidate, setup=setup)
+        for candidate in (*learned, *unlearned)
+        for setup in _expand(searched | candidate.setup)
+    ]
+
+
+def _learned(
+    settings: Settings,
+    defaults: Mapping[str, dict[str, Any]],
+    unlearned: Sequence[Candidate],
+    suits: Callable[[Any], bool],
+) -> list[Candidate]:
+    available = {name: method for name, method in all_methods().items() if suits(method)}
     spelled = {name.lower(): name for name in available}
     always_there = {candidate.method.lower() for candidate in unlearned}
     asked = [name for name in settings.methods if name.lower() not in always_there]
@@ -66,10 +103,12 @@ def list_candidates(
     learned = [Candidate(method, "learned", params) for method in methods for params in _expand(grids[method])]
     for candidate in learned:
         try:
-            candidate.estimator(settings.seed)._check_parameters()
+            (estimator := candidate.estimator(settings.seed))._check_parameters()
+            if not suits(estimator):
+                raise ValueError("these values leave it without the embedding that this application needs.")
         except ValueError as error:
             raise InputError(f"--params, for {candidate.method}: {error}") from None
-    return [*learned, *unlearned]
+    return learned
 
 
 def _expand(grid: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from pipelines._errors import InputError
 from pipelines.storage.records import Record
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import Experiment, Outcome
-from pipelines.study.fitting import best_candidate
+from pipelines.study.fitting import VALIDATION, best_candidate
 from pipelines.study.splits import Split
 
 METRICS_FORMAT_VERSION = 1
@@ -22,20 +22,25 @@ class Evaluation:
     metrics: dict[str, Any]  # the content of metrics.json
     outcomes: dict[str, Outcome]  # by method, row for row with `rows`
     rows: np.ndarray
+    validation: Outcome  # of what is deployed, pooled over the folds
 
     @property
     def deployed(self) -> Candidate:
-        method = self.metrics["deployed"]
-        return Candidate(method, self.metrics["roles"][method], self.metrics["parameters"][method])
+        return self.chosen(self.metrics["deployed"])
+
+    def chosen(self, method: str) -> Candidate:
+        """The method with the parameters that validation ranks first."""
+        return Candidate(method, *(self.metrics[key][method] for key in ("roles", "parameters", "setups")))
 
     def to_record(self) -> Record:
-        arrays = {f"{method}/{name}": array for method, one in self.outcomes.items() for name, array in one.items()}
+        outcomes = {**self.outcomes, VALIDATION: self.validation}
+        arrays = {f"{method}/{name}": array for method, one in outcomes.items() for name, array in one.items()}
         return Record(self.metrics, {**arrays, "rows": self.rows})
 
     @classmethod
     def from_record(cls, record: Record) -> "Evaluation":
         outcomes = {method: _outcome_of(method, [record]) for method in record.data["results"]}
-        return cls(record.data, outcomes, record.arrays["rows"])
+        return cls(record.data, outcomes, record.arrays["rows"], _outcome_of(VALIDATION, [record]))
 
 
 def evaluate(
@@ -58,10 +63,22 @@ def evaluate(
 
     def gain(learned: Sequence[str], unlearned: Sequence[str]) -> dict[str, Any]:
         first, second = (
-            sign * np.concatenate([fold.arrays[f"{name}/score"] for fold, name in zip(folds, side, strict=True)])
+            np.concatenate([fold.arrays[f"{name}/score"] for fold, name in zip(folds, side, strict=True)])
             for side in (learned, unlearned)
         )
-        mean, low, high = paired_bootstrap(first, second, groups=groups, random_state=experiment.settings.seed)
+        scored = ~np.isnan(first + second)
+        if len(set(groups[scored])) < 2:
+            raise InputError(
+                f"{experiment.settings.data}: too few test items have their kind among the training items, so "
+                "nothing can be measured. Each label needs several items, in more than one group."
+            )
+        mean, low, high = paired_bootstrap(
+            first[scored],
+            second[scored],
+            groups=groups[scored],
+            transform=lambda means: sign * experiment.measure_of(means),
+            random_state=experiment.settings.seed,
+        )
         return {"mean": mean, "ci95": [low, high]}
 
     validation = np.mean([fold.data["validation"] for fold in folds], axis=0).tolist()
@@ -71,6 +88,7 @@ def evaluate(
     own_choices = [
         _winners({name: fold.data["validation"][fold.data["chosen"][name]] for name in roles}, roles) for fold in folds
     ]
+    deployed = method if scores[method] > scores[baseline] + 1e-12 else baseline
     dataset = experiment.dataset
     remarks = sorted({remark for fold in folds for remark in fold.data["remarks"]})
     metrics = {
@@ -80,7 +98,7 @@ def evaluate(
         "higher_is_better": sign > 0,
         "method": method,
         "baseline": baseline,
-        "deployed": method if scores[method] > scores[baseline] + 1e-12 else baseline,
+        "deployed": deployed,
         "results": {name: experiment.measures(outcome, rows) for name, outcome in outcomes.items()},
         "gain": gain([method] * len(folds), [baseline] * len(folds)),
         # One fold's validation items are another's test items, so this one lets each fold name its own pair.
@@ -88,13 +106,14 @@ def evaluate(
         "roles": roles,
         "validation": {name: sign * score for name, score in scores.items()},
         "parameters": {name: candidates[place].params for name, place in best.items()},
-        "searched": [asdict(candidate) for candidate in candidates if candidate.role == "learned"],
+        "setups": {name: candidates[place].setup for name, place in best.items()},
+        "searched": [asdict(candidate) for candidate in candidates if candidate.params or candidate.setup],
         "fit_seconds": {name: float(np.mean([fold.data["seconds"][name] for fold in folds])) for name in roles},
         "features": experiment.recipe,
         "seed": experiment.settings.seed,
         "counts": {
             "items": len(dataset.items),
-            "tested": len(rows),
+            "tested": len(set(rows)),
             "tested_groups": len(set(groups)),
             "folds": len(folds),
             "skipped": len(dataset.skipped),
@@ -102,13 +121,14 @@ def evaluate(
         },
         "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
         "split": split.notes,
+        "cautions": [],
         "notes": [
             *dataset.notes,
             *remarks,
             *(f"{name} was left out. {why}" for name, why in dropped.items()),
         ],
     }
-    return Evaluation(metrics, outcomes, rows)
+    return Evaluation(metrics, outcomes, rows, _outcome_of(VALIDATION + deployed, folds))
 
 
 def _winners(scores: Mapping[str, float], roles: Mapping[str, str]) -> tuple[str, str]:

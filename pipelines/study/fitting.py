@@ -13,9 +13,10 @@ from pipelines._errors import InputError
 from pipelines.features.extractor import Track
 from pipelines.storage.records import Record
 from pipelines.study.candidates import Candidate
-from pipelines.study.experiment import CannotFit, Experiment
+from pipelines.study.experiment import CannotFit, Experiment, Outcome, join_outcomes, mean_of
 from pipelines.study.splits import Fold
 
+VALIDATION = "validation:"  # before a method's name, it marks the outcome on validation rows
 _REMARKS = {
     ConvergenceWarning: "stopped at max_iter in some fits",
     UnsatisfiableConstraintWarning: "met identical items with different labels",
@@ -34,7 +35,7 @@ def fit_fold(
     """Return validation scores (times `sign`, so that higher is better), choices, and test outcomes."""
     remarks: set[str] = set()
     failures: dict[int, str] = {}
-    totals = np.zeros(len(candidates))
+    validated: list[list[Outcome]] = [[] for _ in candidates]
     methods = list(dict.fromkeys(candidate.method for candidate in candidates))
     steps = iter(track(range(len(fold.inner) * len(candidates) + len(methods)), label))
 
@@ -47,9 +48,12 @@ def fit_fold(
             except CannotFit as error:
                 failures[place] = str(error)
                 continue
-            totals[place] += experiment.answer(fitted, np.array(validated_rows), validating=True)["score"].sum()
-    n_validated = sum(len(rows) for _, rows in fold.inner)
-    validation = [-np.inf if place in failures else sign * total / n_validated for place, total in enumerate(totals)]
+            validated[place].append(experiment.answer(fitted, np.array(validated_rows), validating=True))
+    outcomes = {place: join_outcomes(parts) for place, parts in enumerate(validated) if place not in failures}
+    validation = [
+        sign * float(experiment.measure_of(mean_of(outcomes[place]["score"]))) if place in outcomes else -np.inf
+        for place in range(len(candidates))
+    ]
 
     fit = experiment.trainer(np.array(fold.train))
     chosen, seconds, dropped, arrays = {}, {}, {}, {}
@@ -64,8 +68,9 @@ def fit_fold(
             dropped[method] = str(error)
             continue
         chosen[method], seconds[method] = best, time.perf_counter() - started
-        outcome = experiment.answer(fitted, np.array(fold.test), validating=False)
+        outcome = experiment.answer(experiment.calibrate(fitted, outcomes[best]), np.array(fold.test), validating=False)
         arrays.update({f"{method}/{name}": array for name, array in outcome.items()})
+        arrays.update({f"{VALIDATION}{method}/{name}": array for name, array in outcomes[best].items()})
     data = {"validation": validation, "chosen": chosen, "seconds": seconds, "dropped": dropped}
     return Record({**data, "remarks": sorted(remarks)}, arrays)
 
@@ -88,3 +93,23 @@ def fit_quietly(fit: Callable[[Candidate], Any], candidate: Candidate, remarks: 
             raise CannotFit(str(error)) from error
     remarks.update(f"{candidate.method} {_REMARKS[w.category]}." for w in caught if w.category in _REMARKS)
     return fitted
+
+
+def try_fitting(experiment: Experiment, rows: np.ndarray, candidate: Candidate) -> Any:
+    """Fit for a study beside the main one, which goes on without it if these rows will not do."""
+    try:
+        return fit_quietly(lambda one: experiment.trainer(rows)(one), candidate, set())
+    except CannotFit:
+        return None
+
+
+def fit_once(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """Remember `fit(candidate, *more)` whatever the candidate's setup, so that setups share one estimator."""
+    done: dict[str, Any] = {}
+
+    def remembered(candidate: Candidate, *more: Any) -> Any:
+        if (key := repr((candidate.method, candidate.params, more))) not in done:
+            done[key] = fit(candidate, *more)
+        return done[key]
+
+    return remembered

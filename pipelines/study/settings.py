@@ -28,6 +28,15 @@ class Settings:
     seed: int = 0
     options: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def data_path(self) -> Path:
+        return Path(self.data)
+
+    @property
+    def reading(self) -> dict[str, str]:
+        """The flags that every reader takes."""
+        return {name: getattr(self, name) for name in ("label_column", "group_column", "group_pattern", "split")}
+
 
 def parse_path(text: str) -> str:
     return str(Path(text).expanduser().absolute()) if text else ""
@@ -47,7 +56,7 @@ def parse_number(flag: str, text: Any, low: float = -math.inf, high: float = mat
     raise InputError(f"{flag} must be a number{''.join(limits)}; got {text!r}.")
 
 
-def parse_whole(flag: str, text: Any, low: int, high: float = math.inf) -> int:
+def parse_whole(flag: str, text: Any, low: float, high: float = math.inf) -> int:
     if not (number := parse_number(flag, text, low, high)).is_integer():
         raise InputError(f"{flag} must be a whole number; got {text!r}.")
     return int(number)

@@ -1,5 +1,6 @@
 """Which items train, which validate and which test."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from mlcore.evaluation import group_folds, merge_groups
 from pipelines._errors import InputError
-from pipelines.readers.dataset import Dataset
+from pipelines.readers.dataset import GALLERY, Dataset, Item
 from pipelines.readers.structure import FEWEST_GROUPS, TIME_COLUMNS
 from pipelines.study.settings import Settings
 
@@ -34,21 +35,40 @@ class Split:
     notes: list[str]
 
 
-def make_split(dataset: Dataset, settings: Settings) -> Split:
-    items = dataset.items
-    # An item without a group is its own, and copies of one file always stay together.
-    groups = merge_groups(
+def make_split(dataset: Dataset, settings: Settings, *, stratified: bool = False, repeats: int = 1) -> Split:
+    """Split all but the gallery's items. `stratified` spreads each class over the folds."""
+    rows = np.array([row for row, item in enumerate(dataset.items) if item.side != GALLERY], dtype=int)
+    found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats)
+    groups = np.full(len(dataset.items), -1)
+    groups[rows] = found.groups
+    folds = [
+        Fold(rows[f.train].tolist(), rows[f.test].tolist(), [(rows[a].tolist(), rows[b].tolist()) for a, b in f.inner])
+        for f in found.folds
+    ]
+    return Split(folds, groups.tolist(), found.notes)
+
+
+def item_groups(items: Sequence[Item]) -> np.ndarray:
+    """An item without a group is its own, and copies of one file always stay together."""
+    return merge_groups(
         [f"={item.group}" if item.group else str(row) for row, item in enumerate(items)],
         [item.digest or str(row) for row, item in enumerate(items)],
     )
+
+
+def _split_all(dataset: Dataset, settings: Settings, stratified: bool, repeats: int) -> Split:
+    items = dataset.items
+    groups, labels = item_groups(items), np.array([item.label if stratified else 0 for item in items])
     _require_enough(dataset, settings, groups)
     together = f" Items that share {dataset.grouped_by} stay on one side." if dataset.grouped_by else ""
     times = _times(dataset) if settings.split == "time" else None
     tested = np.array([item.side == "test" for item in items])
     if times is None and not tested.any():
         n_folds = min(_N_FOLDS, groups.max() + 1)
-        outer = group_folds(groups, n_folds, random_state=settings.seed)
-        notes = [f"{n_folds}-fold cross-validation: each item is tested once, by models that never saw it."]
+        random = np.random.RandomState(settings.seed)
+        outer = [fold for _ in range(repeats) for fold in group_folds(groups, n_folds, y=labels, random_state=random)]
+        again, often = (f", repeated {repeats} times", f"{repeats} times") if repeats > 1 else ("", "once")
+        notes = [f"{n_folds}-fold cross-validation{again}: each item is tested {often}, by models that never saw it."]
         if any(item.side for item in items):
             notes.append("The given split has no test items, so it was not used.")
     else:
@@ -65,7 +85,10 @@ def make_split(dataset: Dataset, settings: Settings) -> Split:
         if set_aside := len(items) - len(train) - len(test):
             notes.append(f"{set_aside:,} training items were set aside, as copies or group mates of test items.")
     notes[0] += together
-    folds = [Fold(train.tolist(), test.tolist(), _inner(train, groups, times, settings.seed)) for train, test in outer]
+    folds = [
+        Fold(train.tolist(), test.tolist(), inner_folds(train, groups, labels, times, settings.seed))
+        for train, test in outer
+    ]
     return Split(folds, groups.tolist(), notes)
 
 
@@ -109,12 +132,24 @@ def _keep_apart(groups: np.ndarray, tested: np.ndarray) -> tuple[np.ndarray, np.
     return np.flatnonzero(~np.isin(groups, groups[tested])), np.flatnonzero(tested)
 
 
-def _inner(train: np.ndarray, groups: np.ndarray, times: np.ndarray | None, seed: int) -> list[tuple[Rows, Rows]]:
+def _back_in_time(groups: np.ndarray, times: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Validate on the last quarter, then on the last quarter of what came before, and so on."""
+    rows = np.arange(len(times))
+    for _ in range(_N_INNER_FOLDS):
+        earlier, later = _keep_apart(groups[rows], _later(times[rows]))
+        if len(earlier) < max(len(later), _FEWEST_ITEMS):
+            return
+        yield rows[earlier], rows[later]
+        rows = rows[earlier]
+
+
+def inner_folds(
+    train: np.ndarray, groups: np.ndarray, labels: np.ndarray, times: np.ndarray | None, seed: int
+) -> list[tuple[Rows, Rows]]:
     """Use as many inner folds as it takes to see enough validation items."""
-    folds = group_folds(groups[train], min(_N_INNER_FOLDS, len(set(groups[train]))), random_state=seed)
+    folds = group_folds(groups[train], min(_N_INNER_FOLDS, len(set(groups[train]))), y=labels[train], random_state=seed)
     if times is not None:
-        earlier, later = _keep_apart(groups[train], _later(times[train]))
-        folds = [(earlier, later)] if len(earlier) >= len(later) else folds
+        folds = list(_back_in_time(groups[train], times[train])) or folds
     inner: list[tuple[Rows, Rows]] = []
     for fitted, validated in folds:
         if sum(len(rows) for _, rows in inner) < _ENOUGH_TO_VALIDATE:

@@ -1,39 +1,52 @@
 """What the workflow asks of an application, and how it finds one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Extractor, Recipe
+from pipelines.features.extractor import Recipe
 from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.sources import Sources
-from pipelines.reporting.parts import Section
 from pipelines.storage.keys import cache_folder
 from pipelines.storage.model_folder import read_model
 from pipelines.study.candidates import Candidate
-from pipelines.study.experiment import Experiment
 from pipelines.study.model import Model
 from pipelines.study.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pipelines.study.evaluation import Evaluation
+    from pipelines.study.splits import Split
 
-APPLICATIONS = ("photo_tagging",)
+APPLICATIONS = (
+    "photo_tagging",
+    "text_retrieval",
+    "microarray_classification",
+    "program_debugging",
+    "kernel_regression",
+    "ranking",
+    "domain_adaptation",
+)
 
 
 class Application(ABC):
-    """Methods import what is heavy when they are called, so that a run with nothing to do ends at once."""
+    """Whatever is heavy is imported when it is needed, so that a run with nothing to do ends at once."""
 
     name: ClassVar[str]
     title: ClassVar[str]
     measure: ClassVar[str]
     higher_is_better: ClassVar[bool] = True
+    # Its subclasses of Experiment, Model and ReportSections, as "module:class" within its package.
+    experiment: ClassVar[str]
+    model: ClassVar[str]
+    report: ClassVar[str]
+    recipe: ClassVar[Recipe]  # for an application with one way of describing its items
     reading_options: ClassVar[tuple[str, ...]] = ()  # the options that change what `read` returns
+    splitting_options: ClassVar[tuple[str, ...]] = ()
     exports: ClassVar[tuple[str, ...]] = ()  # the flags of Predict that `export` serves
 
     @property
@@ -43,28 +56,25 @@ class Application(ABC):
         installed = package / "_samples"
         return (installed if installed.is_dir() else package.parent / "data" / "samples") / self.name
 
+    def part(self, name: str) -> Any:
+        return resolve_name(f"pipelines.{self.name}.{name}")
+
     @abstractmethod
     def read(self, settings: Settings, sources: Sources) -> Dataset: ...
 
     @abstractmethod
-    def choose_recipe(self, settings: Settings) -> Recipe: ...
+    def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]: ...
 
-    @abstractmethod
-    def build_extractor(self, recipe: Recipe) -> Extractor: ...
+    def choose_recipe(self, settings: Settings) -> Recipe:
+        if settings.features == "pretrained" or settings.backbone:
+            raise InputError(f"{self.name} has no pretrained features. Give a model's vectors with --embeddings.")
+        return self.recipe
 
-    @abstractmethod
-    def candidates(self, settings: Settings) -> list[Candidate]: ...
+    def split(self, settings: Settings, dataset: Dataset) -> "Split":
+        from pipelines.study.splits import make_split
 
-    @abstractmethod
-    def experiment_type(self) -> type[Experiment]: ...
-
-    @abstractmethod
-    def model_type(self) -> type[Model]: ...
-
-    @abstractmethod
-    def sections(
-        self, experiment: Any, evaluation: "Evaluation", preview: Callable[[Item], bytes]
-    ) -> list[Section]: ...
+        classes = all(isinstance(item.label, str) for item in dataset.items)
+        return make_split(dataset, settings, stratified=classes, repeats=settings.options.get("repeats", 1))
 
     def sweep(self, settings: Settings) -> tuple[str, Sequence[float]] | None:
         """An option, and the values at which to repeat the evaluation for a curve."""
@@ -90,7 +100,8 @@ def load_model(folder: Path, cache_dir: str | Path | None, backbone: str | None)
     """Open a model folder, or the --out folder that holds one."""
     manifest, parts = read_model(folder / "model" if (folder / "model").is_dir() else folder)
     try:
-        model = find_application(manifest["application"]).model_type()._restore(manifest, parts)
+        application = find_application(manifest["application"])
+        model = application.part(application.model)._restore(manifest, parts)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError) as error:

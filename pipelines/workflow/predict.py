@@ -12,7 +12,8 @@ from pipelines.study.settings import parse_path
 from pipelines.workflow.application import find_application, load_model
 from pipelines.workflow.base import Command, Flag
 
-_EXPORT_FLAGS = ("xmp_dir",)
+_EXPORT_FLAGS = ("xmp_dir", "trec_run")
+_READING_FLAGS = ("query", "text_column", "decimal")
 _NOTES_SHOWN = 20
 
 
@@ -28,6 +29,10 @@ class Predict(Command):
     backbone = Flag("Where the model's backbone is now, if it has moved.")
     cache_dir = Flag("Where extracted features are kept. Default: the user's cache folder.")
     xmp_dir = Flag("photo_tagging: also write the tags as XMP sidecars into this folder.")
+    query = Flag("text_retrieval: free text to search for, in place of --items.")
+    text_column = Flag("text_retrieval: the column that holds the text. Default: as in training.")
+    trec_run = Flag("text_retrieval: also write the answers to this file, as a TREC run.")
+    decimal = Flag("For tables: the decimal mark, point or comma. Default: detected.")
 
     _answered = False
 
@@ -39,18 +44,19 @@ class Predict(Command):
         return self._answered
 
     def run(self) -> None:
-        if not (self.model and self.items):
+        if not (self.model and (self.items or self.query)):
             raise InputError("Predict needs --model, the model folder of a run, and --items.")
         check_csv_destination(destination := Path(self.output().path))
         model = load_model(Path(parse_path(self.model)), self.cache_dir, self.backbone)
         model._track = self.track
         application = find_application(model.application)
         exports = {name: parse_path(value) for name in _EXPORT_FLAGS if (value := getattr(self, name))}
-        for name in exports.keys() - set(application.exports):
-            raise InputError(f"--{name.replace('_', '-')} has no use with a {application.name} model.")
+        model._check_flags(exports, application.exports)
 
-        items = model._find_all(self.items)
-        table = model._predict(items, self.top_k or None, self.min_score or None, self.embeddings or None)
+        reading = {name: value for name in _READING_FLAGS if (value := getattr(self, name))}
+        dataset = model._find_all(self.items or None, reading)
+        items = dataset.items
+        table = model._predict(dataset, self.top_k or None, self.min_score or None, self.embeddings or None)
         if not holds(destination, content := predictions_csv(table)):
             write_atomically(destination, content)
         unanswered = table[table["rank"].isna()]

@@ -58,7 +58,7 @@ def print_summary(out: Path, metrics: Mapping[str, Any]) -> None:
     if (more := len(metrics["skipped"]) - _SKIPS_SHOWN) > 0:
         print(f"Warning: skipped {more:,} more, which the report lists.", file=sys.stderr)
     counts, verdict = metrics["counts"], judge(metrics)
-    left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "skipped") if counts.get(kind)]
+    left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]
     print(", ".join([f"{counts['items']:,} items used", *left_out, f"{metrics['features']['name']} features."]))
     print(verdict.first_sentence, *verdict.details, sep="\n")
     print(f"Report: {out / 'report.html'}\nModel:  {out / 'model'}", flush=True)

@@ -1,5 +1,6 @@
 """The first task. All later ones are keyed by what it read."""
 
+import hashlib
 import json
 from dataclasses import asdict
 from functools import cached_property
@@ -8,9 +9,11 @@ from pathlib import Path
 import luigi
 
 from pipelines._errors import InputError, PipelineError
+from pipelines.readers.dataset import Dataset
 from pipelines.readers.sources import Sources, unchanged
+from pipelines.storage.atomic import write_atomically
 from pipelines.storage.keys import code_version, content_key
-from pipelines.storage.records import find_record, read_record, write_record
+from pipelines.storage.records import find_record, pack, read_record, write_record
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import find_application
 from pipelines.workflow.base import Task
@@ -64,16 +67,21 @@ class Read(Task):
     def run(self) -> None:
         settings, earlier = self.settings, find_record(Path(self.output().path))
         if not Path(settings.data).exists():
-            raise InputError(f"--data {settings.data} does not exist.")
+            raise InputError(f"{settings.data} does not exist.")
         sources = Sources(earlier.data["sources"] if earlier else None)
         vectors = settings.embeddings and sources.digest(sources.use(Path(settings.embeddings)))
-        dataset = find_application(settings.application).read(settings, sources).to_json()
-        dataset_key = content_key(settings.application, dataset, vectors)
-        write_record(dataset_path(settings, dataset_key), dataset)
+        dataset = find_application(settings.application).read(settings, sources)
+        content = pack(*dataset.to_record())
+        dataset_key = content_key(settings.application, hashlib.sha256(content).hexdigest(), vectors)
+        write_atomically(dataset_path(settings, dataset_key), content, durable=False)
         write_record(Path(self.output().path), {"key": self.key, "dataset": dataset_key, "sources": sources.state})
 
     def dataset_key(self) -> str:
         return read_record(Path(self.output().path)).data["dataset"]
+
+
+def read_dataset(settings: Settings, key: str) -> Dataset:
+    return Dataset.from_record(read_record(dataset_path(settings, key)))
 
 
 def dataset_path(settings: Settings, key: str) -> Path:

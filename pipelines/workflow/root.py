@@ -42,6 +42,9 @@ class PipelineTask(Command):
         """The application's own flags, parsed."""
         return {}
 
+    def data_path(self) -> str:
+        return parse_path(self.data) or str(self.application.sample)
+
     @property
     def destination(self) -> Path:
         return Path(parse_path(self.out or f"reports/{self.application.name}"))
@@ -50,7 +53,7 @@ class PipelineTask(Command):
     def settings(self) -> Settings:
         return Settings(
             application=self.application.name,
-            data=parse_path(self.data) or str(self.application.sample),
+            data=self.data_path(),
             cache=str(cache_folder(self.cache_dir)),
             methods=parse_list(self.method.lower()),
             params=parse_params(self.params),
@@ -88,8 +91,8 @@ class PipelineTask(Command):
     def run(self) -> Iterator[list[Stage]]:
         settings = self.settings
         check_destination(self.destination)
-        self.application.candidates(settings)  # a mistyped method is refused before the long steps
         report, model = self._last_stages()
+        self.application.candidates(settings, report.job.dataset())  # a mistyped method is refused before long steps
         yield [report, model]
         publish(self.destination, report.load(), model.load(), Path(settings.cache))
 

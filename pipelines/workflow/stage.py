@@ -12,6 +12,7 @@ from typing import Any, Self
 import luigi
 from threadpoolctl import threadpool_limits
 
+from pipelines.features.describe import feature_store
 from pipelines.features.extractor import FeatureStore, Recipe, available_threads
 from pipelines.readers.dataset import Dataset
 from pipelines.storage.keys import code_version, content_key
@@ -19,7 +20,7 @@ from pipelines.storage.records import Record, find_record, read_record, write_re
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application, find_application
 from pipelines.workflow.base import Task
-from pipelines.workflow.read import dataset_path
+from pipelines.workflow.read import read_dataset
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,11 @@ class Job:
         return find_application(self.settings.application)
 
     @property
-    def feature_store(self) -> FeatureStore:
-        return FeatureStore(Path(self.settings.cache), self.recipe, self.application.build_extractor)
+    def feature_store(self) -> FeatureStore | None:
+        return feature_store(self.recipe, Path(self.settings.cache))
 
     def dataset(self) -> Dataset:
-        return Dataset.from_json(read_record(dataset_path(self.settings, self.dataset_key)).data)
+        return read_dataset(self.settings, self.dataset_key)
 
 
 class Stage(Task):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
-from pipelines.features.given import GIVEN, given_features
+from pipelines.features import extractor
+from pipelines.features.describe import describe
 from pipelines.readers.dataset import Dataset
 from pipelines.readers.text import printable
 from pipelines.storage.records import Record, as_array
@@ -26,8 +27,8 @@ class ExtractShare(Stage):
         return job.workers
 
     def compute(self) -> Record:
-        share = self.job.dataset().items[self.part :: self.job.workers]
-        return Record(len(self.job.feature_store.fill(share, self.track)), {})
+        share, store = self.job.dataset().items[self.part :: self.job.workers], self.job.feature_store
+        return Record(len(store.fill(share, self.track)) if store else 0, {})
 
 
 class Features(Stage):
@@ -38,18 +39,18 @@ class Features(Stage):
         return None
 
     def requires(self) -> list[Stage]:
-        shared_out = self.job.workers > 1 and self.job.recipe != GIVEN
+        shared_out = self.job.workers > 1 and self.job.feature_store is not None
         return [ExtractShare.of(self.job, part) for part in range(self.job.workers)] if shared_out else []
 
     def compute(self) -> Record:
-        dataset = self.job.dataset()
-        if self.job.recipe == GIVEN:
-            features = given_features(Path(self.job.settings.embeddings), dataset.items)
-        else:
-            features = self.job.feature_store.features(dataset.items, self.track)
-        dataset.skipped += [(dataset.items[row].id, reason) for row, reason in features.failures.items()]
-        dataset.items = [dataset.items[row] for row in features.rows]
-        return Record({"dataset": dataset.to_json(), "blocks": features.blocks}, {"vectors": features.vectors})
+        dataset, settings = self.job.dataset(), self.job.settings
+        found = describe(dataset, self.job.recipe, Path(settings.cache), Path(settings.embeddings), self.track)
+        dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
+        if not found.rows:
+            name, reason = dataset.skipped[0]
+            raise InputError(f"{settings.data}: none of its items can be used, such as {name}: {reason}.")
+        data = dataset.keeping(found.rows).to_record().data
+        return Record({"dataset": data, "blocks": found.blocks, "names": found.names}, {"vectors": found.vectors})
 
 
 class Split(Stage):
@@ -57,16 +58,14 @@ class Split(Stage):
 
     @staticmethod
     def depends_on(job: Job) -> Any:
-        return [job.settings.split, job.settings.seed]
+        options = [job.settings.options[name] for name in job.application.splitting_options]
+        return [job.settings.split, job.settings.seed, options]
 
     def requires(self) -> Stage:
         return Features.of(self.job)
 
     def compute(self) -> Record:
-        from pipelines.study.splits import make_split
-
-        dataset = Dataset.from_json(self.requires().load().data["dataset"])
-        return Record(asdict(make_split(dataset, self.job.settings)), {})
+        return Record(asdict(self.job.application.split(self.job.settings, _described(self.job)[0])), {})
 
 
 class Fit(Stage):
@@ -78,10 +77,10 @@ class Fit(Stage):
     def compute(self) -> Record:
         from pipelines.study.fitting import fit_fold
 
-        folds, application = _split(self.job).folds, self.job.application
+        folds, application, experiment = _split(self.job).folds, self.job.application, _experiment(self.job)
         return fit_fold(
-            _experiment(self.job),
-            application.candidates(self.job.settings),
+            experiment,
+            application.candidates(self.job.settings, experiment.dataset),
             folds[self.part],
             sign=1 if application.higher_is_better else -1,
             track=self.track,
@@ -109,6 +108,7 @@ class Evaluate(Stage):
                 if all(method in results for results in swept.values())
             }
             evaluation.metrics["curve"] = {"option": sweep[0], "values": list(swept), "results": curves}
+        evaluation.metrics |= _experiment(self.job).follow_up(evaluation, _split(self.job), self.track)
         return evaluation.to_record()
 
     def _swept_jobs(self) -> dict[float, Job]:
@@ -123,10 +123,10 @@ class Evaluate(Stage):
     def _evaluate(self, job: Job) -> Any:
         from pipelines.study.evaluation import evaluate
 
-        application = job.application
+        application, experiment = job.application, _experiment(job)
         return evaluate(
-            _experiment(job),
-            application.candidates(job.settings),
+            experiment,
+            application.candidates(job.settings, experiment.dataset),
             _split(job),
             [fit.load() for fit in self._fits(job)],
             measure=application.measure,
@@ -144,9 +144,10 @@ class Refit(Stage):
         from pipelines.study.evaluation import Evaluation
         from pipelines.study.fitting import fit_quietly
 
-        chosen = Evaluation.from_record(Evaluate.of(self.job).load()).deployed
+        evaluation = Evaluation.from_record(Evaluate.of(self.job).load())
+        chosen, experiment = evaluation.deployed, _experiment(self.job)
         try:
-            files = fit_quietly(_experiment(self.job).final_model, chosen, set())._files()
+            files = fit_quietly(lambda _: experiment.final_model(evaluation), chosen, set())._files()
         except CannotFit as error:
             raise InputError(f"{self.job.settings.data}: {chosen.method} cannot be fitted. {error}") from None
         return Record(list(files), {name: as_array(content) for name, content in files.items()})
@@ -156,7 +157,7 @@ class Report(Stage):
     """The text of report.html and of metrics.json."""
 
     def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Evaluate.of(self.job)]
+        return [Features.of(self.job), Split.of(self.job), Evaluate.of(self.job)]
 
     def compute(self) -> Record:
         from pipelines.reporting.page import render_page
@@ -164,17 +165,23 @@ class Report(Stage):
 
         application, data = self.job.application, Path(self.job.settings.data)
         evaluation = Evaluation.from_record(Evaluate.of(self.job).load())
-        sections = application.sections(_experiment(self.job), evaluation, self.job.feature_store.preview)
-        source = "the bundled sample" if data == application.sample else printable(data.name)
+        report = application.part(application.report)
+        sections = report(_experiment(self.job), evaluation, _split(self.job), self.job.feature_store).sections()
+        source = "the bundled sample" if data.is_relative_to(application.sample) else printable(data.name)
         page = render_page(application.title, source, evaluation.metrics, sections)
         metrics = json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n"
         return Record({"report.html": page, "metrics.json": metrics}, {})
 
 
-def _experiment(job: Job) -> Experiment:
+def _described(job: Job) -> tuple[Dataset, extractor.Features]:
     data, arrays = Features.of(job).load()
-    dataset = Dataset.from_json(data["dataset"])
-    return job.application.experiment_type()(job.settings, dataset, arrays["vectors"], data["blocks"], job.recipe)
+    dataset = Dataset.from_record(Record(data["dataset"], {}))
+    rows = list(range(len(dataset.items)))
+    return dataset, extractor.Features(rows, arrays["vectors"], data["blocks"], {}, data["names"])
+
+
+def _experiment(job: Job) -> Experiment:
+    return job.application.part(job.application.experiment)(job.settings, *_described(job), job.recipe)
 
 
 def _split(job: Job) -> "splits.Split":

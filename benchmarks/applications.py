@@ -1,0 +1,72 @@
+"""The pipelines other than photo tagging and domain adaptation's pairs: their figures, time and memory."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.recording import hardware, publish, run_application, table
+from pipelines.reporting.verdict import figure
+
+
+class Run(NamedTuple):
+    folder: str  # under DATA; empty for the bundled sample
+    target: str = ""
+    flags: tuple[str, ...] = ()
+
+
+_TUMOURS = ("golub_leukemia", "alon_colon", "khan_srbct", "singh_prostate", "shipp_lymphoma")
+RUNS = {
+    "text_retrieval": [Run("text/20newsgroups", "0.80"), Run("text/classic3", "0.99"), Run("text/cranfield", "0.32")],
+    "microarray_classification": [Run(f"microarray/{name}", "0.93, as a mean") for name in _TUMOURS],
+    "program_debugging": [
+        Run("debugging/siemens_replace", "0.67", ("--group-column", "test")),
+        Run("debugging/ubuntu_nautilus_crashes", "0.72", ("--split", "time")),
+    ],
+    "kernel_regression": [
+        Run("regression/kin8nm", "0.087"),
+        Run("regression/puma32h", "0.0073"),
+        Run("regression/concrete", "6.4"),
+    ],
+    "ranking": [Run(f"tabular/{name}", "above Euclidean") for name in ("balance", "ionosphere", "wdbc", "wine")],
+    "domain_adaptation": [],
+}
+
+
+def measure_run(application: str, run: Run, data: Path) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ("--data", data / run.folder, *run.flags) if run.folder else ()
+        cost, metrics = run_application(application, Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
+    scores = {name: f"{name} {figure(own[metrics['measure']])}" for name, own in metrics["results"].items()}
+    learned, unlearned, (low, high) = scores.pop(metrics["method"]), scores.pop(metrics["baseline"]), metrics["gain"]["ci95"]
+    digits = 4 if abs(high) + abs(low) < 0.1 and not metrics["higher_is_better"] else 3
+    return [
+        " ".join([Path(run.folder).name or "bundled sample", *(f"`{flag}`" for flag in run.flags)]),
+        f"**{learned}**",
+        run.target or "none",
+        unlearned,
+        f"{metrics['gain']['mean']:+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f})",
+        metrics["deployed"],
+        ", ".join(scores.values()),
+        f"{cost.seconds:.0f} s, {cost.megabytes:,.0f} MB",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("applications", nargs="*", metavar="application", help=f"of {', '.join(RUNS)}; default: all")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds text/20newsgroups and so on")
+    arguments = parser.parse_args()
+    for application in arguments.applications or RUNS:
+        rows = []
+        for run in (Run(""), *RUNS[application]):
+            rows.append(measure_run(application, run, arguments.data.absolute()))
+            print(*rows[-1], file=sys.stderr)
+        columns = ("Data", "Learned", "Target", "Unlearned", "Gain (95% interval)", "Deployed", "Others", "Cost")
+        publish(application, table(columns, rows))
+    publish("applications hardware", hardware())
+
+
+if __name__ == "__main__":
+    main()

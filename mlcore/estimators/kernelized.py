@@ -1,0 +1,124 @@
+"""Any linear method in a kernel's feature space."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags, check_random_state
+
+from mlcore._checks import check_number
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
+from mlcore.distances.frame import fix_signs
+from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
+from mlcore.estimators.base import EmbeddingLearner, LinearLearner
+from mlcore.estimators.framed import labelled_part
+from mlcore.estimators.mlr import MLR
+from mlcore.estimators.neighbors.lmnn import LMNN
+from mlcore.estimators.pairs.itml import ITML
+from mlcore.estimators.selection import choose_scale
+
+
+class Kernelized(EmbeddingLearner):
+    """The kernel-PCA trick: a linear method on a kernel's principal components learns a nonlinear metric.
+
+    Follows Chatpatanasiri, Korsrilabutr, Tangchanachaianan and Kijsirikul, Neurocomputing 2010.
+    `Kernelized(n_basis=None, n_landmarks=None)` is the exact form. Takes what its method takes.
+
+    Parameters
+    ----------
+    estimator : linear method, optional
+        By default `LMNN`; or `ITML` for pairs, and `MLR` for judgements. A clone is fitted. Its `scale="auto"`
+        becomes "uniform", since components have their right sizes. It takes `random_state` and `normalize` from
+        here unless it has its own.
+    kernel : {"rbf", "linear", "polynomial", "chi2"} or function
+    kernel_gamma, degree, n_landmarks
+        As for `KernelITML`.
+    n_basis : int or None
+        How many principal components to keep.
+    scale, normalize, random_state
+        As for `LMNN`. χ² and your own kernels get X unscaled.
+
+    Attributes
+    ----------
+    estimator_ : the fitted method
+    scale_ : the scale used
+    """
+
+    _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        kernel: Any = "rbf",
+        kernel_gamma: float | None = None,
+        degree: int = 2,
+        n_landmarks: int | None = 1000,
+        n_basis: int | None = 100,
+        scale: str | None = "auto",
+        normalize: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.kernel = kernel
+        self.kernel_gamma = kernel_gamma
+        self.degree = degree
+        self.n_landmarks = n_landmarks
+        self.n_basis = n_basis
+        self.scale = scale
+        self.normalize = normalize
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.kernel == "chi2"
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.estimator_._n_features_out
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_kernel(self.kernel, self.kernel_gamma, self.degree)
+        check_number("n_landmarks", self.n_landmarks, 2, whole=True, also=(None,))
+        check_number("n_basis", self.n_basis, 1, whole=True, also=(None,))
+        if self.estimator is not None and not (
+            isinstance(self.estimator, LinearLearner) and self.estimator._has_embedding()
+        ):
+            raise ValueError(f"estimator must be one of mlcore's linear methods, or None; got {self.estimator!r}.")
+
+    def _method(self, supervision: Constraints | None) -> Any:
+        default = {Pairs: ITML, Relevance: MLR}.get(type(supervision), LMNN)  # type: ignore[arg-type]
+        return default() if self.estimator is None else clone(self.estimator)
+
+    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
+        return self._method(y if constraints is None else constraints)._read_supervision(n_samples, y, constraints)
+
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
+        random, method = check_random_state(self.random_state), self._method(supervision)
+        unscaled = callable(self.kernel) or self.kernel == "chi2"
+        self.scale_ = None if unscaled else choose_scale(*labelled_part(X, supervision), self.scale, random)
+        kernel = Kernel.fit(X, self.kernel, self.scale_, self.kernel_gamma, self.degree)
+        span = KernelMap.spanning(kernel, X, np.sort(random.permutation(X.shape[0])[: self.n_landmarks]))
+        self._map = span.then(_principal_directions(span, X)[:, : self.n_basis])
+        own = method.get_params()
+        passed = {
+            "scale": "uniform" if own.get("scale") == "auto" else own.get("scale"),
+            "random_state": random.randint(2**31) if own.get("random_state") is None else own["random_state"],
+            "normalize": self.normalize or own.get("normalize"),
+        }
+        method.set_params(**{name: value for name, value in passed.items() if name in own})._check_parameters()
+        method._fit(points := self._map(X), supervision)
+        method.n_features_in_, self.estimator_ = points.shape[1], method
+
+    def _embed(self, X: Matrix) -> np.ndarray:
+        return self.estimator_._embed_centred(self._map(X))
+
+
+def _principal_directions(span: KernelMap, X: Matrix) -> np.ndarray:
+    points = span(X[:: -(-X.shape[0] // 5000)])
+    points -= points.mean(axis=0)
+    energies, directions = np.linalg.eigh(points.T @ points)
+    return fix_signs(directions[:, energies > 1e-9 * energies[-1]].T[::-1]).T

@@ -1,0 +1,46 @@
+"""The saved ranking model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlcore._storable import storable
+from pipelines.features.extractor import Features
+from pipelines.readers.dataset import Item
+from pipelines.study.answers import Answer
+from pipelines.study.encoding import Encoding
+from pipelines.study.retrieval import best_answers
+from pipelines.study.space import Space
+from pipelines.study.stored import TableModel
+
+
+@storable
+@dataclass
+class Ranker:
+    encoding: Encoding
+    space: Space
+    points: np.ndarray
+    codes: np.ndarray
+
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        return self.space.embed(self.encoding.apply(values))
+
+
+class RankingModel(TableModel[Ranker]):
+    """Ranks its gallery for each new row. The score is the negated distance."""
+
+    application = "ranking"
+    _default_top_k, _own_columns = 10, ("label",)
+
+    def _rank(self, items: Sequence[Item], features: Features, top_k: int) -> Iterator[list[Answer]]:
+        ranker, points = self._predictor, self._predictor.embed(features.vectors)
+        ids, labels = self._about["ids"], self._labels(ranker.codes)
+        return best_answers(
+            lambda some: ranker.space.scores(points[some], ranker.points), len(items), ids, labels, top_k
+        )
+
+    def _enrol(self, items: Sequence[Item], features: Features) -> None:
+        ranker, kept = self._predictor, self._admit(items)
+        ranker.points = np.vstack([ranker.points[kept], ranker.embed(features.vectors)])
+        ranker.codes = np.concatenate([ranker.codes[kept], self._class_codes(items)])

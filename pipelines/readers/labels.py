@@ -1,0 +1,68 @@
+"""Class labels: their spellings, and whether there are enough of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pipelines._errors import InputError
+from pipelines.readers.dataset import Dataset, Item
+
+_NO_LABEL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+
+
+def clean_label(cell: Any) -> str | None:
+    text = "" if cell is None else " ".join(str(cell).split())
+    return None if text in _NO_LABEL else text
+
+
+def label_key(label: str) -> str:
+    """Equal for labels that differ by letter case or spacing alone, and for 1 and 1.0."""
+    key = " ".join(label.casefold().split())
+    return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
+
+
+def unify_labels(items: Sequence[Item], established: Iterable[str] = ()) -> list[str]:
+    """Give each label its commonest spelling, and return a note of what was merged.
+
+    Single letters keep their case: a and A may well be two classes.
+    """
+    uses = Counter(item.label for item in items if item.label is not None)
+    known, merged = set(established), {}
+    leaders = {label_key(label): label for label in (*sorted(uses, key=lambda label: uses[label]), *known)}
+    for label in uses.keys() - known:
+        if (leader := leaders[label_key(label)]) != label and not (len(label) == 1 and label.isalpha()):
+            merged[label] = leader
+    for item in items:
+        item.label = merged.get(item.label, item.label)
+    pairs = [f"{label!r} as {leader!r}" for label, leader in sorted(merged.items())]
+    return [f"Labels were read alike: {', '.join(pairs[:8])}{', ...' * (len(pairs) > 8)}."] if pairs else []
+
+
+def drop_unlabelled(dataset: Dataset) -> Dataset:
+    for item in dataset.items:
+        item.fault = item.fault or "it has no label" * (item.label is None)
+    return dataset.without_faults()
+
+
+def settle_classes(dataset: Dataset, source: object) -> Dataset:
+    """List the unlabelled as skipped, unify the spellings, and require classes that can be learned from."""
+    dataset = drop_unlabelled(dataset)
+    dataset.notes += unify_labels(dataset.items)
+    sizes = Counter(item.label for item in dataset.items)
+    if len(sizes) < 2:
+        found = f"only one class, {next(iter(sizes))!r}" if sizes else "no labelled item"
+        reason = "".join(f" {name} was skipped: {why}." for name, why in dataset.skipped[:1])
+        raise InputError(f"{source} has {found}. At least two classes are needed.{reason}")
+    single = sorted(label for label, size in sizes.items() if size == 1)
+    if len(sizes) - len(single) < 2 or 2 * len(single) > len(dataset.items):
+        raise InputError(
+            f"{source}: {len(single):,} of its {len(sizes):,} classes have one item only, such as {single[0]!r}, so "
+            "they are too small to split. Are these the labels? --label-column names others."
+        )
+    if single:
+        dataset.notes.append(
+            f"{len(single):,} class(es) have one item, and are too small to split: {', '.join(single[:8])}"
+            f"{', ...' * (len(single) > 8)}. The saved model knows them, but no test can find them."
+        )
+    dataset.counts["classes"] = len(sizes)
+    return dataset

@@ -1,0 +1,104 @@
+"""Tables as people lay them out, in delimited text or a workbook: where the header is, and whether there is one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.readers.listings import Row, column_key, read_delimited, without_empty_tail
+from pipelines.readers.tables.numbers import MISSING, is_number
+from pipelines.readers.tables.sheet import Sheet, as_text
+from pipelines.readers.text import read_text
+
+LABEL_COLUMNS = ("label", "class", "target")
+_KNOWN = (*LABEL_COLUMNS, "id")
+_ROWS_TO_JUDGE = 200
+
+
+def read_delimited_sheet(path: Path) -> Sheet:
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} is not text, so it cannot be read as a table.")
+    rows, delimiter = read_delimited(path, text, _KNOWN)
+    if rows and max(len(row.cells) for row in rows) == 1:  # as numpy's savetxt and R's write.table leave it
+        rows, delimiter = read_delimited(path, text, _KNOWN, " ")
+    sheet = sheet_of_rows(str(path), rows)
+    some = (cell for row in rows[:_ROWS_TO_JUDGE] for cell in row.cells[:_ROWS_TO_JUDGE])
+    if delimiter != "," and any("," in cell and is_number(cell) for cell in some):
+        sheet.decimal = ","
+    return sheet
+
+
+def read_workbook(path: Path) -> Sheet:
+    """The first worksheet with a label column, else the largest."""
+    from python_calamine import CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+            pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except OSError:
+        raise
+    except Exception as error:  # the library has no one error for a damaged file
+        raise InputError(f"{path} is damaged, locked by a password, or not a workbook ({error}).") from None
+
+    def promise(name: str) -> tuple[bool, int]:
+        heads = {column_key(str(cell)) for cells in pages[name][:20] for cell in cells}
+        return bool(heads.intersection(LABEL_COLUMNS)), sum(map(len, pages[name]))
+
+    name = max(pages, key=promise)
+    rows = [Row(line, list(map(as_text, cells))) for line, cells in enumerate(pages[name], start=1)]
+    return sheet_of_rows(f"{path}{f' (sheet {name})' * (len(pages) > 1)}", [row for row in rows if any(row.cells)])
+
+
+def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
+    """Titles and comments above the table are passed over. A row of another length is refused."""
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    filled = [sum(map(bool, row.cells)) for row in rows[:_ROWS_TO_JUDGE]]
+    usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]
+    start = next(p for p, row in enumerate(rows) if _may_begin(row, filled[p], usual) or p == len(filled) - 1)
+    first, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, usual)]
+    head = [cell.strip() for cell in first.cells]
+    has_header = _is_header(head, body[:_ROWS_TO_JUDGE])
+    body = [row for row in body if row.cells != first.cells] if has_header else [first, *body]
+    if has_header and body and all(len(without_empty_tail(row.cells[:])) == len(head) + 1 for row in body[:20]):
+        head = ["", *head]  # R leaves the row names' column out of the header
+    width = len(without_empty_tail(head[:])) if has_header else len(head)
+    for row in body:
+        if len(row.cells) < width or any(map(str.strip, row.cells[len(head) :])):
+            raise InputError(
+                f"{source}, row {row.line}: it has {len(row.cells)} cells, but the "
+                f"{'header' if has_header else 'first row'} has {width}."
+            )
+    cells = np.full((len(body), len(head)), "", dtype=object)
+    for place, row in enumerate(body):
+        cells[place, : len(row.cells)] = [cell.strip() for cell in row.cells[: len(head)]]
+    kept = [c for c, name in enumerate(head) if (has_header and name) or any(cells[:, c])]
+    head[0] = head[0].removeprefix("#").strip() or head[0]
+    names = [head[c] or f"unnamed {c}" for c in kept] if has_header else list(map(str, range(len(kept))))
+    return Sheet(source, names, [cells[:, c] for c in kept], [row.line for row in body], has_header)
+
+
+def _is_comment(row: Row, usual: int) -> bool:
+    return row.cells[0].startswith("#") and 2 * sum(map(bool, row.cells)) <= usual
+
+
+def _may_begin(row: Row, filled: int, usual: int) -> bool:
+    has_label = filled > 1 and any(column_key(cell) in LABEL_COLUMNS for cell in row.cells[:_ROWS_TO_JUDGE])
+    return has_label or (filled >= min(usual, 2) and filled >= 0.7 * usual - 1 and not _is_comment(row, usual))
+
+
+def _is_header(head: Sequence[str], body: Sequence[Row]) -> bool:
+    """Data, unless it has a word above a column of numbers, or counts its columns as pandas does."""
+    numbers = [cell for cell in head if is_number(cell)]
+    if not numbers or any(column_key(cell) in _KNOWN for cell in head):
+        return True
+    if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+        return True
+    return any(
+        name.lower() not in MISSING and not is_number(name) and all(is_number(row.text(c)) for row in body[:20])
+        for c, name in enumerate(head[:_ROWS_TO_JUDGE])
+    )

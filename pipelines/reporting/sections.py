@@ -1,0 +1,111 @@
+"""What every application's report is built from: its run, and the sections that all have."""
+
+import json
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pipelines.features.extractor import FeatureStore
+from pipelines.reporting.parts import Bullets, Picture, Section, Table
+from pipelines.reporting.verdict import figure
+from pipelines.study.evaluation import Evaluation
+from pipelines.study.experiment import Experiment, Outcome
+from pipelines.study.fitting import try_fitting
+from pipelines.study.splits import Split
+
+Own = TypeVar("Own", bound=Experiment)
+_ROLE_NAMES = {"learned": "learned", "baseline": "unlearned", "reference": "reference"}
+
+
+@dataclass
+class ReportSections(ABC, Generic[Own]):
+    experiment: Own
+    evaluation: Evaluation
+    split: Split
+    store: FeatureStore | None
+
+    @abstractmethod
+    def sections(self) -> list[Section]: ...
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.evaluation.metrics
+
+    @property
+    def method(self) -> str:
+        return self.metrics["method"]
+
+    @property
+    def before_and_after(self) -> dict[str, Outcome]:
+        """The outcomes of the baseline and of the learned method."""
+        return {name: self.evaluation.outcomes[name] for name in (self.metrics["baseline"], self.method)}
+
+    def first_fit(self, method: str) -> Any:
+        """The method fitted on the first fold's training items, to look inside it. None if it cannot be."""
+        return try_fitting(self.experiment, np.array(self.split.folds[0].train), self.evaluation.chosen(method))
+
+    def pictures(self, rows: Iterable[int]) -> list[Picture]:
+        items = [self.experiment.dataset.items[row] for row in rows if row >= 0]
+        return [Picture(self.store.preview(item) if self.store else b"", item.id) for item in items]
+
+    def figures_table(self, results: Mapping[str, Mapping[str, Any]], columns: Mapping[str, str]) -> Table:
+        """`columns` maps headings to measures."""
+        rows = [[method, *(_cell(figures.get(key)) for key in columns.values())] for method, figures in results.items()]
+        return Table(("Method", *columns), rows, marked=(self.method, self.metrics["baseline"]))
+
+    def results(self, text: str, columns: Mapping[str, str]) -> Section:
+        metrics = self.metrics
+        results = {
+            method: {
+                **figures,
+                "validation": metrics["validation"][method],
+                "seconds": f"{metrics['fit_seconds'][method]:.2f}",
+                "kind": _ROLE_NAMES[metrics["roles"][method]],
+            }
+            for method, figures in metrics["results"].items()
+        }
+        more = {f"Validation {metrics['measure']}": "validation", "Fit time (s)": "seconds", "Kind": "kind"}
+        return Section("Results", text, [self.figures_table(results, {**columns, **more})])
+
+    def protocol(self, own_lines: Sequence[str]) -> Section:
+        """How the figures were obtained, with the application's own steps among the shared ones."""
+        metrics = self.metrics
+        counts, recipe = metrics["counts"], metrics["features"]
+        features = "your own embeddings" if recipe["name"] == "embeddings" else recipe["name"]
+        if "backbone" in recipe:
+            features += f", from {recipe['backbone']} at revision {recipe['revision']}"
+        lines = [
+            *metrics["notes"],
+            f"Features: {features}.",
+            *metrics["split"],
+            *own_lines,
+            "Whatever is fitted sees training items only. Parameters and methods are chosen on validation items "
+            "drawn from them.",
+            *self._searches(),
+            f"The interval comes from a paired bootstrap over the {counts['tested_groups']:,} independent groups "
+            f"among the {counts['tested']:,} test items. The seed is {metrics['seed']}.",
+            f"After evaluation the saved model was refitted on all {counts['items']:,} items.",
+        ]
+        return Section("Protocol", parts=[Bullets(lines)])
+
+    def _searches(self) -> Iterable[str]:
+        tried: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+        for candidate in self.metrics["searched"]:
+            for name, value in (candidate["params"] | candidate["setup"]).items():
+                tried[candidate["method"]][name][json.dumps(value)] = None
+        for method, chosen in self.metrics["parameters"].items():
+            own = tried[method]
+            settings = [
+                f"{name} {json.dumps(value)}" + f" (of {', '.join(own[name])})" * (len(own[name]) > 1)
+                for name, value in (chosen | self.metrics["setups"][method]).items()
+            ]
+            if settings:
+                yield f"{method}: {'; '.join(settings)}."
+
+
+def _cell(value: Any) -> str:
+    return "–" if value is None else value if isinstance(value, str) else figure(value)
