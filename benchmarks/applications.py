@@ -39,7 +39,11 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
         flags = ("--data", data / run.folder, *run.flags) if run.folder else ()
         cost, metrics = run_application(application, Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
     scores = {name: f"{name} {figure(own[metrics['measure']])}" for name, own in metrics["results"].items()}
-    learned, unlearned, (low, high) = scores.pop(metrics["method"]), scores.pop(metrics["baseline"]), metrics["gain"]["ci95"]
+    learned, unlearned, (low, high) = (
+        scores.pop(metrics["method"]),
+        scores.pop(metrics["baseline"]),
+        metrics["gain"]["ci95"],
+    )
     digits = 4 if abs(high) + abs(low) < 0.1 and not metrics["higher_is_better"] else 3
     return [
         " ".join([Path(run.folder).name or "bundled sample", *(f"`{flag}`" for flag in run.flags)]),

@@ -22,7 +22,11 @@ METHODS = ("Source only", "Target only", "Pooled", "ITML", "AsymmetricTransform 
 
 def accuracies(**flags: Any) -> dict[str, float]:
     """Each method's, and those of the learned method and of the model that validation chose."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(log := io.StringIO()), contextlib.redirect_stderr(log):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.redirect_stdout(log := io.StringIO()),
+        contextlib.redirect_stderr(log),
+    ):
         metrics = pipelines.run("domain_adaptation", out=f"{folder}/out", cache_dir=f"{folder}/cache", **flags).metrics
     scores = {name: figures["accuracy"] for name, figures in metrics["results"].items()}
     return scores | {"learned": scores[metrics["method"]], "deployed": scores[metrics["deployed"]]}
@@ -34,7 +38,10 @@ def surf(data: Path, domain: str) -> Path:
 
 def measure_pair(data: Path, source: str, target: str, n_trials: int) -> list[float]:
     name = f"SameCategory_{source}-{target}_20RandomTrials_10Categories.mat"
-    drawn, (ours, theirs) = loadmat(data / "splits" / name)["train"][0, 0], (loadmat(surf(data, d)) for d in (source, target))
+    drawn, (ours, theirs) = (
+        loadmat(data / "splits" / name)["train"][0, 0],
+        (loadmat(surf(data, d)) for d in (source, target)),
+    )
     trials = []
     with tempfile.TemporaryDirectory() as folder:
         files = {"source": Path(folder, "source.npz"), "target": Path(folder, "target.npz")}
@@ -73,8 +80,12 @@ def measure_mixed(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("surf", "mixed"))
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds domain_adaptation/office_caltech10")
-    parser.add_argument("--trials", type=int, default=20, choices=range(1, 21), metavar="N", help="surf: the first N splits")
+    parser.add_argument(
+        "--data", type=Path, required=True, help="the folder that holds domain_adaptation/office_caltech10"
+    )
+    parser.add_argument(
+        "--trials", type=int, default=20, choices=range(1, 21), metavar="N", help="surf: the first N splits"
+    )
     arguments = parser.parse_args()
     data = arguments.data / "domain_adaptation" / "office_caltech10"
     measure_surf(data, arguments.trials) if arguments.part == "surf" else measure_mixed(data)

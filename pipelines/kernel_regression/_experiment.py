@@ -85,9 +85,12 @@ def _reference(method: str, n_rows: int, seed: int) -> Any:
     if method == "Ridge":
         return make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-3, 1e5, 17)))
     # Enough rows allow more trees, stopped by a part of the training rows.
-    many, leaf = n_rows >= 2000, int(np.clip(n_rows // 40, 2, 20))
+    many, leaf = n_rows >= 2000, int(np.clip(n_rows // 20, 2, 20))
     trees = HistGradientBoostingRegressor(
-        max_iter=1000 if many else 200, early_stopping=many, min_samples_leaf=leaf, random_state=seed
+        max_iter=1000 if many else 200 if n_rows >= 500 else 100,
+        early_stopping=many,
+        min_samples_leaf=leaf,
+        random_state=seed,
     )
     return MultiOutputRegressor(trees)
 

@@ -1,6 +1,5 @@
 """The sections of the tagging report."""
 
-
 import numpy as np
 
 from pipelines.photo_tagging._experiment import TaggingExperiment

@@ -1,5 +1,6 @@
 """Class labels: their spellings, and whether there are enough of them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,6 +13,8 @@ _NO_LABEL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null"
 
 def clean_label(cell: Any) -> str | None:
     text = "" if cell is None else " ".join(str(cell).split())
+    if re.fullmatch(r"-?[0-9]\.[0-9]+e[-+][0-9]{2}", text):  # as numpy's savetxt writes a class's number
+        return f"{float(text):.15g}"
     return None if text in _NO_LABEL else text
 
 

@@ -21,7 +21,7 @@ class Locator:
             name = _plain(path.relative_to(root).as_posix())
             self._whole_names[name].append(path)
             for ending in _endings(name):
-                for key in (ending, posixpath.splitext(ending)[0]):
+                for key in {ending, posixpath.splitext(ending)[0]}:
                     self._by_ending[key].append(path)
 
     def literal(self, name: str) -> Path:

@@ -24,9 +24,10 @@ def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: Sequence
     caption = f"Confusion matrix of {method}: held-out answers, shaded by their share of the true class."
     caption += f" The {len(shown)} largest classes." * (len(shown) < len(classes))
     with drawing(caption, "Predicted", "True") as (axes, chart):
-        names, size = [short(classes[code], 16) for code in shown], 10 if len(shown) <= 8 else 7
+        names, size = [short(classes[code], 22) for code in shown], 10 if len(shown) <= 8 else 7
         axes.pcolormesh(*[np.arange(len(shown))] * 2, shares, cmap="Blues", vmin=0, vmax=1, shading="nearest")
-        axes.set_xticks(range(len(shown)), names, rotation=45 * (max(map(len, names)) > 4), ha="center", fontsize=size)
+        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 4 else {}
+        axes.set_xticks(range(len(shown)), names, fontsize=size, **slanted)
         axes.set_yticks(range(len(shown)), names, fontsize=size)
         axes.invert_yaxis()
         axes.grid(False)

@@ -52,7 +52,7 @@ def study_novelty(
     if not sides[0] or any(len(set(np.vstack(side)[:, 1])) < 2 for side in sides):
         return None
     (seen, seen_new), (tested, new) = (np.vstack(side).T for side in sides)
-    model = LogisticRegression(class_weight="balanced").fit(seen[:, None], seen_new)
+    model = LogisticRegression(C=100, class_weight="balanced").fit(seen[:, None], seen_new)
     calibration = [float(model.coef_[0, 0]), float(model.intercept_[0] + logit(rate))]
     chances, weights = chance_of_new(tested, calibration), np.where(new, rate / new.sum(), (1 - rate) / (1 - new).sum())
     bins = np.minimum(chances * _N_BINS, _N_BINS - 1).astype(int)

@@ -72,6 +72,7 @@ def main() -> None:
             exec(code, vars(program))
         else:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        sys.setprofile(None)
     except BaseException as error:
         sys.setprofile(None)
         if not (isinstance(error, SystemExit) and error.code in (0, None)):

@@ -15,12 +15,14 @@ from pipelines.readers.text import read_text
 LABEL_COLUMNS = ("label", "class", "target")
 _KNOWN = (*LABEL_COLUMNS, "id")
 _ROWS_TO_JUDGE = 200
+_TITLE_ROWS = 8
 
 
 def read_delimited_sheet(path: Path) -> Sheet:
     text = read_text(path)
-    if "\0" in text:
+    if text.count("\0") > len(text) / 20:
         raise InputError(f"{path} is not text, so it cannot be read as a table.")
+    text = text.replace("\0", "")  # fixed-width exports pad with it
     rows, delimiter = read_delimited(path, text, _KNOWN)
     if rows and max(len(row.cells) for row in rows) == 1:  # as numpy's savetxt and R's write.table leave it
         rows, delimiter = read_delimited(path, text, _KNOWN, " ")
@@ -59,7 +61,11 @@ def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
         raise InputError(f"{source} is empty.")
     filled = [sum(map(bool, row.cells)) for row in rows[:_ROWS_TO_JUDGE]]
     usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]
-    start = next(p for p, row in enumerate(rows) if _may_begin(row, filled[p], usual) or p == len(filled) - 1)
+    named = (p for p, row in enumerate(rows[:_TITLE_ROWS]) if filled[p] >= max(usual / 2, 2) and _names_a_label(row))
+    wide = (p for p, count in enumerate(filled) if count >= max(min(usual, 2), 0.7 * usual - 1))
+    full = (p for p in wide if len(rows[p].cells) >= usual - 1 and not _is_comment(rows[p], usual))
+    start = next(full, 0)
+    start = start if len(rows[start].cells) >= usual and filled[start] >= usual - 1 else next(named, start)
     first, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, usual)]
     head = [cell.strip() for cell in first.cells]
     has_header = _is_header(head, body[:_ROWS_TO_JUDGE])
@@ -86,9 +92,10 @@ def _is_comment(row: Row, usual: int) -> bool:
     return row.cells[0].startswith("#") and 2 * sum(map(bool, row.cells)) <= usual
 
 
-def _may_begin(row: Row, filled: int, usual: int) -> bool:
-    has_label = filled > 1 and any(column_key(cell) in LABEL_COLUMNS for cell in row.cells[:_ROWS_TO_JUDGE])
-    return has_label or (filled >= min(usual, 2) and filled >= 0.7 * usual - 1 and not _is_comment(row, usual))
+def _names_a_label(row: Row) -> bool:
+    """A row that begins so and repeats itself holds the labels of a table that lies on its side."""
+    cells = list(filter(None, row.cells))
+    return len(set(cells)) == len(cells) and any(column_key(cell) in LABEL_COLUMNS for cell in cells)
 
 
 def _is_header(head: Sequence[str], body: Sequence[Row]) -> bool:

@@ -1,5 +1,6 @@
 """From sheets to items with labels and a matrix of features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -72,6 +73,9 @@ class TableReader:
             labels = [None if np.isnan(row).any() else row.tolist() for row in targets]
         for item, label in zip(items, labels, strict=True):
             item.label = label
+        *above, last = sheet.texts(0)
+        if above and last not in above and re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", last.lower()):
+            items[-1].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[-1]})"
         return items
 
     def _label_columns(self, sheet: Sheet) -> list[int]:
