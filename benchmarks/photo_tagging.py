@@ -1,7 +1,6 @@
 """Photo tagging: its quality on Corel5k and NUS-WIDE, and its time and memory."""
 
 import argparse
-import json
 import sys
 import tempfile
 import time

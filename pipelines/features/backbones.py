@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Extractor, available_threads
+from pipelines.features.extractor import Extractor, Prepared, available_threads
 from pipelines.features.weights import Weights
 from pipelines.readers.images import encode_thumbnail, quiet_decoders, read_image
 
@@ -44,11 +44,13 @@ class Backbone(Extractor):
     def working(self) -> AbstractContextManager[object]:
         return quiet_decoders()
 
-    def prepare(self, path: Path) -> tuple[np.ndarray, bytes]:
+    def prepare(self, path: Path) -> Prepared:
         picture = read_image(path)
+        return Prepared(self.planes(picture), encode_thumbnail(picture))
+
+    def planes(self, picture: Image.Image) -> np.ndarray:
         pixels = np.asarray(picture.resize(self.size, Image.Resampling.BICUBIC)) / 255
-        planes = ((pixels - self.mean) / self.deviation).transpose(2, 0, 1)
-        return planes.astype(np.float32), encode_thumbnail(picture)
+        return ((pixels - self.mean) / self.deviation).transpose(2, 0, 1).astype(np.float32)
 
     def describe(self, prepared: Sequence[Any]) -> list[list[np.ndarray]]:
         outputs = self._run(np.stack(prepared))

@@ -1,6 +1,6 @@
 """Colour, edge and texture blocks from OpenCV. Nothing here is learned or downloaded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pipelines.features.extractor import Extractor
+from pipelines.features.extractor import Extractor, Prepared
 from pipelines.readers.images import encode_thumbnail, quiet_decoders, read_image
 
 _SIDE = 128
@@ -19,12 +19,9 @@ class ClassicImageExtractor(Extractor):
     def working(self) -> AbstractContextManager[object]:
         return quiet_decoders()
 
-    def prepare(self, path: Path) -> tuple[list[np.ndarray], bytes]:
+    def prepare(self, path: Path) -> Prepared:
         picture = read_image(path)
-        return list(describe_image(np.asarray(picture)).values()), encode_thumbnail(picture)
-
-    def describe(self, prepared: Sequence[list[np.ndarray]]) -> Sequence[list[np.ndarray]]:
-        return prepared
+        return Prepared(list(describe_image(np.asarray(picture)).values()), encode_thumbnail(picture))
 
 
 def describe_image(rgb: np.ndarray) -> dict[str, np.ndarray]:
@@ -103,16 +100,20 @@ def _uniform_pattern_bins() -> np.ndarray:
     return np.where(uniform, np.cumsum(uniform) - 1, 58)
 
 
+def pattern_codes(grey: np.ndarray, radius: int = 1) -> np.ndarray:
+    """The local binary pattern, from 0 to 58, of each inner pixel of a square picture."""
+    ring, inner = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)), len(grey) - 2 * radius
+    threshold = grey[radius:-radius, radius:-radius].astype(np.int16) + 2  # a little above the noise of flat areas
+    codes = np.zeros((inner, inner), np.int32)
+    for bit, (top, left) in enumerate(radius * np.array(ring)):
+        codes += (grey[top : top + inner, left : left + inner] > threshold) << bit
+    return _uniform_pattern_bins()[codes]
+
+
 def _local_patterns(grey: np.ndarray) -> np.ndarray:
-    ring = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
     histograms = []
     for _ in range(3):
-        inner = len(grey) - 2
-        threshold = grey[1:-1, 1:-1].astype(np.int16) + 2  # a little above the noise of flat areas
-        codes = np.zeros((inner, inner), np.int32)
-        for bit, (top, left) in enumerate(ring):
-            codes += (grey[top : top + inner, left : left + inner] > threshold) << bit
-        histograms.append(_root_histogram(_uniform_pattern_bins()[codes], 59))
+        histograms.append(_root_histogram(pattern_codes(grey), 59))
         grey = cv2.pyrDown(grey)
     return np.concatenate(histograms)
 

@@ -2,34 +2,46 @@
 
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 from pipelines._errors import InputError
 from pipelines.features.extractor import Features, FeatureStore, Recipe, Track
 from pipelines.features.given import GIVEN, given_features
-from pipelines.features.image_recipes import build_image_extractor
 from pipelines.readers.dataset import Dataset
 
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
 TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
 TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 TRACES: Recipe = {"medium": "trace", "name": "trace", "version": 1}
-_EXTRACTORS = {"image": build_image_extractor}
+FACES: Recipe = {"medium": "face", "name": "classic", "version": 1}
+MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
+RECORDINGS: Recipe = {"name": "classic", "version": 1}  # reading tells the medium: video or sensors
+_EXTRACTORS = {
+    "image": "image_recipes:build_image_extractor",
+    "face": "faces:FaceExtractor",
+    "music": "music:MusicExtractor",
+    "video": "motion:MotionExtractor",
+    "sensors": "signals:SignalExtractor",
+}
 
 
 def feature_store(recipe: Recipe, cache: Path) -> FeatureStore | None:
     """The cache of single files, for the media that are costly to decode."""
-    build = _EXTRACTORS.get(recipe.get("medium", ""))
-    return FeatureStore(cache, recipe, build) if build else None
+    if (name := _EXTRACTORS.get(recipe.get("medium", ""))) is None or recipe["version"] != 1:
+        return None
+    return FeatureStore(cache, recipe, lambda own: resolve_name(f"pipelines.features.{name}")(own))
 
 
 def describe(dataset: Dataset, recipe: Recipe, cache: Path, embeddings: Path, track: Track) -> Features:
-    """Describe each item that has no fault."""
+    """Describe each item that has no fault, and give it any note that arises."""
     faults = {row: item.fault for row, item in enumerate(dataset.items) if item.fault}
     rows = [row for row in range(len(dataset.items)) if row not in faults]
     if not rows:
         return Features([], None, [], faults)
     found = _describe(dataset.keeping(rows), recipe, cache, embeddings, track)
     failures = faults | {rows[row]: reason for row, reason in found.failures.items()}
+    for row, note in found.notes.items():
+        dataset.items[rows[row]].note = note
     return replace(found, rows=[rows[row] for row in found.rows], failures=failures)
 
 

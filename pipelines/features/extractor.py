@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_info
@@ -30,18 +30,28 @@ class Features:
     blocks: list[int]  # the widths of the descriptors that lie side by side in a vector
     failures: dict[int, str]
     names: list[str] = field(default_factory=list)  # of the columns, where they have any
+    notes: dict[int, str] = field(default_factory=dict)
+    # For recordings, which have several vectors an item: each one's place in `rows`, its start and its end.
+    windows: np.ndarray | None = None
+
+
+class Prepared(NamedTuple):
+    input: Any  # for `describe`
+    preview: bytes  # for reports
+    note: str = ""
+    spans: np.ndarray | None = None  # in seconds, where each block has a row for each window of a recording
 
 
 class Extractor(ABC):
     """Describes a file by blocks of numbers. It learns nothing, so its results serve every split."""
 
     @abstractmethod
-    def prepare(self, path: Path) -> tuple[Any, bytes]:
-        """Decode one file, on any thread. Return the input of `describe`, and a preview for reports."""
+    def prepare(self, path: Path) -> Prepared:
+        """Decode one file, on any thread."""
 
-    @abstractmethod
     def describe(self, prepared: Sequence[Any]) -> Sequence[Sequence[np.ndarray]]:
-        """Return the blocks of each of a batch of files."""
+        """Return the blocks of each of a batch of files, unless `prepare` has made them already."""
+        return prepared
 
     def working(self) -> AbstractContextManager[object]:
         """A context around all the extraction."""
@@ -70,8 +80,11 @@ class FeatureStore:
         }
         rows = [row for row in range(len(items)) if row not in failures]
         good = [records[str(items[row].digest)] for row in rows]
+        if good and "spans" in good[0].arrays:
+            return _windowed(dict(zip(rows, good, strict=True)), items, failures)
         vectors = np.array([record.arrays["vector"] for record in good], dtype=np.float32)
-        return Features(rows, vectors, good[0].data["blocks"] if good else [], failures)
+        notes = {row: record.data["note"] for row, record in zip(rows, good, strict=True) if record.data["note"]}
+        return Features(rows, vectors, good[0].data["blocks"] if good else [], failures, notes=notes)
 
     def fill(self, items: Sequence[Item], track: Track) -> dict[str, Record]:
         """Extract what the cache lacks. Each file is stored as it is done, so a killed run loses one batch."""
@@ -99,7 +112,7 @@ class FeatureStore:
     def _extract(self, paths: Sequence[Path]) -> Iterator[Record]:
         extractor = self.build(self.recipe)
 
-        def prepare(path: Path) -> tuple[Any, bytes] | UnreadableItem:
+        def prepare(path: Path) -> Prepared | UnreadableItem:
             try:
                 return extractor.prepare(path)
             except UnreadableItem as reason:
@@ -111,14 +124,34 @@ class FeatureStore:
                 inputs = [result[0] for result in batch if isinstance(result, tuple)]
                 described = iter(extractor.describe(inputs) if inputs else ())
                 for result in batch:
-                    yield (_success(next(described), result[1]) if isinstance(result, tuple) else _failure(result))
+                    yield (_success(next(described), result) if isinstance(result, tuple) else _failure(result))
 
 
-def _success(blocks: Sequence[np.ndarray], preview: bytes) -> Record:
-    vector = np.concatenate(blocks).astype(np.float32)
+def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:
+    vector = np.concatenate(blocks, axis=-1).astype(np.float32)
     if not np.isfinite(vector).all():
         return Record({"failure": "its features are not finite numbers"}, {})
-    return Record({"blocks": list(map(len, blocks))}, {"vector": vector, "preview": as_array(preview)})
+    arrays = {"vector": vector, "preview": as_array(prepared.preview)}
+    spans = {} if prepared.spans is None else {"spans": prepared.spans}
+    return Record({"blocks": [block.shape[-1] for block in blocks], "note": prepared.note}, arrays | spans)
+
+
+def _windowed(records: dict[int, Record], items: Sequence[Item], failures: dict[int, str]) -> Features:
+    """An item whose content is a start and an end gets the windows that lie mostly within them."""
+    rows: list[int] = []
+    vectors, windows = [], []
+    for row, record in records.items():
+        spans, (start, end) = record.arrays["spans"], items[row].content or (0, np.inf)
+        inside = (np.minimum(spans[:, 1], end) - np.maximum(spans[:, 0], start)) / (spans[:, 1] - spans[:, 0])
+        if not (kept := inside >= np.clip(inside.max(), 0.5, 0.9)).any():
+            failures[row] = "it is shorter than half a window, or lies beyond the recording's end"
+            continue
+        vectors.append(record.arrays["vector"][kept])
+        windows.append(np.column_stack([np.full(kept.sum(), len(rows)), spans[kept]]))
+        rows.append(row)
+    if not rows:
+        return Features([], None, [], failures)
+    return Features(rows, np.vstack(vectors), record.data["blocks"], failures, windows=np.vstack(windows))
 
 
 def _failure(reason: UnreadableItem) -> Record:

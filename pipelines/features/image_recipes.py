@@ -2,10 +2,14 @@
 
 import sys
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines.features.extractor import Extractor, Recipe
 from pipelines.features.weights import find_weights
+
+if TYPE_CHECKING:
+    from pipelines.features.backbones import Backbone
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
@@ -42,6 +46,10 @@ def build_image_extractor(recipe: Recipe) -> Extractor:
         return ClassicImageExtractor()
     if not _PRETRAINED.items() <= recipe.items():
         raise InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")
+    return build_backbone(recipe)
+
+
+def build_backbone(recipe: Recipe) -> "Backbone":
     from pipelines.features.backbones import OnnxBackbone, TorchBackbone
 
     weights = find_weights(recipe["backbone"], revision=recipe["revision"])

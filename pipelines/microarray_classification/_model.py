@@ -52,6 +52,4 @@ class GeneModel(TableModel[SampleClassifier]):
             yield [Answer(classes[code], shares[code]) for code in ranked_classes(shares, top_k)]
 
     def _enrol(self, items: Sequence[Item], features: Features) -> None:
-        own, kept = self._predictor, self._admit(items)
-        own.points = np.vstack([own.points[kept], own.embed(own.levelling.apply(features.vectors))])
-        own.codes = np.concatenate([own.codes[kept], self._class_codes(items)])
+        self._grow(items, self._predictor.embed(self._predictor.levelling.apply(features.vectors)))

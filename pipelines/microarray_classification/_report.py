@@ -8,7 +8,7 @@ from pipelines.microarray_classification._experiment import PERMUTED_SETUP, Gene
 from pipelines.microarray_classification._model import SampleClassifier
 from pipelines.reporting.charts import COLOURS, drawing, short
 from pipelines.reporting.parts import Chart, Charts, Section, Table
-from pipelines.reporting.plots import class_map, confusion_matrix
+from pipelines.reporting.plots import confusion_matrix
 from pipelines.reporting.sections import ReportSections
 
 _GENES_SHOWN = 20
@@ -28,8 +28,7 @@ class GeneReport(ReportSections[GeneExperiment]):
         if fitted := self.first_fit(self.method):
             classifier: SampleClassifier = fitted[0]
             levelled = classifier.levelling.apply(self.experiment.vectors)
-            held_out = ~np.isin(np.arange(len(codes)), self.split.folds[0].train)
-            charts.append(class_map(classifier.embed(levelled), codes, held_out, classes, self.method))
+            charts.append(self.held_out_map(classifier.embed(levelled), self.method))
             genes.parts = [*genes.parts, Charts([self._heat_map(levelled)])]
             offset = classifier.levelling.offset
             lines.insert(

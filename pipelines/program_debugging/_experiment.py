@@ -78,7 +78,7 @@ class BugExperiment(Experiment):
             "new_bugs": ~known,
         }
         return {
-            "new_bug": study_novelty(self, evaluation.deployed, split.folds[0], remoteness, rate, track),
+            "new_bug": study_novelty(self, evaluation.deployed, split, remoteness, rate, track),
             "counts": evaluation.metrics["counts"] | {kind: int(own.sum()) for kind, own in counts.items()},
         }
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipelines.program_debugging._experiment import N_RANKS, BugExperiment
 from pipelines.program_debugging._matcher import MOST_COMMON
-from pipelines.reporting.charts import COLOURS, drawing, method_curves
+from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Charts, Section, Strip, Table
 from pipelines.reporting.plots import confusion_matrix
 from pipelines.reporting.sections import ReportSections
@@ -38,7 +38,7 @@ class BugReport(ReportSections[BugExperiment]):
         return [
             self.results(text, _COLUMNS),
             self._curves(),
-            self._new_bugs(),
+            self.novelty("new_bug", "New bugs", "a new bug"),
             *self._events(),
             self._runs(),
             self.protocol(lines),
@@ -54,23 +54,6 @@ class BugReport(ReportSections[BugExperiment]):
         truth = self.experiment.codes[self.evaluation.rows]
         confusions = confusion_matrix(truth, outcome["predicted"], self.experiment.classes, self.method)
         return Section("Ranks and confusions", parts=[Charts([top, confusions])])
-
-    def _new_bugs(self) -> Section:
-        if not (study := self.metrics["new_bug"]):
-            return Section(
-                "New bugs", "There are too few bugs to hide some, so the model cannot say that a run looks new."
-            )
-        caption = "Calibration on held-out runs. On the diagonal, the stated chance is the true one."
-        with drawing(caption, "Stated chance of a new bug", "Share that were new") as (axes, chart):
-            axes.plot([0, 1], [0, 1], "k:")
-            axes.plot(*np.transpose(study["reliability"]), color=COLOURS[0], marker="o")
-        text = (
-            "The distance to the nearest known run becomes the chance that a run is of a new bug. To calibrate it, whole "
-            f"bugs were hidden from {self.metrics['deployed']}, in turns, assuming that {study['rate']:.0%} of runs are new. "
-            f"On held-out runs its AUC is {study['auc']:.2f}, where 0.5 is guessing. At even odds it flags "
-            f"{study['found']:.0%} of the runs of new bugs, and {study['false_alarms']:.0%} of the others."
-        )
-        return Section("New bugs", text, [Charts([chart])])
 
     def _events(self) -> list[Section]:
         names = self.experiment.features.names

@@ -41,6 +41,4 @@ class RankingModel(TableModel[Ranker]):
         )
 
     def _enrol(self, items: Sequence[Item], features: Features) -> None:
-        ranker, kept = self._predictor, self._admit(items)
-        ranker.points = np.vstack([ranker.points[kept], ranker.embed(features.vectors)])
-        ranker.codes = np.concatenate([ranker.codes[kept], self._class_codes(items)])
+        self._grow(items, self._predictor.embed(features.vectors))

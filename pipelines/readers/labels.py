@@ -47,15 +47,15 @@ def drop_unlabelled(dataset: Dataset) -> Dataset:
     return dataset.without_faults()
 
 
-def settle_classes(dataset: Dataset, source: object) -> Dataset:
+def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dataset:
     """List the unlabelled as skipped, unify the spellings, and require classes that can be learned from."""
     dataset = drop_unlabelled(dataset)
     dataset.notes += unify_labels(dataset.items)
     sizes = Counter(item.label for item in dataset.items)
     if len(sizes) < 2:
-        found = f"only one class, {next(iter(sizes))!r}" if sizes else "no labelled item"
+        found = f"only one {kind}, {next(iter(sizes))!r}" if sizes else "no labelled item"
         reason = "".join(f" {name} was skipped: {why}." for name, why in dataset.skipped[:1])
-        raise InputError(f"{source} has {found}. At least two classes are needed.{reason}")
+        raise InputError(f"{source} has {found}. At least two are needed, each with several items.{reason}")
     single = sorted(label for label, size in sizes.items() if size == 1)
     if len(sizes) - len(single) < 2 or 2 * len(single) > len(dataset.items):
         raise InputError(

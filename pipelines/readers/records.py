@@ -1,15 +1,17 @@
 """What lists of records and folders by class share: ids, labels, groups, sides and times."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipelines._errors import InputError
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.readers import structure
-from pipelines.readers.dataset import Item
+from pipelines.readers.dataset import Item, file_item
 from pipelines.readers.labels import clean_label
-from pipelines.readers.listings import Listing
-from pipelines.readers.text import printable
+from pipelines.readers.listings import LISTING_SUFFIXES, Listing, read_listing
+from pipelines.readers.locator import Locator
+from pipelines.readers.sources import Sources, is_own_output
+from pipelines.readers.text import printable, suffix_of
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,24 @@ class RecordFlags:
             side = structure.side_in_name(parts[0].rpartition("-")[2]) if sided and self.split == "auto" else ""
             items.append(Item("/".join(parts), label and clean_label(label), str(path), side=side))
         return items
+
+
+def find_media_list(data: Path, file_columns: Sequence[str], known: Sequence[str], sources: Sources) -> list[Listing]:
+    """The list that `data` is, or the folder's own lists that have a column of files."""
+    found = sources.files_in(data, LISTING_SUFFIXES) if data.is_dir() else [data]
+    paths = [p for p in found if data in (p, p.parent) and suffix_of(p) in LISTING_SUFFIXES and not is_own_output(p)]
+    listings = (read_listing(sources.use(path), (*file_columns, *known)) for path in paths)
+    return [listing for listing in listings if listing.find(file_columns) is not None]
+
+
+def located(item: Item, name: str, locator: Locator, root: Path, sources: Sources) -> Item:
+    """Give the item the file that a list names, and that file's path from `root` as its id."""
+    try:
+        path = locator.find(name)
+    except UnreadableItem:
+        path = locator.literal(name)
+    found = file_item(path, root, sources)
+    return replace(item, id=found.id, path=found.path, digest=found.digest, numbered=False)
 
 
 def make_ids_distinct(items: Sequence[Item], source: object) -> None:

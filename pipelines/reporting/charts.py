@@ -29,12 +29,12 @@ _STYLE = {
 
 
 @contextmanager
-def drawing(caption: str, x_label: str, y_label: str) -> Iterator[tuple[Any, Chart]]:
+def drawing(caption: str, x_label: str, y_label: str, *, height: float = 3.9) -> Iterator[tuple[Any, Chart]]:
     """Yield axes, and the chart that holds their picture once the block ends."""
     chart = Chart(b"", caption)
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure(figsize=(4.8, 3.9), layout="constrained")
+        figure = Figure(figsize=(4.8, height), layout="constrained")
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label), chart
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     chart.svg = svg.getvalue()
@@ -54,11 +54,14 @@ def method_curves(
     x_label: str,
     y_label: str,
     caption: str,
+    logarithmic: bool = False,
 ) -> Chart:
     """One line a method: solid if learned, dashed if an unlearned distance, else dotted."""
     with drawing(caption, x_label, y_label) as (axes, chart):
         for (method, y), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
             axes.plot(x, y, _LINES[roles[method]], color=colour, marker=marker, markersize=4, label=method)
-        axes.set_xticks(x)
+        axes.set_xscale("log" if logarithmic else "linear")
+        axes.set_xticks(x, [f"{value:g}" for value in x])
+        axes.minorticks_off()
         axes.figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=10)
     return chart

@@ -47,6 +47,8 @@ class Strip:
     words: Sequence[tuple[str, bool | None]] = ()
     pictures: Sequence[Picture] = ()
     lines: Sequence[tuple[str, bool | None]] = ()
+    sounds: Sequence[bytes] = ()  # an MP3 for each line
+    wide: bool = False  # whether a picture takes the whole row
 
 
 @dataclass

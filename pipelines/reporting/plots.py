@@ -52,6 +52,14 @@ def bars(names: Sequence[str], values: Sequence[float] | np.ndarray, x_label: st
     return chart
 
 
+def calibration_plot(points: Sequence[Sequence[float]], event: str) -> Chart:
+    caption = "Calibration on held-out data. On the diagonal, the stated chance is the true one."
+    with drawing(caption, f"Stated chance of {event}", "True share") as (axes, chart):
+        axes.plot([0, 1], [0, 1], "k:")
+        axes.plot(*np.transpose(points), color=COLOURS[0], marker="o")
+    return chart
+
+
 def some_rows(count: int) -> slice:
     """No more than a scatter plot can show."""
     return slice(None, None, -(-count // _MOST_POINTS))

@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pipelines.features.extractor import FeatureStore
-from pipelines.reporting.parts import Bullets, Picture, Section, Table
+from pipelines.reporting.parts import Bullets, Chart, Charts, Picture, Section, Table
+from pipelines.reporting.plots import calibration_plot, class_map
 from pipelines.reporting.verdict import figure
 from pipelines.study.evaluation import Evaluation
 from pipelines.study.experiment import Experiment, Outcome
@@ -70,6 +71,23 @@ class ReportSections(ABC, Generic[Own]):
         }
         more = {f"Validation {metrics['measure']}": "validation", "Fit time (s)": "seconds", "Kind": "kind"}
         return Section("Results", text, [self.figures_table(results, {**columns, **more})])
+
+    def held_out_map(self, points: np.ndarray, method: str) -> Chart:
+        """`points` is every item under the method's first fit."""
+        held_out = ~np.isin(np.arange(len(points)), self.split.folds[0].train)
+        return class_map(points, self.experiment.codes, held_out, self.experiment.classes, method)
+
+    def novelty(self, key: str, title: str, kind: str) -> Section:
+        """The study under `key` in the metrics, of how well items of a `kind` that is not known are told apart."""
+        if not (study := self.metrics[key]):
+            return Section(title, f"There are too few classes to hide some, so the model cannot point out {kind}.")
+        text = (
+            f"The distance to the nearest known item becomes the chance of {kind}. To calibrate it, whole classes were "
+            f"hidden from {self.metrics['deployed']}, in turns, assuming that {study['rate']:.0%} of items are such. On "
+            f"held-out items its AUC is {study['auc']:.2f}, where 0.5 is guessing. At even odds it flags "
+            f"{study['found']:.0%} of the hidden classes' items, and {study['false_alarms']:.0%} of the others."
+        )
+        return Section(title, text, [Charts([calibration_plot(study["reliability"], kind)])])
 
     def protocol(self, own_lines: Sequence[str]) -> Section:
         """How the figures were obtained, with the application's own steps among the shared ones."""

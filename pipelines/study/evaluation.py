@@ -57,9 +57,9 @@ def evaluate(
     if "learned" not in roles.values() or "baseline" not in roles.values():
         method, why = next(iter(dropped.items()))
         raise InputError(f"{experiment.settings.data}: {method} cannot be fitted on the training items. {why}")
-    rows = np.concatenate([fold.test for fold in split.folds])
-    groups = np.array(split.groups)[rows]
     outcomes = {method: _outcome_of(method, folds) for method in roles}
+    rows = next(iter(outcomes.values())).get("row", np.concatenate([fold.test for fold in split.folds]))
+    groups = np.array(split.groups)[rows]
 
     def gain(learned: Sequence[str], unlearned: Sequence[str]) -> dict[str, Any]:
         first, second = (
@@ -113,7 +113,7 @@ def evaluate(
         "seed": experiment.settings.seed,
         "counts": {
             "items": len(dataset.items),
-            "tested": len(set(rows)),
+            "tested": len({row for fold in split.folds for row in fold.test}),
             "tested_groups": len(set(groups)),
             "folds": len(folds),
             "skipped": len(dataset.skipped),

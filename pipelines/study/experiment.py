@@ -59,7 +59,10 @@ class Experiment(ABC):
 
     @abstractmethod
     def answer(self, fitted: Any, rows: np.ndarray, *, validating: bool) -> Outcome:
-        """Apply a fitted candidate to held-out rows. The entry "score" holds each row's measure, or NaN."""
+        """Apply a fitted candidate to held-out rows. The entry "score" holds each row's measure, or NaN.
+
+        Where the scores are of pairs or windows instead, the entry "row" names the row that each belongs to.
+        """
 
     @abstractmethod
     def measures(self, outcome: Outcome, rows: np.ndarray) -> dict[str, float]:

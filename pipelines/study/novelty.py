@@ -1,6 +1,7 @@
 """The chance that an item is of a class that the gallery lacks, calibrated by hiding whole classes from the fit."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from pipelines.features.extractor import Track
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import Experiment
 from pipelines.study.fitting import try_fitting
-from pipelines.study.splits import Fold
+from pipelines.study.splits import Split
 
 _N_PARTS = 4
-_N_BINS = 5
+_ENOUGH_ROWS = 100
 
 
 def hidden_classes(codes: np.ndarray, n_parts: int, seed: int) -> Iterator[np.ndarray]:
@@ -33,21 +34,23 @@ def chance_of_new(remoteness: np.ndarray, calibration: list[float]) -> np.ndarra
 def study_novelty(
     experiment: Experiment,
     candidate: Candidate,
-    fold: Fold,
+    split: Split,
     remoteness: Callable[[Any, np.ndarray], np.ndarray],
     rate: float,
     track: Track,
 ) -> dict[str, Any] | None:
-    """Calibrate on the fold's validation rows and judge on its test rows, where the share `rate` of items is new.
+    """Calibrate on the first fold's validation rows and judge on its test rows, where the share `rate` of items is new.
 
     None if there are too few classes. `remoteness(fitted, rows)` must not depend on the metric's scale.
     """
-    codes, (fitting, validating) = experiment.codes, map(np.array, fold.inner[0])
+    codes, fold = experiment.codes, split.folds[0]
     sides: list[list[np.ndarray]] = [[], []]
-    for hidden in track(list(hidden_classes(codes[fitting], _N_PARTS, experiment.settings.seed)), "Hiding classes"):
-        known = fitting[~np.isin(codes[fitting], hidden)]
+    inner = fold.inner if len(fold.inner[0][1]) < _ENOUGH_ROWS else fold.inner[:1]
+    parts = list(hidden_classes(codes[fold.train], _N_PARTS, experiment.settings.seed))
+    for (fitting, validating), hidden in track(list(product(inner, parts)), "Hiding classes") if parts else ():
+        known = np.array(fitting)[~np.isin(codes[fitting], hidden)]
         if (fitted := try_fitting(experiment, known, candidate)) is not None:
-            for side, rows in zip(sides, (validating, np.array(fold.test)), strict=True):
+            for side, rows in zip(sides, (np.array(validating), np.array(fold.test)), strict=True):
                 side.append(np.column_stack([remoteness(fitted, rows), ~np.isin(codes[rows], codes[known])]))
     if not sides[0] or any(len(set(np.vstack(side)[:, 1])) < 2 for side in sides):
         return None
@@ -55,7 +58,6 @@ def study_novelty(
     model = LogisticRegression(C=100, class_weight="balanced").fit(seen[:, None], seen_new)
     calibration = [float(model.coef_[0, 0]), float(model.intercept_[0] + logit(rate))]
     chances, weights = chance_of_new(tested, calibration), np.where(new, rate / new.sum(), (1 - rate) / (1 - new).sum())
-    bins = np.minimum(chances * _N_BINS, _N_BINS - 1).astype(int)
     return {
         "rate": rate,
         "calibration": calibration,
@@ -63,8 +65,14 @@ def study_novelty(
         "brier": float(weights @ (chances - new) ** 2),
         "found": float((chances[new > 0] >= 0.5).mean()),
         "false_alarms": float((chances[new == 0] >= 0.5).mean()),
-        "reliability": [
-            [float(np.average(values[bins == b], weights=weights[bins == b])) for values in (chances, new)]
-            for b in np.unique(bins)
-        ],
+        "reliability": reliability(chances, new, weights, 5),
     }
+
+
+def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
+    """The mean stated chance and the true share, for each band of chances that has any."""
+    bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)
+    return [
+        [float(np.average(values[bins == b], weights=weights[bins == b])) for values in (chances, truth)]
+        for b in np.unique(bins)
+    ]

@@ -7,7 +7,9 @@ import numpy as np
 
 from mlcore import Pairs, Relevance, Triplets
 from mlcore._storable import storable
+from mlcore.constraints.sampling import triplets_from_relevance
 from mlcore.distances.euclidean import pairwise_euclidean, unit_rows
+from mlcore.search import nearest_neighbors
 from pipelines.study.candidates import Candidate
 
 
@@ -52,10 +54,25 @@ def fit_metric(estimator: Any, vectors: Any, supervision: Any) -> Any:
     if Pairs in kinds:
         return estimator.fit(vectors, constraints=Pairs(indices, relevant, n_samples=vectors.shape[0]))
     if Triplets in kinds:
-        from mlcore.constraints.sampling import triplets_from_relevance
-
         drawn = [triplets_from_relevance(supervision, np.random.RandomState(seed)).indices for seed in range(3)]
         return estimator.fit(vectors, constraints=Triplets(np.vstack(drawn), n_samples=vectors.shape[0]))
     if Relevance not in kinds:
         raise ValueError("It learns from classes, and these are relevance judgements.")
     return estimator.fit(vectors, constraints=supervision)
+
+
+def triplets_across_groups(points: np.ndarray, codes: np.ndarray, groups: np.ndarray, most_anchors: int) -> Triplets:
+    """Set each row's nearest friends in other groups against its nearest strangers.
+
+    Its nearest friends of all come from its own recording, and teach nothing about a new one.
+    """
+    n_friends, n_strangers = 3, 10
+    friends, rounded = np.full((len(points), n_friends), -1), points.astype(np.float32)
+    for members in (np.flatnonzero(codes == code) for code in np.unique(codes)):
+        own, count = rounded[members], min(n_friends, len(members))
+        found = nearest_neighbors(own, own, k=count, exclude=(groups[members], groups[members]))[1]
+        friends[members, :count] = np.where(found >= 0, members[found], -1)
+    strangers = nearest_neighbors(rounded, rounded, k=min(n_strangers, len(points)), exclude=(codes, codes))[1]
+    columns = np.broadcast_arrays(np.arange(len(points))[:, None, None], friends[:, :, None], strangers[:, None, :])
+    indices = np.stack(columns, axis=-1)[:: -(-len(points) // most_anchors)].reshape(-1, 3)
+    return Triplets(indices[(indices >= 0).all(axis=1)], n_samples=len(points))

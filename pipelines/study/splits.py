@@ -35,10 +35,12 @@ class Split:
     notes: list[str]
 
 
-def make_split(dataset: Dataset, settings: Settings, *, stratified: bool = False, repeats: int = 1) -> Split:
+def make_split(
+    dataset: Dataset, settings: Settings, *, stratified: bool = False, repeats: int = 1, n_folds: int = _N_FOLDS
+) -> Split:
     """Split all but the gallery's items. `stratified` spreads each class over the folds."""
     rows = np.array([row for row, item in enumerate(dataset.items) if item.side != GALLERY], dtype=int)
-    found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats)
+    found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats, n_folds)
     groups = np.full(len(dataset.items), -1)
     groups[rows] = found.groups
     folds = [
@@ -56,7 +58,7 @@ def item_groups(items: Sequence[Item]) -> np.ndarray:
     )
 
 
-def _split_all(dataset: Dataset, settings: Settings, stratified: bool, repeats: int) -> Split:
+def _split_all(dataset: Dataset, settings: Settings, stratified: bool, repeats: int, n_folds: int) -> Split:
     items = dataset.items
     groups, labels = item_groups(items), np.array([item.label if stratified else 0 for item in items])
     _require_enough(dataset, settings, groups)
@@ -64,7 +66,7 @@ def _split_all(dataset: Dataset, settings: Settings, stratified: bool, repeats: 
     times = _times(dataset) if settings.split == "time" else None
     tested = np.array([item.side == "test" for item in items])
     if times is None and not tested.any():
-        n_folds = min(_N_FOLDS, groups.max() + 1)
+        n_folds = min(n_folds, groups.max() + 1)
         random = np.random.RandomState(settings.seed)
         outer = [fold for _ in range(repeats) for fold in group_folds(groups, n_folds, y=labels, random_state=random)]
         again, often = (f", repeated {repeats} times", f"{repeats} times") if repeats > 1 else ("", "once")

@@ -75,6 +75,14 @@ class StoredModel(Model, Generic[Predictor]):
         self._about["ids"] = [*(ids[row] for row in kept), *added]
         return kept
 
+    def _grow(self, items: Sequence[Item], points: np.ndarray) -> np.ndarray:
+        """Enrol embedded items in a predictor that has `points` and `codes`. Return the earlier rows that stay."""
+        predictor: Any = self._predictor
+        kept = self._admit(items)
+        predictor.points = np.vstack([predictor.points[kept], points])
+        predictor.codes = np.concatenate([predictor.codes[kept], self._class_codes(items)])
+        return kept
+
     def _class_codes(self, items: Sequence[Item]) -> np.ndarray:
         """Number the items' classes, which may be new. An item without a label gets -1."""
         unify_labels(items, self._about["classes"])

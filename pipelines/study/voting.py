@@ -48,5 +48,5 @@ def class_outcome(shares: np.ndarray, truth: np.ndarray) -> Outcome:
 
 def accuracies(outcome: Outcome, truth: np.ndarray) -> dict[str, float]:
     """Balanced accuracy is the mean of the classes' own accuracies."""
-    by_class = [mean_of(outcome["score"][truth == code]) for code in np.unique(truth)]
+    by_class = [mean_of(outcome["score"][truth == code]) for code in np.unique(truth[~np.isnan(outcome["score"])])]
     return {"accuracy": mean_of(outcome["score"]), "balanced_accuracy": float(np.mean(by_class))}

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 APPLICATIONS = (
     "photo_tagging",
+    "face_verification",
     "text_retrieval",
+    "music_similarity",
+    "activity_recognition",
     "microarray_classification",
     "program_debugging",
     "kernel_regression",

@@ -12,8 +12,8 @@ from pipelines.study.settings import parse_path
 from pipelines.workflow.application import find_application, load_model
 from pipelines.workflow.base import Command, Flag
 
-_EXPORT_FLAGS = ("xmp_dir", "trec_run")
-_READING_FLAGS = ("query", "text_column", "decimal")
+_EXPORT_FLAGS = ("xmp_dir", "trec_run", "m3u")
+_READING_FLAGS = ("query", "text_column", "decimal", "timeline")
 _NOTES_SHOWN = 20
 
 
@@ -32,6 +32,10 @@ class Predict(Command):
     query = Flag("text_retrieval: free text to search for, in place of --items.")
     text_column = Flag("text_retrieval: the column that holds the text. Default: as in training.")
     trec_run = Flag("text_retrieval: also write the answers to this file, as a TREC run.")
+    m3u = Flag("music_similarity: also write the answers to this file, as a playlist.")
+    timeline = Flag(
+        "activity_recognition: yes cuts each recording into activities, no labels it whole. Default: by length."
+    )
     decimal = Flag("For tables: the decimal mark, point or comma. Default: detected.")
 
     _answered = False
@@ -62,7 +66,8 @@ class Predict(Command):
         unanswered = table[table["rank"].isna()]
         for name, note in unanswered[["item", "note"]].head(_NOTES_SHOWN).itertuples(index=False):
             print(f"Warning: {name}: {note}.", file=sys.stderr)
-        print(f"Answered for {len(items) - len(unanswered):,} of {len(items):,} items: {destination}")
+        n_asked = len(dataset.about.get("pairs", items))
+        print(f"Answered for {n_asked - len(unanswered):,} of {n_asked:,} items: {destination}")
         for line in application.export(table, items, exports):
             print(line)
         self._answered = True

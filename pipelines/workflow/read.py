@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import luigi
 
@@ -74,10 +75,13 @@ class Read(Task):
         content = pack(*dataset.to_record())
         dataset_key = content_key(settings.application, hashlib.sha256(content).hexdigest(), vectors)
         write_atomically(dataset_path(settings, dataset_key), content, durable=False)
-        write_record(Path(self.output().path), {"key": self.key, "dataset": dataset_key, "sources": sources.state})
+        found = {"dataset": dataset_key, "recipe": dataset.about.get("recipe", {})}
+        write_record(Path(self.output().path), {"key": self.key, "sources": sources.state, **found})
 
-    def dataset_key(self) -> str:
-        return read_record(Path(self.output().path)).data["dataset"]
+    def findings(self) -> tuple[str, dict[str, Any]]:
+        """The dataset's key, and what the data adds to the recipe of its features."""
+        data = read_record(Path(self.output().path)).data
+        return data["dataset"], data["recipe"]
 
 
 def read_dataset(settings: Settings, key: str) -> Dataset:

@@ -102,7 +102,8 @@ class PipelineTask(Command):
 
     def _last_stages(self) -> tuple[Stage, Stage]:
         workers = self.workers or luigi.interface.core().workers
-        job = Job(self.settings, Read.of(self.settings).dataset_key(), self._recipe, workers)
+        dataset_key, details = Read.of(self.settings).findings()
+        job = Job(self.settings, dataset_key, GIVEN if self.embeddings else self._recipe | details, workers)
         return Report.of(job), Refit.of(job)
 
 

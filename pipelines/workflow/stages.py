@@ -18,6 +18,8 @@ from pipelines.workflow.stage import Job, Stage
 if TYPE_CHECKING:
     from pipelines.study import splits
 
+_NOTES_KEPT = 20
+
 
 class ExtractShare(Stage):
     """One worker's share of the files, into the cache of single items."""
@@ -49,8 +51,12 @@ class Features(Stage):
         if not found.rows:
             name, reason = dataset.skipped[0]
             raise InputError(f"{settings.data}: none of its items can be used, such as {name}: {reason}.")
-        data = dataset.keeping(found.rows).to_record().data
-        return Record({"dataset": data, "blocks": found.blocks, "names": found.names}, {"vectors": found.vectors})
+        noted = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
+        dataset.notes += noted[:_NOTES_KEPT] + [f"Likewise for {len(noted) - _NOTES_KEPT:,} more."] * (
+            len(noted) > _NOTES_KEPT
+        )
+        data = {"dataset": dataset.keeping(found.rows).to_record().data, "blocks": found.blocks, "names": found.names}
+        return Record(data, {"vectors": found.vectors} | ({} if found.windows is None else {"windows": found.windows}))
 
 
 class Split(Stage):
@@ -177,7 +183,9 @@ def _described(job: Job) -> tuple[Dataset, extractor.Features]:
     data, arrays = Features.of(job).load()
     dataset = Dataset.from_record(Record(data["dataset"], {}))
     rows = list(range(len(dataset.items)))
-    return dataset, extractor.Features(rows, arrays["vectors"], data["blocks"], {}, data["names"])
+    return dataset, extractor.Features(
+        rows, arrays["vectors"], data["blocks"], {}, data["names"], {}, arrays.get("windows")
+    )
 
 
 def _experiment(job: Job) -> Experiment:

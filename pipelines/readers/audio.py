@@ -1,0 +1,70 @@
+"""A few excerpts of a sound file, without ever holding the whole of it."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pipelines._errors import UnreadableItem
+
+RATE = 22_050
+_THROUGH_FFMPEG = frozenset({".m4a", ".aac", ".wma", ".mp4"})
+AUDIO_SUFFIXES = _THROUGH_FFMPEG | {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
+_SECONDS, _MOST_EXCERPTS, _SHORTEST = 5.0, 8, 1.0
+
+
+def read_excerpts(path: Path) -> list[np.ndarray]:
+    """Evenly spread, mono, at RATE. Silent ones are left out."""
+    if path.stat().st_size == 0:
+        raise UnreadableItem("the file is empty")
+    try:
+        excerpts = list(_by_ffmpeg(path) if path.suffix.lower() in _THROUGH_FFMPEG else _by_libsndfile(path))
+    except (RuntimeError, ValueError, subprocess.SubprocessError):
+        raise UnreadableItem("the file is damaged, or is not audio") from None
+    if not (excerpts := [np.nan_to_num(sound) for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]):
+        raise UnreadableItem(f"it is shorter than {_SHORTEST:g} s")
+    loudest = max(sound.std() for sound in excerpts)
+    if loudest < 1e-4:
+        raise UnreadableItem("it is silent")
+    return [sound for sound in excerpts if sound.std() > loudest / 300]
+
+
+def _starts(duration: float) -> np.ndarray:
+    count = int(np.clip(round(duration / _SECONDS), 1, _MOST_EXCERPTS))
+    return np.clip((np.arange(count) + 0.5) * duration / count - _SECONDS / 2, 0, max(duration - _SECONDS, 0))
+
+
+def _by_libsndfile(path: Path) -> Iterator[np.ndarray]:
+    import librosa
+    import soundfile
+
+    with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
+        for place, start in enumerate(_starts(min(file.frames / file.samplerate, 1e6))):
+            try:
+                file.seek(int(start * file.samplerate))
+                channels = file.read(int(_SECONDS * file.samplerate), dtype="float32", always_2d=True)
+            except RuntimeError:
+                if place:  # a file that was cut off keeps what came before
+                    return
+                raise
+            if len(channels):
+                yield librosa.resample(np.nan_to_num(channels.mean(axis=1)), orig_sr=file.samplerate, target_sr=RATE)
+
+
+def _by_ffmpeg(path: Path) -> Iterator[np.ndarray]:
+    if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
+        reason = (
+            f"{path.suffix[1:].lower()} needs ffmpeg, which is not installed: install it, or convert the file to FLAC"
+        )
+        raise UnreadableItem(reason) from OSError(2, "ffmpeg")  # so that it is tried again
+    # A file may claim to be a playlist; these formats and this protocol keep ffmpeg to the file itself.
+    source = ["-v", "error", "-protocol_whitelist", "file", "-format_whitelist", "mov,aac,asf", "-i", f"file:{path}"]
+
+    def run(*command: str) -> bytes:
+        return subprocess.run(command, capture_output=True, check=True, stdin=subprocess.DEVNULL, timeout=120).stdout
+
+    for start in _starts(float(run("ffprobe", *source, "-show_entries", "format=duration", "-of", "csv=p=0"))):
+        form = ("-t", str(_SECONDS), "-vn", "-ac", "1", "-ar", str(RATE), "-f", "f32le", "-")
+        yield np.frombuffer(run("ffmpeg", "-ss", f"{start:.3f}", *source, *form), np.float32)

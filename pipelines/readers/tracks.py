@@ -1,0 +1,105 @@
+"""Sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipelines._errors import InputError
+from pipelines.readers import structure
+from pipelines.readers.audio import AUDIO_SUFFIXES
+from pipelines.readers.dataset import Dataset, Item, file_item
+from pipelines.readers.labels import clean_label, label_key, settle_classes
+from pipelines.readers.listings import column_key
+from pipelines.readers.locator import Locator
+from pipelines.readers.records import RecordFlags, find_media_list, located
+from pipelines.readers.sources import Sources
+
+_FILE_COLUMNS = ("path", "file", "filename", "audio", "clip", "item")
+_FIELDS = ("artist", "album", "genre", "title")
+
+
+@dataclass(frozen=True)
+class TrackReader(RecordFlags):
+    """An item's content holds its fields, and under "key" what all clips of its track share."""
+
+    @property
+    def field(self) -> str:
+        return column_key(self.label_column or "artist")
+
+    def read(self, data: Path, sources: Sources) -> Dataset:
+        items = self.tracks(data, sources)
+        if not any(item.label for item in items):
+            known = ", ".join(sorted({name for item in items for name in item.content} - {"key"})) or "nothing"
+            raise InputError(
+                f"{data}: no file has a known {self.field}. Give it in the files' tags, in a CSV with the columns path "
+                f"and {self.field}, or by artist/album folders. --label-column can name: {known}."
+            )
+        dataset = settle_classes(Dataset(items, about={"label": self.field}), data, self.field)
+        if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
+            raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
+        by = self.group_column or ("artist" if self.field == "genre" else "")
+        for item in dataset.items:
+            item.group = item.content.get(column_key(by), "")
+        structure.assign_groups(dataset, by, chosen=True, pattern=self.group_pattern if self.group_column else "")
+        if self.group_pattern and not self.group_column:
+            structure.assign_groups(dataset, "", chosen=False, pattern=self.group_pattern)
+        if self.field == "genre" and (unknown := sum("artist" not in item.content for item in dataset.items)):
+            dataset.notes.append(f"{unknown:,} files have no artist, so one artist's may lie on both sides of a split.")
+        _keep_tracks_whole(dataset, by_artist=self.field == "genre")
+        return dataset
+
+    def tracks(self, data: Path, sources: Sources) -> list[Item]:
+        root = data if data.is_dir() else data.parent
+        if data.suffix.lower() in AUDIO_SUFFIXES and root != data:
+            return [self._described(file_item(data, root, sources), {})]
+        files, items = sources.files_in(root, AUDIO_SUFFIXES), {}
+        locator = Locator(root, files)
+        for listing in find_media_list(data, _FILE_COLUMNS, _FIELDS, sources):
+            plain = replace(self, group_column="").listed_items(listing, (), None)
+            for item, row in zip(plain, listing.rows, strict=True):
+                item = located(item, row.text(listing.find(_FILE_COLUMNS)), locator, root, sources)
+                fields = {column_key(name): row.text(c) for c, name in enumerate(listing.columns or ())}
+                items[item.id] = self._described(
+                    item, {"artist": "" if self.label_column else fields.get("label", "")} | fields
+                )
+        for path in files if root == data else ():
+            if (item := file_item(path, root, sources)).id not in items:
+                items[item.id] = self._described(item, {})
+        if not items:
+            raise InputError(f"{data} has no audio (wav, flac, ogg, mp3 or m4a), and is no list with a column path.")
+        return list(items.values())
+
+    def _described(self, item: Item, listed: dict[str, str]) -> Item:
+        folders = item.id.split("/")[:-1]
+        named = ("genre", "artist", "album") if self.field == "genre" else ("artist", "album")
+        named = named[-len(folders) :] if (self.field, len(folders)) == ("album", 1) else named
+        fields = dict(zip(named, folders[-len(named) :], strict=False))
+        for source in (_tags(Path(item.path)) if item.digest else {}, listed):
+            fields |= {name: text for name, value in source.items() if (text := clean_label(value))}
+        if "track" in fields:
+            key = [fields.get(name, "") for name in ("artist", "album", "track")]
+        else:
+            key = [fields.get("artist", ""), fields["title"]] if "title" in fields else [item.digest or item.id]
+        return replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+
+
+def _tags(path: Path) -> dict[str, str]:
+    from tinytag import TinyTag
+
+    try:
+        tags = TinyTag.get(path, duration=False)
+    except Exception:  # the parsers raise nearly anything on damaged bytes; decoding will say what is wrong
+        return {}
+    return {name: getattr(tags, name) or "" for name in _FIELDS}
+
+
+def _keep_tracks_whole(dataset: Dataset, *, by_artist: bool) -> None:
+    from mlcore.evaluation import merge_groups
+
+    keys = [item.content["key"] for item in dataset.items]
+    artists = [label_key(item.content.get("artist", "")) * by_artist for item in dataset.items]
+    given = [item.group for item in dataset.items]
+    others = ([name or key for name, key in zip(names, keys, strict=True)] for names in (artists, given))
+    for item, group in zip(dataset.items, merge_groups(keys, *others), strict=True):
+        item.group = str(group)
+    dataset.grouped_by = " or ".join(filter(None, ("a track", dataset.grouped_by)))
+    dataset.counts["tracks"] = len(set(keys))
