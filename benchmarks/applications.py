@@ -17,7 +17,15 @@ class Run(NamedTuple):
 
 
 _TUMOURS = ("golub_leukemia", "alon_colon", "khan_srbct", "singh_prostate", "shipp_lymphoma")
+_BASIC = "walking,walking_upstairs,walking_downstairs,sitting,standing,laying"
 RUNS = {
+    "face_verification": [Run("face_verification/lfwcrop", "0.775")],
+    "music_similarity": [Run("music/game_soundtracks", "0.62")],
+    "activity_recognition": [
+        Run("activity_recognition/uci_hapt", "0.94", ("--classes", _BASIC)),
+        Run("activity_recognition/weizmann_silhouettes", "0.97"),
+        Run("activity_recognition/weizmann_colour4"),
+    ],
     "text_retrieval": [Run("text/20newsgroups", "0.80"), Run("text/classic3", "0.99"), Run("text/cranfield", "0.32")],
     "microarray_classification": [Run(f"microarray/{name}", "0.93, as a mean") for name in _TUMOURS],
     "program_debugging": [
@@ -46,7 +54,12 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
     )
     digits = 4 if abs(high) + abs(low) < 0.1 and not metrics["higher_is_better"] else 3
     return [
-        " ".join([Path(run.folder).name or "bundled sample", *(f"`{flag}`" for flag in run.flags)]),
+        " ".join(
+            [
+                Path(run.folder).name or "bundled sample",
+                f"`{' '.join(run.flags)}`".replace(_BASIC, "…") * bool(run.flags),
+            ]
+        ).strip(),
         f"**{learned}**",
         run.target or "none",
         unlearned,

@@ -51,8 +51,8 @@ def build_activities(wheels: Path) -> None:
     watch, segments = np.load(file, allow_pickle=True).item(), []
     for subject, side in sorted(set(zip(watch["subject"], watch["side"], strict=True))):
         name = f"recordings/subject{subject:02}-{('left', 'right')[int(side)]}.csv.gz"
-        own, parts = np.flatnonzero((watch["subject"] == subject) & (watch["side"] == side)), []
-        for place in own:
+        parts: list[np.ndarray] = []
+        for place in np.flatnonzero((watch["subject"] == subject) & (watch["side"] == side)):
             start, whole = sum(map(len, parts)), watch["X"][place]
             parts.append(whole[max(len(whole) - WATCH_ROWS, 0) // 2 :][:WATCH_ROWS])
             segments.append((name, subject, watch["y_labels"][watch["y"][place]], start, start + len(parts[-1])))
@@ -80,8 +80,8 @@ def build_music(unpacked: Path) -> None:
                 clip = librosa.load(path, sr=RATE, offset=share * (tags.duration or 0), duration=CLIP_SECONDS)[0]
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 soundfile.write(folder / name, clip, RATE, compression_level=1)
-                rows.append((name, artist, tags.album, tags.title or path.stem, package, licence))
-    columns = ["path", "artist", "album", "title", "package", "licence"]
+                rows.append((name, artist, tags.album, path.stem, package, licence))
+    columns = ["path", "artist", "album", "track", "package", "licence"]
     write("music_similarity/tracks.csv", as_csv(pd.DataFrame(rows, columns=columns)))
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["FaceVerification", "Predict"]
 
-_LEARNED = {
+_LEARNED: dict[str, dict[str, Any]] = {
     "LDML": {"alpha": [3000.0, 300.0], "normalize": True, "scale": "uniform", "tol": 1e-3},
     "ITML": {"gamma": 0.1, "n_neighbors": None, "scale": "uniform", "tol": 1e-3},
 }

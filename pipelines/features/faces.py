@@ -18,6 +18,7 @@ from pipelines.readers.images import encode_thumbnail, quiet_decoders
 _SIDE = 64
 _SIFT_GRIDS = ((3.0, 7), (5.0, 4))  # a keypoint's size, whose patch is six times as wide, and how many across
 _LBP_CELLS = 6
+_VIEWS = np.array([(0, 0, 1, 1), (0.07, 0.07, 0.93, 0.93), (0.05, 0, 0.95, 0.9), (0.05, 0.1, 0.95, 1)])
 _PIXELS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "bytes": (0.0, 1 / 255)}
 
 
@@ -40,10 +41,14 @@ class FaceExtractor(Extractor):
 
 
 def describe_face(face: Image.Image) -> list[np.ndarray]:
-    """Averaged with its mirror image's, which makes the side that it is turned to or lit from matter less."""
-    grey = np.asarray(face.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
-    sides = (grey, np.ascontiguousarray(grey[:, ::-1]))
-    return [sum(map(descriptor, sides)) / 2 for descriptor in (_dense_sift, _local_patterns, _gradients)]
+    """Averaged over a few framings and their mirror images, so that the cut, the pose and the light matter less."""
+    whole = face.convert("L")
+    greys = [
+        np.asarray(whole.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, tuple(box * np.tile(whole.size, 2))))
+        for box in _VIEWS
+    ]
+    views = [*greys, *(np.ascontiguousarray(grey[:, ::-1]) for grey in greys)]
+    return [np.mean(list(map(descriptor, views)), axis=0) for descriptor in (_dense_sift, _local_patterns, _gradients)]
 
 
 def _dense_sift(grey: np.ndarray) -> np.ndarray:

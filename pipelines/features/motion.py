@@ -25,7 +25,8 @@ class MotionExtractor(Extractor):
         self._length = max(round(recipe["window"] * FRAME_RATE), _FEWEST_FRAMES)
 
     def prepare(self, path: Path) -> Prepared:
-        hop, rows, spans, preview = max(self._length // 3, 1), [], [], b""
+        rows: list[list[np.ndarray]] = []
+        hop, spans, preview = max(self._length // 3, 1), [], b""
         held, first = np.empty((0, _SHAPE_GRID**2 + 4 * _FLOW_GRID**2 + 3)), 0  # frames that await a window
         for frames in _stretches(path):
             shown = np.linspace(0, min(len(frames), 2 * self._length) - 1, _FRAMES_SHOWN).astype(int)

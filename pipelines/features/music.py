@@ -30,7 +30,12 @@ class MusicExtractor(Extractor):
         """Loudness plays no part."""
         magnitudes = np.abs(librosa.stft((sound - sound.mean()) / sound.std(), n_fft=_FFT, hop_length=_HOP))
         decibels = librosa.power_to_db(self._mel @ magnitudes**2, top_db=80)
-        return [_timbre(magnitudes, decibels), _harmony(self._chroma @ magnitudes), _rhythm(decibels)]
+        return [
+            _timbre(magnitudes, decibels),
+            _texture(decibels),
+            _harmony(self._chroma @ magnitudes),
+            _rhythm(decibels),
+        ]
 
 
 def _timbre(magnitudes: np.ndarray, decibels: np.ndarray) -> np.ndarray:
@@ -43,6 +48,23 @@ def _timbre(magnitudes: np.ndarray, decibels: np.ndarray) -> np.ndarray:
     ])  # fmt: skip
     frames = np.vstack([cepstra, contrast, shape])
     return np.concatenate([frames.mean(axis=1), *(np.log(v.std(axis=1) + 1e-2) for v in (frames, np.diff(frames)))])
+
+
+def _texture(decibels: np.ndarray) -> np.ndarray:
+    """Each band's level in its quiet and its loud moments, and how its neighbours move with it."""
+    bands = decibels.reshape(16, -1, decibels.shape[1]).mean(axis=1)
+    low, middle, high = np.quantile(bands, [0.1, 0.5, 0.95], axis=1)
+    changes = np.diff(bands)
+    changes /= np.sqrt((changes**2).mean(axis=1, keepdims=True)) + 1e-3
+    return np.concatenate(
+        [
+            middle,
+            middle - low,
+            high - middle,
+            np.arcsinh((changes**3).mean(axis=1)),
+            (changes[1:] * changes[:-1]).mean(axis=1),
+        ]
+    )
 
 
 def _harmony(chroma: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
 from pipelines.features.describe import MUSIC
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = ["MusicSimilarity", "Predict"]
 
-_LEARNED = {
+_LEARNED: dict[str, dict[str, Any]] = {
     "RCA": {"shrinkage": [0.9, 0.6, 0.3], "scale": "uniform"},
     "NCA": {"alpha": 3.0, "scale": "uniform"},
     "LMNN": {"alpha": [300.0, 30.0], "scale": "uniform"},

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pipelines._errors import InputError
 from pipelines.readers import structure
@@ -64,7 +65,7 @@ class FaceReader(RecordFlags):
             )
         return items
 
-    def _listed(self, listing: Listing, faces: "_Faces", locator: Locator) -> list[list[object]]:
+    def _listed(self, listing: Listing, faces: "_Faces", locator: Locator) -> list[list[Any]]:
         answer = listing.require(self.label_column, "--label-column") if self.label_column else listing.find(_ANSWERS)
         if answer is None or listing.find(_RIGHT) is None:
             raise InputError(f"{listing.path} needs the columns left, right and same. {listing.describe_columns()}")
@@ -104,7 +105,7 @@ def list_faces(place: Path, sources: Sources) -> Dataset | None:
     return Dataset(list(faces.items.values()), about={"pairs": pairs})
 
 
-def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[object]]:
+def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[Any]]:
     """A line is `name i j` for a match and `name i other j` for none, after the counts of folds and of matches in each."""
     lines = [
         (n, line.split("\t") if "\t" in line.strip() else line.split())
@@ -129,7 +130,7 @@ def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[object]
     return pairs
 
 
-def _name_people(items: list[Item], pairs: list[list]) -> None:
+def _name_people(items: list[Item], pairs: list[list[Any]]) -> None:
     """By their folders, if those agree with every pair. Otherwise matching pairs link a person's faces."""
     if all(item.label for item in items):
         return

@@ -70,7 +70,7 @@ class TrackReader(RecordFlags):
 
     def _described(self, item: Item, listed: dict[str, str]) -> Item:
         folders = item.id.split("/")[:-1]
-        named = ("genre", "artist", "album") if self.field == "genre" else ("artist", "album")
+        named = ["genre", "artist", "album"] if self.field == "genre" else ["artist", "album"]
         named = named[-len(folders) :] if (self.field, len(folders)) == ("album", 1) else named
         fields = dict(zip(named, folders[-len(named) :], strict=False))
         for source in (_tags(Path(item.path)) if item.digest else {}, listed):

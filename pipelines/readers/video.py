@@ -18,7 +18,7 @@ def read_frames(path: Path) -> Iterator[np.ndarray]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     import cv2
 
-    cv2.setLogLevel(0)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     if path.stat().st_size == 0:
         raise UnreadableItem("the file is empty")
     with path.open("rb") as stream:  # as a stream, a file cannot pose as a playlist of others

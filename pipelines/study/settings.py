@@ -33,7 +33,7 @@ class Settings:
         return Path(self.data)
 
     @property
-    def reading(self) -> dict[str, str]:
+    def reading(self) -> dict[str, Any]:
         """The flags that every reader takes."""
         return {name: getattr(self, name) for name in ("label_column", "group_column", "group_pattern", "split")}
 

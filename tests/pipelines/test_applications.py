@@ -105,7 +105,7 @@ def test_bad_labels_are_named(application, tmp_path):
         run_on(application, table.rename(columns={label_of(table): "outcome"}), tmp_path)
     with pytest.raises(InputError, match=r"only one class|never varies|at least two of the source's"):
         run_on(application, table.assign(**{label_of(table): 1}), tmp_path)
-    with pytest.raises(InputError, match="too few|too small"):
+    with pytest.raises(InputError, match=r"too few|too small"):
         run_on(application, table[:6], tmp_path)
     assert not (tmp_path / "out").exists()
 

@@ -70,7 +70,7 @@ def test_a_bare_matrix_needs_its_label_named(name, tmp_path):
     np.save(tmp_path / name, matrix) if name.endswith("npy") else np.savetxt(
         tmp_path / name, matrix, delimiter=" ,"[name.endswith("csv")]
     )
-    with pytest.raises(InputError, match="--label-column. It has no header.* 0 to 2"):
+    with pytest.raises(InputError, match=r"--label-column. It has no header.* 0 to 2"):
         TableReader().read(tmp_path / name, Sources())
     dataset = TableReader("last").read(tmp_path / name, Sources())
     assert [item.label for item in dataset.items] == ["0", "1"] * 6

@@ -1,0 +1,41 @@
+"""Each application as a newcomer runs it: bare, on its sample, and then through Predict."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from pipelines.workflow.application import APPLICATIONS, find_application
+from tests.end_to_end.test_command_line import BIN, call
+from tests.end_to_end.test_report_in_browser import CHROMIUM, opened_at_two_widths
+
+ITEMS = {
+    "face_verification": "s1",
+    "text_retrieval": "test.jsonl.gz",
+    "music_similarity": "audio/maxstack",
+    "activity_recognition": "recordings/subject01-left.csv.gz",
+    "domain_adaptation": "target.csv.gz",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("application", [name for name in APPLICATIONS if name != "photo_tagging"])
+def test_bare_run_report_and_predict(application, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    luigi, out = [BIN / "luigi", "--module", f"pipelines.{application}"], tmp_path / "reports" / application
+    done = call(*luigi)
+    assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
+    metrics = json.loads((out / "metrics.json").read_bytes())
+    assert (metrics["application"], metrics["skipped"]) == (application, [])
+    assert (out / "report.html").stat().st_size < 5e6
+
+    items = find_application(application).sample / ITEMS.get(application, "")
+    done = call(*luigi, "Predict", "--model", out / "model", "--items", items)
+    assert done.returncode == 0, done.stderr
+    assert pd.read_csv("predictions.csv")["prediction"].notna().all()
+
+    for page in opened_at_two_widths(out / "report.html") if CHROMIUM else ():
+        if application == "music_similarity":
+            playing = "async () => { const a = document.querySelector('audio'); a.muted = true; await a.play(); return a.duration }"
+            assert page.evaluate(playing) > 4
