@@ -34,8 +34,8 @@ class ActivityReport(ReportSections[ActivityExperiment]):
         predicted = self.evaluation.outcomes[self.method]["predicted"]
         confusions = confusion_matrix(experiment.codes[rows], predicted, experiment.classes, self.method)
         described = {
-            "sensors": "A window is described by each channel's level, spread, shape and spectrum, and their correlations.",
-            "video": "A window is described by the moving figure's silhouette, its change, its optical flow and its path.",
+            "sensors": "A window's features are each channel's level, spread, shape and spectrum, and correlations.",
+            "video": "A window's features are the figure's silhouette, its change, its optical flow and its path.",
         }
         lines = [
             *filter(None, [described.get(recipe.get("medium", ""))]),

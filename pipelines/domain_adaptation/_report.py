@@ -15,7 +15,8 @@ class AdaptationReport(ReportSections[AdaptationExperiment]):
         counts, aligned = self.metrics["counts"], self.experiment.dataset.about["aligned"]
         text = (
             f"Accuracy on held-out target items, with {counts['source']:,} source items and about "
-            f"{len(self.split.folds[0].train):,} labelled target items to learn from. Target only uses those labels alone. "
+            f"{len(self.split.folds[0].train):,} labelled target items to learn from. Target only uses those labels "
+            "alone. "
             + (
                 "Source only and Pooled compare the domains as they are. ITML is a symmetric metric, learned on both."
                 if aligned
@@ -34,7 +35,8 @@ class AdaptationReport(ReportSections[AdaptationExperiment]):
             f"For every method, the source's features are {scaling}; the target's follow the same rule. Each domain is "
             "centred on its own training and unlabelled items, and rows are scaled to unit length.",
             f"A class scores the mean similarity of its {N_BEST} most similar items, weighted by rank and averaged "
-            "over the domains in use. A transform gives the similarity across domains, and the cosine that within the target.",
+            "over the domains in use. A transform gives the similarity across domains, and the cosine that within the "
+            "target.",
         ]
         return [
             self.results(text, {"Accuracy": "accuracy", "Balanced accuracy": "balanced_accuracy"}),
@@ -60,8 +62,8 @@ class AdaptationReport(ReportSections[AdaptationExperiment]):
             return Section(title, "This could not be measured: it takes four classes that both domains have labels of.")
         text = (
             "Does the transform carry over to classes that are labelled in the source alone? Half the classes' target "
-            f"labels are hidden, in turns, and their target items classified. Among those classes, guessing scores {chance:.2f}. "
-            "Among all classes, they compete with the ones that kept their labels."
+            "labels are hidden, in turns, and their target items classified. Among those classes, guessing scores "
+            f"{chance:.2f}. Among all classes, they compete with the ones that kept their labels."
         )
         columns = {
             "Among those classes": "unlabelled_class_accuracy",

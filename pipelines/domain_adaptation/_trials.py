@@ -31,8 +31,8 @@ def split_target(dataset: Dataset, settings: Settings) -> Split:
             )
         folds.append(Fold(train.tolist(), test.tolist(), inner_folds(train, groups, labels, None, settings.seed)))
     notes = [
-        f"{n_trials} trial(s), each of which trains on {count} target label(s) a class, drawn at random, and tests on the "
-        "other labelled target items. The interval is for these draws."
+        f"{n_trials} trial(s), each of which trains on {count} target label(s) a class, drawn at random, and tests on "
+        "the other labelled target items. The interval is for these draws."
     ]
     if small := [str(labels[rows[0]]) for rows in members if len(rows) <= count]:
         notes.append(

@@ -51,7 +51,7 @@ class FaceExperiment(Experiment):
         return Pairs(np.vstack([kind[:count] for kind in kinds]), np.arange(2 * count) < count, n_samples=len(rows))
 
     def trainer(self, rows: np.ndarray) -> Callable[[Candidate], Verifier]:
-        vectors, pairs = self.vectors[rows], self.pairs(rows)
+        vectors, pairs, codes = self.vectors[rows], self.pairs(rows), self.codes[rows]
         directions = cache(lambda count: Reduction.fit_few(vectors, self.features.blocks, count))
 
         def fit(candidate: Candidate) -> Verifier:
@@ -59,14 +59,16 @@ class FaceExperiment(Experiment):
             whole, spreads = directions(max(count, _FEWEST_DIRECTIONS))
             count = min(count, max(len(rows) // _FACES_A_DIMENSION, 2)) if whiten else count
             projection = (whole.projection / (spreads if whiten else 1))[:, :count].astype(np.float32)
-            verifier = Verifier(Reduction(whole.mean, projection), Space(cosine=whiten), np.empty(0), self.codes[rows])
+            verifier = Verifier(
+                Reduction(whole.mean, projection), Space(cosine=whiten), np.empty(0), codes, np.unique(codes)
+            )
             reduced = verifier.reduce(vectors)
             if candidate.role == "learned":
                 estimator = candidate.estimator(self.settings.seed)
                 if Pairs in estimator._constraint_kinds:
                     verifier.space.metric = estimator.fit(reduced, constraints=pairs)
                 else:
-                    verifier.space.metric = estimator.fit(reduced, self.codes[rows].astype(str))
+                    verifier.space.metric = estimator.fit(reduced, codes.astype(str))
             return replace(verifier, points=verifier.space.embed(reduced))
 
         return fit
@@ -76,13 +78,17 @@ class FaceExperiment(Experiment):
         (left, right), same = pairs.indices.T, np.asarray(pairs.similar)
         odds = fitted.paired_odds(points[left], points[right])
         outcome = {"row": rows[left], "other": rows[right], "same": same, "odds": odds}
+        outcome["best_scores"] = fitted.best_scores(points)
         if validating:  # the odds are still bare similarities
             odds = fitted.calibrated(odds, same).paired_odds(points[left], points[right])
         outcome["score"] = 1.0 * ((odds > 0) == same)
-        return outcome if validating else outcome | self._among_strangers(fitted, points, self.codes[rows])
+        if validating:
+            return outcome
+        outcome["unknown_to_trained"] = 1.0 * (outcome["best_scores"] <= fitted.bar)
+        return outcome | self._among_strangers(fitted, points, self.codes[rows])
 
     def calibrate(self, fitted: Verifier, validation: Outcome) -> Verifier:
-        return fitted.calibrated(validation["odds"], validation["same"])
+        return fitted.calibrated(validation["odds"], validation["same"]).barred(validation["best_scores"])
 
     def measures(self, outcome: Outcome, rows: np.ndarray) -> dict[str, float]:
         same, odds = outcome["same"], outcome["odds"]
@@ -96,7 +102,7 @@ class FaceExperiment(Experiment):
         }
         for name, rate in (("TAR@1%FAR", 0.01), ("TAR@0.1%FAR", 0.001)):
             figures[name] = float(true_accepts[false_accepts <= rate].max())
-        own = ("one_shot_accuracy", "strangers_rejected", "known_named", "clustering_ARI")
+        own = ("one_shot_accuracy", "strangers_rejected", "known_named", "clustering_ARI", "unknown_to_trained")
         figures["brier"] = float(np.mean((expit(odds) - same) ** 2))
         return figures | {name: mean_of(outcome[name]) for name in own if len(outcome[name])}
 
@@ -116,7 +122,7 @@ class FaceExperiment(Experiment):
         points, codes = points[some], np.unique(codes[some], return_inverse=True)[1]
         examples = np.unique(codes, return_index=True)[1]
         probes, odds = np.setdiff1d(np.arange(len(codes)), examples), verifier.odds(points, points)
-        half = replace(verifier, points=points[examples[::2]], codes=codes[examples[::2]])
+        half = replace(verifier, points=points[examples[::2]], codes=codes[examples[::2]], trained=codes[:0])
         named, known = half.identities(points[probes], len(examples)).argmax(axis=1), codes[probes] % 2 == 0
         # Two faces drawn from a collection are seldom one person's, so merging takes better than even odds.
         cut = odds.max() - np.log(max(len(self.classes) / len(self.codes) * len(codes), 1))

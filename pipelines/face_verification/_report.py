@@ -5,6 +5,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_curve
 
 from pipelines.face_verification._experiment import FaceExperiment
+from pipelines.face_verification._verifier import STRANGERS_TURNED_AWAY
 from pipelines.features.face_finder import LARGEST_CROP
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Chart, Charts, Section, Strip
@@ -43,7 +44,10 @@ class FaceReport(ReportSections[FaceExperiment]):
         people = (
             f"Among a test fold's people, about {outcome['people'].mean():.0f}. Each is known by one photo, and their "
             "other photos are to be named; then only half of them are known, and the rest should be called unknown. "
-            "Clustering merges faces by average linkage, without knowing how many people there are; 1 is perfect."
+            "Clustering merges faces by average linkage, without knowing how many people there are; 1 is perfect. "
+            "Against the people who were trained on, "
+            f"{self.metrics['results'][self.method]['unknown_to_trained']:.0%} of "
+            f"these strangers' photos are called unknown, where {STRANGERS_TURNED_AWAY:.0%} is the aim."
         )
         lines = [
             f"With --faces auto, a picture of at most {LARGEST_CROP} pixels a side is taken as a crop. In a larger one "

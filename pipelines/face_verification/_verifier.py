@@ -7,10 +7,13 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 from sklearn.linear_model import LogisticRegression
 
+from mlcore._parallel import row_blocks
 from mlcore._storable import storable
 from mlcore.distances.euclidean import unit_rows
 from pipelines.study.reduction import Reduction
 from pipelines.study.space import Space
+
+STRANGERS_TURNED_AWAY = 0.9
 
 
 @storable
@@ -20,6 +23,9 @@ class Verifier:
     space: Space
     points: np.ndarray  # the known faces
     codes: np.ndarray
+    trained: np.ndarray  # the people whom the fit saw
+    bar: float = 0.0  # the similarity to one of those that few strangers reach
+    spread: float = 1.0
     slope: float = 1.0
     intercept: float = 0.0
 
@@ -46,15 +52,30 @@ class Verifier:
         slope = float(model.coef_[0, 0] / spread)
         return replace(self, slope=slope, intercept=float(model.intercept_[0] - slope * mean))
 
-    def identities(self, queries: np.ndarray, n_people: int) -> np.ndarray:
-        """Each person's probability and, last, a stranger's, who beforehand is as likely as all of them together.
+    def best_scores(self, queries: np.ndarray) -> np.ndarray:
+        blocks = row_blocks(len(queries), 2**21 // len(self.points))
+        return np.concatenate([self.space.scores(queries[rows], self.points).max(axis=1) for rows in blocks])
 
-        The more people are known, the closer a match must then be.
+    def barred(self, strangers_best: np.ndarray) -> Self:
+        bar, spread = np.quantile(strangers_best, STRANGERS_TURNED_AWAY), strangers_best.std() / 2
+        return replace(self, bar=float(bar), spread=float(spread) or 1.0)
+
+    def identities(self, queries: np.ndarray, n_people: int) -> np.ndarray:
+        """Each person's share of the belief and, last, a stranger's.
+
+        The fit spreads its own people apart, so the odds of pairs, which are calibrated on strangers, do not hold
+        for them: they must pass the bar. People enrolled later go by those odds, against a stranger who
+        beforehand is as likely as all known people together.
         """
-        odds, people = self.odds(queries, self.points), np.unique(self.codes)
+        scores, people = self.space.scores(queries, self.points), np.unique(self.codes)
         evidence = np.full((len(queries), n_people + 1), -np.inf)
-        for code in people:
-            own = odds[:, self.codes == code]
-            evidence[:, code] = logsumexp(own, axis=1) - np.log(own.shape[1] * len(people))
+        for code, was_trained in zip(people, np.isin(people, self.trained), strict=True):
+            own = scores[:, self.codes == code]
+            if was_trained:
+                evidence[:, code] = (own.max(axis=1) - self.bar) / self.spread
+            else:
+                evidence[:, code] = logsumexp(self.slope * own + self.intercept, axis=1) - np.log(
+                    own.shape[1] * len(people)
+                )
         evidence[:, -1] = 0
         return softmax(evidence, axis=1)

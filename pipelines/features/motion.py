@@ -73,7 +73,7 @@ def _silhouettes(frames: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 
 def _describe_frames(frames: np.ndarray) -> np.ndarray:
-    """A row a frame: the silhouette and the flow in a box that follows the figure, its speed each way, and its height."""
+    """A row a frame: the silhouette and the flow in a box that follows the figure, its speeds, and its height."""
     grey = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
     masks = _silhouettes(frames, grey)
     rows = np.zeros((len(frames), _SHAPE_GRID**2 + 4 * _FLOW_GRID**2 + 3))

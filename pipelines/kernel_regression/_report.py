@@ -24,7 +24,8 @@ class RegressionReport(ReportSections[RegressionExperiment]):
     def sections(self) -> list[Section]:
         names, wanted = self.experiment.dataset.about["labels"], self.experiment.settings.options["coverage"]
         text = (
-            f"Errors are in the unit of {', '.join(names)}, and lower is better. R² is the share of the variance that is "
+            f"Errors are in the unit of {', '.join(names)}, and lower is better. R² is the share of the variance that "
+            "is "
             f"explained. The prediction intervals aim to hold {wanted:.0%} of the true values; those of {self.method} "
             f"held {self.metrics['results'][self.method]['coverage']:.1%}."
         )

@@ -113,6 +113,7 @@ class GeneReport(ReportSections[GeneExperiment]):
             f"Could such accuracy be chance? {test['method']} on {PERMUTED_SETUP['n_genes']} genes, a procedure fixed "
             f"beforehand, has a balanced accuracy of {test['observed']:.3f}. With the labels shuffled "
             f"{len(test['shuffled'])} times, and the genes selected anew in each fold, it averages "
-            f"{np.mean(test['shuffled']):.3f}: p = {test['p_value']:.3g}. This tests the genes, not the gain from learning."
+            f"{np.mean(test['shuffled']):.3f}: p = {test['p_value']:.3g}. This tests the genes, not the gain from "
+            "learning."
         )
         return [Section("Permutation test", text, [Charts([chart])])]

@@ -59,7 +59,7 @@ class _Application(Application):
 
 
 class MusicSimilarity(PipelineTask):
-    """RCA, NCA and LMNN against standardised and whitened Euclidean distance. --label-column: artist, album or genre."""
+    """RCA, NCA and LMNN against standardised and whitened Euclidean distance, by artist, album or genre."""
 
     application = _Application()
 

@@ -13,8 +13,9 @@ class MusicReport(ReportSections[MusicExperiment]):
     def sections(self) -> list[Section]:
         label, codes = self.experiment.dataset.about["label"], self.experiment.codes
         text = (
-            f"Accuracy is how often a held-out file's nearest training files vote for its own {label}. Always naming the "
-            f"commonest would score {np.bincount(codes).max() / len(codes):.2f}. Balanced accuracy weighs each {label} alike."
+            f"Accuracy is how often a held-out file's nearest training files vote for its own {label}. Always naming "
+            f"the commonest would score {np.bincount(codes).max() / len(codes):.2f}. Balanced accuracy weighs each "
+            f"{label} alike."
         )
         if unscored := int(np.isnan(self.evaluation.outcomes[self.method]["score"]).sum()):
             text += f" {unscored:,} files had no other of their {label} in training, and do not count."
@@ -24,10 +25,10 @@ class MusicReport(ReportSections[MusicExperiment]):
             if (fitted := self.first_fit(method))
         ]
         lines = [
-            "A file is described by up to eight excerpts of 5 s: timbre (MFCCs, spectral contrast and shape), harmony in "
-            "any key, and rhythm. Loudness plays no part.",
-            "RCA learns from all files. NCA sees one mean vector a track, and LMNN takes its target neighbours from other "
-            "tracks, since a clip's nearest are its own track's.",
+            "A file is described by up to eight excerpts of 5 s: timbre (MFCCs, spectral contrast and shape), harmony "
+            "in any key, and rhythm. Loudness plays no part.",
+            "RCA learns from all files. NCA sees one mean vector a track, and LMNN takes its target neighbours from "
+            "other tracks, since a clip's nearest are its own track's.",
         ]
         columns = {"kNN accuracy": "accuracy", "Balanced accuracy": "balanced_accuracy", "MRR": "MRR"}
         return [
@@ -45,7 +46,10 @@ class MusicReport(ReportSections[MusicExperiment]):
                 nearest = [row for row in outcome["nearest"][place] if row >= 0]
                 strips.append(self._strip(f"{moment} ({method})", nearest, codes[rows[place]]))
             cards.append(Card(self.experiment.ids[rows[place]], strips))
-        text = "Held-out files, drawn at random, with their nearest tracks. Each plays 5 s. Those of the same label are ticked."
+        text = (
+            "Held-out files, drawn at random, with their nearest tracks. Each plays 5 s. Those of the same label are "
+            "ticked."
+        )
         return Section("Sample queries", text, [Cards(cards)])
 
     def _strip(self, label: str, rows: list[int], wanted: int | None) -> Strip:

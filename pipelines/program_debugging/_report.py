@@ -24,8 +24,8 @@ class BugReport(ReportSections[BugExperiment]):
         counts = self.metrics["counts"]
         text = (
             "Top-k is the share of held-out runs whose own bug is among the first k, and MRR the mean of 1 over its "
-            f"rank. {counts['exact_repeats']:,} runs were exact repeats of a training run's trace, which a lookup would "
-            f"find, and {counts['new_traces']:,} were new traces."
+            f"rank. {counts['exact_repeats']:,} runs were exact repeats of a training run's trace, which a lookup "
+            f"would find, and {counts['new_traces']:,} were new traces."
             + f" {counts['new_bugs']:,} more were of bugs unknown in training, and do not count."
             * bool(counts["new_bugs"])
         )

@@ -106,7 +106,7 @@ def list_faces(place: Path, sources: Sources) -> Dataset | None:
 
 
 def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[Any]]:
-    """A line is `name i j` for a match and `name i other j` for none, after the counts of folds and of matches in each."""
+    """A line is `name i j` for a match and `name i other j` for none, after the numbers of folds and matches."""
     lines = [
         (n, line.split("\t") if "\t" in line.strip() else line.split())
         for n, line in enumerate(read_text(path).split("\n"), 1)
@@ -153,6 +153,6 @@ def _require_people(dataset: Dataset, data: Path) -> None:
     n_repeated = len({a for a, b in zip(sorted(labels), sorted(labels)[1:], strict=False) if a == b})
     if n_repeated < 6:
         raise InputError(
-            f"{data} has {n_people} person(s), {n_repeated} of them with two photos or more. At least 6 such people are "
-            "needed, each in a folder of their own, so that training, validation and test each get two."
+            f"{data} has {n_people} person(s), {n_repeated} of them with two photos or more. At least 6 such people "
+            "are needed, each in a folder of their own, so that training, validation and test each get two."
         )

@@ -55,7 +55,8 @@ class RecordingReader(RecordFlags):
             )
         elif len({item.group for item in dataset.items}) < structure.FEWEST_GROUPS:
             raise InputError(
-                f"{data} has {len({item.group for item in dataset.items})} actor(s) or subject(s), by {dataset.grouped_by}. "
+                f"{data} has {len({item.group for item in dataset.items})} actor(s) or subject(s), by "
+                f"{dataset.grouped_by}. "
                 f"At least {structure.FEWEST_GROUPS} are needed, so that the model is tested on people it has not seen."
             )
         if self.needs_files:

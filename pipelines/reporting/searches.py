@@ -52,5 +52,8 @@ class SearchSections(ReportSections[Own]):
                     Strip(f"{moment} ({method}): average precision {outcome['score'][place]:.2f}", lines=lines)
                 )
             cards.append(Card(self.experiment.ids[row], strips))
-        text = "Held-out queries, from one that learning helps much to one that it helps least. Relevant answers are ticked."
+        text = (
+            "Held-out queries, from one that learning helps much to one that it helps least. Relevant answers are "
+            "ticked."
+        )
         return Section("Sample queries", text, [Cards(cards)])

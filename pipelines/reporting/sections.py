@@ -83,8 +83,8 @@ class ReportSections(ABC, Generic[Own]):
             return Section(title, f"There are too few classes to hide some, so the model cannot point out {kind}.")
         text = (
             f"The distance to the nearest known item becomes the chance of {kind}. To calibrate it, whole classes were "
-            f"hidden from {self.metrics['deployed']}, in turns, assuming that {study['rate']:.0%} of items are such. On "
-            f"held-out items its AUC is {study['auc']:.2f}, where 0.5 is guessing. At even odds it flags "
+            f"hidden from {self.metrics['deployed']}, in turns, assuming that {study['rate']:.0%} of items are such. "
+            f"On held-out items its AUC is {study['auc']:.2f}, where 0.5 is guessing. At even odds it flags "
             f"{study['found']:.0%} of the hidden classes' items, and {study['false_alarms']:.0%} of the others."
         )
         return Section(title, text, [Charts([calibration_plot(study["reliability"], kind)])])

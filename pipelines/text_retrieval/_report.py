@@ -78,8 +78,8 @@ class TextReport(SearchSections[TextExperiment]):
             for some, caption in ((order[:_TERMS_SHOWN], "Raised most."), (order[::-1][:_TERMS_SHOWN], "Lowered most."))
         ]
         text = (
-            f"Under TF-IDF cosine a unit of any term moves a document equally far: a weight of 1. These are the weights "
-            f"under {self.method}, as multiples of their mean, among the {len(common):,} commonest stems."
+            "Under TF-IDF cosine a unit of any term moves a document equally far: a weight of 1. These are the "
+            f"weights under {self.method}, as multiples of their mean, among the {len(common):,} commonest stems."
         )
         return [Section("Terms whose weight changed most", text, [Charts(charts)])]
 

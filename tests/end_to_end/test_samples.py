@@ -37,5 +37,5 @@ def test_bare_run_report_and_predict(application, tmp_path, monkeypatch):
 
     for page in opened_at_two_widths(out / "report.html") if CHROMIUM else ():
         if application == "music_similarity":
-            playing = "async () => { const a = document.querySelector('audio'); a.muted = true; await a.play(); return a.duration }"
-            assert page.evaluate(playing) > 4
+            playing = "async audio => { audio.muted = true; await audio.play(); return audio.duration }"
+            assert page.locator("audio").first.evaluate(playing) > 4
