@@ -1,4 +1,4 @@
-"""Predict on an hour of audio, ten minutes of video and an hour of sensor readings: time and peak memory."""
+"""Predict on an hour of audio, ten minutes of video and an hour of sensor readings: peak memory."""
 
 import sys
 import tempfile
@@ -50,8 +50,8 @@ def main() -> None:
             cost = measure([luigi, "--module", f"pipelines.{application}", "Predict", *files, *cache])
             if pd.read_csv(folder / "answers.csv")["prediction"].isna().any():
                 raise RuntimeError(f"{file} got no answer.")
-            rows.append([name, f"{cost.seconds:.0f} s", f"{cost.megabytes:,.0f} MB"])
-    publish("long recordings", table(("Recording", "Time", "Peak memory"), rows))
+            rows.append([name, f"{cost.megabytes:,.0f} MB"])
+    publish("long recordings", table(("Recording", "Peak memory"), rows))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pipelines.workflow.root import PipelineTask
 
 __all__ = ["Predict", "ProgramDebugging"]
 
-_LEARNED = {"ITML": {"scale": "uniform", "n_neighbors": [20, 3], "tol": 1e-3}}
+_LEARNED = {"ITML": {"scale": "uniform", "n_neighbors": [20, 3], "tol": 1e-2}}
 _UNLEARNED = (
     Candidate("Euclidean", "baseline", setup={"tf_idf": 0}),
     Candidate("TF-IDF cosine", "baseline", setup={"tf_idf": 1}),

@@ -62,6 +62,11 @@ def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dat
             f"{source}: {len(single):,} of its {len(sizes):,} classes have one item only, such as {single[0]!r}, so "
             "they are too small to split. Are these the labels? --label-column names others."
         )
+    if sorted(sizes.values())[-2] == 2 and len(sizes) - len(single) == 2:
+        small = next(label for label, size in sizes.items() if size == 2)
+        raise InputError(
+            f"{source}: {small!r} has two items, and is too small to split into training, validation and test."
+        )
     if single:
         dataset.notes.append(
             f"{len(single):,} class(es) have one item, and are too small to split: {', '.join(single[:8])}"

@@ -124,12 +124,14 @@ def list_recordings(place: Path, sources: Sources, *, medium: str | None) -> Dat
     """The recordings to label: a file, a folder, or a list of files."""
     kinds = {"video": VIDEO_SUFFIXES, "sensors": TABLE_SUFFIXES, None: VIDEO_SUFFIXES | TABLE_SUFFIXES}
     suffixes, root = kinds[medium], place if place.is_dir() else place.parent
-    files = [path for path in sources.files_in(root, suffixes) if not is_own_output(path)]
-    if listings := find_media_list(place, _FILES, (), sources):
+    listings = find_media_list(place, _FILES, (), sources)
+    found = sources.files_in(root, suffixes) if listings or root == place else [place]
+    files = [path for path in found if not is_own_output(path)]
+    if listings:
         names, locator = (row.text(one.find(_FILES)) for one in listings for row in one.rows), Locator(root, files)
         items = [located(Item(""), name, locator, root, sources) for name in dict.fromkeys(names)]
     else:
-        items = [file_item(path, root, sources) for path in (files if root == place else [place])]
+        items = [file_item(path, root, sources) for path in files]
     if not items:
         raise InputError(f"{place} has no {'videos' if medium == 'video' else 'tables of sensor readings'}.")
     return Dataset(items)

@@ -53,6 +53,10 @@ def evaluate(
     sign: int,
 ) -> Evaluation:
     dropped = {method: why for fold in folds for method, why in fold.data["dropped"].items()}
+    validation = np.mean([fold.data["validation"] for fold in folds], axis=0).tolist()
+    for method in {candidate.method for candidate in candidates} - set(dropped):
+        if np.isinf(validation[best_candidate(candidates, validation, method)]):
+            dropped[method] = "Each choice of its parameters fails in some fold."
     roles = {candidate.method: candidate.role for candidate in candidates if candidate.method not in dropped}
     if "learned" not in roles.values() or "baseline" not in roles.values():
         method, why = next(iter(dropped.items()))
@@ -81,7 +85,6 @@ def evaluate(
         )
         return {"mean": mean, "ci95": [low, high]}
 
-    validation = np.mean([fold.data["validation"] for fold in folds], axis=0).tolist()
     best = {method: best_candidate(candidates, validation, method) for method in roles}
     scores = {method: validation[place] for method, place in best.items()}
     method, baseline = _winners(scores, roles)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Predict", "TextRetrieval"]
 
-_FOR_CLASSES = {"basis": "means", "n_neighbors": None, "scale": "uniform"}
+_FOR_CLASSES = {"basis": "means", "n_basis": [100, 250], "n_neighbors": None, "scale": "uniform"}
 _FOR_JUDGEMENTS = {"basis": "svd", "n_basis": 200, "gamma": [0.03, 0.3], "scale": "uniform"}
 _OF_WORDS = (
     Candidate("TF-IDF cosine", "baseline"),

@@ -89,7 +89,8 @@ def test_folders_by_bug_mix_formats(profile, tmp_path):
     for bug in ("one", "two"):
         (tmp_path / bug).mkdir()
         (tmp_path / bug / "a.prof").write_bytes(profile.read_bytes())
-        (tmp_path / bug / "b.log").write_text(GDB.replace("\n", "\r\n"))
+        for name in ("b.log", "c.txt"):
+            (tmp_path / bug / name).write_text(GDB.replace("\n", "\r\n"))
     (tmp_path / "two/notes.txt").write_text("no trace here")
     dataset = RunReader().read(tmp_path, Sources())
     assert [(item.label, *item.content)[:2] for item in dataset.items[:2]] == [("one", "calls"), ("one", "frames")]

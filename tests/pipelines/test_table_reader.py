@@ -138,6 +138,11 @@ def test_labels_that_differ_by_case_or_spaces_are_one_class(read):
     assert dataset.skipped == [("9", "it has no label")]
 
 
+def test_a_class_too_small_to_split_is_named(read):
+    with pytest.raises(InputError, match="'rare' has two items"):
+        settle_classes(read("x,label\n" + "5,common\n" * 20 + "7,rare\n" * 2), "")
+
+
 def test_train_and_test_files_are_matched_by_name(tmp_path):
     TABLE[:8].to_csv(tmp_path / "train.csv", index=False)
     TABLE[8:].iloc[:, ::-1].to_excel(tmp_path / "test.xlsx", index=False)
