@@ -45,7 +45,7 @@ def main() -> None:
             ("An hour of six sensors at 50 Hz", "long.csv", "activity_recognition", ()),
         ):
             cache = ("--cache-dir", folder / "cache")
-            run_application(application, folder, "--method", "rca", *cache, *flags)
+            run_application(application, folder, *cache, *flags)
             files = ("--model", folder / "out", "--items", folder / file, "--csv", folder / "answers.csv")
             cost = measure([luigi, "--module", f"pipelines.{application}", "Predict", *files, *cache])
             if pd.read_csv(folder / "answers.csv")["prediction"].isna().any():
