@@ -13,7 +13,7 @@ _HALVINGS = 4
 def minimise_on_working_set(
     steps: LBFGS, objective: Objective, refresh: Callable[[np.ndarray], None], progress: Progress, *, tol: float
 ) -> bool:
-    """Alternate short runs with `refresh`, until a run no longer lowers the refreshed objective.
+    """Alternate short runs with `refresh`, until a run fails to lower the refreshed objective.
 
     A long run exploits the terms that the set lacks, so runs lengthen only while their gains prove real.
     """

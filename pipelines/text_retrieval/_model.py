@@ -22,7 +22,7 @@ from pipelines.study.retrieval import best_answers
 from pipelines.study.stored import StoredModel
 from pipelines.text_retrieval._searcher import Searcher
 
-LONGEST_FREE_TEXT = 12  # different terms; a listed text that is no longer is a query rather than a document
+LONGEST_FREE_TEXT = 12  # different terms; an item with more is a document
 _QUERY_ID = "query"
 
 
