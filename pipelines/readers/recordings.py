@@ -93,13 +93,20 @@ class RecordingReader(RecordFlags):
         names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
         if not any(texts := [row.text(listing.find(own)).replace(",", ".") for own in names]):
             return
+        in_seconds = in_seconds or Path(item.path).suffix.lower() in VIDEO_SUFFIXES
+        if not in_seconds:  # rows are whole, so a mark within one separates thousands
+            texts = [re.sub(r"[.\s](?=[0-9]{3}\b)|\.0$", "", text) for text in texts]
+            if any("." in text for text in texts):
+                raise InputError(
+                    f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s."
+                )
         if not all(re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?", text) for text in texts) or float(texts[0]) >= float(
             texts[1]
         ):
             raise InputError(
                 f"{listing.place(row)}: a segment needs a start before its stop; got {' and '.join(texts)}."
             )
-        unit = 1 if in_seconds or Path(item.path).suffix.lower() in VIDEO_SUFFIXES else self.rate
+        unit = 1 if in_seconds else self.rate
         item.id, item.content = f"{item.id}#{texts[0]}", [float(text) / unit for text in texts]
 
     def _recipe(self, dataset: Dataset, data: Path) -> dict[str, object]:

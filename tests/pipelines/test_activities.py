@@ -114,11 +114,17 @@ def test_faults_of_a_study_are_named(tmp_path):
     for changed, flags, message in (
         (segments.assign(subject="me"), {}, "1 actor.*At least 4"),
         (segments.assign(stop=0), {}, r"segments\.csv, row 2: a segment needs a start before its stop"),
+        (segments.assign(stop=2.5), {}, "row 2: start and stop count rows"),
         (segments, {"classes": ["swim"]}, "'swim'.*It has run, shake, still, walk"),
     ):
         changed.to_csv(tmp_path / "segments.csv", index=False)
         with pytest.raises(InputError, match=message):
             RecordingReader(**flags).read(tmp_path, Sources())
+
+
+def test_rows_may_have_thousands_separators(tmp_path):
+    (tmp_path / "s.csv").write_text('recording,activity,start,stop\nr.csv,run,"1,600",2400.0\n')
+    assert RecordingReader().labelled(tmp_path, Sources())[0][0].content == [32, 48]
 
 
 def test_the_timeline_passes_over_a_blip():
