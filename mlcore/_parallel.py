@@ -20,6 +20,7 @@ _limit_lock = threading.Lock()
 _limit_holders = 0
 _lift_limit: Callable[[], None] | None = None
 _threads_outside_limit = 1
+_this_thread = threading.local()
 
 
 @cache
@@ -60,12 +61,12 @@ def row_blocks(n_rows: int, size: int) -> list[slice]:
 def map_blocks(work: Callable[[slice], Result], n_rows: int, size: int) -> list[Result]:
     """Call `work` on each block of rows. The blocks, and so the results, do not depend on the threads."""
     blocks = row_blocks(n_rows, size)
-    if len(blocks) <= 1:
+    if len(blocks) <= 1 or hasattr(_this_thread, "in_pool"):
         return [work(block) for block in blocks]
     with own_threads() as n_threads:
         if n_threads == 1:
             return [work(block) for block in blocks]
-        pool = ThreadPoolExecutor(n_threads)
+        pool = ThreadPoolExecutor(n_threads, initializer=setattr, initargs=(_this_thread, "in_pool", True))
         try:
             return list(pool.map(work, blocks))
         finally:

@@ -1,5 +1,8 @@
 """Class labels, in the form that estimators receive them."""
 
+import copy
+from abc import abstractmethod
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -8,19 +11,43 @@ from sklearn.utils.validation import column_or_1d
 from mlcore.constraints.base import Constraints
 
 
-class Classes(Constraints):
+class RowLabels(Constraints):
+    """Something known of every row. With a `pool_size`, rows are compared only within runs of about that length."""
+
+    pool_size: int | None = None
+
+    @property
+    def n_constraints(self) -> int:
+        return self.n_samples
+
+    @property
+    def pools(self) -> list[slice]:
+        count = max(round(self.n_samples / self.pool_size), 1) if self.pool_size else 1
+        return [slice(*ends) for ends in pairwise(np.linspace(0, self.n_samples, count + 1).astype(int).tolist())]
+
+    def shuffled(self, random: np.random.RandomState) -> np.ndarray:
+        """A random order of the rows that keeps each in its pool."""
+        return np.concatenate([pool.start + random.permutation(pool.stop - pool.start) for pool in self.pools])
+
+    def _take(self, rows: np.ndarray) -> Self:
+        taken = copy.copy(self)
+        taken.n_samples = len(rows)
+        taken._keep(rows)
+        return taken
+
+    @abstractmethod
+    def _keep(self, rows: np.ndarray) -> None: ...
+
+
+class Classes(RowLabels):
     """Every row's class, numbered from 0. Rows of one class are similar and all others dissimilar."""
 
     def __init__(self, codes: np.ndarray) -> None:
         super().__init__(len(codes))
         self.codes = codes
 
-    @property
-    def n_constraints(self) -> int:
-        return self.n_samples
-
-    def _take(self, rows: np.ndarray) -> Self:
-        return type(self)(np.unique(self.codes[rows], return_inverse=True)[1])
+    def _keep(self, rows: np.ndarray) -> None:
+        self.codes = np.unique(self.codes[rows], return_inverse=True)[1]
 
     def _contradictions(self, row_ids: np.ndarray) -> int:
         order = np.argsort(row_ids, kind="stable")
@@ -28,19 +55,15 @@ class Classes(Constraints):
         return int(((ids[1:] == ids[:-1]) & (codes[1:] != codes[:-1])).sum())
 
 
-class Targets(Constraints):
+class Targets(RowLabels):
     """Every row's numeric targets, as a matrix. `classes` names its columns where they stand for labels."""
 
     def __init__(self, values: np.ndarray, *, flat: bool = False, classes: np.ndarray | None = None) -> None:
         super().__init__(len(values))
         self.values, self.flat, self.classes = values, flat, classes
 
-    @property
-    def n_constraints(self) -> int:
-        return self.n_samples
-
-    def _take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.values[rows], flat=self.flat, classes=self.classes)
+    def _keep(self, rows: np.ndarray) -> None:
+        self.values = self.values[rows]
 
     def _contradictions(self, row_ids: np.ndarray) -> int:
         # Repeated measurements of a number differ as a matter of course; labels should not.

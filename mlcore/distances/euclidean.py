@@ -40,3 +40,8 @@ def unit_rows(points: np.ndarray) -> np.ndarray:
     """Scale rows to unit length. A row of zeros stays as it is."""
     lengths = np.sqrt(squared_norms(points))[:, None]
     return points / np.where(lengths > 0, lengths, 1)
+
+
+def without_rounding(squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Zero the squared distances that are only what rounding left of terms of these sizes."""
+    return np.where(squares > 1e-13 * np.abs(sizes), squares, 0)

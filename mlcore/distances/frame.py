@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, sparse
 
+from mlcore._limits import require_room
 from mlcore._parallel import row_blocks
+from mlcore._storable import storable
 from mlcore._typing import Matrix
 
 SCALES = ("auto", "uniform", "standard", None)
@@ -13,25 +15,58 @@ _LARGEST_EXACT_RANK = 2500
 _TRUNCATED_RANK = 1024
 
 
+@storable
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Brings new rows into a frame: `((X[:, columns] - mean) * weights) @ basis`."""
+
+    columns: np.ndarray
+    mean: np.ndarray
+    weights: np.ndarray
+    basis: np.ndarray | None
+
+    def __call__(self, X: Matrix) -> np.ndarray:
+        parts = []
+        for rows in _blocks_of(X):
+            points = _dense_scaled(X[rows][:, self.columns], self.mean, self.weights)
+            parts.append(points if self.basis is None else points @ self.basis)
+        return np.concatenate(parts)
+
+    def times(self, factor: float) -> "Chart":
+        return replace(self, weights=self.weights * factor)
+
+    def lift(self, factor: np.ndarray, n_features: int) -> np.ndarray:
+        """Turn a linear map of the points into the same map of X's own columns."""
+        lifted = np.zeros((len(factor), n_features))
+        lifted[:, self.columns] = (factor if self.basis is None else factor @ self.basis.T) * self.weights
+        return lifted
+
+
 @dataclass(frozen=True)
 class Frame:
-    """`points` is `((X - mean)[:, columns] * weights) @ basis`, where `basis` is orthonormal or None."""
+    """The training rows as `chart` places them."""
 
     points: np.ndarray
     n_features: int
-    columns: np.ndarray
-    weights: np.ndarray
-    basis: np.ndarray | None
+    chart: Chart
 
     def rounded(self, dtype: type) -> "Frame":
         """The frame with its points in `dtype`."""
         return replace(self, points=self.points.astype(dtype, copy=False))
 
     def lift(self, factor: np.ndarray) -> np.ndarray:
-        """Turn a linear map of the points into the same map of X's own columns."""
-        lifted = np.zeros((len(factor), self.n_features))
-        lifted[:, self.columns] = (factor if self.basis is None else factor @ self.basis.T) * self.weights
-        return lifted
+        return self.chart.lift(factor, self.n_features)
+
+    def turned(self, directions: np.ndarray) -> "Frame":
+        """The frame of `points @ directions`."""
+        basis = directions if self.chart.basis is None else self.chart.basis @ directions
+        return Frame(self.points @ directions, self.n_features, replace(self.chart, basis=basis))
+
+    def narrowed(self, count: int | None) -> "Frame":
+        """The frame of at most `count` leading principal directions."""
+        if count is None or self.points.shape[1] <= count:
+            return self
+        return self.turned(fix_signs(np.linalg.eigh(self.points.T @ self.points)[1].T[::-1][:count]).T)
 
 
 def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
@@ -51,15 +86,28 @@ def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
         weights /= deviation if scale == "standard" else np.sqrt(np.mean(deviation**2))
     kept = X if len(columns) == X.shape[1] else X[:, columns]
     if not rotate or len(columns) <= min(X.shape[0], _LARGEST_EXACT_RANK):
-        return Frame(_dense_scaled(kept, mean, weights), X.shape[1], columns, weights, None)
+        advice = "Use fewer rows or columns, or KernelITML, which keeps wide data sparse"
+        require_room(len(columns), len(columns), "A matrix over the columns", advice)
+        require_room(*kept.shape, "A dense copy of X", advice)
+        return Frame(_dense_scaled(kept, mean, weights), X.shape[1], Chart(columns, mean, weights, None))
 
+    rank = X.shape[0] if X.shape[0] <= _LARGEST_EXACT_RANK else _TRUNCATED_RANK
+    require_room(max(kept.shape), rank, "The basis of the rows' span", "Use KernelITML, whose basis is small")
     if sparse.issparse(kept):
         scaled, offset = kept @ sparse.diags_array(weights), mean * weights
     else:
         scaled, offset = _dense_scaled(kept, mean, weights), np.zeros(len(columns))
     exact = X.shape[0] <= _LARGEST_EXACT_RANK
     basis = _span_of_rows(scaled, offset) if exact else leading_directions(scaled, offset, _TRUNCATED_RANK)
-    return Frame(scaled @ basis - offset @ basis, X.shape[1], columns, weights, basis)
+    return Frame(scaled @ basis - offset @ basis, X.shape[1], Chart(columns, mean, weights, basis))
+
+
+def whole_chart(X: Matrix, scale: str | None) -> Chart:
+    """Centre and scale as `build_frame` does, but keep every column in its place."""
+    mean, deviation = column_moments(X)
+    typical = np.sqrt(np.mean(deviation[deviation > 0] ** 2)) if deviation.any() else 1.0
+    spreads = np.where((deviation > 0) & (scale == "standard"), deviation, 1.0 if scale is None else typical)
+    return Chart(np.arange(X.shape[1]), mean, 1 / spreads, None)
 
 
 def column_means(X: Matrix) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from mlcore._checks import check_choice, check_number
+from mlcore._limits import require_room
 from mlcore._parallel import row_blocks
 from mlcore._storable import storable
 from mlcore._typing import Matrix
@@ -116,6 +117,7 @@ class KernelMap:
     @classmethod
     def spanning(cls, kernel: Kernel | None, X: Matrix, rows: np.ndarray) -> "KernelMap":
         """The span of the given rows. Repeated rows add nothing to it, and do no harm."""
+        require_room(len(rows), len(rows), "The kernel matrix", "Give a smaller n_landmarks")
         if kernel is None:
             gram, landmarks = _dense(X[rows][:, rows]), rows
         else:

@@ -1,6 +1,6 @@
 """An asymmetric transform between two domains."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parallel import own_threads
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike, Seed
 from mlcore.constraints.labels import Classes, encode_labels
 from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
@@ -26,6 +27,7 @@ _N_FOLDS = 3
 _MORE_TO_JUDGE = 4000
 
 
+@with_parameters
 class AsymmetricTransform(MetricLearner):
     """A similarity φ(x)ᵀAφ(y) between rows of a source and of a target domain, which may differ in width.
 
@@ -65,40 +67,22 @@ class AsymmetricTransform(MetricLearner):
     n_iter_, converged_, objective_history_
     """
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        kernel_gamma: float | None = None,
-        degree: int = 2,
-        loss_weight: float | str = "auto",
-        prior: str = "auto",
-        bounds: tuple[float, float] | None = None,
-        n_neighbors: int = 5,
-        n_landmarks: int | None = 500,
-        max_samples: int | None = 1500,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.kernel_gamma = kernel_gamma
-        self.degree = degree
-        self.loss_weight = loss_weight
-        self.prior = prior
-        self.bounds = bounds
-        self.n_neighbors = n_neighbors
-        self.n_landmarks = n_landmarks
-        self.max_samples = max_samples
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    _: KW_ONLY
+    kernel: Any = "rbf"
+    kernel_gamma: float | None = None
+    degree: int = 2
+    loss_weight: float | str = "auto"
+    prior: str = "auto"
+    bounds: tuple[float, float] | None = None
+    n_neighbors: int = 5
+    n_landmarks: int | None = 500
+    max_samples: int | None = 1500
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def fit(self, X: MatrixLike, y: Any = None, *, X_target: MatrixLike | None = None, y_target: Any = None) -> Self:
         """Learn from labelled source rows and labelled target rows. The target defaults to the source."""
@@ -176,11 +160,8 @@ class AsymmetricTransform(MetricLearner):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_kernel(self.kernel, self.kernel_gamma, self.degree)
-        check_number("loss_weight", self.loss_weight, 0, 1e300, above=True, also=("auto",))
         check_choice("prior", self.prior, ("auto", "identity", "zero"))
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
-        check_number("n_landmarks", self.n_landmarks, 2, whole=True, also=(None,))
-        check_number("max_samples", self.max_samples, 2, whole=True, also=(None,))
         if self.bounds is not None and (np.shape(self.bounds) != (2,) or not self.bounds[0] >= self.bounds[1]):
             raise ValueError(f"bounds must be two similarities, the higher first; got {self.bounds!r}.")
 

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import check_random_state
 from tqdm.auto import tqdm
 
 from mlcore._checks import check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
 from mlcore.constraints.labels import Classes
@@ -56,6 +58,7 @@ class _Unlearned(LinearLearner):
         return fix_signs(frame.lift(factor))
 
 
+@with_parameters
 class AutoMetric(LinearLearner):
     """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
 
@@ -88,22 +91,13 @@ class AutoMetric(LinearLearner):
 
     _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        max_candidates: int = 4,
-        time_budget: float | None = None,
-        normalize: bool = False,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.max_candidates = max_candidates
-        self.time_budget = time_budget
-        self.normalize = normalize
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    max_candidates: int = 4
+    time_budget: float | None = None
+    normalize: bool = False
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -16,12 +16,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mlcore._checks import check_choice, check_number
+from mlcore._limits import require_room
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints import Constraints
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import SCALES, column_means
-from mlcore.estimators.validation import check_features, check_supervision, warn_of_contradictions
+from mlcore.estimators.validation import (
+    check_features,
+    check_fitted_features,
+    check_supervision,
+    warn_of_contradictions,
+)
 from mlcore.evaluation.agreement import agreement, agreement_of_scores
 from mlcore.solvers.progress import Progress
 
@@ -30,6 +36,7 @@ class MetricLearner(BaseEstimator, ABC):
     """A method that learns how alike two rows are."""
 
     _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = ()
+    _automatic: ClassVar[tuple[str, ...]] = ()  # ("auto",) where the method can choose its own strength
 
     @abstractmethod
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
@@ -53,6 +60,16 @@ class MetricLearner(BaseEstimator, ABC):
         check_number("tol", given.get("tol", 0))
         check_choice("normalize", given.get("normalize", False), (False, True))
         check_choice("scale", given.get("scale"), SCALES)
+        check_number("max_samples", given.get("max_samples"), 2, whole=True, also=(None,))
+        for name in ("n_neighbors", "n_basis"):
+            check_number(name, given.get(name), 1, whole=True, also=(None,))
+        check_number("n_landmarks", given.get("n_landmarks"), 2, whole=True, also=(None,))
+        check_number("alpha", given.get("alpha", 0), also=self._automatic)
+        check_number("loss_weight", given.get("loss_weight", 1), 0, 1e300, above=True, also=self._automatic)
+        check_number("shrinkage", given.get("shrinkage", 0), 0, 1, also=("auto",))
+
+    def _wanted_scale(self) -> str | None:
+        return self.get_params(deep=False)["scale"]
 
     def _scores(self, A: Matrix, B: Matrix) -> np.ndarray:
         """`pairwise_scores` for arrays that have lost their column names to an earlier check."""
@@ -75,8 +92,8 @@ class MetricLearner(BaseEstimator, ABC):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricLearner):
-    """A method whose distance is the Euclidean distance between the outputs of `transform`."""
+class OneDomainLearner(MetricLearner):
+    """A method that compares rows with the same columns."""
 
     def fit(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> Self:
         """Learn the metric.
@@ -91,10 +108,70 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
         """
         self._check_parameters()
         X = check_features(self, X, reset=True)
-        supervision = self._read_supervision(X.shape[0], y, constraints)
-        warn_of_contradictions(X, supervision)
+        supervision = None
+        if self._takes_supervision(y, constraints):
+            supervision = self._read_supervision(X.shape[0], y, constraints)
+            warn_of_contradictions(X, supervision)
         self._fit(X, supervision)
         return self
+
+    def score(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> float:
+        """Return how well the metric agrees with held-out supervision, from 0 to 1.
+
+        For labels and chunklets this is the share of each row's nearest neighbours that are of its kind,
+        the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
+        """
+        checked = check_fitted_features(self, X)
+        return self._agreement(checked, self._read_supervision(checked.shape[0], y, constraints))
+
+    def _takes_supervision(self, y: Any, constraints: Constraints | None) -> bool:
+        return True
+
+    def _agreement(self, X: Matrix, supervision: Constraints) -> float:
+        with _without_column_names():
+            return agreement_of_scores(X, self.pairwise_scores, self.paired_scores, supervision)
+
+    def _checked(self, X: MatrixLike) -> Matrix:
+        return check_fitted_features(self, X)
+
+    @abstractmethod
+    def _fit(self, X: Matrix, supervision: Any) -> None: ...
+
+
+class DistanceLearner(OneDomainLearner):
+    """A method with a distance that no embedding gives. Subclasses prepare rows, and measure prepared ones."""
+
+    def pairwise_distances(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return the distance, not squared, from each row of A to each row of B (by default A)."""
+        first = self._placed(self._checked(A))
+        return np.sqrt(np.maximum(self._all_squared(first, first if B is None else self._placed(self._checked(B))), 0))
+
+    def paired_distances(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return the distance, not squared, from each row of A to the same row of B."""
+        first, second = self._placed(self._checked(A)), self._placed(self._checked(B))
+        check_paired(len(first), len(second))
+        return np.sqrt(np.maximum(self._paired_squared(first, second), 0))
+
+    def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
+        """Return the negated `pairwise_distances`, so that higher is closer."""
+        return -self.pairwise_distances(A, B)
+
+    def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
+        """Return the negated `paired_distances`, so that higher is closer."""
+        return -self.paired_distances(A, B)
+
+    @abstractmethod
+    def _placed(self, X: Matrix) -> np.ndarray: ...
+
+    @abstractmethod
+    def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray: ...
+
+
+class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneDomainLearner):
+    """A method whose distance is the Euclidean distance between the outputs of `transform`."""
 
     def transform(self, X: MatrixLike) -> np.ndarray:
         """Map rows into the space where the learned distance is Euclidean."""
@@ -117,19 +194,6 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
         """Return the negated `paired_distances`, so that higher is closer."""
         return -self.paired_distances(A, B)
 
-    def score(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> float:
-        """Return how well the metric agrees with held-out supervision, from 0 to 1.
-
-        For labels and chunklets this is the share of each row's nearest neighbours that are of its kind,
-        the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
-        """
-        checked = self._checked(X)
-        supervision = self._read_supervision(checked.shape[0], y, constraints)
-        if self._has_embedding():
-            return agreement(self._embed_for_distances(X), supervision)
-        with _without_column_names():
-            return agreement_of_scores(checked, self.pairwise_scores, self.paired_scores, supervision)
-
     def _pairwise_distances(self, A: MatrixLike, B: MatrixLike | None) -> np.ndarray:
         first = self._embed_for_distances(A)
         return pairwise_euclidean(first, first if B is None else self._embed_for_distances(B))
@@ -138,10 +202,6 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
         first, second = self._embed_for_distances(A), self._embed_for_distances(B)
         check_paired(len(first), len(second))
         return np.sqrt(squared_norms(first - second))
-
-    def _checked(self, X: MatrixLike) -> Matrix:
-        check_is_fitted(self)
-        return check_features(self, X, reset=False)
 
     def _has_embedding(self) -> bool:
         """Some parameters give up the embedding, and with it `transform`."""
@@ -154,8 +214,15 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metric
         """The embedding up to a shift, untouched by `set_output`."""
         return self._embed(self._checked(X))
 
-    @abstractmethod
-    def _fit(self, X: Matrix, supervision: Any) -> None: ...
+    def _agreement(self, X: Matrix, supervision: Constraints) -> float:
+        if not self._has_embedding():
+            return super()._agreement(X, supervision)
+        return agreement(self._embedding(X), supervision)
+
+    def _embedding(self, X: Matrix) -> np.ndarray:
+        """`_embed_for_distances` for an array that has lost its column names to an earlier check."""
+        with _without_column_names():
+            return self._embed_for_distances(X)
 
     @abstractmethod
     def _embed(self, X: Matrix) -> np.ndarray: ...
@@ -180,6 +247,7 @@ class LinearLearner(EmbeddingLearner):
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """Return A, of shape (n_features, n_features): the squared distance is (x − y)ᵀA(x − y)."""
         check_is_fitted(self)
+        require_room(*self.components_.shape[1:] * 2, "The Mahalanobis matrix", "Use components_, its factor")
         return self.components_.T @ self.components_
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -190,14 +258,20 @@ class LinearLearner(EmbeddingLearner):
         return len(self.components_)
 
     def _fit(self, X: Matrix, supervision: Any) -> None:
-        wanted = self.n_components
-        if wanted is not None and wanted > X.shape[1]:
-            raise ValueError(f"n_components={wanted} exceeds the number of columns, n_features={X.shape[1]}.")
-        components = self._learn_components(X, supervision)[:wanted]
-        # The data may span fewer directions than were asked for.
-        missing = (wanted or len(components)) - len(components)
-        self.components_ = np.ascontiguousarray(np.pad(components, ((0, missing), (0, 0))))
+        self._check_rank(X)
+        self.components_ = self._of_wanted_rank(self._learn_components(X, supervision))
         self.mean_ = column_means(X)
+
+    def _check_rank(self, X: Matrix) -> None:
+        if self.n_components is not None and self.n_components > X.shape[1]:
+            raise ValueError(
+                f"n_components={self.n_components} exceeds the number of columns, n_features={X.shape[1]}."
+            )
+
+    def _of_wanted_rank(self, components: np.ndarray) -> np.ndarray:
+        """The data may span fewer directions than were asked for."""
+        kept = components[: self.n_components]
+        return np.ascontiguousarray(np.pad(kept, ((0, (self.n_components or len(kept)) - len(kept)), (0, 0))))
 
     @abstractmethod
     def _learn_components(self, X: Matrix, supervision: Any) -> np.ndarray:

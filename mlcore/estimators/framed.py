@@ -13,6 +13,7 @@ from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes, Targets
 from mlcore.distances.frame import Frame, build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
+from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import best_on_holdouts, choose_scale
 from mlcore.solvers.lbfgs import Objective
 from mlcore.solvers.progress import Progress
@@ -35,8 +36,11 @@ class FramedLearner(LinearLearner):
         """Return G for the frame's points."""
 
     def _frame(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Frame:
-        self.scale_ = choose_scale(X, supervision, self.scale, random)
+        self.scale_ = choose_scale(X, supervision, self._wanted_scale(), random)
         return build_frame(X, self.scale_, rotate=self._may_rotate())
+
+    def _most_rows(self) -> int | None:
+        return self.get_params(deep=False).get("max_samples")
 
     def _may_rotate(self) -> bool:
         """Whether the method is indifferent to a rotation of the columns."""
@@ -44,7 +48,7 @@ class FramedLearner(LinearLearner):
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         random = check_random_state(self.random_state)
-        X, supervision = labelled_part(X, supervision)
+        X, supervision = pooled(*labelled_part(X, supervision), self._most_rows(), random)
         with own_threads():
             frame = self._frame(X, supervision, random).rounded(working_dtype(self.scale_, self.tol))
             factor = self._solve(frame, supervision, random)
@@ -147,10 +151,21 @@ def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.
 
 def held_near(objective: Objective, start: np.ndarray, strength: float) -> Objective:
     """Add strength·‖G − start‖², measured in units of the mean squared length of the start's rows."""
-    weight = strength * len(start) / np.vdot(start, start)
+    weight = strength * (start.size // start.shape[-1]) / np.vdot(start, start)
 
     def held(factor: np.ndarray) -> tuple[float, np.ndarray]:
         (value, gradient), gap = objective(factor), factor - start
         return value + weight * float(np.vdot(gap, gap)), gradient + 2 * weight * gap
 
     return held if strength else objective
+
+
+def labelled_sample(
+    method: Any, X: Matrix, supervision: Constraints, random: np.random.RandomState
+) -> tuple[Matrix, Any]:
+    """The rows to learn from, in random order if they are labelled, as sampling impostors needs."""
+    X, supervision = pooled(*labelled_part(X, supervision), method.max_samples, random)
+    if not isinstance(supervision, Classes):
+        return X, supervision
+    order = supervision.shuffled(random)
+    return X[order], supervision[order]

@@ -1,24 +1,24 @@
 """Any linear method in a kernel's feature space."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 
-from mlcore._checks import check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
-from mlcore.distances.frame import fix_signs
-from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
+from mlcore.distances.kernels import check_kernel
 from mlcore.estimators.base import EmbeddingLearner, LinearLearner
-from mlcore.estimators.framed import labelled_part
+from mlcore.estimators.kernel_space import principal_map
 from mlcore.estimators.mlr import MLR
 from mlcore.estimators.neighbors.lmnn import LMNN
 from mlcore.estimators.pairs.itml import ITML
-from mlcore.estimators.selection import choose_scale
 
 
+@with_parameters
 class Kernelized(EmbeddingLearner):
     """The kernel-PCA trick: a linear method on a kernel's principal components learns a nonlinear metric.
 
@@ -47,28 +47,16 @@ class Kernelized(EmbeddingLearner):
 
     _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        kernel: Any = "rbf",
-        kernel_gamma: float | None = None,
-        degree: int = 2,
-        n_landmarks: int | None = 1000,
-        n_basis: int | None = 100,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.kernel = kernel
-        self.kernel_gamma = kernel_gamma
-        self.degree = degree
-        self.n_landmarks = n_landmarks
-        self.n_basis = n_basis
-        self.scale = scale
-        self.normalize = normalize
-        self.random_state = random_state
+    estimator: Any = None
+    _: KW_ONLY
+    kernel: Any = "rbf"
+    kernel_gamma: float | None = None
+    degree: int = 2
+    n_landmarks: int | None = 1000
+    n_basis: int | None = 100
+    scale: str | None = "auto"
+    normalize: bool = False
+    random_state: Seed = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -82,8 +70,6 @@ class Kernelized(EmbeddingLearner):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_kernel(self.kernel, self.kernel_gamma, self.degree)
-        check_number("n_landmarks", self.n_landmarks, 2, whole=True, also=(None,))
-        check_number("n_basis", self.n_basis, 1, whole=True, also=(None,))
         if self.estimator is not None and not (
             isinstance(self.estimator, LinearLearner) and self.estimator._has_embedding()
         ):
@@ -98,11 +84,7 @@ class Kernelized(EmbeddingLearner):
 
     def _fit(self, X: Matrix, supervision: Constraints) -> None:
         random, method = check_random_state(self.random_state), self._method(supervision)
-        unscaled = callable(self.kernel) or self.kernel == "chi2"
-        self.scale_ = None if unscaled else choose_scale(*labelled_part(X, supervision), self.scale, random)
-        kernel = Kernel.fit(X, self.kernel, self.scale_, self.kernel_gamma, self.degree)
-        span = KernelMap.spanning(kernel, X, np.sort(random.permutation(X.shape[0])[: self.n_landmarks]))
-        self._map = span.then(_principal_directions(span, X)[:, : self.n_basis])
+        self._map, self.scale_ = principal_map(self, X, supervision, random)
         own = method.get_params()
         passed = {
             "scale": "uniform" if own.get("scale") == "auto" else own.get("scale"),
@@ -115,10 +97,3 @@ class Kernelized(EmbeddingLearner):
 
     def _embed(self, X: Matrix) -> np.ndarray:
         return self.estimator_._embed_centred(self._map(X))
-
-
-def _principal_directions(span: KernelMap, X: Matrix) -> np.ndarray:
-    points = span(X[:: -(-X.shape[0] // 5000)])
-    points -= points.mean(axis=0)
-    energies, directions = np.linalg.eigh(points.T @ points)
-    return fix_signs(directions[:, energies > 1e-9 * energies[-1]].T[::-1]).T

@@ -1,5 +1,6 @@
 """Nearest-neighbour classification under any learned metric."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mlcore._checks import check_choice, check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints import Constraints
 from mlcore.constraints.labels import encode_labels
@@ -15,6 +17,7 @@ from mlcore.estimators.validation import check_features
 from mlcore.search import highest_scores, nearest_neighbors
 
 
+@with_parameters
 class MetricKNN(ClassifierMixin, BaseEstimator):
     """Classify by the nearest training rows under a learned metric, with or without an embedding.
 
@@ -33,10 +36,10 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
     classes_ : array of shape (n_classes,)
     """
 
-    def __init__(self, metric: Any = None, n_neighbors: int = 3, *, weights: str = "uniform") -> None:
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.weights = weights
+    metric: Any = None
+    n_neighbors: int = 3
+    _: KW_ONLY
+    weights: str = "uniform"
 
     def fit(self, X: MatrixLike, y: Any, *, constraints: Constraints | None = None) -> Self:
         """Fit the metric, on `constraints` if given and else on `y`, and keep the rows to search."""

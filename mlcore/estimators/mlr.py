@@ -1,12 +1,14 @@
 """Metric learning to rank."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from mlcore._checks import check_choice, check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets, Relevance
 from mlcore.constraints.labels import Classes
@@ -22,6 +24,7 @@ from mlcore.solvers.progress import Progress
 _Problem = tuple[np.ndarray, int, Callable[[slice], np.ndarray]]  # rows with the queries first; their number; a judge
 
 
+@with_parameters
 class MLR(FramedLearner):
     """Metric learning to rank: sorting by distance from a query should score well on a ranking measure.
 
@@ -59,36 +62,20 @@ class MLR(FramedLearner):
 
     _constraint_kinds = (Relevance, Chunklets)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        loss: str = "map",
-        k: int = 10,
-        C: float = 100.0,
-        regularizer: str = "trace",
-        shrinkage: float | str = "auto",
-        max_samples: int | None = 2000,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 500,
-        tol: float = 1e-2,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.loss = loss
-        self.k = k
-        self.C = C
-        self.regularizer = regularizer
-        self.shrinkage = shrinkage
-        self.max_samples = max_samples
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    loss: str = "map"
+    k: int = 10
+    C: float = 100.0
+    regularizer: str = "trace"
+    shrinkage: float | str = "auto"
+    max_samples: int | None = 2000
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 500
+    tol: float = 1e-2
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -96,8 +83,9 @@ class MLR(FramedLearner):
         check_choice("regularizer", self.regularizer, ("trace", "frobenius"))
         check_number("k", self.k, 1, whole=True)
         check_number("C", self.C, 0, 1e300, above=True)
-        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
-        check_number("max_samples", self.max_samples, 2, whole=True, also=(None,))
+
+    def _most_rows(self) -> None:
+        return None  # it samples queries, as it poses its problem
 
     def _trial_progress(self) -> Progress:
         return Progress(self.max_iter, max(self.tol, 0.05))

@@ -1,7 +1,7 @@
 """Settling "auto" on the training data."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mlcore.constraints.base import select
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import triplets_from_relevance
 from mlcore.distances.frame import build_frame, column_moments
-from mlcore.evaluation.agreement import agreement
+from mlcore.evaluation.agreement import agreement, agreement_of_scores
 
 _ROWS_TO_CHOOSE_A_SCALE = 1500
 _N_FOLDS = 4
@@ -19,11 +19,19 @@ _RUN = 8
 
 
 class Holdout(NamedTuple):
-    """Rows and supervision to fit on, and a judge of an embedding of all rows by what was held out."""
+    """Rows and supervision to fit on, and the supervision and queries by which to judge."""
 
     rows: np.ndarray
-    supervision: Constraints
-    judge: Callable[[np.ndarray], float]
+    supervision: Any
+    judged: Constraints
+    queries: np.ndarray | None
+
+    def judge(self, points: np.ndarray) -> float:
+        """Judge an embedding of all rows."""
+        return agreement(points, self.judged, self.queries)
+
+    def judge_scores(self, X: Matrix, pairwise: Callable[..., np.ndarray], paired: Callable[..., np.ndarray]) -> float:
+        return agreement_of_scores(X, pairwise, paired, self.judged, self.queries)
 
 
 def choose_scale(X: Matrix, supervision: Constraints, scale: str | None, random: np.random.RandomState) -> str | None:
@@ -60,21 +68,31 @@ def holdouts(
     supervision: Constraints, random: np.random.RandomState, enough: int, rounds: int = 1
 ) -> Iterator[Holdout]:
     """Yield folds, reshuffled up to `rounds` times, until `enough` rows or constraints have been held out."""
-    everything, seen = np.arange(supervision.n_samples), 0
+    seen = 0
     for _ in range(rounds):
         order = _dealing_order(supervision, random)
         for fold in range(_N_FOLDS):
-            held = np.zeros(len(order), bool)
-            held[order[fold::_N_FOLDS]] = True
-            if seen >= enough or not held.any():
-                continue
-            if isinstance(supervision, Pairs | Triplets | Relevance):
-                rows, kept, judged, queries = everything, _part(supervision, ~held), _part(supervision, held), None
-            else:
-                rows, kept, judged, queries = everything[~held], supervision[~held], supervision, everything[held]
-            if _teaches(kept, supervision) and (queries is not None or _teaches(judged, supervision)):
-                seen += held.sum()
-                yield Holdout(rows, kept, lambda points, by=judged, on=queries: agreement(points, by, on))  # type: ignore[misc]
+            if seen < enough and (holdout := _holding(supervision, order[fold::_N_FOLDS])):
+                seen += len(order[fold::_N_FOLDS])
+                yield holdout
+
+
+def hold_out(supervision: Constraints, share: float, random: np.random.RandomState) -> Holdout | None:
+    """Hold out about this share, if what is left still teaches."""
+    return _holding(supervision, _dealing_order(supervision, random)[1 :: round(1 / share)]) if share else None
+
+
+def _holding(supervision: Constraints, chosen: np.ndarray) -> Holdout | None:
+    everything, held = np.arange(supervision.n_samples), np.zeros(supervision.n_constraints, bool)
+    held[chosen] = True
+    if not held.any():
+        return None
+    if isinstance(supervision, Pairs | Triplets | Relevance):
+        rows, kept, judged, queries = everything, _part(supervision, ~held), _part(supervision, held), None
+    else:
+        rows, kept, judged, queries = everything[~held], supervision[~held], supervision, everything[held]
+    teaches = _teaches(kept, supervision) and (queries is not None or _teaches(judged, supervision))
+    return Holdout(rows, kept, judged, queries) if teaches else None
 
 
 def best_on_holdouts(

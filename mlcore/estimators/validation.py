@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
@@ -28,6 +28,12 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
         ensure_min_samples=2 if reset else 1,
     )
     return tidy_sparse(X)
+
+
+def check_fitted_features(estimator: BaseEstimator, X: MatrixLike) -> Matrix:
+    """`check_features` for new rows."""
+    check_is_fitted(estimator)
+    return check_features(estimator, X, reset=False)
 
 
 def tidy_sparse(X: Matrix) -> Matrix:

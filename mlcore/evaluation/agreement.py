@@ -30,7 +30,9 @@ def agreement(points: np.ndarray, supervision: Constraints, queries: np.ndarray 
     )
 
 
-def agreement_of_scores(X: Matrix, pairwise: _Scores, paired: _Scores, supervision: Constraints) -> float:
+def agreement_of_scores(
+    X: Matrix, pairwise: _Scores, paired: _Scores, supervision: Constraints, queries: np.ndarray | None = None
+) -> float:
     """The same for a metric that has no embedding."""
 
     def remoteness(pairs: np.ndarray) -> np.ndarray:
@@ -40,7 +42,7 @@ def agreement_of_scores(X: Matrix, pairwise: _Scores, paired: _Scores, supervisi
         found = highest_scores(pairwise, X, X[rows], k=min(_N_NEIGHBORS + 1, X.shape[0]))[1]
         return np.take_along_axis(found, np.argsort(found == rows[:, None], axis=1, kind="stable"), axis=1)[:, :-1]
 
-    return _agreement(remoteness, neighbors, supervision, None)
+    return _agreement(remoteness, neighbors, supervision, queries)
 
 
 def neighbors_of(points: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:

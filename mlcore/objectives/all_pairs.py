@@ -7,10 +7,10 @@ import numpy as np
 from numba import njit
 
 from mlcore._parallel import map_blocks, product, row_blocks
+from mlcore.objectives.runs import LEFT_OUT, exponentiate, largest, scale
 
 _TILE_ENTRIES = 2**18
 _MOST_PARTIAL_SUMS = 8
-_LOWEST_EXPONENT = -40.0  # below this, float32 products turn denormal, which is very slow
 
 
 def sum_over_tiles(
@@ -79,20 +79,29 @@ class SoftNeighbors(ABC):
         return float(value[0]), 2 * (sums if thin else G @ sums)
 
 
-class NeighborhoodLoss(SoftNeighbors):
+class _ClassNeighbors(SoftNeighbors):
+    def __init__(self, points: np.ndarray, codes: np.ndarray) -> None:
+        order = np.argsort(codes, kind="stable")  # so that a row's own class is one run of the tile
+        super().__init__(points[order])
+        self._starts, self._stops = (np.searchsorted(codes[order], codes[order], side) for side in ("left", "right"))
+
+
+class NeighborhoodLoss(_ClassNeighbors):
     """NCA: Σ(1 − pᵢ) or −Σ log pᵢ, where pᵢ is the chance that row i picks one of its own class."""
 
     def __init__(self, points: np.ndarray, codes: np.ndarray, *, logarithmic: bool) -> None:
-        order = np.argsort(codes, kind="stable")  # so that a row's own class is one run of the tile
-        super().__init__(points[order])
-        codes, self._logarithmic = codes[order], logarithmic
-        self._starts, self._stops = (np.searchsorted(codes, codes, side) for side in ("left", "right"))
+        super().__init__(points, codes)
+        self._logarithmic = logarithmic
 
     def _weigh(self, tile: np.ndarray, rows: slice) -> np.ndarray:
-        starts, stops = self._starts[rows], self._stops[rows]
-        leads = _shift_by_class(tile, rows.start, starts, stops)
-        np.exp(tile, out=tile)
-        return np.array([_class_derivatives(tile, rows.start, starts, stops, leads, self._logarithmic)])
+        return np.array([_weigh_nca(tile, rows.start, self._starts[rows], self._stops[rows], self._logarithmic)])
+
+
+class CollapseLoss(_ClassNeighbors):
+    """MCML: Σ KL(p₀ ‖ p), where p₀ is even over the others of a row's class."""
+
+    def _weigh(self, tile: np.ndarray, rows: slice) -> np.ndarray:
+        return np.array([_weigh_mcml(tile, rows.start, self._starts[rows], self._stops[rows])])
 
 
 class KernelRegressionLoss(SoftNeighbors):
@@ -104,8 +113,7 @@ class KernelRegressionLoss(SoftNeighbors):
         self._columns_across = np.ascontiguousarray(self._columns.T)
 
     def _weigh(self, tile: np.ndarray, rows: slice) -> np.ndarray:
-        _shift_rows(tile, rows.start)
-        np.exp(tile, out=tile)
+        _exponentiate_rows(tile, rows.start)
         sums = tile @ self._columns
         predicted = sums[:, :-1] / sums[:, -1:]
         errors = predicted - self._columns[rows, :-1]
@@ -117,82 +125,52 @@ class KernelRegressionLoss(SoftNeighbors):
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _largest(values: np.ndarray) -> float:
-    # A float maximum does not vectorise, but one over a few lanes at a time does.
-    lanes = np.full(32, -1e30, values.dtype)
-    whole = len(values) - len(values) % 32
-    for start in range(0, whole, 32):
-        run = values[start : start + 32]
-        for k in range(32):
-            lanes[k] = run[k] if run[k] > lanes[k] else lanes[k]
-    best = lanes.max()
-    for value in values[whole:]:
-        best = max(best, value)
-    return best
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _shift(values: np.ndarray, by: float) -> None:
-    floor = values.dtype.type(_LOWEST_EXPONENT)
-    for k in range(len(values)):
-        shifted = values[k] - by
-        values[k] = shifted if shifted > floor else floor
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _total(values: np.ndarray) -> float:
-    total = values.dtype.type(0)
-    for k in range(len(values)):
-        total += values[k]
-    return total
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _scale(values: np.ndarray, by: float) -> None:
-    factor = values.dtype.type(by if abs(by) > 1e-15 else 0)
-    for k in range(len(values)):
-        values[k] *= factor
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _shift_rows(tile: np.ndarray, first_row: int) -> None:
+def _exponentiate_rows(tile: np.ndarray, first_row: int) -> None:
     for i in range(len(tile)):
-        tile[i, first_row + i] = -1e30
-        _shift(tile[i], _largest(tile[i]))
+        tile[i, first_row + i] = LEFT_OUT
+        exponentiate(tile[i], largest(tile[i]))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _shift_by_class(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Shift a row's own class and the others each by its own maximum, so that neither underflows."""
-    leads = np.empty(len(tile))
-    for i in range(len(tile)):
-        tile[i, first_row + i] = -1e30
-        before, own, after = tile[i, : starts[i]], tile[i, starts[i] : stops[i]], tile[i, stops[i] :]
-        nearest_own, nearest_other = _largest(own), max(_largest(before), _largest(after))
-        _shift(own, nearest_own)
-        _shift(before, nearest_other)
-        _shift(after, nearest_other)
-        leads[i] = nearest_own - nearest_other
-    return leads
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _class_derivatives(
-    tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray, leads: np.ndarray, logarithmic: bool
-) -> float:
+def _weigh_nca(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray, logarithmic: bool) -> float:
     loss = 0.0
     for i in range(len(tile)):
         before, own, after = tile[i, : starts[i]], tile[i, starts[i] : stops[i]], tile[i, stops[i] :]
-        if len(own) == 1:  # alone in its class: it can only be a neighbour of others
+        if len(own) == 1 or len(own) == tile.shape[1]:  # with no friend or no stranger, it has no choice to make
             tile[i] = 0
             continue
-        own_total, other_total = _total(own), _total(before) + _total(after)
-        odds = leads[i] + np.log(np.float64(own_total) / other_total)
+        tile[i, first_row + i] = LEFT_OUT
+        # Its own class and the others are each shifted by their own maximum, so that neither underflows.
+        nearest_own, nearest_other = largest(own), max(largest(before), largest(after))
+        own_total = exponentiate(own, nearest_own)
+        other_total = exponentiate(before, nearest_other) + exponentiate(after, nearest_other)
+        odds = nearest_own - nearest_other + np.log(own_total / other_total)
         small = np.exp(-min(abs(odds), 700.0))
         miss = (small if odds > 0 else 1) / (1 + small)
         loss += np.log1p(small) + max(-odds, 0) if logarithmic else miss
         slope = miss if logarithmic else miss * (1 - miss)
-        _scale(own, slope / own_total)
-        _scale(before, -slope / other_total)
-        _scale(after, -slope / other_total)
+        scale(own, slope / own_total)
+        scale(before, -slope / other_total)
+        scale(after, -slope / other_total)
+    return loss
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _weigh_mcml(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray) -> float:
+    loss = 0.0
+    for i in range(len(tile)):
+        row, own, n_friends = tile[i], tile[i, starts[i] : stops[i]], stops[i] - starts[i] - 1
+        if n_friends == 0:
+            row[:] = 0
+            continue
+        row[first_row + i], closeness = 0, 0.0
+        for k in range(len(own)):
+            closeness += own[k]
+        row[first_row + i] = LEFT_OUT
+        peak = largest(row)
+        total = exponentiate(row, peak)
+        loss += peak + np.log(total / n_friends) - closeness / n_friends
+        scale(row, -1 / total)
+        own += row.dtype.type(1 / n_friends)
+        row[first_row + i] = 0
     return loss

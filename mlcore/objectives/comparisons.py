@@ -7,6 +7,7 @@ import numpy as np
 
 from mlcore._parallel import product
 from mlcore.objectives.losses import Loss
+from mlcore.objectives.offset_hinge import OffsetHinge
 from mlcore.objectives.pair_sums import pair_forces, pair_products, pair_scatter
 
 
@@ -59,7 +60,7 @@ class ComparisonLoss:
     """Σ weight · loss(violation), with its gradient in A, in a factor of A, or in A's diagonal."""
 
     comparisons: Comparisons
-    loss: Loss
+    loss: Loss | OffsetHinge
 
     def with_loss(self, loss: Loss) -> Self:
         return replace(self, loss=loss)
@@ -82,4 +83,6 @@ class ComparisonLoss:
 
     def _charge(self, left: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray]:
         violations, weights = self.comparisons.violations(left, right), self.comparisons.weights
+        if isinstance(self.loss, OffsetHinge):
+            return self.loss.charge(violations)
         return float((weights * self.loss.value(violations)).sum()), weights * self.loss.derivative(violations)

@@ -1,5 +1,7 @@
 """LMNN's objective on a working set of impostors."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
@@ -9,16 +11,16 @@ from mlcore.objectives.pair_sums import pair_forces, pair_products
 _REACH = 0.3  # near misses, within this share of the margin, join the set too: they are the next impostors
 
 
-class LargeMarginLoss:
+class Margins:
     """(1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊, over target neighbours j and rows l of other classes.
 
-    The second sum runs over the impostors that `refresh` last found. A row with more than `most_impostors`
-    keeps that many and weights them up; the rows must be in random order for that sample to be fair.
+    Subclasses give the distance. The second sum runs over the impostors last found. A row with more than
+    `most_impostors` keeps that many and weights them up; the rows must be in random order for that to be fair.
     """
 
-    def __init__(self, points: np.ndarray, codes: np.ndarray, push: float, most_impostors: int) -> None:
-        self.points, self._codes, self._push = points, codes.astype(np.int32), push
-        self._most_impostors = min(most_impostors, len(points))
+    def __init__(self, points: np.ndarray, codes: np.ndarray, push: float, most_impostors: int | None) -> None:
+        self.points, self.codes, self._push = points, codes.astype(np.int32), push
+        self._most_impostors = min(most_impostors or len(points), len(points))
         self.smoothing = 0.0
 
     def set_targets(self, targets: np.ndarray) -> None:
@@ -27,25 +29,49 @@ class LargeMarginLoss:
         self.target_pairs = np.column_stack([np.arange(len(targets)).repeat(self._k), targets.ravel()])
         self._real = (self.target_pairs[:, 0] != self.target_pairs[:, 1]).reshape(targets.shape)
 
-    def refresh(self, G: np.ndarray) -> None:
-        embedded = product(self.points, G.T.astype(self.points.dtype))
-        squares = np.einsum("ij,ij->i", embedded, embedded)
-        farthest = pair_products(embedded, embedded, self.target_pairs).reshape(-1, self._k).max(axis=1)
-        limits = np.where(self._real.any(axis=1), farthest + 1 + _REACH - squares, -np.inf).astype(squares.dtype)
+    def _gather(
+        self,
+        to_targets: np.ndarray,
+        tile_of: Callable[[slice], np.ndarray],
+        row_terms: np.ndarray,
+        column_terms: np.ndarray,
+    ) -> None:
+        """Find the impostors, where d(i, l) is the tile's entry plus a term for i and one for l."""
+        farthest = to_targets.reshape(-1, self._k).max(axis=1)
+        limits = np.where(self._real.any(axis=1), farthest + 1 + _REACH - row_terms, -np.inf).astype(column_terms.dtype)
 
         def collect(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-            tile = (-2 * embedded[rows]) @ embedded.T
-            return _find_impostors(tile, squares, limits[rows], self._codes, rows.start, self._most_impostors)
+            return _find_impostors(
+                tile_of(rows), column_terms, limits[rows], self.codes, rows.start, self._most_impostors
+            )
 
-        found = map_blocks(collect, len(embedded), min(max(2**19 // len(embedded), 64), 256))
+        found = map_blocks(collect, len(limits), min(max(2**19 // len(limits), 64), 256))
         impostors, self._row_weights = (np.concatenate(side) for side in zip(*found, strict=True))
         self._pairs = np.vstack([self.target_pairs, impostors])
 
+    def _charge(self, distances: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the loss, and its slope in each distance of the working set."""
+        return _charge(distances, self._pairs, self._real, self._row_weights, self._push, self.smoothing)
+
+
+class LargeMarginLoss(Margins):
+    """`Margins` of the Euclidean distance in an embedding."""
+
+    def refresh(self, G: np.ndarray) -> None:
+        self.refresh_embedding(product(self.points, G.T.astype(self.points.dtype)))
+
+    def refresh_embedding(self, embedded: np.ndarray) -> None:
+        squares = np.einsum("ij,ij->i", embedded, embedded)
+        to_targets = pair_products(embedded, embedded, self.target_pairs)
+        self._gather(to_targets, lambda rows: (-2 * embedded[rows]) @ embedded.T, squares, squares)
+
+    def of_embedding(self, embedded: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = self._charge(pair_products(embedded, embedded, self._pairs))
+        return value, pair_forces(embedded, self._pairs, 2 * slopes)
+
     def of_factor(self, G: np.ndarray) -> tuple[float, np.ndarray]:
-        embedded = product(self.points, G.T.astype(self.points.dtype))
-        distances = pair_products(embedded, embedded, self._pairs)
-        value, slopes = _charge(distances, self._pairs, self._real, self._row_weights, self._push, self.smoothing)
-        return value, 2.0 * product(pair_forces(embedded, self._pairs, slopes).T, self.points).astype(np.float64)
+        value, gradient = self.of_embedding(product(self.points, G.T.astype(self.points.dtype)))
+        return value, product(gradient.T, self.points).astype(np.float64)
 
 
 @njit(cache=True, nogil=True)

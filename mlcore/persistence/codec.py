@@ -5,6 +5,7 @@ A file can name only classes on a fixed list, so reading one imports nothing and
 
 import math
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import cache
 from typing import Any
 
@@ -62,7 +63,12 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         state = {name: item for name, item in vars(value).items() if name not in parameters}
         return {"estimator": [type(value).__name__, encode(parameters, arrays), encode(state, arrays)]}
     if STORABLE.get(type(value).__name__) is type(value):
-        return {"part": [type(value).__name__, encode(dict(vars(value)), arrays)]}
+        return {
+            "part": [
+                type(value).__name__,
+                encode({one.name: getattr(value, one.name) for one in fields(value)}, arrays),
+            ]
+        }
     return {"custom": getattr(value, "__name__", type(value).__name__)}
 
 

@@ -12,6 +12,7 @@ from numba import njit
 from mlcore._parallel import row_blocks
 from mlcore.objectives.comparisons import Comparisons
 from mlcore.solvers.progress import Progress
+from mlcore.solvers.rank_one import add_outer, apply_to_pair, dot
 
 
 def project_cyclically(
@@ -60,10 +61,10 @@ def _sweep(
 ) -> None:
     u, v, Au, Av = np.empty(len(A)), np.empty(len(A)), np.empty(len(A)), np.empty(len(A))
     for c in order:
-        p, q, bound = _apply(A, points, near[c], u, Au), _apply(A, points, far[c], v, Av), bounds[c]
+        p, q, bound = apply_to_pair(A, points, near[c], u, Au), apply_to_pair(A, points, far[c], v, Av), bounds[c]
         if p + q <= 0:
             continue
-        cross = _dot(u, Av) if p > 0 and q > 0 else 0.0
+        cross = dot(u, Av) if p > 0 and q > 0 else 0.0
         if soft_bounds:
             step = (1 / bound - duals[c] / weights[c] - 1 / (p - q)) / (1 + 1 / weights[c])
         else:
@@ -83,41 +84,13 @@ def _sweep(
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(first)):
-        total += first[k] * second[k]
-    return total
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _apply(A: np.ndarray, points: np.ndarray, pair: np.ndarray, z: np.ndarray, Az: np.ndarray) -> float:
-    """Fill z and Az, and return zᵀAz."""
-    if pair[0] == pair[1]:
-        return 0.0
-    for k in range(len(z)):
-        z[k] = points[pair[0], k] - points[pair[1], k]
-    for k in range(len(z)):
-        Az[k] = _dot(A[k], z)
-    return max(_dot(z, Az), 0.0)
-
-
-@njit(cache=True, nogil=True, fastmath=True)
 def _update_twice(A: np.ndarray, Au: np.ndarray, Av: np.ndarray, p: float, q: float, cross: float, step: float) -> None:
     """A⁻¹ += step·(uuᵀ − vvᵀ), by Sherman and Morrison's formula."""
     if p > 0:
         factor = -step / (1 + step * p)
-        _add_outer(A, Au, factor)
+        add_outer(A, Au, factor)
         if q > 0:
             Av += factor * cross * Au
             q += factor * cross * cross
     if q > 0:
-        _add_outer(A, Av, step / (1 - step * q))
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _add_outer(A: np.ndarray, vector: np.ndarray, factor: float) -> None:
-    for i in range(len(A)):
-        row, scaled = A[i], factor * vector[i]
-        for k in range(len(row)):
-            row[k] += scaled * vector[k]
+        add_outer(A, Av, step / (1 - step * q))

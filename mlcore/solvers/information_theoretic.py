@@ -33,10 +33,8 @@ def solve_itml(
     comparisons: Comparisons, solver: str, progress: Progress, random: np.random.RandomState, *, triplets: bool
 ) -> np.ndarray:
     """Return A. The weights price the slack: by `BoundSlack` for pairs, and by the hinge for triplets."""
-    data, penalty = (
-        ComparisonLoss(comparisons, Hinge() if triplets else BoundSlack(comparisons.bounds)),
-        Penalty(LogDet(), "psd"),
-    )
+    loss = Hinge() if triplets else BoundSlack(comparisons.bounds)
+    data, penalty = ComparisonLoss(comparisons, loss), Penalty(LogDet(), "psd")
     hard = np.isinf(comparisons.weights).any()
     if solver == "lbfgs":
         return solve(solver, data, penalty, np.eye(comparisons.points.shape[1]), progress, random)
@@ -45,6 +43,6 @@ def solve_itml(
         if hard:
             return penalty.value(A)
         violations = comparisons.violations(comparisons.points @ A, comparisons.points.astype(np.float64))
-        return penalty.value(A) + float(comparisons.weights @ data.loss.value(violations))
+        return penalty.value(A) + float(comparisons.weights @ loss.value(violations))
 
     return project_cyclically(comparisons, objective, progress, random, soft_bounds=not triplets)

@@ -52,7 +52,9 @@ class LBFGS:
         return False
 
     def _precondition(self, gradient: np.ndarray) -> np.ndarray:
-        return gradient if self._preconditioner is None else product(gradient, self._preconditioner)
+        if self._preconditioner is None:
+            return gradient
+        return product(gradient.reshape(-1, gradient.shape[-1]), self._preconditioner).reshape(gradient.shape)
 
     def _remember(self, step: np.ndarray, change: np.ndarray) -> None:
         curvature = float(np.vdot(step, change))

@@ -1,9 +1,11 @@
 """L-BFGS on an objective of which only a working set of terms is known at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mlcore.objectives.large_margin import Margins
+from mlcore.solvers.general import sharpening
 from mlcore.solvers.lbfgs import LBFGS, Objective
 from mlcore.solvers.progress import Progress
 
@@ -11,7 +13,7 @@ _HALVINGS = 4
 
 
 def minimise_on_working_set(
-    steps: LBFGS, objective: Objective, refresh: Callable[[np.ndarray], None], progress: Progress, *, tol: float
+    steps: LBFGS, objective: Objective, refresh: Callable[[np.ndarray], object], progress: Progress, *, tol: float
 ) -> bool:
     """Alternate short runs with `refresh`, until a run fails to lower the refreshed objective.
 
@@ -46,3 +48,18 @@ def minimise_on_working_set(
                 return progress.running
             value, length = reached, 2
     return False
+
+
+def minimise_margins(
+    steps: LBFGS,
+    objective: Objective,
+    refresh: Callable[[np.ndarray], object],
+    losses: Sequence[Margins],
+    progress: Progress,
+) -> np.ndarray:
+    """`minimise_on_working_set`, with the losses' hinges ever sharper."""
+    for width in sharpening(progress):
+        for loss in losses:
+            loss.smoothing = width
+        progress.converged = minimise_on_working_set(steps, objective, refresh, progress, tol=progress.tol)
+    return steps.x

@@ -15,11 +15,13 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mlcore
 from mlcore import MetricKNN, Pairs, Triplets, UnsatisfiableConstraintWarning
 from mlcore.estimators.base import EmbeddingLearner, LinearLearner, MetricLearner
+from mlcore.estimators.classic.unsupervised import Unsupervised
 
 METHODS = [
     cls for cls in map(vars(mlcore).get, mlcore.__all__) if isinstance(cls, type) and issubclass(cls, MetricLearner)
@@ -28,12 +30,17 @@ IRIS, SPECIES = load_iris(return_X_y=True)
 WINE, CULTIVAR = load_wine(return_X_y=True)
 
 # Test name -> method -> why the test does not apply to it.
-EXEMPT = {"test_labels_of_any_type_are_classes": {"MLKR": "it is a regressor, so numbers are targets"}}
+HISTOGRAMS = {"ChiSquareLMNN": "it takes histograms, whose bins share a unit and a zero"}
+EXEMPT = {
+    "test_labels_of_any_type_are_classes": {"MLKR": "it is a regressor, so numbers are targets"},
+    "test_defaults_cope_with_any_units_and_offsets": HISTOGRAMS,
+    "test_more_columns_than_rows": {"Whitening": "without labels, it raises the noise to the classes' level"},
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlcore.UnsatisfiableConstraintWarning")
 
 
-def over(base=MetricLearner, *, taking=None, having=None):
+def over(base=MetricLearner, *, taking=None, having=None, supervised=False):
     """Run a test on a fresh instance of each method that its declared traits say it applies to."""
 
     def decorate(test):
@@ -43,6 +50,7 @@ def over(base=MetricLearner, *, taking=None, having=None):
             if issubclass(cls, base)
             and (taking is None or taking in cls._constraint_kinds)
             and (having is None or having in cls().get_params())
+            and (not supervised or not issubclass(cls, Unsupervised))
             and cls.__name__ not in EXEMPT.get(test.__name__, {})
         ]
         return pytest.mark.parametrize("method", chosen, indirect=True, ids=lambda cls: cls.__name__)(test)
@@ -52,12 +60,15 @@ def over(base=MetricLearner, *, taking=None, having=None):
 
 @pytest.fixture
 def method(request):
-    return request.param(random_state=0)
+    return quick(request.param).set_params(
+        **{"random_state": 0} if "random_state" in request.param().get_params() else {}
+    )
 
 
 def quick(cls):
-    """scikit-learn's checks fit hundreds of times, and AutoMetric's other candidates are checked on their own."""
-    return cls(max_candidates=1) if cls is mlcore.AutoMetric else cls()
+    """These tests fit hundreds of times. AutoMetric's other candidates are checked on their own."""
+    smaller = {"max_candidates": 1, "hidden": (32,), "patience": 3}
+    return cls(**{name: value for name, value in smaller.items() if name in cls().get_params()})
 
 
 def accuracy(method, X, y):
@@ -167,14 +178,14 @@ def test_defaults_converge_and_verbose_draws_a_bar(method, capsys):
     assert "100%" in capsys.readouterr().err
 
 
-@over(taking=Pairs)
+@over(taking=Pairs, supervised=True)
 def test_pairs_rule_over_labels_and_slice_in_a_search(method):
     pairs = labelled_pairs(CULTIVAR)
     expected = clone(method).fit(WINE, constraints=pairs).pairwise_scores(WINE)
     assert_allclose(method.fit(WINE, np.arange(len(WINE)) % 2, constraints=pairs).pairwise_scores(WINE), expected)
     assert method.score(WINE, CULTIVAR) > 0.9
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
-    search = GridSearchCV(method, {"normalize": [False, True]}, cv=folds, error_score="raise")
+    search = GridSearchCV(method, {"random_state": [0, 1]}, cv=folds, error_score="raise")
     assert search.fit(WINE, CULTIVAR, constraints=pairs).best_score_ > 0.85
     with pytest.raises(ValueError, match="n_samples=178, but X has 100"):
         method.fit(WINE[:100], constraints=pairs)
@@ -190,19 +201,20 @@ def test_a_redundant_column_costs_nothing(method, extra):
 def test_more_columns_than_rows(method):
     random, y = np.random.default_rng(0), np.arange(90) % 3
     X = random.normal(size=(90, 100)) + random.normal(size=(3, 100))[y]
+    X -= X.min() * get_tags(method).input_tags.positive_only
     assert MetricKNN(method).fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
     if isinstance(method, LinearLearner):
         assert np.abs(method.fit(X[:30], y[:30]).components_).max() < 100
 
 
-@over()
+@over(supervised=True)
 def test_duplicate_rows_with_different_labels_warn(method):
     with pytest.warns(UnsatisfiableConstraintWarning, match="cannot be satisfied"):
         method.fit(np.vstack([IRIS, IRIS[:2]]), [*SPECIES, 1, 2])
     assert_usable(method, IRIS)
 
 
-@over(taking=Pairs)
+@over(taking=Pairs, supervised=True)
 def test_a_dissimilar_pair_of_identical_rows_warns(method):
     given = labelled_pairs(SPECIES)
     pairs = Pairs([*given.indices, (0, 150)], [*given.similar, False], n_samples=151)
@@ -219,18 +231,20 @@ def test_tiny_classes(method, size):
 
 @over()
 def test_bad_input_is_named(method):
-    with pytest.raises(ValueError, match="one class"):
-        method.fit(IRIS, np.zeros(150, int))
+    if not isinstance(method, Unsupervised):
+        with pytest.raises(ValueError, match="one class"):
+            method.fit(IRIS, np.zeros(150, int))
     for value, name in ((np.nan, "NaN"), (np.inf, "infinity")):
         with pytest.raises(ValueError, match=name):
             method.fit(np.vstack([IRIS[1:], [value] * 4]), SPECIES)
-    with pytest.raises(ValueError, match="y is None"):
-        method.fit(IRIS)
+    if get_tags(method).target_tags.required:
+        with pytest.raises(ValueError, match="y is None"):
+            method.fit(IRIS)
     with pytest.raises(ValueError, match="identical"):
         method.fit(np.ones((150, 4)), SPECIES)
 
 
-@over(taking=Pairs)
+@over(taking=Pairs, supervised=True)
 def test_no_pairs_and_similar_pairs_only(method):
     with pytest.raises(ValueError, match="no constraints"):
         method.fit(IRIS, constraints=Pairs([], [], n_samples=150))
@@ -271,8 +285,12 @@ def test_one_seed_gives_one_result(method):
 
 @over()
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_no_array_grows_with_the_square_of_the_rows(method):
     X, y = make_classification(14_000, 50, n_informative=10, n_classes=5, random_state=0)
+    X -= X.min() * get_tags(method).input_tags.positive_only
+    if "max_iter" in method.get_params():
+        method.set_params(max_iter=3)  # the peak comes early
     tracemalloc.start()
     try:
         method.fit(X, y)

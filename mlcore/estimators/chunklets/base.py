@@ -1,12 +1,11 @@
 """What RCA, DCA and pRCA share: reading chunklets, and settling "auto" by cross-validation."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from mlcore._checks import check_number
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs
 from mlcore.constraints.chunklets import as_chunklets
@@ -36,14 +35,11 @@ class _Recipe(NamedTuple):
 class ChunkletLearner(LinearLearner):
     """Whitens the scatter within chunklets, then weights directions by the scatter between them."""
 
-    _constraint_kinds = (Chunklets, Pairs)
+    _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = (Chunklets, Pairs)
+    _sets_apart = False
     scale: str | None
     shrinkage: float | str
     random_state: Seed
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
 
     def _emphasis(self) -> float | str | None:
         return 0.0
@@ -54,6 +50,8 @@ class ChunkletLearner(LinearLearner):
     def _check_chunklets(self, chunklets: Chunklets) -> None:
         if ((chunklets.memberships > 0).sum(axis=0) < 2).all():
             raise ValueError(f"{type(self).__name__} needs a chunklet of two rows, or a similar pair; got none.")
+        if self._sets_apart and (chunklets.memberships.sum(axis=0) > 0).sum() < 2:
+            raise ValueError(f"{type(self).__name__} needs at least two chunklets to set apart; got one.")
 
     def _scatter(self, points: np.ndarray, chunklets: Chunklets) -> tuple[Scatter, np.ndarray]:
         """Return the final scatter and its shrunk form."""

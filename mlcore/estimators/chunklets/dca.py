@@ -1,13 +1,17 @@
 """Discriminative component analysis."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
 from mlcore._checks import check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets
 from mlcore.estimators.chunklets.base import ChunkletLearner
 
 
+@with_parameters
 class DCA(ChunkletLearner):
     """Discriminative component analysis: chunklets are drawn tight, and those known to differ set apart.
 
@@ -32,31 +36,19 @@ class DCA(ChunkletLearner):
     emphasis_, shrinkage_, scale_ : the values used
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        emphasis: float | str | None = "auto",
-        shrinkage: float | str = "auto",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.emphasis = emphasis
-        self.shrinkage = shrinkage
-        self.scale = scale
-        self.normalize = normalize
-        self.random_state = random_state
+    _sets_apart = True
+
+    n_components: int | None = None
+    _: KW_ONLY
+    emphasis: float | str | None = "auto"
+    shrinkage: float | str = "auto"
+    scale: str | None = "auto"
+    normalize: bool = False
+    random_state: Seed = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("emphasis", self.emphasis, 0, 1, also=("auto", None))
-
-    def _check_chunklets(self, chunklets: Chunklets) -> None:
-        super()._check_chunklets(chunklets)
-        if (chunklets.memberships.sum(axis=0) > 0).sum() < 2:
-            raise ValueError("DCA needs at least two chunklets to set apart; got one.")
 
     def _emphasis(self) -> float | str | None:
         return self.emphasis

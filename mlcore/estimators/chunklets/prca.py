@@ -1,8 +1,11 @@
 """Probabilistic relevant component analysis."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
 from mlcore._checks import check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets
 from mlcore.estimators.chunklets.base import ChunkletLearner
@@ -10,6 +13,7 @@ from mlcore.solvers.scatter import Scatter
 from mlcore.solvers.soft_chunklets import alternate
 
 
+@with_parameters
 class PRCA(ChunkletLearner):
     """Probabilistic RCA: a metric from chunklets whose memberships are uncertain, such as topics of tags.
 
@@ -45,30 +49,17 @@ class PRCA(ChunkletLearner):
     n_iter_, converged_, objective_history_
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        gamma: float = 0.01,
-        emphasis: float | str = "auto",
-        shrinkage: float | str = "auto",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.gamma = gamma
-        self.emphasis = emphasis
-        self.shrinkage = shrinkage
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    gamma: float = 0.01
+    emphasis: float | str = "auto"
+    shrinkage: float | str = "auto"
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 100
+    tol: float = 1e-3
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -1,9 +1,13 @@
 """Relevant component analysis."""
 
+from dataclasses import KW_ONLY
+
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.estimators.chunklets.base import ChunkletLearner
 
 
+@with_parameters
 class RCA(ChunkletLearner):
     """Relevant component analysis: discount the directions in which rows of one chunklet vary.
 
@@ -31,17 +35,9 @@ class RCA(ChunkletLearner):
     shrinkage_, scale_ : the values used
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        shrinkage: float | str = "auto",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.shrinkage = shrinkage
-        self.scale = scale
-        self.normalize = normalize
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    shrinkage: float | str = "auto"
+    scale: str | None = "auto"
+    normalize: bool = False
+    random_state: Seed = None

@@ -1,34 +1,41 @@
 """Large margin nearest neighbour."""
 
+from dataclasses import KW_ONLY
+from typing import Any
+
 import numpy as np
 
 from mlcore._checks import check_number
-from mlcore._typing import Seed
+from mlcore._parameters import with_parameters
+from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import nearest_friends
 from mlcore.distances.euclidean import pair_squared_distances
-from mlcore.distances.frame import Frame
+from mlcore.distances.frame import Chart, Frame, column_means
 from mlcore.estimators.framed import FramedLearner, first_factor, held_near
+from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives import Hinge
 from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
 from mlcore.objectives.large_margin import LargeMarginLoss
 from mlcore.objectives.pair_sums import pair_scatter
+from mlcore.objectives.pooled import for_each, summed
 from mlcore.solvers.general import sharpening
 from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
 from mlcore.solvers.progress import Progress
-from mlcore.solvers.working_set import minimise_on_working_set
+from mlcore.solvers.working_set import minimise_margins, minimise_on_working_set
 
 _ROWS_FOR_EARLY_PASSES = 2500
 
 
+@with_parameters
 class LMNN(FramedLearner):
     """Large margin nearest neighbour: each row's nearest friends come closer, by a margin, than any other class.
 
     Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j
     and rows l of other classes (Weinberger and Saul, JMLR 2009). `LMNN(alpha=0, n_passes=1,
-    max_impostors=None, scale=None)` is the paper's. Takes labels, `Chunklets` as the labels of some rows, or
-    `Triplets`, whose (anchor, closer) pairs are then the target neighbours.
+    max_impostors=None, max_samples=None, scale=None)` is the paper's. Takes labels, `Chunklets` as the labels of some
+    rows, or `Triplets`, whose (anchor, closer) pairs are then the target neighbours.
 
     Parameters
     ----------
@@ -45,6 +52,9 @@ class LMNN(FramedLearner):
         From 5,000 rows on, the passes before the last see a sample.
     max_impostors : int or None
         A row with more impostors keeps a random sample of this size, weighted up.
+    max_samples : int or None
+        With more labelled rows than this, learn from a random sample. Past 20,000 rows they are also dealt into
+        pools of 4,000 and compared only within these, which keeps the time linear. None is the exact form.
     scale : {"auto", "uniform", "standard", None}
         The unlearned metric: the columns as they are, up to one factor ("uniform") or exactly (None);
         standardised; or whichever agrees better with the supervision.
@@ -68,63 +78,46 @@ class LMNN(FramedLearner):
 
     _constraint_kinds = (Triplets, Chunklets)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        n_neighbors: int = 3,
-        push: float = 0.5,
-        alpha: float = 20.0,
-        n_passes: int = 3,
-        max_impostors: int | None = 24,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 3e-3,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.push = push
-        self.alpha = alpha
-        self.n_passes = n_passes
-        self.max_impostors = max_impostors
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    n_neighbors: int = 3
+    push: float = 0.5
+    alpha: float = 20.0
+    n_passes: int = 3
+    max_impostors: int | None = 24
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 3e-3
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
-        check_number("push", self.push, 0, 1, above=True)
-        check_number("alpha", self.alpha)
+        check_margins(self)
         check_number("n_passes", self.n_passes, 1, whole=True)
-        check_number("max_impostors", self.max_impostors, 1, whole=True, also=(None,))
 
     def _solve(self, frame: Frame, supervision: Classes | Triplets, random: np.random.RandomState) -> np.ndarray:
         start = first_factor(frame.points, supervision, self._rank(frame.points))
         with self._iterations() as progress:
             if isinstance(supervision, Triplets):
                 return self._solve_triplets(frame.points, supervision, start, progress)
-            order = random.permutation(len(frame.points))
-            return self._solve_labels(frame.points[order], supervision.codes[order], start, progress)
+            order = supervision.shuffled(random)
+            return self._solve_labels(frame.points[order], supervision[order], start, progress)
 
-    def _solve_labels(self, points: np.ndarray, codes: np.ndarray, start: np.ndarray, progress: Progress) -> np.ndarray:
+    def _solve_labels(self, points: np.ndarray, classes: Classes, start: np.ndarray, progress: Progress) -> np.ndarray:
         if self.n_passes == 1 or len(points) < 2 * _ROWS_FOR_EARLY_PASSES:
-            return self._run_passes(points, codes, start, progress, early=self.n_passes - 1, last=True)
+            return self._run_passes(points, classes, start, progress, early=self.n_passes - 1, last=True)
         # The early passes serve only to choose the target neighbours, for which a sample will do.
         some = slice(_ROWS_FOR_EARLY_PASSES)
-        rough = self._run_passes(points[some], codes[some], start, progress, early=self.n_passes - 1, last=False)
-        return self._run_passes(points, codes, start, progress, early=0, last=True, resume=rough)
+        rough = self._run_passes(points[some], classes[some], start, progress, early=self.n_passes - 1, last=False)
+        return self._run_passes(points, classes, start, progress, early=0, last=True, resume=rough)
 
     def _run_passes(
         self,
         points: np.ndarray,
-        codes: np.ndarray,
+        classes: Classes,
         start: np.ndarray,
         progress: Progress,
         *,
@@ -132,18 +125,27 @@ class LMNN(FramedLearner):
         last: bool,
         resume: np.ndarray | None = None,
     ) -> np.ndarray:
-        loss = LargeMarginLoss(points, codes, self.push, self.max_impostors or len(points))
-        loss.set_targets(nearest_friends(points if resume is None else points @ resume.T, codes, self.n_neighbors))
-        steps = _start(points, loss.target_pairs, start)
-        objective = held_near(loss.of_factor, steps.x, self.alpha)
+        pools = classes.pools
+        losses = [LargeMarginLoss(points[pool], classes.codes[pool], self.push, self.max_impostors) for pool in pools]
+
+        def choose_targets(factor: np.ndarray | None) -> None:
+            for loss in losses:
+                embedded = loss.points if factor is None else loss.points @ factor.T
+                loss.set_targets(nearest_friends(embedded, loss.codes, self.n_neighbors))
+                loss.smoothing = 0.5
+
+        def refresh(factor: np.ndarray) -> None:
+            for_each(losses, lambda loss: loss.refresh(factor))
+
+        choose_targets(resume)
+        targets = np.vstack([pool.start + loss.target_pairs for pool, loss in zip(pools, losses, strict=True)])
+        steps = start_at_the_margin(points, targets, start)
+        objective = held_near(summed(losses), steps.x, self.alpha)
         steps.x = steps.x if resume is None else resume
         for _ in range(early):
-            loss.smoothing = 0.5
-            minimise_on_working_set(steps, objective, loss.refresh, progress, tol=max(10 * self.tol, 1e-2))
-            loss.set_targets(nearest_friends(points @ steps.x.T, codes, self.n_neighbors))
-        for loss.smoothing in sharpening(progress) if last else ():
-            progress.converged = minimise_on_working_set(steps, objective, loss.refresh, progress, tol=self.tol)
-        return steps.x
+            minimise_on_working_set(steps, objective, refresh, progress, tol=max(10 * self.tol, 1e-2))
+            choose_targets(steps.x)
+        return minimise_margins(steps, objective, refresh, losses, progress) if last else steps.x
 
     def _solve_triplets(
         self, points: np.ndarray, triplets: Triplets, start: np.ndarray, progress: Progress
@@ -153,7 +155,7 @@ class LMNN(FramedLearner):
         targets = np.unique(indices[:, :2], axis=0)
         pull = (1 - self.push) * pair_scatter(points, targets)
         comparisons = Comparisons.of_triplets(points, indices, np.ones(len(indices)), self.push * weights)
-        steps = _start(points, targets, start)
+        steps = start_at_the_margin(points, targets, start)
         prior = steps.x
         for width in sharpening(progress):
 
@@ -165,7 +167,23 @@ class LMNN(FramedLearner):
         return steps.x
 
 
-def _start(points: np.ndarray, targets: np.ndarray, directions: np.ndarray) -> LBFGS:
+def check_margins(method: Any) -> None:
+    """Check the parameters that LMNN's relatives share with it."""
+    check_number("n_neighbors", method.n_neighbors, 1, whole=True)
+    check_number("push", method.push, 0, 1, above=True)
+    check_number("max_impostors", method.max_impostors, 1, whole=True, also=(None,))
+
+
+def global_chart(method: Any, X: Matrix, classes: Classes, random: np.random.RandomState) -> Chart:
+    """Fit the plain LMNN that a relative starts from, and return its embedding's `n_basis` leading directions."""
+    shared = {name: getattr(method, name) for name in ("n_neighbors", "push", "max_impostors", "max_samples", "scale")}
+    plain = LMNN(**shared, random_state=random)
+    components = plain._learn_components(X, classes)[: method.n_basis]
+    method.scale_ = plain.scale_
+    return Chart(np.arange(X.shape[1]), column_means(X), np.ones(X.shape[1]), components.T)
+
+
+def start_at_the_margin(points: np.ndarray, targets: np.ndarray, directions: np.ndarray) -> LBFGS:
     """Start where a target neighbour is about as far as the margin is wide."""
     distances = pair_squared_distances(points @ directions.T, targets)
     typical = distances[distances > 0].mean() if distances.any() else 1.0

@@ -1,33 +1,37 @@
 """Metric learning for kernel regression."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 
-from mlcore._checks import check_number
 from mlcore._parallel import row_blocks
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike, Seed
 from mlcore.constraints import Constraints
 from mlcore.constraints.labels import Targets, encode_labels
-from mlcore.distances.euclidean import squared_norms
+from mlcore.distances.euclidean import pair_squared_distances, squared_norms
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import FramedLearner, first_factor
 from mlcore.estimators.neighbors.soft import fit_soft_neighbors
+from mlcore.estimators.pooling import MAX_SAMPLES, pooled
 from mlcore.estimators.validation import check_supervision
+from mlcore.evaluation.agreement import neighbors_of
 from mlcore.objectives.all_pairs import KernelRegressionLoss
 
 
+@with_parameters
 class MLKR(RegressorMixin, FramedLearner):
     """Metric learning for kernel regression: the metric under which neighbours predict a row's targets best.
 
     Minimises the leave-one-out squared error of the average weighted by exp(−‖Gxᵢ − Gxⱼ‖²) (Weinberger and
     Tesauro, AISTATS 2007). `MLKR(alpha=0)` is the paper's. `y` holds one target or several, which count
     alike whatever their units. Labels that are not numbers are classes, and `predict` then gives the
-    likeliest. Time grows with the square of the rows, and memory in proportion to them.
+    likeliest.
 
     Parameters
     ----------
@@ -35,34 +39,24 @@ class MLKR(RegressorMixin, FramedLearner):
         The rank of the metric.
     alpha : float
         The strength of a pull towards the unlearned metric, which matters when rows are few.
-    scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`. `predict` uses the metric as it was learned, without `normalize`.
+    max_samples, scale, normalize, max_iter, tol, random_state, verbose
+        As for `LMNN`. `predict` uses the metric as it was learned, without `normalize`, and the rows it was learned on.
 
     Attributes
     ----------
     components_, mean_, scale_, n_iter_, converged_, objective_history_
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        alpha: float = 1.0,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 300,
-        tol: float = 1e-3,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.alpha = alpha
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    alpha: float = 1.0
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 300
+    tol: float = 1e-3
+    random_state: Seed = None
+    verbose: bool = False
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the training targets' average, weighted by the learned kernel."""
@@ -86,10 +80,6 @@ class MLKR(RegressorMixin, FramedLearner):
         tags.target_tags.multi_output = True
         return tags
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_number("alpha", self.alpha)
-
     def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Targets:
         given = np.asarray(y)
         numeric = given.dtype.kind in "biuf" or all(isinstance(value, int | float | np.number) for value in given.flat)
@@ -103,17 +93,37 @@ class MLKR(RegressorMixin, FramedLearner):
             raise ValueError("MLKR needs targets that vary; y is constant, or has one class only.")
         return Targets(values.reshape(n_samples, -1), flat=values.ndim == 1)
 
-    def _fit(self, X: Matrix, supervision: Targets) -> None:
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        X, supervision = pooled(X, supervision, self.max_samples, check_random_state(self.random_state))
         super()._fit(X, supervision)
+        if supervision.pool_size:
+            self.components_ *= _sharpening(self._project_centred(X), _standardised(supervision))
         self._gallery, self._targets = self._project_centred(X), supervision.values.copy()
         self._flat, self._classes = supervision.flat, supervision.classes
 
     def _solve(self, frame: Frame, supervision: Targets, random: np.random.RandomState) -> np.ndarray:
-        centred = supervision.values - supervision.values.mean(axis=0)
-        spread = centred.std(axis=0) if supervision.classes is None else np.array(centred.std())
-        targets = Targets(centred / np.where(spread > 0, spread, 1) / np.sqrt(centred.shape[1]))
-        directions = first_factor(frame.points, targets, self._rank(frame.points))
+        targets = _standardised(supervision)
+        directions = first_factor(frame.points, Targets(targets), self._rank(frame.points))
+        losses = [KernelRegressionLoss(frame.points[pool], targets[pool]) for pool in supervision.pools]
         with self._iterations() as progress:
-            return fit_soft_neighbors(
-                KernelRegressionLoss(frame.points, targets.values), directions, self.alpha, progress
-            )
+            return fit_soft_neighbors(losses, directions, self.alpha, progress)
+
+
+def _standardised(targets: Targets) -> np.ndarray:
+    centred = targets.values - targets.values.mean(axis=0)
+    spread = centred.std(axis=0) if targets.classes is None else np.array(centred.std())
+    return centred / np.where(spread > 0, spread, 1) / np.sqrt(centred.shape[1])
+
+
+def _sharpening(embedded: np.ndarray, targets: np.ndarray) -> float:
+    """All the rows lie denser than a pool's, and so bear a narrower kernel. Choose it by the leave-one-out error."""
+    queries = np.arange(2000)
+    neighbors = neighbors_of(embedded, queries, 200)
+    pairs = np.column_stack([queries.repeat(neighbors.shape[1]), neighbors.ravel()])
+    squares = pair_squared_distances(embedded, pairs).reshape(neighbors.shape)
+
+    def error(factor: float) -> float:
+        predicted = np.einsum("ij,ijk->ik", softmax(-(factor**2) * squares, axis=1), targets[neighbors])
+        return float(np.square(predicted - targets[queries]).sum())
+
+    return float(min(np.geomspace(1, 8, 13), key=error))

@@ -8,7 +8,7 @@ import numpy as np
 from mlcore._checks import check_number
 from mlcore.constraints import Constraints, Pairs, Triplets
 from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import local_pairs, random_pairs
+from mlcore.constraints.sampling import local_pairs, local_triplets, random_pairs, random_triplets
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.objectives.comparisons import Comparisons
 
@@ -40,9 +40,22 @@ def pairs_from(
     if isinstance(supervision, Pairs):
         return supervision
     if n_neighbors is not None:
-        return local_pairs(points, supervision.codes, n_neighbors)
+        return local_pairs(points, supervision, n_neighbors)
     count = np.clip(_RANDOM_PAIRS_A_ROW * len(points), _FEWEST_RANDOM_PAIRS, _MOST_RANDOM_PAIRS)
     return random_pairs(supervision.codes, int(count), random)
+
+
+def triplets_from(
+    points: np.ndarray, supervision: Classes | Triplets, n_neighbors: int | None, random: np.random.RandomState
+) -> Triplets:
+    """The triplets themselves; or from labels each row's nearest friends against its nearest strangers, or random
+    ones.
+    """
+    if isinstance(supervision, Triplets):
+        return supervision
+    if n_neighbors is not None:
+        return local_triplets(points, supervision, n_neighbors)
+    return random_triplets(supervision.codes, max(_RANDOM_PAIRS_A_ROW, _FEWEST_RANDOM_PAIRS // len(points)), random)
 
 
 def weights_of(constraints: Pairs | Triplets) -> np.ndarray:
@@ -75,7 +88,11 @@ def bound_pairs(
     floor, stretch = 1e-4 * (squares.mean() or 1), 1.0
     if pairs.distances is None and bounds is None:
         assert pairs.similar is not None
-        limits = _local_bounds(squares, pairs) if local else _global_bounds(squares, pairs.similar, points)
+        limits = (
+            local_bounds(squares, pairs)
+            if local
+            else np.where(pairs.similar, *global_bounds(squares, pairs.similar, points))
+        )
     else:
         limits = np.square(pairs.distances if pairs.distances is not None else np.where(pairs.similar, *bounds))  # type: ignore[arg-type, misc]
         outside = np.zeros(len(limits)) if spent is None else spent
@@ -115,14 +132,14 @@ def is_local(supervision: Constraints, n_neighbors: int | None) -> bool:
     return isinstance(supervision, Classes) and n_neighbors is not None
 
 
-def _local_bounds(squares: np.ndarray, pairs: Pairs) -> np.ndarray:
+def local_bounds(squares: np.ndarray, pairs: Pairs) -> np.ndarray:
     anchors = pairs.indices[:, 0]
     typical = np.bincount(anchors, squares)[anchors] / np.bincount(anchors)[anchors]
     return typical * np.where(pairs.similar, _CLOSER, _FARTHER)  # type: ignore[arg-type]
 
 
-def _global_bounds(squares: np.ndarray, similar: np.ndarray, points: np.ndarray) -> np.ndarray:
+def global_bounds(squares: np.ndarray, similar: np.ndarray, points: np.ndarray) -> tuple[float, float]:
     """Set the bounds a little outside the median distances of the two kinds."""
     everywhere = 2 * points.var(axis=0, dtype=np.float64).sum()
     near, far = (np.median(squares[kind]) if kind.any() else everywhere for kind in (similar, ~similar))
-    return np.where(similar, _CLOSER * min(near, far), _FARTHER * max(near, far))
+    return _CLOSER * float(min(near, far)), _FARTHER * float(max(near, far))

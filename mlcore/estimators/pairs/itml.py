@@ -1,18 +1,20 @@
 """Information-theoretic metric learning."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
 from mlcore._checks import check_choice, check_number
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs, Triplets
 from mlcore.distances.frame import Frame, build_frame
 from mlcore.estimators.base import MetricLearner
 from mlcore.estimators.framed import FramedLearner, factor_of
 from mlcore.estimators.pairs.bounds import bound_pairs, bound_triplets, check_bounds, is_local, pairs_from, reweighted
+from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.solvers.information_theoretic import solve_itml
 
 
@@ -59,6 +61,7 @@ class InformationTheoretic(MetricLearner):
         return stretch * factor_of(A), stretch
 
 
+@with_parameters
 class ITML(InformationTheoretic, FramedLearner):
     """Information-theoretic metric learning: the least change to a prior metric that meets the constraints.
 
@@ -83,7 +86,7 @@ class ITML(InformationTheoretic, FramedLearner):
         A₀: the identity on the columns as `scale` leaves them, the inverse covariance, or this matrix.
     solver : {"auto", "bregman", "lbfgs"}
         Cyclic Bregman projections, or L-BFGS, which reaches the same optimum sooner but needs finite gamma.
-    scale, normalize, max_iter, tol, random_state, verbose
+    max_samples, scale, normalize, max_iter, tol, random_state, verbose
         As for `LMNN`.
 
     Attributes
@@ -91,38 +94,23 @@ class ITML(InformationTheoretic, FramedLearner):
     components_, mean_, scale_, n_iter_, converged_, objective_history_
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        gamma: float = 1.0,
-        bounds: tuple[float, float] | None = None,
-        n_neighbors: int | None = 3,
-        prior: Any = None,
-        solver: str = "auto",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.gamma = gamma
-        self.bounds = bounds
-        self.n_neighbors = n_neighbors
-        self.prior = prior
-        self.solver = solver
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    gamma: float = 1.0
+    bounds: tuple[float, float] | None = None
+    n_neighbors: int | None = 3
+    prior: Any = None
+    solver: str = "auto"
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
         if np.ndim(self.prior) == 0:
             check_choice("prior", self.prior, (None, "covariance"))
 
@@ -138,7 +126,7 @@ class ITML(InformationTheoretic, FramedLearner):
             root = vectors[:, kept] / np.sqrt(variances[kept])
         else:
             root = _prior_root(np.asarray(self.prior, dtype=np.float64), X.shape[1])
-        return replace(frame, points=frame.points @ root, basis=root if frame.basis is None else frame.basis @ root)
+        return frame.turned(root)
 
     def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         may_stretch = self.scale_ is not None and self.prior is None

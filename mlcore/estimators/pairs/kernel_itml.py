@@ -1,5 +1,6 @@
 """ITML in a kernel's feature space."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import Tags, check_random_state
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parallel import own_threads, row_blocks
+from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes
@@ -18,11 +20,13 @@ from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
 from mlcore.estimators.base import EmbeddingLearner, check_paired
 from mlcore.estimators.framed import labelled_part, principal_rows, working_dtype
 from mlcore.estimators.pairs.itml import InformationTheoretic
+from mlcore.estimators.pooling import MAX_SAMPLES, pooled
 from mlcore.estimators.selection import choose_scale
 
 _LARGEST_FULL_BASIS = 512
 
 
+@with_parameters
 class KernelITML(InformationTheoretic, EmbeddingLearner):
     """ITML in the feature space of a kernel, for very wide or sparse data and for nonlinear metrics.
 
@@ -52,7 +56,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         Drop what lies outside the basis: A = UFUᵀ. Without this there are distances but no `transform`.
     gamma, bounds, n_neighbors, solver
         As for `ITML`.
-    scale, normalize, max_iter, tol, random_state, verbose
+    max_samples, scale, normalize, max_iter, tol, random_state, verbose
         As for `LMNN`. χ² and your own kernels get X unscaled.
 
     Attributes
@@ -61,46 +65,26 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
     n_iter_, converged_, objective_history_
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kernel: Any = "linear",
-        kernel_gamma: float | None = None,
-        degree: int = 2,
-        basis: str = "auto",
-        n_basis: int = 100,
-        n_landmarks: int | None = 1500,
-        low_rank: bool = True,
-        gamma: float = 1.0,
-        bounds: tuple[float, float] | None = None,
-        n_neighbors: int | None = 3,
-        solver: str = "auto",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.kernel = kernel
-        self.kernel_gamma = kernel_gamma
-        self.degree = degree
-        self.basis = basis
-        self.n_basis = n_basis
-        self.n_landmarks = n_landmarks
-        self.low_rank = low_rank
-        self.gamma = gamma
-        self.bounds = bounds
-        self.n_neighbors = n_neighbors
-        self.solver = solver
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    kernel: Any = "linear"
+    kernel_gamma: float | None = None
+    degree: int = 2
+    basis: str = "auto"
+    n_basis: int = 100
+    n_landmarks: int | None = 1500
+    low_rank: bool = True
+    gamma: float = 1.0
+    bounds: tuple[float, float] | None = None
+    n_neighbors: int | None = 3
+    solver: str = "auto"
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -127,8 +111,6 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         check_choice("basis", self.basis, ("auto", "full", "svd", "means"))
         check_choice("low_rank", self.low_rank, (False, True))
         check_number("n_basis", self.n_basis, 1, whole=True)
-        check_number("n_landmarks", self.n_landmarks, 2, whole=True, also=(None,))
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
         if not self.low_rank and (self.n_components or self.normalize or self.kernel == "precomputed"):
             raise ValueError(
                 "low_rank=False has no embedding, so it takes no n_components or normalize; nor a precomputed "
@@ -139,7 +121,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         random, precomputed = check_random_state(self.random_state), self.kernel == "precomputed"
         if precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be square; got shape {X.shape}.")
-        labelled, supervision = labelled_part(X, supervision)
+        labelled, supervision = pooled(*labelled_part(X, supervision), self.max_samples, random)
         unscaled = callable(self.kernel) or self.kernel in ("chi2", "precomputed")
         self.scale_ = None if unscaled else choose_scale(labelled, supervision, self.scale, random)
         kernel = None if precomputed else Kernel.fit(labelled, self.kernel, self.scale_, self.kernel_gamma, self.degree)
@@ -177,8 +159,8 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
             self.basis_ = self._basis_for(min(X.shape[0], int(np.count_nonzero(kernel.weights))))
             if self.basis_ == "full":
                 frame = build_frame(X, self.scale_)
-                directions = np.zeros((X.shape[1], frame.points.shape[1]))
-                directions[frame.columns] = np.eye(len(frame.columns)) if frame.basis is None else frame.basis
+                chart, directions = frame.chart, np.zeros((X.shape[1], frame.points.shape[1]))
+                directions[chart.columns] = np.eye(len(chart.columns)) if chart.basis is None else chart.basis
                 return KernelMap(kernel, None, directions)
             scaled = X @ sparse.diags_array(kernel.weights)
             return KernelMap(kernel, None, self._reduced_basis(scaled, supervision, random))

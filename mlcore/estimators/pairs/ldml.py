@@ -1,13 +1,15 @@
 """Logistic discriminant metric learning."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
-from mlcore._checks import check_choice, check_number
+from mlcore._checks import check_choice
+from mlcore._parameters import with_parameters
 from mlcore._typing import MatrixLike, Seed
 from mlcore.constraints import Chunklets, Pairs
 from mlcore.constraints.labels import Classes
@@ -27,6 +29,7 @@ from mlcore.solvers.progress import Progress
 _ALPHAS = (30_000.0, 3000.0, 300.0, 30.0, 3.0)
 
 
+@with_parameters
 class LDML(PossiblyIndefinite):
     """Logistic discriminant metric learning: two rows match with probability σ(b − squared distance).
 
@@ -57,31 +60,19 @@ class LDML(PossiblyIndefinite):
     """
 
     _constraint_kinds = (Pairs, Chunklets)
+    _automatic = ("auto",)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        domain: str = "psd",
-        alpha: float | str = "auto",
-        prior: str = "rca",
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.domain = domain
-        self.alpha = alpha
-        self.prior = prior
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    domain: str = "psd"
+    alpha: float | str = "auto"
+    prior: str = "rca"
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def paired_proba(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
         """Return the probability that each row of A matches the same row of B."""
@@ -92,7 +83,6 @@ class LDML(PossiblyIndefinite):
         super()._check_parameters()
         check_choice("domain", self.domain, ("psd", "unconstrained"))
         check_choice("prior", self.prior, ("rca", "identity"))
-        check_number("alpha", self.alpha, also=("auto",))
         if self.domain == "unconstrained" and (self.n_components or self.normalize):
             raise ValueError("domain='unconstrained' has no embedding, so it takes no n_components or normalize.")
 

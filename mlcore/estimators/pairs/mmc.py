@@ -1,11 +1,12 @@
 """Mahalanobis metric learning for clustering."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
 
-from mlcore._checks import check_choice, check_number
+from mlcore._checks import check_choice
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets, Pairs
 from mlcore.constraints.labels import Classes
@@ -13,6 +14,7 @@ from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import FramedLearner
 from mlcore.estimators.pairs.bounds import pairs_from, require_both_kinds, weights_of
+from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives import Loss
 from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
 from mlcore.objectives.pair_sums import pair_scatter
@@ -31,6 +33,7 @@ class _NegatedRoot(Loss):
         return -0.5 / np.sqrt(np.maximum(violations, 1e-12))
 
 
+@with_parameters
 class MMC(FramedLearner):
     """Xing's method, also called PGDM: draw similar pairs together while dissimilar pairs stay apart.
 
@@ -49,7 +52,7 @@ class MMC(FramedLearner):
         to the unlearned metric; "auto" chooses it on held-out rows or pairs.
     n_neighbors : int or None
         Labels give each row this many nearest friends and strangers as partners. None draws random pairs.
-    scale, normalize, max_iter, tol, random_state, verbose
+    max_samples, scale, normalize, max_iter, tol, random_state, verbose
         As for `LMNN`.
 
     Attributes
@@ -59,36 +62,22 @@ class MMC(FramedLearner):
 
     _constraint_kinds = (Pairs, Chunklets)
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        diagonal: bool = False,
-        shrinkage: float | str = "auto",
-        n_neighbors: int | None = 3,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.diagonal = diagonal
-        self.shrinkage = shrinkage
-        self.n_neighbors = n_neighbors
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    diagonal: bool = False
+    shrinkage: float | str = "auto"
+    n_neighbors: int | None = 3
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 1000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("diagonal", self.diagonal, (False, True))
-        check_number("shrinkage", self.shrinkage, 0, 1, also=("auto",))
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
 
     def _may_rotate(self) -> bool:
         return not self.diagonal

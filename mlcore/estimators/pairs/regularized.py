@@ -1,28 +1,23 @@
 """The general model: any loss, regularizer, domain and solver that fit together."""
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from mlcore._checks import check_choice, check_number
+from mlcore._checks import check_choice
+from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
-from mlcore.constraints import Chunklets, Pairs, Triplets
-from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import local_triplets
-from mlcore.distances.frame import Frame
-from mlcore.estimators.framed import factor_of, first_factor
-from mlcore.estimators.pairs.bounds import Bounded, bound_pairs, bound_triplets, check_bounds, pairs_from, reweighted
-from mlcore.estimators.pairs.indefinite import PossiblyIndefinite
-from mlcore.objectives import Loss, Regularizer, TraceProduct
-from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
+from mlcore.estimators.pairs.general import GeneralModel
+from mlcore.estimators.pooling import MAX_SAMPLES
+from mlcore.objectives import Loss, Regularizer
 from mlcore.objectives.losses import LOSSES
-from mlcore.objectives.pair_sums import pair_scatter
-from mlcore.objectives.regularizers import REGULARIZERS, Spectral
-from mlcore.solvers.domains import DOMAINS, Penalty
-from mlcore.solvers.general import SOLVERS, choose_solver, solve
+from mlcore.objectives.regularizers import REGULARIZERS
+from mlcore.solvers.domains import DOMAINS
+from mlcore.solvers.general import SOLVERS, choose_solver
 
 
-class RegularizedMetric(PossiblyIndefinite):
+@with_parameters
+class RegularizedMetric(GeneralModel):
     """The general model of metric learning: minimise r(A) + λ Σ loss(violation of each constraint).
 
     See Kulis, "Metric Learning: A Survey", 2013, section 2.3. Takes `Pairs` (with target distances too),
@@ -51,7 +46,7 @@ class RegularizedMetric(PossiblyIndefinite):
         The triplets' margin in squared distance. By default half of each one's mean squared distance.
     n_neighbors : int or None
         Labels give triplets of each row's nearest friends and strangers. None draws random pairs.
-    scale, normalize, max_iter, tol, random_state, verbose
+    max_samples, scale, normalize, max_iter, tol, random_state, verbose
         As for `LMNN`.
 
     Attributes
@@ -61,51 +56,28 @@ class RegularizedMetric(PossiblyIndefinite):
     components_, mean_, scale_, solver_, n_iter_, converged_, objective_history_
     """
 
-    _constraint_kinds = (Pairs, Triplets, Chunklets)
-
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        loss: str | Loss = "hinge",
-        regularizer: str | Regularizer = "logdet",
-        domain: str = "psd",
-        solver: str = "auto",
-        loss_weight: float = 0.05,
-        bounds: tuple[float, float] | None = None,
-        margin: float | None = None,
-        n_neighbors: int | None = 3,
-        scale: str | None = "auto",
-        normalize: bool = False,
-        max_iter: int = 2000,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.loss = loss
-        self.regularizer = regularizer
-        self.domain = domain
-        self.solver = solver
-        self.loss_weight = loss_weight
-        self.bounds = bounds
-        self.margin = margin
-        self.n_neighbors = n_neighbors
-        self.scale = scale
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    loss: str | Loss = "hinge"
+    regularizer: str | Regularizer = "logdet"
+    domain: str = "psd"
+    solver: str = "auto"
+    loss_weight: float = 0.05
+    bounds: tuple[float, float] | None = None
+    margin: float | None = None
+    n_neighbors: int | None = 3
+    max_samples: int | None = MAX_SAMPLES
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 2000
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("domain", self.domain, DOMAINS)
         check_choice("solver", self.solver, ("auto", *SOLVERS))
-        check_number("loss_weight", self.loss_weight, 0, 1e300, above=True)
-        check_number("margin", self.margin, above=True, also=(None,))
-        check_number("n_neighbors", self.n_neighbors, 1, whole=True, also=(None,))
-        check_bounds(self.bounds)
         choose_solver(self.solver, *self._parts(), self.domain, self.n_components)
 
     def _parts(self) -> tuple[Loss, Regularizer]:
@@ -122,51 +94,5 @@ class RegularizedMetric(PossiblyIndefinite):
             parts.append(named[part] if isinstance(part, str) else part)
         return parts[0], parts[1]  # type: ignore[return-value]
 
-    def _may_rotate(self) -> bool:
-        return self.domain != "diagonal" and isinstance(self._parts()[1], Spectral)
-
-    def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
-        loss, regularizer = self._parts()
-        comparisons, stretch = self._comparisons(frame.points, supervision, loss, random)
-        unit = 1.0 if self.scale_ is None else float(np.abs(comparisons.bounds).mean())
-        points = comparisons.points / float(np.sqrt(unit))
-        comparisons = Comparisons(points, comparisons.pairs, comparisons.bounds / unit, comparisons.weights)
-        if isinstance(regularizer, TraceProduct):
-            regularizer = TraceProduct(_matrix_in_frame(regularizer.C, frame, stretch, comparisons))
-
-        rank = self._rank(points)
-        limit = rank if rank < points.shape[1] else None
-        self.solver_ = choose_solver(self.solver, loss, regularizer, self.domain, limit)
-        start = first_factor(points, supervision, rank if self.solver_ == "lbfgs" else points.shape[1])
-        if self.solver_ != "lbfgs":
-            comparisons = Comparisons(
-                points.astype(np.float64), comparisons.pairs, comparisons.bounds, comparisons.weights
-            )
-        data = ComparisonLoss(reweighted(comparisons, self.loss_weight), loss)
-        with self._iterations() as progress:
-            A = solve(self.solver_, data, Penalty(regularizer, self.domain, limit), start, progress, random)
-        if np.abs(A).max() < 1e-9:
-            raise ValueError(f"The regularizer shrank the metric to zero. Raise loss_weight from {self.loss_weight}.")
-        return stretch * (self._signed_factor(A) if self.domain == "unconstrained" else factor_of(A))
-
-    def _comparisons(self, points: np.ndarray, supervision: Any, loss: Loss, random: np.random.RandomState) -> Bounded:
-        may_stretch = self.scale_ is not None
-        if isinstance(supervision, Classes) and self.n_neighbors is not None and self.bounds is None:
-            supervision = local_triplets(points, supervision.codes, self.n_neighbors)
-        if isinstance(supervision, Triplets):
-            return bound_triplets(points, supervision, self.margin, may_stretch=may_stretch)
-        pairs = pairs_from(points, supervision, self.n_neighbors, random)
-        return bound_pairs(points, pairs, self.bounds, local=False, may_stretch=may_stretch, one_sided=loss.symmetric)
-
-
-def _matrix_in_frame(C: np.ndarray | None, frame: Frame, stretch: float, comparisons: Comparisons) -> np.ndarray:
-    if C is None:
-        return pair_scatter(comparisons.points, np.unique(comparisons.pairs[: len(comparisons)], axis=0))
-    matrix = np.asarray(C, dtype=np.float64)
-    if matrix.shape != (frame.n_features,) * 2 or not np.isfinite(matrix).all():
-        raise ValueError(f"TraceProduct's C must be finite and of shape {(frame.n_features,) * 2}.")
-    to_frame = stretch * frame.lift(np.eye(frame.points.shape[1]))
-    eigenvalues = np.linalg.eigvalsh(matrix := (matrix + matrix.T) / 2)
-    if eigenvalues[0] < -1e-9 * abs(eigenvalues[-1]):
-        raise ValueError("TraceProduct's C must be positive semi-definite.")
-    return to_frame @ matrix @ to_frame.T
+    def _instead_of_zero(self, points: np.ndarray) -> np.ndarray:
+        raise ValueError(f"The regularizer shrank the metric to zero. Raise loss_weight from {self.loss_weight}.")

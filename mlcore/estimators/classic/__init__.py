@@ -1,0 +1,1 @@
+"""Metrics that need no optimisation, or no supervision."""

@@ -1,0 +1,1 @@
+"""Methods whose metric differs from place to place."""

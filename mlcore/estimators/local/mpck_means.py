@@ -1,0 +1,218 @@
+"""Constrained k-means that learns a metric for each cluster."""
+
+from collections import defaultdict
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.cluster import KMeans
+from sklearn.utils import Tags, check_random_state
+
+from mlcore._checks import check_choice, check_number
+from mlcore._limits import require_room
+from mlcore._parallel import own_threads
+from mlcore._parameters import with_parameters
+from mlcore._typing import Matrix, MatrixLike, Seed
+from mlcore.constraints import Chunklets, Constraints, Pairs
+from mlcore.constraints.chunklets import as_chunklets
+from mlcore.distances.euclidean import pairwise_euclidean, squared_norms
+from mlcore.distances.frame import Frame, build_frame, column_means
+from mlcore.estimators.base import DistanceLearner
+from mlcore.estimators.framed import labelled_part
+from mlcore.estimators.pairs.bounds import pairs_from, weights_of
+from mlcore.estimators.selection import choose_scale
+from mlcore.search import nearest_neighbors
+from mlcore.solvers.constrained_means import ConstrainedMeans, embed
+from mlcore.solvers.progress import Progress
+
+
+@with_parameters
+class MPCKMeans(ClusterMixin, DistanceLearner):
+    """k-means that pays for broken must-link and cannot-link pairs, and learns a metric for each cluster as it goes.
+
+    Minimises Σ (d(x, centre) − log det A) plus, for a parted must-link, its squared distance and, for a joined
+    cannot-link, how far it falls short of the widest pair's (Bilenko, Basu and Mooney, ICML 2004).
+    `MPCKMeans(shrinkage=0, n_init=1, scale=None)` is the paper's. Takes `Pairs`, labels, `Chunklets` as the labels of
+    some rows, or nothing. The squared distance between two rows is the mean of their clusters' two.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        By default the number of labels; for pairs, the few that the cannot-links need; and at least 2.
+    diagonal : bool
+        Learn a weight for each column only.
+    shared : bool
+        Learn one metric for all clusters.
+    constraint_weight : float
+        The price of a broken pair.
+    shrinkage : float from 0 to 1
+        How far each cluster's covariance moves towards the common one and the identity.
+    n_init : int
+        The first start is from the groups that must-links form; the others from k-means++. The best is kept.
+    tol : float
+        Stop when the objective falls by less than this a row.
+    scale, max_iter, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_samples,)
+    cluster_centers_ : array of shape (n_clusters, n_features)
+    cluster_metrics_ : array of shape (n_clusters, n_features, n_features), or (n_clusters, n_features) if diagonal
+    scale_, n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Pairs, Chunklets)
+
+    n_clusters: int | None = None
+    _: KW_ONLY
+    diagonal: bool = False
+    shared: bool = False
+    constraint_weight: float = 1.0
+    shrinkage: float = 0.5
+    n_init: int = 3
+    scale: str | None = "auto"
+    max_iter: int = 100
+    tol: float = 1e-4
+    random_state: Seed = None
+    verbose: bool = False
+
+    def fit_predict(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> np.ndarray:
+        """Fit, and return each row's cluster."""
+        return self.fit(X, y, constraints=constraints).labels_
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the cheapest cluster of each row, which no constraint binds."""
+        return self._cluster_of(self._placed(self._checked(X)))
+
+    def cluster_costs(self, X: MatrixLike) -> np.ndarray:
+        """Return d(x, centre) − log det A for each row and cluster: twice a Gaussian's negative log density, up to
+        a constant.
+        """
+        return self._costs(self._placed(self._checked(X)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("n_clusters", self.n_clusters, 1, whole=True, also=(None,))
+        check_number("n_init", self.n_init, 1, whole=True)
+        check_number("constraint_weight", self.constraint_weight, 0, 1e100)
+        check_number("shrinkage", self.shrinkage, 0, 1)
+        for name in ("diagonal", "shared"):
+            check_choice(name, getattr(self, name), (False, True))
+
+    def _takes_supervision(self, y: Any, constraints: Constraints | None) -> bool:
+        return y is not None or constraints is not None
+
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        random, self.scale_ = check_random_state(self.random_state), "standard" if self.scale == "auto" else self.scale
+        if supervision is not None:
+            self.scale_ = choose_scale(*labelled_part(X, supervision), self.scale, random)
+        frame = build_frame(X, self.scale_, rotate=not self.diagonal)
+        pairs, groups, needed = _read_constraints(supervision, X.shape[0], random)
+        if (count := self.n_clusters or needed) > X.shape[0]:
+            raise ValueError(f"n_clusters={count} exceeds the number of rows, n_samples={X.shape[0]}.")
+        if not self.diagonal:
+            require_room(count * X.shape[1], X.shape[1], "The clusters' metrics", "Use diagonal=True")
+        weights, runs = self.constraint_weight * weights_of(pairs), []
+        with self._iterations() as progress, own_threads():
+            for attempt in range(self.n_init):
+                means = ConstrainedMeans(
+                    frame.points,
+                    pairs.indices,
+                    pairs.similar,
+                    weights,
+                    diagonal=self.diagonal,
+                    shared=self.shared,
+                    shrinkage=self.shrinkage,
+                )  # type: ignore[arg-type]
+                with Progress(self.max_iter, self.tol) as own:
+                    means.run(
+                        _first_centres(frame.points, groups if attempt == 0 else None, count, random), own, random
+                    )
+                runs.append((means, own))
+            best, own = min(runs, key=lambda run: round(run[0].value, 6))
+            for value in own.history:
+                progress.record(value)
+            progress.converged = own.converged
+        self._keep(best, frame, X)
+
+    def _keep(self, best: ConstrainedMeans, frame: Frame, X: Matrix) -> None:
+        used, self.labels_ = np.unique(best.labels, return_inverse=True)
+        self._chart, self._centres, self._metrics = frame.chart, best.centres[used], best.metrics[used]
+        self.cluster_centers_ = np.array([column_means(X[self.labels_ == cluster]) for cluster in range(len(used))])
+        if self.diagonal:
+            self.cluster_metrics_ = frame.lift(np.sqrt(self._metrics)) ** 2
+        else:
+            lifted = frame.lift(np.eye(frame.points.shape[1]))
+            self.cluster_metrics_ = lifted.T @ self._metrics @ lifted
+
+    def _placed(self, X: Matrix) -> np.ndarray:
+        return self._chart(X)
+
+    def _costs(self, points: np.ndarray) -> np.ndarray:
+        found = (embed(points - centre, metric) for centre, metric in zip(self._centres, self._metrics, strict=True))
+        return np.column_stack([squared_norms(embedded) - log_determinant for embedded, log_determinant in found])
+
+    def _cluster_of(self, points: np.ndarray) -> np.ndarray:
+        return self._costs(points).argmin(axis=1)
+
+    def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (self._by_own_metric(first, second) + self._by_own_metric(second, first).T) / 2
+
+    def _by_own_metric(self, owning: np.ndarray, others: np.ndarray) -> np.ndarray:
+        clusters, squares = self._cluster_of(owning), np.empty((len(owning), len(others)))
+        for cluster in np.unique(clusters):
+            sides = (embed(side, self._metrics[cluster])[0] for side in (owning[clusters == cluster], others))
+            squares[clusters == cluster] = pairwise_euclidean(*sides) ** 2
+        return squares
+
+    def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        squares, rows = (
+            np.column_stack([squared_norms(embed(first - second, metric)[0]) for metric in self._metrics]),
+            np.arange(len(first)),
+        )
+        return (squares[rows, self._cluster_of(first)] + squares[rows, self._cluster_of(second)]) / 2
+
+
+def _read_constraints(supervision: Any, n_rows: int, random: np.random.RandomState) -> tuple[Pairs, Matrix | None, int]:
+    """Return the pairs, the memberships of the groups known to belong together, and the number of clusters implied."""
+    if supervision is None:
+        return Pairs([], [], n_samples=n_rows), None, 2
+    groups = as_chunklets(supervision)
+    if not isinstance(supervision, Pairs):
+        rows, classes = labelled_part(np.arange(n_rows), supervision)
+        drawn = pairs_from(rows, classes, None, random)  # type: ignore[arg-type]
+        return Pairs(rows[drawn.indices], drawn.similar, n_samples=n_rows), groups.memberships, groups.n_chunklets
+    rivals: dict[int, list[int]] = defaultdict(list)
+    for first, second in [] if groups.negative_links is None else groups.negative_links.tolist():
+        rivals[first].append(second)
+        rivals[second].append(first)
+    colours: dict[int, int] = {}
+    for group in sorted(rivals, key=lambda group: -len(rivals[group])):
+        taken = {colours.get(rival) for rival in rivals[group]}
+        colours[group] = min(set(range(len(taken) + 1)) - taken)
+    return supervision, groups.memberships, max(len(set(colours.values())), 2)
+
+
+def _first_centres(
+    points: np.ndarray, memberships: Matrix | None, count: int, random: np.random.RandomState
+) -> np.ndarray:
+    """The groups' means by weighted farthest-first traversal, then rows far from these; or k-means."""
+    if memberships is None:
+        return KMeans(count, n_init=1, random_state=random).fit(points).cluster_centers_
+    sizes = np.asarray(memberships.sum(axis=0)).ravel()
+    means, sizes = (memberships.T @ points)[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0]
+    centres = [means[sizes.argmax()]]
+    while len(centres) < count:
+        if len(centres) < len(means):
+            centres.append(means[(sizes * nearest_neighbors(np.array(centres), means)[0][:, 0]).argmax()])
+        else:
+            chances = nearest_neighbors(np.array(centres), points)[0][:, 0] ** 2 + 1e-300
+            centres.append(points[random.choice(len(points), p=chances / chances.sum())])
+    return np.array(centres)

@@ -1,0 +1,113 @@
+"""LMNN with a metric for each class."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from mlcore._limits import require_room
+from mlcore._parallel import own_threads
+from mlcore._parameters import with_parameters
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets
+from mlcore.constraints.labels import Classes
+from mlcore.constraints.sampling import nearest_friends
+from mlcore.distances.euclidean import pairwise_euclidean, squared_norms
+from mlcore.estimators.framed import (
+    held_near,
+    labelled_part,
+    working_dtype,
+)
+from mlcore.estimators.local.base import LocalLearner
+from mlcore.estimators.neighbors.lmnn import check_margins, global_chart
+from mlcore.estimators.pooling import pooled
+from mlcore.objectives.class_margins import ClassMargins
+from mlcore.objectives.pair_sums import pair_scatter
+from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
+from mlcore.solvers.working_set import minimise_margins
+
+
+@with_parameters
+class MultiMetricLMNN(LocalLearner):
+    """`LMNN` with a metric for each class: the distance to a training row is measured by its class's metric.
+
+    All the metrics are learned together, so their distances are comparable (Weinberger and Saul, JMLR 2009). As there,
+    they start from a global `LMNN`. `MultiMetricLMNN(alpha=0, max_impostors=None, n_basis=None)` has the paper's
+    objective. The distance is not symmetric and has no embedding. A row of B that was not trained on takes the class
+    of the nearest that was. Takes labels, or `Chunklets` as the labels of some rows.
+
+    Parameters
+    ----------
+    n_basis : int or None
+        How many principal directions of the global metric the classes' metrics work on.
+    alpha : float
+        The strength of a pull of each metric towards the global one.
+    n_neighbors, push, max_impostors, max_samples, scale, max_iter, tol, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    class_components_ : array of shape (n_classes, n_basis, n_features)
+        Each class's G, in the order of the sorted labels.
+    target_neighbors_ : array of shape (n_rows_trained_on, n_neighbors)
+    scale_, n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Chunklets,)
+
+    _: KW_ONLY
+    n_basis: int | None = 64
+    alpha: float = 20.0
+    n_neighbors: int = 3
+    push: float = 0.5
+    max_impostors: int | None = 24
+    max_samples: int | None = 20_000
+    scale: str | None = "auto"
+    max_iter: int = 1000
+    tol: float = 3e-3
+    random_state: Seed = None
+    verbose: bool = False
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_margins(self)
+
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        random = check_random_state(self.random_state)
+        X, classes = pooled(*labelled_part(X, supervision), self.max_samples, random)
+        assert isinstance(classes, Classes)
+        self._chart = global_chart(self, X, classes, random)
+        points, self._codes = self._keep_owners(X), classes.codes
+        self.target_neighbors_ = nearest_friends(points, classes.codes, self.n_neighbors)
+        order, rank = random.permutation(len(points)), points.shape[1]
+        loss = ClassMargins(
+            points[order].astype(working_dtype(self.scale_, self.tol)),
+            classes.codes[order],
+            self.push,
+            self.max_impostors,
+        )
+        loss.set_targets(np.argsort(order)[self.target_neighbors_[order]])
+        require_room(
+            (classes.codes.max() + 1) * rank, 25 * rank, "The solver's state for all classes", "Give a smaller n_basis"
+        )
+        start = np.tile(np.eye(rank), (classes.codes.max() + 1, 1, 1))
+        steps = LBFGS(start, inverse_curvature(pair_scatter(loss.points, loss.target_pairs)))
+        with self._iterations() as progress, own_threads():
+            self._factors = minimise_margins(
+                steps, held_near(loss.of_factor, start, self.alpha), loss.refresh, [loss], progress
+            )
+        self.class_components_ = np.array([self._chart.lift(factor, X.shape[1]) for factor in self._factors])
+
+    def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        codes, squares = self._codes[self._owner_of(second)], np.empty((len(first), len(second)))
+        for code in np.unique(codes):
+            turn = self._factors[code].T
+            squares[:, codes == code] = pairwise_euclidean(first @ turn, second[codes == code] @ turn) ** 2
+        return squares
+
+    def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        codes, squares = self._codes[self._owner_of(second)], np.empty(len(first))
+        for code in np.unique(codes):
+            squares[codes == code] = squared_norms((first - second)[codes == code] @ self._factors[code].T)
+        return squares

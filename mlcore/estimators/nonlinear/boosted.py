@@ -1,0 +1,141 @@
+"""LMNN with a map made of regression trees."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import check_random_state
+
+from mlcore._checks import check_number
+from mlcore._parallel import own_threads
+from mlcore._parameters import with_parameters
+from mlcore._typing import Matrix, Seed
+from mlcore.constraints import Chunklets
+from mlcore.constraints.sampling import nearest_friends, random_friends
+from mlcore.distances.euclidean import squared_norms, unit_rows
+from mlcore.distances.trees import Forest
+from mlcore.estimators.base import EmbeddingLearner
+from mlcore.estimators.framed import labelled_sample
+from mlcore.estimators.neighbors.lmnn import check_margins, global_chart
+from mlcore.estimators.nonlinear.stopping import EarlyStopping, check_stopping
+from mlcore.objectives.large_margin import LargeMarginLoss
+from mlcore.solvers.progress import Progress
+
+_TREES_A_REFRESH = 5
+_ROWS_A_TREE = 3000
+
+
+@with_parameters
+class GradientBoostedLMNN(EmbeddingLearner):
+    """`LMNN`'s loss on a nonlinear map: the linear `LMNN`'s, plus regression trees fitted to the negative gradient.
+
+    Follows Kedem, Tyree, Weinberger, Sha and Lanckriet, NIPS 2012. `GradientBoostedLMNN(n_distant=0,
+    max_impostors=None)` has the paper's objective. The trees split on the linear map's coordinates, and are added until
+    held-out rows stop improving. Takes labels, or `Chunklets` as the labels of some rows.
+
+    Parameters
+    ----------
+    n_basis : int or None
+        The width of the embedding: this many principal directions of the linear map.
+    max_depth : int
+    learning_rate : float
+        How far a tree moves the rows, in units of the margin. It is halved until the loss falls.
+    n_distant : int
+        Target neighbours drawn from a row's whole class, besides the nearest. They join a class's separate clusters.
+    validation_fraction : float
+        The share of the rows that is held out, up to 1,000.
+    patience : int
+        Stop after this many trees without a gain of `tol` on the held-out rows.
+    max_iter : int
+        The most trees.
+    n_neighbors, push, max_impostors, max_samples, scale, normalize, random_state, verbose
+        As for `LMNN`.
+
+    Attributes
+    ----------
+    n_trees_ : int
+        The trees kept.
+    validation_scores_ : array of shape (n_iter_ + 1,)
+    scale_, n_iter_, converged_, objective_history_
+    """
+
+    _constraint_kinds = (Chunklets,)
+
+    _: KW_ONLY
+    n_basis: int | None = 48
+    max_depth: int = 5
+    learning_rate: float = 0.2
+    n_distant: int = 1
+    validation_fraction: float = 0.15
+    patience: int = 15
+    n_neighbors: int = 3
+    push: float = 0.5
+    max_impostors: int | None = 24
+    max_samples: int | None = 20_000
+    scale: str | None = "auto"
+    normalize: bool = False
+    max_iter: int = 500
+    tol: float = 1e-3
+    random_state: Seed = None
+    verbose: bool = False
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._forest.values.shape[1]
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_margins(self)
+        check_stopping(self)
+        check_number("max_depth", self.max_depth, 1, whole=True)
+        check_number("n_distant", self.n_distant, whole=True)
+
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        random = check_random_state(self.random_state)
+        X, classes = labelled_sample(self, X, supervision, random)
+        self._chart = global_chart(self, X, classes, random)
+        stopping = EarlyStopping(classes, self.validation_fraction, self.patience, random)
+        with self._iterations() as progress, own_threads():
+            trees, steps = self._boost(self._chart(X).astype(np.float32), stopping, progress, random)
+        self.n_trees_, self.validation_scores_ = stopping.best_step, np.array(stopping.scores)
+        self._forest = Forest.of(trees[: self.n_trees_], steps[: self.n_trees_], self._chart(X[:1]).shape[1])
+
+    def _boost(
+        self, points: np.ndarray, stopping: EarlyStopping, progress: Progress, random: np.random.RandomState
+    ) -> tuple[list[Any], list[float]]:
+        rows, codes, embedded = stopping.rows, stopping.supervision.codes, points.copy()
+        loss = LargeMarginLoss(points[rows], codes, self.push, self.max_impostors)
+        loss.set_targets(
+            np.hstack(
+                [nearest_friends(loss.points, codes, self.n_neighbors), random_friends(codes, self.n_distant, random)]
+            )
+        )
+        loss.smoothing, trees, steps = 0.3, [], []
+        stopping.improved(embedded, self.tol)
+        while progress.running:
+            if len(trees) % _TREES_A_REFRESH == 0:
+                loss.refresh_embedding(embedded[rows])
+            value, gradient = loss.of_embedding(embedded[rows])
+            some = random.permutation(len(rows))[:_ROWS_A_TREE]
+            tree = DecisionTreeRegressor(
+                max_depth=self.max_depth, min_samples_leaf=3, max_features=min(points.shape[1], 12), random_state=random
+            )
+            move = tree.fit(loss.points[some], -gradient[some]).predict(points).reshape(points.shape).astype(np.float32)
+            step = self.learning_rate / (float(np.sqrt(squared_norms(move).mean())) or 1)
+            for _ in range(8):
+                if (reached := loss.of_embedding(embedded[rows] + step * move[rows])[0]) < value:
+                    break
+                step /= 2
+            embedded += step * move
+            trees.append(tree.tree_)
+            steps.append(step)
+            progress.record(reached)
+            stopping.improved(embedded, self.tol)
+            progress.converged = stopping.exhausted
+        return trees, steps
+
+    def _embed(self, X: Matrix) -> np.ndarray:
+        points = self._chart(X)
+        points += self._forest(points)
+        return unit_rows(points) if self.normalize else points

@@ -1,0 +1,64 @@
+"""Regularized distance metric learning, online."""
+
+from dataclasses import KW_ONLY
+
+import numpy as np
+
+from mlcore._checks import check_choice, check_number
+from mlcore._parameters import with_parameters
+from mlcore._typing import Seed
+from mlcore.constraints import Pairs
+from mlcore.estimators.online.base import OnlineMahalanobis
+from mlcore.solvers.online import Stream, rdml_steps
+
+
+@with_parameters
+class RDML(OnlineMahalanobis):
+    """Online gradient steps on the pairs that a squared distance of 1 does not tell apart.
+
+    With z a pair's difference and y its sign, a mistake gives the projection of A − ηy·zzᵀ on the PSD cone (Jin, Wang
+    and Zhou, NIPS 2009). `RDML(margin=0, prior="zero", average=False, scale=None)` is the paper's, with its exact
+    projection. Takes `Pairs`, labels, or `Chunklets` as the labels of some rows.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Keep the directions of largest weight.
+    learning_rate : float
+        η. With a `scale`, squared distances start in units of the first batch's mean.
+    margin : float
+        A pair within this of the threshold counts as a mistake too.
+    prior : {"identity", "zero"}
+        Where A starts.
+    average, n_passes, n_neighbors, n_basis, scale, normalize, random_state
+        As for `LEGO`.
+
+    Attributes
+    ----------
+    components_, mean_, scale_, n_steps_
+    """
+
+    n_components: int | None = None
+    _: KW_ONLY
+    learning_rate: float = 0.02
+    margin: float = 0.5
+    prior: str = "identity"
+    average: bool = True
+    n_passes: int = 3
+    n_neighbors: int | None = 3
+    n_basis: int | None = 100
+    scale: str | None = "auto"
+    normalize: bool = False
+    random_state: Seed = None
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("learning_rate", self.learning_rate, 0, 1e100, above=True)
+        check_number("margin", self.margin)
+        check_choice("prior", self.prior, ("identity", "zero"))
+
+    def _start(self, points: np.ndarray, pairs: Pairs) -> Stream:
+        return Stream.starting_at(float(self.prior == "identity") * np.eye(points.shape[1]))
+
+    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None:
+        self._stream.advance(rdml_steps, points, columns, float(self.learning_rate), float(self.margin))

@@ -1,0 +1,25 @@
+"""One objective for each pool of rows, summed."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mlcore._parallel import map_blocks
+
+Part, Result = TypeVar("Part"), TypeVar("Result")
+
+
+def for_each(parts: Sequence[Part], work: Callable[[Part], Result]) -> list[Result]:
+    """Call `work` on each part, on all cores."""
+    return map_blocks(lambda one: work(parts[one.start]), len(parts), 1)
+
+
+def summed(losses: Sequence[Any]) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+    """The sum of the losses' `of_factor`."""
+
+    def objective(factor: np.ndarray) -> tuple[float, np.ndarray]:
+        values, gradients = zip(*for_each(losses, lambda loss: loss.of_factor(factor)), strict=True)
+        return sum(values), sum(gradients[1:], gradients[0])
+
+    return objective

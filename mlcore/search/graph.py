@@ -1,0 +1,84 @@
+"""faiss's hierarchical navigable small-world graph, held as plain arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mlcore._storable import storable
+
+_LINKS = 16
+_EFFORT_TO_BUILD = 80
+
+
+def faiss_module() -> Any:
+    try:
+        import faiss
+    except ImportError:
+        raise ImportError(
+            "kind='hnsw' needs faiss: install this package with its extra [faiss], or use kind='lsh'."
+        ) from None
+    return faiss
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """faiss's own file format is not used: it trusts its input, where these arrays can be checked."""
+
+    points: np.ndarray
+    levels: np.ndarray
+    neighbors: np.ndarray
+    entry: int
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Graph":
+        return cls(points[:0], np.empty(0, np.int32), np.empty(0, np.int32), -1).plus(points)
+
+    def plus(self, points: np.ndarray) -> "Graph":
+        faiss, index = faiss_module(), self._rebuilt()
+        index.add(points)
+        levels, neighbors = (faiss.vector_to_array(part) for part in (index.hnsw.levels, index.hnsw.neighbors))
+        return Graph(np.vstack([self.points, points]), levels, neighbors, index.hnsw.entry_point)
+
+    def search(self, queries: np.ndarray, k: int, n_candidates: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        faiss, before = faiss_module(), faiss_module().cvar.hnsw_stats.ndis
+        squares, found = self._index.search(queries, k, params=faiss.SearchParametersHNSW(efSearch=n_candidates))
+        return (
+            np.sqrt(squares, dtype=np.float64),
+            found,
+            np.full(len(queries), (faiss.cvar.hnsw_stats.ndis - before) / len(queries)),
+        )
+
+    @cached_property
+    def _index(self) -> Any:
+        return self._rebuilt()
+
+    def _rebuilt(self) -> Any:
+        faiss = faiss_module()
+        index = faiss.IndexHNSWFlat(self.points.shape[1], _LINKS)
+        index.hnsw.efConstruction = _EFFORT_TO_BUILD
+        if len(self.points):
+            offsets = self._checked_offsets(faiss.vector_to_array(index.hnsw.cum_nneighbor_per_level))
+            index.storage.add(self.points)
+            index.ntotal, graph = len(self.points), index.hnsw
+            faiss.copy_array_to_vector(self.levels.astype(np.int32), graph.levels)
+            faiss.copy_array_to_vector(offsets.astype(np.uint64), graph.offsets)
+            faiss.copy_array_to_vector(self.neighbors.astype(np.int32), graph.neighbors)
+            graph.entry_point, graph.max_level = int(self.entry), int(self.levels[self.entry]) - 1
+        return index
+
+    def _checked_offsets(self, slots: np.ndarray) -> np.ndarray:
+        """Every link must lead to a point that reaches the link's own level."""
+        count, levels, links = len(self.points), self.levels, self.neighbors
+        if levels.shape == (count,) and 0 <= self.entry < count and 1 <= levels.min() <= levels.max() < len(slots):
+            offsets = np.concatenate([[0], np.cumsum(slots[levels], dtype=np.int64)])
+            if links.shape == (offsets[-1],) and -1 <= links.min() <= links.max() < count:
+                upper = (
+                    offsets[:-1][levels > level, None] + np.arange(slots[level], slots[level + 1])
+                    for level in range(1, levels.max())
+                )
+                if all(((links[own] < 0) | (levels[links[own]] > level)).all() for level, own in enumerate(upper, 1)):
+                    return offsets
+        raise ValueError("The stored graph is damaged. Build the index again.")

@@ -1,0 +1,191 @@
+"""A gallery that answers nearest-neighbour queries under a learned metric."""
+
+import os
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import BallTree
+from sklearn.utils import check_array, check_random_state
+
+from mlcore import persistence
+from mlcore._checks import check_choice, check_number
+from mlcore._parameters import with_parameters
+from mlcore._storable import storable
+from mlcore._typing import Matrix, MatrixLike, Seed
+from mlcore.search.exact import highest_scores, nearest_neighbors
+from mlcore.search.graph import Graph
+from mlcore.search.hashing import HashTables
+
+KINDS = ("exact", "lsh", "ball_tree", "hnsw")
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class ExactPoints:
+    """The two exact kinds."""
+
+    points: np.ndarray
+    by_tree: bool
+
+    def plus(self, points: np.ndarray) -> "ExactPoints":
+        return ExactPoints(np.vstack([self.points, points]), self.by_tree)
+
+    def search(self, queries: np.ndarray, k: int, n_candidates: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if not self.by_tree:
+            return *nearest_neighbors(self.points, queries, k=k), np.full(len(queries), len(self.points))
+        self._tree.reset_n_calls()
+        return *self._tree.query(queries, k), np.full(len(queries), self._tree.get_n_calls() / len(queries))
+
+    @cached_property
+    def _tree(self) -> BallTree:
+        return BallTree(self.points)
+
+
+@with_parameters
+class NeighborIndex(BaseEstimator):
+    """Nearest neighbours in a gallery under a fitted metric, exactly or approximately.
+
+    If the metric is an online one, the index notices that it has moved and files the gallery again before it answers.
+
+    Parameters
+    ----------
+    metric : fitted estimator, optional
+        It is used as it is, not cloned. None is the Euclidean distance. A metric without `transform` can only be
+        searched exactly.
+    kind : {"exact", "lsh", "ball_tree", "hnsw"}
+        Matrix products; hashing by sign(rᵀGx), with a kernelized metric's Gφ(x) in Gx's place (Jain, Kulis and
+        Grauman, CVPR 2008); scikit-learn's ball tree, which is exact and pays below some 15 dimensions; or faiss's
+        graph, which needs the extra `faiss`. The two approximate kinds work in float32.
+    n_candidates : int, optional
+        More is slower and finds more. For "lsh" it is how many rows a query is compared with, by default 4√n; for
+        "hnsw", the length of the search's queue, by default 64. It may be changed after building.
+    n_tables : int
+        For "lsh".
+    random_state : int, RandomState or None
+        For "lsh".
+
+    Attributes
+    ----------
+    n_items_ : int
+    searched_share_ : float
+        The mean share of the gallery that the last queries were compared with.
+    """
+
+    metric: Any = None
+    kind: str = "exact"
+    _: KW_ONLY
+    n_candidates: int | None = None
+    n_tables: int = 24
+    random_state: Seed = 0
+
+    def build(self, X: MatrixLike) -> Self:
+        """Make the rows of X the gallery, numbered from 0."""
+        check_choice("kind", self.kind, KINDS)
+        check_number("n_tables", self.n_tables, 1, whole=True)
+        if self.metric is not None and not hasattr(self.metric, "pairwise_scores"):
+            raise ValueError(f"metric must be one of mlcore's methods, or None; got {self.metric!r}.")
+        if not self._embeds and self.kind != "exact":
+            raise ValueError(f"{type(self.metric).__name__} has no embedding, so only kind='exact' can search it.")
+        rows = self._checked(X)
+        self._kept = rows.copy() if not self._embeds or hasattr(self.metric, "partial_fit") else None
+        self._seed = check_random_state(self.random_state).randint(2**31)
+        self._file(rows)
+        return self
+
+    def add(self, X: MatrixLike) -> Self:
+        """Append rows to the gallery, or start one. Adding many at once is much faster than one by one."""
+        if not hasattr(self, "n_items_"):
+            return self.build(X)
+        rows = self._checked(X, like_gallery=True)
+        self._follow_metric()
+        if self._store is not None:
+            self._store = self._store.plus(self._embedded(rows))
+        if self._kept is not None:
+            both = [self._kept, rows]
+            self._kept = sparse.vstack(both, "csr") if any(map(sparse.issparse, both)) else np.vstack(both)
+        self.n_items_ += rows.shape[0]
+        return self
+
+    def query(self, X: MatrixLike, k: int = 10) -> tuple[np.ndarray, np.ndarray]:
+        """Return distances and gallery row numbers of shape (len(X), k), nearest first.
+
+        For a metric without an embedding, the distances are its negated scores.
+        """
+        rows = self._checked(X, like_gallery=True)
+        check_number("k", k, 1, self.n_items_, whole=True)
+        check_number("n_candidates", self.n_candidates, 1, whole=True, also=(None,))
+        self._follow_metric()
+        if self._store is None:
+            scores, found = highest_scores(self.metric._scores, self._kept, rows, k=k)
+            self.searched_share_ = 1.0
+            return -scores, found
+        queries, effort = self._embedded(rows), 64 if self.kind == "hnsw" else int(4 * self.n_items_**0.5)
+        distances, found, compared = self._store.search(queries, k, max(self.n_candidates or effort, k))
+        if (short := (found < 0).any(axis=1)).any():
+            distances[short], found[short] = nearest_neighbors(self._store.points, queries[short], k=k)
+            compared[short] = self.n_items_
+        self.searched_share_ = min(float(compared.mean()) / self.n_items_, 1.0)
+        return distances, found
+
+    def refresh(self) -> Self:
+        """File the gallery again under the metric as it is now. `query` and `add` do this when they need to."""
+        if self._kept is None:
+            raise ValueError(
+                "The metric has changed, and only an online metric's index keeps its rows. Build it again."
+            )
+        self._file(self._kept)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the index and its metric to one file, as `mlcore.save` does."""
+        persistence.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, custom_objects: dict[str, Any] | None = None) -> Self:
+        """Read what `save` wrote, as `mlcore.load` does."""
+        if not isinstance(index := persistence.load(path, custom_objects=custom_objects), cls):
+            raise ValueError(f"{path} holds a {type(index).__name__}, not an index.")
+        return index
+
+    @property
+    def _embeds(self) -> bool:
+        return self.metric is None or hasattr(self.metric, "transform")
+
+    def _checked(self, X: MatrixLike, *, like_gallery: bool = False) -> Matrix:
+        if like_gallery and not hasattr(self, "n_items_"):
+            raise ValueError("The index is empty: call build first.")
+        if self.metric is not None and hasattr(X, "columns"):
+            self.metric.pairwise_scores(X[:1])  # checks the names
+        rows = check_array(X, accept_sparse=self.metric is not None and "csr", dtype=(np.float64, np.float32))
+        if like_gallery and self.metric is None and rows.shape[1] != self._witnesses.shape[1]:
+            raise ValueError(f"X has {rows.shape[1]} columns and the gallery has {self._witnesses.shape[1]}.")
+        return rows
+
+    def _embedded(self, rows: Matrix) -> np.ndarray:
+        points = rows if self.metric is None else self.metric._embedding(rows)
+        return np.array(points, np.float32 if self.kind in ("lsh", "hnsw") else None, order="C")
+
+    def _file(self, rows: Matrix) -> None:
+        self._store: Any = None
+        self._witnesses = rows[:4].copy()
+        if self._embeds:
+            points, self._witnessed = self._embedded(rows), self._embedded(self._witnesses)
+            if self.kind == "lsh":
+                self._store = HashTables(points, self.n_tables, self._seed)
+            else:
+                self._store = Graph.of(points) if self.kind == "hnsw" else ExactPoints(points, self.kind == "ball_tree")
+        else:
+            self.metric._scores(self._witnesses, self._witnesses)  # an unfitted metric, or the wrong columns, fail here
+        self.n_items_ = rows.shape[0]
+
+    def _follow_metric(self) -> None:
+        """A few rows show whether the metric has moved."""
+        if self._store is None:
+            return
+        now = self._embedded(self._witnesses)
+        if now.shape != self._witnessed.shape or np.abs(now - self._witnessed).max() > 1e-6 * np.abs(now).max():
+            self.refresh()

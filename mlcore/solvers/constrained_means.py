@@ -1,0 +1,168 @@
+"""MPCK-means' alternation between assignments, centres and a metric for each cluster."""
+
+import numpy as np
+from numba import njit
+
+from mlcore.distances.euclidean import squared_norms
+from mlcore.objectives.pair_sums import pair_products
+from mlcore.objectives.regularizers import map_spectrum
+from mlcore.search import nearest_neighbors
+from mlcore.solvers.progress import Progress
+
+
+class ConstrainedMeans:
+    """Holds `labels`, `centres` and `metrics`: a matrix a cluster, or the vectors of their diagonals."""
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        pairs: np.ndarray,
+        must: np.ndarray,
+        weights: np.ndarray,
+        *,
+        diagonal: bool,
+        shared: bool,
+        shrinkage: float,
+    ) -> None:
+        self.points, self._pairs, self._must, self._weights = points, pairs, must, weights
+        self._diagonal, self._shared, self._shrinkage = diagonal, shared, shrinkage
+        ends = np.concatenate([pairs[:, 0], pairs[:, 1]])
+        order = np.argsort(ends, kind="stable")
+        self._starts = np.searchsorted(ends[order], np.arange(len(points) + 1))
+        self._links = np.column_stack([np.concatenate([pairs[:, 1], pairs[:, 0]]), np.tile(np.arange(len(pairs)), 2)])[
+            order
+        ]
+
+    def run(self, centres: np.ndarray, progress: Progress, random: np.random.RandomState) -> None:
+        """The farthest pair moves with the metric, so the objective can rise; the run ends when it stops falling."""
+        self.centres, self.labels, best = centres, np.full(len(self.points), -1), None
+        spread = float(np.mean(nearest_neighbors(centres, self.points)[0] ** 2) / self.points.shape[1]) or 1.0
+        identity = np.ones(self.points.shape[1]) if self._diagonal else np.eye(self.points.shape[1])
+        self.metrics = np.array([identity / spread] * len(centres))
+        self._measure()
+        while progress.running:
+            before = self.labels.copy()
+            _assign(
+                self._costs,
+                self._pair_costs,
+                self._must,
+                self._starts,
+                self._links,
+                random.permutation(len(before)),
+                self.labels,
+            )
+            self._update()
+            self._measure()
+            progress.record(value := self.objective())
+            stalled = best is not None and value >= best[0] - progress.tol * len(before)
+            progress.converged = stalled or np.array_equal(before, self.labels)
+            if best is None or value < best[0]:
+                best = (value, self.labels.copy(), self.centres, self.metrics)
+        assert best is not None
+        self.value, self.labels, self.centres, self.metrics = best
+
+    def objective(self) -> float:
+        (first, second), every = self.labels[self._pairs.T], np.arange(len(self._pairs))
+        fines = (self._pair_costs[every, first] + self._pair_costs[every, second]) / 2
+        return float(
+            self._costs[np.arange(len(self.labels)), self.labels].sum() + fines @ (self._must != (first == second))
+        )
+
+    def _measure(self) -> None:
+        """Find what each row costs in each cluster, and what each pair would if it were broken there."""
+        self._costs, self._pair_costs = (
+            np.empty((len(self.points), len(self.centres))),
+            np.empty((len(self._pairs), len(self.centres))),
+        )
+        self._farthest = []
+        for cluster, (centre, metric) in enumerate(zip(self.centres, self.metrics, strict=True)):
+            embedded, log_determinant = embed(self.points - centre, metric)
+            self._costs[:, cluster] = squared_norms(embedded) - log_determinant
+            squares, ends = pair_products(embedded, embedded, self._pairs), _farthest_pair(embedded)
+            widest = np.sum((embedded[ends[0]] - embedded[ends[1]]) ** 2)
+            self._pair_costs[:, cluster] = self._weights * np.where(
+                self._must, squares, np.maximum(widest - squares, 0)
+            )
+            self._farthest.append(ends)
+
+    def _update(self) -> None:
+        sizes, (first, second) = np.bincount(self.labels, minlength=len(self.centres)), self.labels[self._pairs.T]
+        self.centres, scatters = self.centres.copy(), []
+        for cluster, size in enumerate(sizes):
+            members = self.points[self.labels == cluster]
+            self.centres[cluster] = members.mean(axis=0) if size else self.centres[cluster]
+            parted = self._must & ((first == cluster) != (second == cluster))
+            joined = ~self._must & (first == cluster) & (second == cluster)
+            pairs = np.vstack([self._pairs[parted], self._pairs[joined], self._farthest[cluster]])
+            weights = np.concatenate([self._weights[parted] / 2, -self._weights[joined], [self._weights[joined].sum()]])
+            gaps = np.vstack([members - self.centres[cluster], self.points[pairs[:, 0]] - self.points[pairs[:, 1]]])
+            weighted = gaps * np.concatenate([np.ones(size), weights])[:, None]
+            scatters.append((weighted * gaps).sum(axis=0) if self._diagonal else weighted.T @ gaps)
+        self.metrics = np.array(
+            [self._inverse(covariance) for covariance in self._covariances(np.array(scatters), sizes)]
+        )
+
+    def _covariances(self, scatters: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+        """Shrinkage goes half towards the clusters' common covariance, and half towards a multiple of the identity."""
+        common = scatters.sum(axis=0) / sizes.sum()
+        level = (
+            common.mean() * np.ones(len(common))
+            if self._diagonal
+            else np.trace(common) / len(common) * np.eye(len(common))
+        )
+        own = [
+            common if self._shared or size < 2 else scatter / size
+            for scatter, size in zip(scatters, sizes, strict=True)
+        ]
+        return [(1 - self._shrinkage) * one + self._shrinkage * (common + level) / 2 for one in own]
+
+    def _inverse(self, covariance: np.ndarray) -> np.ndarray:
+        floor = 1e-6 * float(np.mean(self.points**2))  # broken cannot-links can leave it indefinite
+        return (
+            1 / np.maximum(covariance, floor)
+            if self._diagonal
+            else map_spectrum(covariance, lambda values: 1 / np.maximum(values, floor))
+        )
+
+
+def embed(points: np.ndarray, metric: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return points whose Euclidean distance is the metric's, and the metric's log determinant."""
+    if metric.ndim == 1:
+        return points * np.sqrt(metric), float(np.log(metric).sum())
+    root = np.linalg.cholesky(metric)
+    return points @ root, 2 * float(np.log(np.diag(root)).sum())
+
+
+def _farthest_pair(points: np.ndarray) -> np.ndarray:
+    """Exact up to 256 rows. Beyond, the search is among the 256 that lie farthest out."""
+    centred = points - points.mean(axis=0)
+    outer = np.argsort(-squared_norms(centred), kind="stable")[:256]
+    lengths = squared_norms(centred[outer])
+    return outer[
+        list(
+            np.unravel_index(
+                (lengths[:, None] + lengths - 2 * centred[outer] @ centred[outer].T).argmax(), (len(outer),) * 2
+            )
+        )
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _assign(
+    costs: np.ndarray,
+    pair_costs: np.ndarray,
+    must: np.ndarray,
+    starts: np.ndarray,
+    links: np.ndarray,
+    order: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Give each row in turn its cheapest cluster, given where the others are."""
+    for row in order:
+        own = costs[row].copy()
+        for link in range(starts[row], starts[row + 1]):
+            theirs, pair = labels[links[link, 0]], links[link, 1]
+            for cluster in range(len(own) if theirs >= 0 else 0):
+                if must[pair] != (cluster == theirs):
+                    own[cluster] += (pair_costs[pair, cluster] + pair_costs[pair, theirs]) / 2
+        labels[row] = own.argmin()
