@@ -52,14 +52,14 @@ class ActivityRecognition(PipelineTask):
     application = _Application()
 
     classes = Flag("Use only these activities, separated by commas.")
-    rate = Flag("How many rows a second the sensor recordings have.", "50")
+    rate = Flag("How many rows a second the sensor recordings have. Default: by their time column, else 50.")
     window = Flag("The seconds that one description covers. Default: 2.56 for sensors, 1.2 for video.")
     unknown_rate = Flag("The share of new recordings that you expect to show an unknown activity.", "0.1")
 
     def options(self) -> dict[str, Any]:
         return {
             "classes": parse_list(self.classes),
-            "rate": parse_number("--rate", self.rate, 0.001, 10**6),
+            "rate": parse_number("--rate", self.rate, 0.001, 10**6) if self.rate else None,
             "window": parse_number("--window", self.window, 0.01, 3600) if self.window else None,
             "unknown_rate": parse_number("--unknown-rate", self.unknown_rate, 0.001, 0.999),
         }

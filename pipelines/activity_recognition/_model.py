@@ -35,7 +35,8 @@ class ActivityModel(StoredModel[Voters]):
         return dataset
 
     def _read_labelled(self, data: Path, reading: Mapping[str, str]) -> Dataset:
-        reader = RecordingReader(reading.get("label_column", ""), rate=self.features.get("rate", 1.0))
+        rate, timed = self.features.get("rate", 1.0), self.features.get("timed", False)
+        reader = RecordingReader(reading.get("label_column", ""), rate=rate, timed=timed)
         return drop_unlabelled(Dataset(reader.labelled(data, Sources())[0]))
 
     def _rank(self, items: Sequence[Item], features: Features, top_k: int) -> Iterator[list[Answer]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines._errors import UnreadableItem
 from pipelines.activity_recognition._experiment import ActivityExperiment
-from pipelines.readers.recordings import read_signals
+from pipelines.readers.sensors import read_signals
 from pipelines.reporting.charts import COLOURS, drawing, short
 from pipelines.reporting.parts import Card, Cards, Chart, Charts, Section, Strip, Table
 from pipelines.reporting.plots import confusion_matrix
@@ -90,7 +90,8 @@ class ActivityReport(ReportSections[ActivityExperiment]):
         start, end = item.content or (0, _SECONDS_DRAWN)
         with suppress(UnreadableItem):
             rows = slice(round(start * recipe["rate"]), round(min(end, start + _SECONDS_DRAWN) * recipe["rate"]))
-            signals = read_signals(Path(item.path), recipe["channels"])[rows, :3]
+            rate = recipe["rate"] if recipe.get("timed") else None
+            signals = read_signals(Path(item.path), recipe["channels"], rate)[rows, :3]
             with drawing(f"{item.label}: {item.id}", "Seconds", "Reading", height=2.4) as (axes, chart):
                 lines = [
                     axes.plot(np.arange(len(own)) / recipe["rate"], own, color=colour, linewidth=1)[0]

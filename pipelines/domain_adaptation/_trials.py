@@ -3,12 +3,29 @@
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.domain_adaptation._domains import SOURCE
 from pipelines.readers.dataset import GALLERY, Dataset
 from pipelines.study.settings import Settings
 from pipelines.study.splits import Fold, Split, inner_folds, item_groups, make_split
 
 
 def split_target(dataset: Dataset, settings: Settings) -> Split:
+    """The source is in every fold, so an image that it holds too is never tested or validated on."""
+    split = _draw(dataset, settings)
+    known = {item.digest for item in dataset.items if item.id.startswith(SOURCE)} - {None}
+    seen = {row for row, item in enumerate(dataset.items) if item.side != GALLERY and item.digest in known}
+
+    def unseen(rows: list[int]) -> list[int]:
+        return [row for row in rows if row not in seen]
+
+    folds = [Fold(f.train, unseen(f.test), [(a, unseen(b)) for a, b in f.inner if unseen(b)]) for f in split.folds]
+    if not (folds := [fold for fold in folds if fold.test and fold.inner]):
+        raise InputError(f"{settings.data}: its labelled images are copies of the source's, so none can be tested.")
+    notes = [f"{len(seen):,} target image(s) are copies of the source's, and are not tested."] * bool(seen)
+    return Split(folds, split.groups, split.notes + notes)
+
+
+def _draw(dataset: Dataset, settings: Settings) -> Split:
     count, n_trials = settings.options["target_labels"], settings.options["trials"]
     if count is None:
         return make_split(dataset, settings, stratified=True)

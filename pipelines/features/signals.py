@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pipelines._errors import UnreadableItem
 from pipelines.features.extractor import Extractor, Prepared, Recipe
-from pipelines.readers.recordings import read_signals
+from pipelines.readers.sensors import read_signals
 
 _WINDOWS_AT_ONCE = 512
 _BAND_EDGES = (0.0, 0.03, 0.06, 0.09, 0.125, 0.19, 0.26, 0.38, 0.6)  # shares of the highest frequency
@@ -17,10 +17,11 @@ _MOST_CORRELATED = 12
 class SignalExtractor(Extractor):
     def __init__(self, recipe: Recipe) -> None:
         self._channels, self._rate = recipe["channels"], recipe["rate"]
+        self._clock_rate = self._rate if recipe.get("timed") else None
         self._length = max(round(recipe["window"] * recipe["rate"]), 16)
 
     def prepare(self, path: Path) -> Prepared:
-        signals, hop = read_signals(path, self._channels), self._length // 2
+        signals, hop = read_signals(path, self._channels, self._clock_rate), self._length // 2
         if len(signals) < self._length:
             raise UnreadableItem(f"it is shorter than one window of {self._length} rows")
         if not np.ptp(signals, axis=0).any():

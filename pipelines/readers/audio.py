@@ -13,6 +13,7 @@ RATE = 22_050
 _THROUGH_FFMPEG = frozenset({".m4a", ".aac", ".wma", ".mp4"})
 AUDIO_SUFFIXES = _THROUGH_FFMPEG | {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
 _SECONDS, _MOST_EXCERPTS, _SHORTEST = 5.0, 8, 1.0
+_MOST_FRAMES = 2**22  # more than 5 s at 768 kHz; a damaged header may claim any rate
 
 
 def read_excerpts(path: Path) -> list[np.ndarray]:
@@ -42,15 +43,19 @@ def _by_libsndfile(path: Path) -> Iterator[np.ndarray]:
 
     with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
         for place, start in enumerate(_starts(min(file.frames / file.samplerate, 1e6))):
+            length, is_cut = min(int(_SECONDS * file.samplerate), file.frames, _MOST_FRAMES), False
+            channels = np.full((length, file.channels), np.nan, np.float32)
             try:
                 file.seek(int(start * file.samplerate))
-                channels = file.read(int(_SECONDS * file.samplerate), dtype="float32", always_2d=True)
-            except RuntimeError:
-                if place:  # a file that was cut off keeps what came before
-                    return
-                raise
+                channels = file.read(out=channels)
+            except RuntimeError:  # a file that was cut off keeps what came before
+                channels, is_cut = channels[~np.isnan(channels[:, 0])], True
+                if not (place or len(channels)):
+                    raise
             if len(channels):
                 yield librosa.resample(np.nan_to_num(channels.mean(axis=1)), orig_sr=file.samplerate, target_sr=RATE)
+            if is_cut:
+                return
 
 
 def _by_ffmpeg(path: Path) -> Iterator[np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pipelines.readers.limits import changed_limits
 from pipelines.readers.sources import Sources
 from pipelines.readers.text import printable
 from pipelines.storage.records import Record
@@ -38,6 +39,7 @@ class Dataset:
     grouped_by: str = ""
     about: dict[str, Any] = field(default_factory=dict)  # JSON data of the reader's own
     values: np.ndarray | None = None  # a table's numbers, a row an item
+    limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
 
     def keeping(self, rows: Sequence[int]) -> Self:
         values = None if self.values is None else self.values[list(rows)]

@@ -1,5 +1,6 @@
 """Documents: text files in folders by class, lists with a text column, or documents with queries and qrels."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from pipelines._errors import InputError
 from pipelines.readers import structure
 from pipelines.readers.dataset import Dataset, Item, file_item
 from pipelines.readers.labels import settle_classes
+from pipelines.readers.limits import OverLimit
 from pipelines.readers.listings import LISTING_SUFFIXES, read_listing
 from pipelines.readers.qrels import find_qrels, judge_queries
 from pipelines.readers.records import RecordFlags, make_ids_distinct
 from pipelines.readers.sources import Sources, is_own_output
-from pipelines.readers.text import read_text, suffix_of
+from pipelines.readers.text import read_text, suffix_of, visible
 from pipelines.storage.keys import content_key
 
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
@@ -56,9 +58,8 @@ class DocumentReader(RecordFlags):
         if not items:
             raise InputError(f"{data} holds no documents: no text files, and no rows of a CSV or JSONL list.")
         for item in items:
-            words = (item.content or "").split()
-            item.digest = content_key(" ".join(words)) if words else None
-            item.fault = item.fault or "the document is empty" * (self.needs_text and not words)
+            item.digest = _wording(item.content or "")
+            item.fault = item.fault or "the document is empty" * (self.needs_text and not item.digest)
         return items
 
     def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources) -> list[Item]:
@@ -97,19 +98,32 @@ class DocumentReader(RecordFlags):
         if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS)).columns:
             flags = {**vars(self), "text_column": ""}
             return DocumentReader(**flags).documents(path, sources, labelled=False)
-        lines = [(*line.split(maxsplit=1), "")[:2] for line in text.split("\n") if line.strip()]
-        return [Item(name, content=words, fault="the query is empty" * (not words)) for name, words in lines]
+        filled = filter(None, (line.strip(" \t,;") for line in text.split("\n")))
+        lines = [(*re.split(r"[\s,;]+", line, maxsplit=1), "")[:2] for line in filled]
+        return [
+            Item(name.strip('"'), content=words, digest=_wording(words), fault="the query is empty" * (not words))
+            for name, words in lines
+        ]
+
+
+def _wording(text: str) -> str | None:
+    """Copies share it, however their lines are wrapped and whatever their letter case."""
+    words = visible(text).casefold().split()
+    return content_key(" ".join(words)) if words else None
 
 
 def _is_aside(path: Path, data: Path) -> bool:
     about_the_data = path.parent == data and path.name.lower().startswith(("readme", "licen", "source.md"))
-    return about_the_data or is_own_output(path) or path.name.lower() in ("thumbs.db", "desktop.ini")
+    return about_the_data or is_own_output(path)
 
 
 def _open(item: Item, sources: Sources) -> None:
     path = Path(item.path)
     try:
         item.content = "" if suffix_of(path) in _NOT_PLAIN else read_text(sources.use(path))
+    except OverLimit as error:
+        item.fault = str(error.for_item()).replace(str(path), "it")
+        return
     except InputError:
         item.fault = "the file is damaged, or cannot be read"
         return

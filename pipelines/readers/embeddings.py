@@ -1,12 +1,16 @@
 """The user's own vectors, keyed by item."""
 
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.readers.listings import LISTING_SUFFIXES, Listing, Row, read_listing
+from pipelines.readers.tables.arrays import read_numpy
+from pipelines.readers.tables.grids import read_delimited_sheet
+from pipelines.readers.tables.numbers import Numbers
+from pipelines.readers.tables.sheet import Sheet
+from pipelines.readers.text import composed, suffix_of
 
 _ID_NAMES = (
     "id",
@@ -28,7 +32,9 @@ def read_embeddings(path: Path) -> tuple[list[str], np.ndarray]:
     """Return ids and vectors from an .npz, or from a list with an id column and the numbers beside it."""
     if path.suffix.lower() == ".npz":
         ids, vectors = _from_archive(path)
-    elif path.suffix.lower() in LISTING_SUFFIXES:
+    elif suffix_of(path) in (".csv", ".tsv"):
+        ids, vectors = _from_sheet(read_delimited_sheet(path))
+    elif suffix_of(path) in LISTING_SUFFIXES:
         ids, vectors = _from_listing(read_listing(path, _ID_NAMES))
     else:
         raise InputError(f"{path}: embeddings must be in an .npz, CSV or JSONL file that also holds their ids.")
@@ -48,28 +54,47 @@ def read_embeddings(path: Path) -> tuple[list[str], np.ndarray]:
 
 def _from_archive(path: Path) -> tuple[list[str], list[np.ndarray]]:
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-    except (ValueError, OSError, EOFError, TypeError, zipfile.BadZipFile):
+        with path.open("rb") as file:
+            arrays = read_numpy(file, path)
+    except InputError:
+        raise
+    except Exception:  # the decoders raise nearly anything on damaged bytes
         raise InputError(
             f"{path} is damaged, or holds pickled objects, which are never read. Save ids as an array of str."
         ) from None
     matrices = [array for array in arrays.values() if array.ndim == 2 and array.dtype.kind in "fiu"]
     ids = next((arrays[name] for name in _ID_NAMES if name in arrays), None)
     if len(matrices) == 1 and ids is not None and ids.shape == (len(matrices[0]),):
-        return ids.astype(str).tolist(), list(matrices[0])
+        return list(map(composed, ids.astype(str).tolist())), list(matrices[0])
     if ids is None and all(array.ndim == 1 and array.dtype.kind in "fiu" for array in arrays.values()):
         return list(arrays), list(arrays.values())
     raise InputError(f"{path} must hold `ids` and one matrix with a row for each, or a vector under each id.")
 
 
+def _from_sheet(sheet: Sheet) -> tuple[list[str], list[np.ndarray]]:
+    """An unnamed index beside the ids, and columns without a number, are no part of the vectors."""
+    naming, numbers, columns = sheet.find(_ID_NAMES) or 0, Numbers(sheet), []
+    for column in _by_name(sheet.names):
+        if column != naming and sheet.names[column] != "unnamed 0":
+            values, odd = numbers.read(column)
+            if np.isfinite(values).any():
+                if odd:
+                    cell = sheet.columns[column][odd[0]]
+                    raise InputError(f"{sheet.place(odd[0])}: every cell but the id must be a number; got {cell!r}.")
+                columns.append(values)
+    if "" in (ids := sheet.texts(naming)):
+        raise InputError(f"{sheet.place(ids.index(''))}: the vector has no id.")
+    return ids, list(np.reshape(columns, (len(columns), len(ids))).T)
+
+
+def _by_name(names: list[str]) -> list[int]:
+    """So that two files may order their columns differently."""
+    return sorted(range(len(names)), key=lambda column: (len(names[column]), names[column]))
+
+
 def _from_listing(listing: Listing) -> tuple[list[str], list[np.ndarray]]:
     id_column = listing.find(_ID_NAMES) or 0
-
-    width = len(listing.columns or ()) or max((len(row.cells) for row in listing.rows), default=0)
-    columns = [column for column in range(width) if column != id_column]
-    if names := listing.columns:  # by name, so that two files may order them differently
-        columns.sort(key=lambda column: (len(names[column]), names[column]))
+    columns = [column for column in _by_name(listing.columns or []) if column != id_column]
 
     def vector(row: Row) -> np.ndarray:
         cells = [row.cell(column) for column in columns]
@@ -79,5 +104,5 @@ def _from_listing(listing: Listing) -> tuple[list[str], list[np.ndarray]]:
         except ValueError as error:
             raise InputError(f"{listing.place(row)}: every cell but the id must be a number ({error}).") from None
 
-    rows = [row for row in listing.rows if row.text(id_column)]  # pandas leaves its index column unnamed
+    rows = [row for row in listing.rows if row.text(id_column)]
     return [row.text(id_column) for row in rows], list(map(vector, rows))

@@ -9,16 +9,21 @@ from pipelines._errors import InputError
 from pipelines.readers import structure
 from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.images import IMAGE_SUFFIXES
-from pipelines.readers.labels import clean_label, drop_unlabelled
+from pipelines.readers.labels import clean_label, drop_unlabelled, label_key, unify_labels
 from pipelines.readers.listings import Listing
 from pipelines.readers.locator import Locator
+from pipelines.readers.numerals import lone_number
 from pipelines.readers.records import RecordFlags, find_media_list, located
 from pipelines.readers.sources import Sources
 from pipelines.readers.text import read_text
 
 _LEFT, _RIGHT = ("left", "image1", "file1", "first"), ("right", "image2", "file2", "second")
+_WHOLE = re.compile("[0-9]{1,9}")
 _ANSWERS = ("same", "label", "match", "class", "target")
-_MEANINGS = {"1|1.0|true|yes|y|same|match": True, "0|0.0|-1|false|no|n|different|mismatch": False}
+_MEANINGS = {
+    **dict.fromkeys((1, "true", "yes", "y", "same", "match"), True),
+    **dict.fromkeys((0, -1, "false", "no", "n", "different", "mismatch"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,8 @@ class FaceReader(RecordFlags):
     def read(self, data: Path, sources: Sources) -> Dataset:
         root = data if data.is_dir() else data.parent
         images = sources.files_in(root, IMAGE_SUFFIXES)
-        lfw = [p for p in sources.files_in(root, [".txt"]) if p == data or (root == data and p == root / "pairs.txt")]
+        texts = sources.files_in(root, [".txt"])
+        lfw = [p for p in texts if p == data or (p.parent == data and p.name.lower() == "pairs.txt")]
         listings = find_media_list(data, _LEFT, (*_RIGHT, *_ANSWERS), sources)
         if lfw or listings:
             faces, locator = _Faces(root, sources), Locator(root, images)
@@ -43,6 +49,7 @@ class FaceReader(RecordFlags):
             _name_people(dataset.items, pairs)
         elif root == data:
             dataset = drop_unlabelled(Dataset(self.people(data, sources), about={"pairs": None}))
+            dataset.notes += unify_labels(dataset.items)
         else:
             raise InputError(f"{data} is neither a pairs.txt nor a list with the columns left, right and same.")
         structure.assign_groups(dataset, "", chosen=False, pattern=self.group_pattern)
@@ -71,11 +78,11 @@ class FaceReader(RecordFlags):
             raise InputError(f"{listing.path} needs the columns left, right and same. {listing.describe_columns()}")
         pairs, fold = [], listing.find(["fold"])
         for row in listing.rows:
-            meanings = [same for words, same in _MEANINGS.items() if row.text(answer).lower() in words.split("|")]
-            if not meanings:
+            number = lone_number(row.text(answer))
+            if (same := _MEANINGS.get(row.text(answer).lower() if number is None else number)) is None:
                 raise InputError(f"{listing.place(row)}: {row.text(answer)!r} is neither same (1) nor different (0).")
             ids = [faces.add(row.text(listing.find(side)), locator) for side in (_LEFT, _RIGHT)]
-            pairs.append([*ids, meanings[0], row.text(fold) or None])
+            pairs.append([*ids, same, label_key(row.text(fold)) or None])
         return pairs
 
 
@@ -107,27 +114,25 @@ def list_faces(place: Path, sources: Sources) -> Dataset | None:
 
 def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[Any]]:
     """A line is `name i j` for a match and `name i other j` for none, after the numbers of folds and matches."""
-    lines = [
-        (n, line.split("\t") if "\t" in line.strip() else line.split())
-        for n, line in enumerate(read_text(path).split("\n"), 1)
-        if line.strip()
-    ]
-    counts = (
-        [int(cell) for cell in lines[0][1]]
-        if lines and re.fullmatch(r"[0-9]{1,9}( [0-9]{1,9})?", " ".join(lines[0][1]).strip())
-        else []
-    )
+    lines = [(n, cells) for n, line in enumerate(read_text(path).split("\n"), 1) if (cells := _pair_cells(line))]
+    has_counts = lines and len(lines[0][1]) <= 2 and all(map(_WHOLE.fullmatch, lines[0][1]))
+    counts = list(map(int, lines[0][1])) if has_counts else []
     lines, pairs = lines[bool(counts) :], []
     if counts and len(lines) != (expected := 2 * counts[0] * (counts[1] if counts[1:] else 1)):
         raise InputError(f"{path}, row 1: it promises {expected:,} pairs, but {len(lines):,} follow.")
     for place, (number, cells) in enumerate(lines):
-        cells = [cell.strip() for cell in cells if cell.strip()]
         sides = [cells[:2], [cells[0], cells[2]] if len(cells) == 3 else cells[2:]]
-        if len(cells) not in (3, 4) or not all(re.fullmatch("[0-9]{1,9}", index) for _, index in sides):
+        if len(cells) not in (3, 4) or not all(_WHOLE.fullmatch(index) for _, index in sides):
             raise InputError(f"{path}, row {number}: a pair is 'name 1 2', or 'name 1 other 2'.")
         ids = [faces.add(f"{name}/{name}_{int(index):04}", locator, name) for name, index in sides]
         pairs.append([*ids, len(cells) == 3, str(place // (2 * counts[1])) if counts[1:] else None])
     return pairs
+
+
+def _pair_cells(line: str) -> list[str]:
+    """A spreadsheet quotes names, and pads short rows with its delimiter."""
+    delimiter = next((mark for mark in "\t;," if mark in line.strip()), None)
+    return [text for cell in line.split(delimiter) if (text := cell.strip().strip('"'))]
 
 
 def _name_people(items: list[Item], pairs: list[list[Any]]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipelines._errors import UnreadableItem
+from pipelines.readers.limits import PIXELS, OverLimit
 
 _DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 _READABLE = frozenset(
@@ -18,6 +19,7 @@ _READABLE = frozenset(
 _UNSUPPORTED = frozenset([".heic", ".heif", ".avif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
 # Photos in a format we cannot decode are listed too, so that they are named and not passed over.
 IMAGE_SUFFIXES = _READABLE | _UNSUPPORTED
+_BRANDS = {b"heic": "HEIC", b"heix": "HEIC", b"mif1": "HEIC", b"msf1": "HEIC", b"avif": "AVIF", b"avis": "AVIF"}
 
 
 @contextmanager
@@ -30,7 +32,16 @@ def quiet_decoders() -> Iterator[None]:
 
 def open_image(path: Path) -> ImageFile.ImageFile:
     """Read the header alone. Only raster decoders are tried, whatever the file claims to be."""
-    return Image.open(path, formats=_DECODERS)
+    if Image.MAX_IMAGE_PIXELS and PIXELS.value > 2 * Image.MAX_IMAGE_PIXELS:  # Pillow refuses past twice its own
+        Image.MAX_IMAGE_PIXELS = int(min(PIXELS.value, 2**62) / 2) + 1
+    try:
+        image = Image.open(path, formats=_DECODERS)
+    except Image.DecompressionBombError:
+        raise PIXELS.refusal("the image") from None
+    if image.width * image.height > PIXELS.value:
+        image.close()
+        raise PIXELS.refusal("the image")
+    return image
 
 
 def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
@@ -38,7 +49,10 @@ def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
     try:
         with open_image(path) as stored:
             stored.draft(None, (2 * longest_side, 2 * longest_side))
-            picture = _on_white(_to_eight_bits(ImageOps.exif_transpose(stored)))
+            ImageOps.exif_transpose(stored, in_place=True)
+            picture = _on_white(_to_eight_bits(stored))
+    except OverLimit as error:
+        raise error.for_item() from MemoryError()
     except Exception as error:  # decoders raise nearly anything on damaged bytes
         raise UnreadableItem(explain_failure(path, error)) from error
     picture.thumbnail((longest_side, longest_side), Image.Resampling.BICUBIC)
@@ -71,12 +85,16 @@ def _on_white(picture: Image.Image) -> Image.Image:
 
 
 def explain_failure(path: Path, error: Exception) -> str:
-    if isinstance(error, Image.DecompressionBombError):
-        return "the image has too many pixels to decode safely"
+    if isinstance(error, OverLimit):
+        return str(error.for_item())
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     if not isinstance(error, UnidentifiedImageError):
         return f"the image is damaged ({error})"
     if path.suffix.lower() in _UNSUPPORTED:
         return f"{path.suffix[1:].upper()} is not supported: export it as JPEG"
-    return "the file is empty" if path.stat().st_size == 0 else "the file is damaged, or is not an image"
+    with path.open("rb") as file:
+        start = file.read(12)
+    if start[4:8] == b"ftyp" and start[8:] in _BRANDS:  # phones' photos often arrive under the name .jpg
+        return f"it is {_BRANDS[start[8:]]}, which is not supported: export it as JPEG"
+    return "the file is empty" if not start else "the file is damaged, or is not an image"

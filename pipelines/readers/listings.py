@@ -2,11 +2,10 @@
 
 import csv
 import io
-import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -14,7 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipelines._errors import InputError
-from pipelines.readers.text import read_text, suffix_of
+from pipelines.readers.json_values import json_values
+from pipelines.readers.limits import check_table
+from pipelines.readers.text import read_table_text, read_text, suffix_of
 
 LISTING_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
 _DELIMITERS = "\t;,|"
@@ -61,14 +62,14 @@ class Listing:
 
 @lru_cache(maxsize=2**16)
 def column_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def read_listing(path: Path, known_columns: Collection[str]) -> Listing:
     """Read the file. Its header is the early row that names the most of `known_columns`."""
     if suffix_of(path) in (".jsonl", ".ndjson", ".json"):
         return _read_json_records(path, read_text(path))
-    rows = read_delimited(path, read_text(path), known_columns)[0]
+    rows = read_delimited(path, read_table_text(path), known_columns)[0]
     start, n_known = _find_header(rows, set(map(column_key, known_columns)))
     if not n_known:
         return Listing(path, None, rows)
@@ -81,8 +82,8 @@ def read_delimited(
     path: Path, text: str, known_columns: Collection[str], delimiters: str = _DELIMITERS
 ) -> tuple[list[Row], str]:
     """Return the rows that are not empty, and the delimiter."""
-    known = set(map(column_key, known_columns))
-    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own hint
+    known, text = set(map(column_key, known_columns)), text.replace("\0", "")  # fixed-width exports pad with it
+    if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's own hint
         text, delimiter = text[declared.end() - 1 :], declared[1]
     else:
         delimiter = max(delimiters, key=lambda candidate: _fitness(text, candidate, known))
@@ -129,26 +130,13 @@ def without_empty_tail(cells: list[Any]) -> list[Any]:
     return cells
 
 
-def _json_values(path: Path, text: str) -> Iterable[tuple[int, Any]]:
-    """A value a line; or, where the whole file is one value, that or the entries of that list."""
-    with suppress(ValueError, RecursionError):
-        whole = json.loads(text)
-        yield from enumerate(whole if isinstance(whole, list) else [whole], start=1)
-        return
-    for line, content in enumerate(text.split("\n"), start=1):
-        try:
-            if content.strip():
-                yield line, json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, row {line}: not valid JSON ({getattr(error, 'msg', error)}).") from None
-
-
 def _read_json_records(path: Path, text: str) -> Listing:
-    records = list(_json_values(path, text))
+    records = list(json_values(path, text))
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{path}, row {line}: each line must be a JSON object, in braces.")
     names = {column_key(name): name for _, record in reversed(records) for name in record}
+    check_table(len(records), len(names), path)
     rows = []
     for line, record in records:
         values = {column_key(name): value for name, value in record.items()}

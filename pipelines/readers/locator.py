@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pipelines._errors import UnreadableItem
-from pipelines.readers.text import printable
+from pipelines.readers.text import printable, visible
 
 
 class Locator:
@@ -35,6 +35,8 @@ class Locator:
         matches = self._whole_names.get(plain) or self._by_ending.get(plain)
         if not matches and (plain.startswith("/") or plain[1:3] == ":/"):  # a path from another computer
             matches = next(filter(None, map(self._whole_names.get, _endings(plain))), None)
+        if not matches:  # a path from the folder above
+            matches = self._whole_names.get(plain.removeprefix(f"{_plain(self._root.name)}/"))
         if not matches:
             raise UnreadableItem("the file is missing")
         if len(matches) > 1:
@@ -43,7 +45,7 @@ class Locator:
 
 
 def _plain(name: str) -> str:
-    return printable(name).replace("\\", "/").casefold()
+    return " ".join(visible(printable(name)).replace("\\", "/").casefold().split())
 
 
 def _endings(name: str) -> list[str]:

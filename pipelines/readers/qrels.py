@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.readers.dataset import GALLERY, Dataset, Item
-from pipelines.readers.listings import Listing, Row, read_listing
+from pipelines.readers.listings import Listing, Row, column_key, read_listing
+from pipelines.readers.numerals import lone_number
 from pipelines.readers.sources import Sources
 from pipelines.readers.text import read_text
 
@@ -64,7 +65,9 @@ def _read(path: Path) -> list[tuple[Row, str, str, float]]:
     query, item, grade = map(listing.find, (_QUERIES, _ITEMS, _GRADES))
     if query is None or item is None:
         lines = enumerate(read_text(path).split("\n"), start=1)
-        rows = [Row(n, re.split(r"[\s,;]+", line.strip())) for n, line in lines if line.strip()[:1] not in "#"]
+        rows = [Row(n, cells) for n, line in lines if (cells := _cells(line)) and not cells[0].startswith("#")]
+        if rows and column_key(rows[0].cells[0]) in map(column_key, _QUERIES):  # a header set apart by spaces
+            rows = rows[1:]
         width = min(max(len(rows[0].cells), 2), 4) if rows else 4
         listing, (query, item, grade) = Listing(path, None, rows), {4: (0, 2, 3), 3: (0, 1, 2), 2: (0, 1, None)}[width]
         for row in rows:
@@ -72,8 +75,14 @@ def _read(path: Path) -> list[tuple[Row, str, str, float]]:
                 raise InputError(f"{listing.place(row)}: a judgement is 'query 0 document relevance', as on row 1.")
     judgements = []
     for row in listing.rows:
-        text = "1" if grade is None else row.text(grade).replace(",", ".")
-        if not re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]*)?", text):
-            raise InputError(f"{listing.place(row)}: the relevance {text!r} is not a number.")
-        judgements.append((row, row.text(query), row.text(item), float(text)))
+        value = 1.0 if grade is None else lone_number(row.text(grade))
+        if value is None or abs(value) >= 1e9:
+            raise InputError(f"{listing.place(row)}: the relevance {row.text(grade)!r} is not a number.")
+        judgements.append((row, row.text(query), row.text(item), value))
     return judgements
+
+
+def _cells(line: str) -> list[str]:
+    """Where spaces, tabs or semicolons part the cells, a comma between digits is decimal."""
+    is_parted = len(re.findall(r"[^\s;]+", re.sub(r"\s*,\s*", ",", line))) > 2
+    return re.findall(r'(?:[^\s,;"]|(?<=\d),(?=\d))+' if is_parted else r'[^\s,;"]+', line)

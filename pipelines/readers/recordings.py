@@ -3,27 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from pipelines._errors import InputError, UnreadableItem
+from pipelines._errors import InputError
 from pipelines.readers import structure
 from pipelines.readers.dataset import Dataset, Item, file_item
 from pipelines.readers.labels import label_key, settle_classes
-from pipelines.readers.listings import Listing, Row, column_key
+from pipelines.readers.listings import Listing
 from pipelines.readers.locator import Locator
+from pipelines.readers.numerals import lone_number, shown_mark, undecorated
 from pipelines.readers.records import RecordFlags, find_media_list, located
+from pipelines.readers.sensors import read_clock, read_signals, usual_channels, usual_rate
 from pipelines.readers.sources import Sources, is_own_output
-from pipelines.readers.tables.columns import Columns
-from pipelines.readers.tables.files import TABLE_SUFFIXES, open_sheet
-from pipelines.readers.tables.table import TableReader, some
+from pipelines.readers.tables.files import TABLE_SUFFIXES
+from pipelines.readers.tables.table import some
 from pipelines.readers.video import VIDEO_SUFFIXES
+
+__all__ = ["RecordingReader", "list_recordings", "read_signals"]
 
 _FILES = ("recording", "video", "path", "file", "filename", "clip")
 _LABELS = ("activity", "action", "label", "class", "target")
 _SUBJECTS = ("subject", "actor", "person", "user", "participant")
-_NOT_SIGNALS = re.compile(rf"(time\w*|t|seconds|ms|sample|frame|{'|'.join((*_LABELS, *_SUBJECTS))})")
+_USUAL_RATE = 50.0
 _WINDOWS = {"video": 1.2, "sensors": 2.56}
 
 
@@ -32,9 +36,10 @@ class RecordingReader(RecordFlags):
     """A segment's content is its start and its end, in seconds."""
 
     classes: Sequence[str] = ()
-    rate: float = 50.0
+    rate: float | None = None  # by default that of the time columns
     window: float | None = None
     needs_files: bool = True  # False when the user brings embeddings
+    timed: bool = False  # follow the time columns although `rate` is given
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items, grouped_by = self.labelled(data, sources)
@@ -68,13 +73,18 @@ class RecordingReader(RecordFlags):
         root = data if data.is_dir() else data.parent
         files = [path for path in sources.files_in(root, VIDEO_SUFFIXES | TABLE_SUFFIXES) if not is_own_output(path)]
         items, grouped_by, locator = [], self.group_column, Locator(root, files)
+        in_rows = []
         for listing in find_media_list(data, _FILES, (*_LABELS, *_SUBJECTS), sources):
             subject = listing.find(_SUBJECTS)
             grouped_by = self.group_column or ("" if subject is None else (listing.columns or [])[subject])
             listed = replace(self, group_column=grouped_by).listed_items(listing, (), _LABELS)
-            for item, row in zip(listed, listing.rows, strict=True):
-                items.append(item := located(item, row.text(listing.find(_FILES)), locator, root, sources))
-                self._cut(item, listing, row)
+            own = [
+                located(item, row.text(listing.find(_FILES)), locator, root, sources)
+                for item, row in zip(listed, listing.rows, strict=True)
+            ]
+            in_rows += _cut(own, listing)
+            items += own
+        self._rows_to_seconds(in_rows, _tables(items))
         if not items and root == data:
             videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
             items = self.filed_items(videos or [path for path in files if path.parent != root], root)
@@ -87,27 +97,16 @@ class RecordingReader(RecordFlags):
             )
         return items, grouped_by
 
-    def _cut(self, item: Item, listing: Listing, row: Row) -> None:
-        """start and stop count a table's rows, and a video's seconds. start_s and end_s are always seconds."""
-        in_seconds = listing.find(["start s"]) is not None
-        names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
-        if not any(texts := [row.text(listing.find(own)).replace(",", ".") for own in names]):
-            return
-        in_seconds = in_seconds or Path(item.path).suffix.lower() in VIDEO_SUFFIXES
-        if not in_seconds:  # rows are whole, so a mark within one separates thousands
-            texts = [re.sub(r"[.\s](?=[0-9]{3}\b)|\.0$", "", text) for text in texts]
-            if any("." in text for text in texts):
-                raise InputError(
-                    f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s."
-                )
-        if not all(re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?", text) for text in texts) or float(texts[0]) >= float(
-            texts[1]
-        ):
-            raise InputError(
-                f"{listing.place(row)}: a segment needs a start before its stop; got {' and '.join(texts)}."
-            )
-        unit = 1 if in_seconds else self.rate
-        item.id, item.content = f"{item.id}#{texts[0]}", [float(text) / unit for text in texts]
+    def _rows_to_seconds(self, segments: Sequence[Item], tables: Sequence[Path]) -> None:
+        found = usual_rate(tables) if segments and not self.rate else None
+        rate, clock_of = self.rate or found or _USUAL_RATE, cache(read_clock)
+        for item in segments:
+            rows = np.array(item.content)
+            if (found or self.timed) and item.digest and (clock := clock_of(Path(item.path))) is not None:
+                inside = np.minimum(rows, len(clock) - 1).astype(int)
+                item.content = (clock[inside] + (rows - inside) / rate).round(6).tolist()
+            else:
+                item.content = (rows / rate).tolist()
 
     def _recipe(self, dataset: Dataset, data: Path) -> dict[str, object]:
         if (
@@ -117,14 +116,56 @@ class RecordingReader(RecordFlags):
             raise InputError(f"{data} mixes videos and sensor recordings. Run one kind at a time.")
         if False not in kinds:
             return {"medium": "video", "window": self.window or _WINDOWS["video"]}
-        channels = _usual_channels(list(dict.fromkeys(Path(item.path) for item in dataset.items if item.digest)))
-        dataset.notes.append(f"The channels are {some(channels)}, taken to have {self.rate:g} rows a second (--rate).")
-        return {
-            "medium": "sensors",
-            "window": self.window or _WINDOWS["sensors"],
-            "rate": self.rate,
-            "channels": channels,
-        }
+        tables = _tables(dataset.items)
+        channels, found = usual_channels(tables, (*_LABELS, *_SUBJECTS)), None if self.rate else usual_rate(tables)
+        rate = self.rate or found or _USUAL_RATE
+        origin = "by the time column; --rate overrules it" if found else "--rate"
+        dataset.notes.append(f"The channels are {some(channels)}, taken to have {rate:g} rows a second ({origin}).")
+        recipe = {"medium": "sensors", "window": self.window or _WINDOWS["sensors"], "rate": rate, "channels": channels}
+        return recipe | {"timed": True} if found else recipe
+
+
+def _tables(items: Sequence[Item]) -> list[Path]:
+    paths = dict.fromkeys(Path(item.path) for item in items if item.digest)
+    return [path for path in paths if path.suffix.lower() not in VIDEO_SUFFIXES]
+
+
+def _cut(items: Sequence[Item], listing: Listing) -> list[Item]:
+    """Give each segment its start and end, and return those that count rows.
+
+    start and stop count a table's rows, and a video's seconds. start_s and end_s are always seconds.
+    """
+    in_seconds = listing.find(["start s"]) is not None
+    names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
+    columns, in_rows = list(map(listing.find, names)), []
+    cells = [[row.text(column) for column in columns] for row in listing.rows]
+    mark = shown_mark(undecorated(text) for texts in cells for text in texts)
+    for item, row, texts in zip(items, listing.rows, cells, strict=True):
+        if not any(texts):
+            continue
+        counts_rows = not (in_seconds or Path(item.path).suffix.lower() in VIDEO_SUFFIXES)
+        start, end = (_row_number(text) if counts_rows else _seconds(text, mark) for text in texts)
+        if start is None or end is None or not 0 <= start < end < 1e12:
+            raise InputError(
+                f"{listing.place(row)}: a segment needs a start before its stop; got {' and '.join(texts)}."
+            )
+        if counts_rows and (start % 1 or end % 1):
+            raise InputError(f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s.")
+        item.id, item.content = f"{item.id}#{start:.15g}", [start, end]
+        in_rows += [item] * counts_rows
+    return in_rows
+
+
+def _row_number(text: str) -> float | None:
+    """Rows are whole, so a mark before three digits separates thousands."""
+    return lone_number(re.sub(r"(?<=[0-9])[.,](?=[0-9]{3}\b)", "", text))
+
+
+def _seconds(text: str, mark: str) -> float | None:
+    """A number, or minutes and seconds as a player shows them."""
+    if not (shown := re.fullmatch(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]+)?)", text)):
+        return lone_number(text.removesuffix("s"), mark)
+    return 3600 * int(shown[1] or 0) + 60 * int(shown[2]) + float(shown[3].replace(",", "."))
 
 
 def list_recordings(place: Path, sources: Sources, *, medium: str | None) -> Dataset:
@@ -142,32 +183,3 @@ def list_recordings(place: Path, sources: Sources, *, medium: str | None) -> Dat
     if not items:
         raise InputError(f"{place} has no {'videos' if medium == 'video' else 'tables of sensor readings'}.")
     return Dataset(items)
-
-
-def read_signals(path: Path, channels: Sequence[str]) -> np.ndarray:
-    """A column a channel, found by name. Gaps are bridged by straight lines."""
-    try:
-        dataset = TableReader().match(open_sheet(path, Sources()), Columns(list(channels)))
-    except InputError as error:
-        raise UnreadableItem(str(error).replace(str(path), "it").replace("it, ", "").rstrip(".")) from None
-    assert dataset.values is not None
-    if np.isinf(dataset.values).any():
-        raise UnreadableItem(dataset.items[np.isinf(dataset.values).any(axis=1).argmax()].fault)
-    for name, column in zip(channels, dataset.values.T, strict=True):
-        if (gaps := np.isnan(column)).mean() > 0.5:
-            raise UnreadableItem(f"most of {name} is missing")
-        column[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), column[~gaps])
-    return dataset.values
-
-
-def _usual_channels(paths: list[Path]) -> list[str]:
-    found, complaints = [], []
-    for path in paths[:5]:
-        try:
-            names = TableReader(labels="none", numbers_only=True).read(path, Sources()).about["columns"]["names"]
-            found.append([name for name in names if not _NOT_SIGNALS.fullmatch(column_key(name))])
-        except InputError as error:
-            complaints.append(error)
-    if not any(found):
-        raise complaints[0] if complaints else InputError(f"{paths[0]} has no column of sensor readings.")
-    return max(filter(None, found), key=found.count)

@@ -1,5 +1,6 @@
 """What lists of records and folders by class share: ids, labels, groups, sides and times."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pipelines._errors import InputError, UnreadableItem
 from pipelines.readers import structure
 from pipelines.readers.dataset import Item, file_item
 from pipelines.readers.labels import clean_label
-from pipelines.readers.listings import LISTING_SUFFIXES, Listing, read_listing
+from pipelines.readers.listings import LISTING_SUFFIXES, Listing, read_listing, without_empty_tail
 from pipelines.readers.locator import Locator
 from pipelines.readers.sources import Sources, is_own_output
 from pipelines.readers.text import printable, suffix_of
@@ -71,7 +72,23 @@ def find_media_list(data: Path, file_columns: Sequence[str], known: Sequence[str
     found = sources.files_in(data, LISTING_SUFFIXES) if data.is_dir() else [data]
     paths = [p for p in found if data in (p, p.parent) and suffix_of(p) in LISTING_SUFFIXES and not is_own_output(p)]
     listings = (read_listing(sources.use(path), (*file_columns, *known)) for path in paths)
-    return [listing for listing in listings if listing.find(file_columns) is not None]
+    headed = (_with_header(listing, file_columns, named=listing.path == data) for listing in listings)
+    return [listing for listing in headed if listing.find(file_columns) is not None]
+
+
+def _with_header(listing: Listing, file_columns: Sequence[str], *, named: bool) -> Listing:
+    """A list of files without a header must not be passed over, or its labels would be lost unsaid."""
+    if listing.columns is not None or not listing.rows:
+        return listing
+    cells = [cell.strip().replace("\\", "/") for cell in without_empty_tail(listing.rows[0].cells[:])]
+    files = [os.path.isfile(listing.path.parent / cell) for cell in cells[:4]]  # noqa: PTH113  (Path's may raise)
+    if files == [True] and named:
+        return replace(listing, columns=["path"])
+    if files in ([True, True], [True, True, False]):
+        return replace(listing, columns=["left", "right", "same"][: len(files)])
+    if len(files) > 1 and any(files) and "path" in file_columns:
+        raise InputError(f"{listing.path} has no header. Add a row that names its columns, and call the files' path.")
+    return listing
 
 
 def located(item: Item, name: str, locator: Locator, root: Path, sources: Sources) -> Item:

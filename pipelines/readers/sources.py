@@ -1,5 +1,6 @@
 """Finding the user's files, and remembering what was looked at, so that any change to it is noticed."""
 
+import errno
 import os
 import time
 from collections.abc import Collection, Iterator
@@ -7,10 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from pipelines._errors import InputError
+from pipelines.readers.limits import changed_limits
 from pipelines.readers.text import suffix_of
 from pipelines.storage.keys import content_key, file_digest
 
-_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+_CLUTTER = frozenset(
+    {
+        "__macosx",
+        "@eadir",
+        "$recycle.bin",
+        "system volume information",
+        "thumbs.db",
+        "ehthumbs.db",
+        "desktop.ini",
+        "icon\r",
+    }
+)
 _TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
 
 
@@ -19,7 +32,7 @@ class Sources:
 
     def __init__(self, earlier: dict[str, Any] | None = None) -> None:
         self._earlier_files = earlier["files"] if earlier else {}
-        self.state: dict[str, Any] = {"files": {}, "folders": []}
+        self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits()}
 
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
         """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
@@ -62,6 +75,8 @@ def is_own_output(path: Path) -> bool:
 def unchanged(state: dict[str, Any]) -> bool:
     """Whether every folder and file that a reader looked at is as it was."""
     again = Sources(state)
+    if state.get("limits") != again.state["limits"]:
+        return False
     for folder, suffixes, _ in state["folders"]:
         again.files_in(Path(folder), suffixes)
     return again.state["folders"] == state["folders"] and all(
@@ -70,7 +85,7 @@ def unchanged(state: dict[str, Any]) -> bool:
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in visited:  # a link that loops, or a second way to one folder
+    if (real := folder.resolve()) in visited:  # a second way to one folder
         return
     visited.add(real)
     try:
@@ -79,6 +94,15 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None
     for entry in entries:
-        if not entry.name.startswith(".") and entry.name not in _CLUTTER:
-            path = folder / entry.name
+        path = folder / entry.name
+        is_clutter = entry.name.startswith((".", "~$")) or entry.name.lower() in _CLUTTER
+        if not (is_clutter or (entry.is_symlink() and _loops(path))):
             yield from _walk(path, visited) if path.is_dir() else (path,)
+
+
+def _loops(link: Path) -> bool:
+    """A link to a folder above would bring in everything that lies beside the data."""
+    try:
+        return any(map(link.samefile, (link.parent, *link.parent.resolve().parents)))
+    except OSError as error:
+        return error.errno == errno.ELOOP

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from pipelines._errors import InputError
 from pipelines.readers.dataset import Dataset
+from pipelines.readers.labels import clean_label, label_key
+from pipelines.readers.numerals import lone_number
 
 SPLIT_COLUMNS = ("split",)
 TIME_COLUMNS = ("time", "date", "timestamp", "datetime", "taken", "created")
 FEWEST_GROUPS = 4
+_DAYS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%Y/%m/%d", "%Y-%m-%d")
 _SIDES = {"train": "train|training|val|valid|validation|dev", "test": "test|testing|eval|holdout"}
 
 
@@ -34,16 +38,21 @@ def side_in_name(name: str) -> str:
 
 
 def parse_time(text: str, place: str) -> float:
-    """Read a number, or a date with the year first. 01/02/2024 could be either of two days, and is refused."""
-    try:
-        return float(text)
-    except ValueError:
-        pass
-    try:
-        moment = datetime.fromisoformat(re.sub(r"^(\d{4})[:/.](\d\d)[:/.]", r"\1-\2-", text))
-    except ValueError:
-        raise InputError(f"{place}: the time {text!r} is not a number or a date like 2024-12-31.") from None
+    """Read a number, or a date that can mean one day only. 01/02/2024 could be either of two, and is refused."""
+    if " " not in text and (number := lone_number(text)) is not None:
+        return number
+    if (moment := _moment(text)) is None:
+        raise InputError(f"{place}: the time {text!r} is not a number or a date like 2024-12-31.")
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _moment(text: str) -> datetime | None:
+    with suppress(ValueError):
+        return datetime.fromisoformat(re.sub(r"^(\d{4})[:/.](\d\d)[:/.]", r"\1-\2-", text))
+    for form in (day + clock for clock in ("", " %H:%M", " %H:%M:%S") for day in _DAYS):
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    return None
 
 
 def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) -> None:
@@ -54,7 +63,7 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
         dataset.grouped_by = f"the pattern {pattern}"
     else:
         values, dataset.grouped_by = [item.group for item in items], column
-    values = [" ".join(value.casefold().split()) for value in values]
+    values = [label_key(clean_label(value) or value) for value in values]
     if column and not (chosen or pattern):
         sides = {(value, item.side == "test") for value, item in zip(values, items, strict=True) if value}
         n_groups = len({value for value, _ in sides})

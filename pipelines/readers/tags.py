@@ -9,10 +9,10 @@ from functools import cache
 from typing import Any
 
 from pipelines._errors import InputError
+from pipelines.readers.text import composed, visible
 
-_SEPARATORS = {"comma": ",，、", "semicolon": ";；", "bar": "|", "space": " ", "none": ""}
-_PUNCTUATION = ",，、;；|\n\t"
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_SEPARATORS = {"comma": ",，、،", "semicolon": ";；؛", "bar": "|｜", "space": " ", "none": ""}
+_PUNCTUATION = ",，、،;；؛|｜\n\t"
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
 
 
@@ -38,8 +38,7 @@ def split_tags(cells: Sequence[Any], separator: str = "") -> list[list[str]]:
 
 def clean_tags(tags: Iterable[Any]) -> list[str]:
     """Trim, and drop the empty and the repeated."""
-    texts = (str(tag).encode(errors="replace").decode() for tag in tags if tag is not None)
-    trimmed = (" ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split()) for text in texts)
+    trimmed = (" ".join(visible(composed(str(tag))).split()) for tag in tags if tag is not None)
     return list(dict.fromkeys(filter(None, trimmed)))
 
 
@@ -50,7 +49,7 @@ def _list_if_written_as_one(cell: Any) -> str | list[Any]:
     if re.fullmatch(r"""\[\s*(['"].*['"],?)?\s*\]""", text, re.DOTALL):  # a list as pandas writes it
         try:
             return list(ast.literal_eval(text))
-        except (ValueError, TypeError, SyntaxError, RecursionError):
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             pass
     return "" if text.lower() in _NOTHING else text
 

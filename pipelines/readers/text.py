@@ -1,12 +1,11 @@
 """Text files in whatever encoding they were saved."""
 
 import codecs
-import gzip
+import re
 import unicodedata
-import zlib
 from pathlib import Path
 
-from pipelines._errors import InputError
+from pipelines.readers.sizes import check_delimited, pieces_of
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -14,6 +13,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+_KEPT_WHILE_MEASURING = 2**27
 
 
 def suffix_of(path: Path) -> str:
@@ -23,11 +24,17 @@ def suffix_of(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """The content, unpacked if it is gzip's."""
-    content = path.read_bytes()
-    try:
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise InputError(f"{path} is a gzip file that is damaged or cut off.") from None
+    pieces, size = [], 0
+    for piece in pieces_of(path):
+        if (size := size + len(piece)) <= _KEPT_WHILE_MEASURING:
+            pieces.append(piece)
+    return b"".join(pieces if size <= _KEPT_WHILE_MEASURING else pieces_of(path))
+
+
+def read_table_text(path: Path) -> str:
+    """The text of a table, unless that is too large."""
+    check_delimited(path)
+    return read_text(path)
 
 
 def read_text(path: Path) -> str:
@@ -50,6 +57,16 @@ def decode_text(content: bytes) -> str:
     if broken == 0 or sum(character > "\x7f" for character in text) > 2 * broken:
         return text
     return content.decode("cp1252", errors="replace")
+
+
+def composed(text: str) -> str:
+    """With composed accents, and nothing that UTF-8 cannot store."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
+def visible(text: str) -> str:
+    """Without control characters and a terminal's colours."""
+    return _INVISIBLE.sub("", text)
 
 
 def printable(name: str) -> str:

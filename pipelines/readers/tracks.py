@@ -1,5 +1,6 @@
 """Sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from pipelines.readers.sources import Sources
 
 _FILE_COLUMNS = ("path", "file", "filename", "audio", "clip", "item")
 _FIELDS = ("artist", "album", "genre", "title")
+# What rippers and recorders call any track.
+_NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unknown( title)?|intro|outro|)[\W\d_]*")
 
 
 @dataclass(frozen=True)
@@ -73,13 +76,23 @@ class TrackReader(RecordFlags):
         named = ["genre", "artist", "album"] if self.field == "genre" else ["artist", "album"]
         named = named[-len(folders) :] if (self.field, len(folders)) == ("album", 1) else named
         fields = dict(zip(named, folders[-len(named) :], strict=False))
+        told: dict[str, str] = {}
         for source in (_tags(Path(item.path)) if item.digest else {}, listed):
-            fields |= {name: text for name, value in source.items() if (text := clean_label(value))}
+            told |= {name: text for name, value in source.items() if (text := clean_label(value))}
+        number, fields = told.pop("track number", ""), fields | told
         if "track" in fields:
             key = [fields.get(name, "") for name in ("artist", "album", "track")]
+        elif song := _song(fields):  # not the folder's album, which a query by itself would lack
+            key = [song, *filter(None, (told.get("album"), number))]
         else:
-            key = [fields.get("artist", ""), fields["title"]] if "title" in fields else [item.digest or item.id]
+            key = [item.digest or item.id]
         return replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+
+
+def _song(fields: dict[str, str]) -> str:
+    """What the releases of one song share, if its title is its own."""
+    title = label_key(fields.get("title", ""))
+    return "" if _NO_TITLE.fullmatch(title) else f"{label_key(fields.get('artist', ''))}|{title}"
 
 
 def _tags(path: Path) -> dict[str, str]:
@@ -89,7 +102,7 @@ def _tags(path: Path) -> dict[str, str]:
         tags = TinyTag.get(path, duration=False)
     except Exception:  # the parsers raise nearly anything on damaged bytes; decoding will say what is wrong
         return {}
-    return {name: getattr(tags, name) or "" for name in _FIELDS}
+    return {name: getattr(tags, name) or "" for name in _FIELDS} | {"track number": str(tags.track or "")}
 
 
 def _keep_tracks_whole(dataset: Dataset, *, by_artist: bool) -> None:
@@ -98,7 +111,8 @@ def _keep_tracks_whole(dataset: Dataset, *, by_artist: bool) -> None:
     keys = [item.content["key"] for item in dataset.items]
     artists = [label_key(item.content.get("artist", "")) * by_artist for item in dataset.items]
     given = [item.group for item in dataset.items]
-    others = ([name or key for name, key in zip(names, keys, strict=True)] for names in (artists, given))
+    songs = [_song(item.content) * ("track" not in item.content) for item in dataset.items]  # may be one recording
+    others = ([name or key for name, key in zip(names, keys, strict=True)] for names in (artists, given, songs))
     for item, group in zip(dataset.items, merge_groups(keys, *others), strict=True):
         item.group = str(group)
     dataset.grouped_by = " or ".join(filter(None, ("a track", dataset.grouped_by)))

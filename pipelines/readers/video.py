@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import UnreadableItem
+from pipelines.readers.limits import PIXELS
 
 VIDEO_SUFFIXES = frozenset({".avi", ".mp4", ".webm", ".mov", ".mkv", ".m4v", ".mpg"})
 FRAME_RATE = 25
@@ -24,6 +25,8 @@ def read_frames(path: Path) -> Iterator[np.ndarray]:
     with path.open("rb") as stream:  # as a stream, a file cannot pose as a playlist of others
         capture = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         try:
+            if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > PIXELS.value:
+                raise PIXELS.refusal("a frame").for_item() from MemoryError()
             rate, size, given, moment = capture.get(cv2.CAP_PROP_FPS), None, 0, None
             step = 1 / (rate if 1 <= rate <= 500 else FRAME_RATE)
             while capture.grab():

@@ -7,13 +7,13 @@ from pipelines._errors import InputError
 from pipelines.readers.expression.matrix import sample_sheet, tab_cells
 from pipelines.readers.listings import without_empty_tail
 from pipelines.readers.tables.sheet import Sheet
-from pipelines.readers.text import read_text
+from pipelines.readers.text import read_table_text, read_text
 
 _COUNT = re.compile(r"[0-9]{1,9}")
 
 
 def read_gct(path: Path) -> Sheet:
-    lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()]
+    lines = [(number, line) for number, line in enumerate(read_table_text(path).split("\n"), start=1) if line.strip()]
     sizes = lines[1][1].split() if len(lines) > 2 and lines[0][1].strip('"').startswith("#1.") else []
     if len(sizes) not in (2, 4) or not all(map(_COUNT.fullmatch, sizes)):
         raise InputError(f"{path}, row 2: a GCT file has #1.2 or #1.3, then its numbers of genes and samples.")

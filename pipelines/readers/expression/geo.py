@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pipelines._errors import InputError
 from pipelines.readers.expression.matrix import sample_sheet, tab_cells
+from pipelines.readers.limits import check_table
 from pipelines.readers.listings import without_empty_tail
 from pipelines.readers.tables.sheet import Sheet
 
@@ -52,8 +53,8 @@ def _parse(source: str, text: str) -> list[_Entity]:
                 entity.table.append(without_empty_tail(tab_cells(source, number, line)) or [""])
             elif entity.kind != "PLATFORM":
                 entity.table.append(tab_cells(source, number, line, len(entity.table[0])))
-        elif line.startswith("^"):
-            kind, _, name = line[1:].partition("=")
+        elif word.startswith("^"):
+            kind, _, name = line.strip().strip('"')[1:].partition("=")
             entities.append(_Entity(kind.strip().upper(), name.strip()))
         elif word.startswith("!"):
             key, _, value = line.partition("=" if entity.kind else "\t")
@@ -76,6 +77,7 @@ def _series(source: str, samples: list[_Entity]) -> Sheet:
                 "series matrix."
             )
     genes = list(dict.fromkeys(gene for one in measured for gene in one))
+    check_table(len(samples), len(genes), source)
     values = [[one.get(gene, "") for one in measured] for gene in genes]
     sheet = sample_sheet(source, [s.name for s in samples], genes, values, _annotations([s.fields for s in samples]), 1)
     sheet.row_word = "sample"

@@ -15,11 +15,15 @@ from pipelines.readers.tables.files import TABLE_SUFFIXES, choose_tables, open_s
 from pipelines.readers.tables.grids import LABEL_COLUMNS
 from pipelines.readers.tables.numbers import MISSING, is_number
 from pipelines.readers.tables.sheet import Sheet, text_column
-from pipelines.readers.text import read_text, suffix_of
+from pipelines.readers.text import read_table_text, suffix_of
 
 _ABOUT_SAMPLES = re.compile(r"(samples?|labels?|classes|pheno\w*|annotations?|metadata|clinical|design)[._]", re.I)
 _SAMPLE_FIELDS = frozenset({"split", "patient", "subject", "batch", "age", *LABEL_COLUMNS})
-_DATE = re.compile(r"\d{1,2}-(Mar|Sep|Dec|Oct|Nov|Apr|Feb)(-\d+)?|(Mar|Sep|Dec|Oct)-\d\d|\d{4}-\d\d-\d\d.*", re.I)
+_MONTH = "(Mar|Mrz|Mär|Sept?|Dec|Dez|Oct|Okt|Nov|Apr|Feb)"
+_DATE = re.compile(
+    rf"\d\d?[-. /]+{_MONTH}([-. /]+\d+)?|{_MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{{2,4}}", re.I
+)
+_DAY_NUMBER = re.compile(r"3[6-9]\d{3}|4\d{4}")  # how a spreadsheet counts the days of 1998 to 2036
 
 
 def read_samples(
@@ -50,7 +54,8 @@ def read_samples(
 
 def dated_genes(genes: Sequence[str]) -> list[str]:
     """A note on names such as SEPT2 that a spreadsheet has turned into dates."""
-    dates = [gene for gene in genes if _DATE.fullmatch(gene)]
+    named = 2 * sum(map(str.isdecimal, genes)) < len(genes)  # Entrez ids are numbers of their own
+    dates = [gene for gene in genes if _DATE.fullmatch(gene) or (named and _DAY_NUMBER.fullmatch(gene))]
     return (
         [f"{len(dates)} gene name(s) look like dates, such as {dates[0]}: a spreadsheet altered them."] if dates else []
     )
@@ -59,7 +64,7 @@ def dated_genes(genes: Sequence[str]) -> list[str]:
 def _open(path: Path, sources: Sources) -> Sheet:
     if suffix_of(path) == ".gct":
         return read_gct(path)
-    if suffix_of(path) not in TABLE_SUFFIXES - {".tsv"} and is_geo(text := read_text(path)):
+    if suffix_of(path) not in TABLE_SUFFIXES - {".tsv"} and is_geo(text := read_table_text(path)):
         return read_geo(str(path), text)
     return open_sheet(path, sources)
 

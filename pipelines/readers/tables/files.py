@@ -41,7 +41,7 @@ def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> lis
     if not data.is_dir():
         return [data]
     found = sources.files_in(data, {*TABLE_SUFFIXES, *_PLAIN_SUFFIXES, *also})
-    unwanted = ("readme", "licen", "source.", "credits", "~$")
+    unwanted = ("readme", "licen", "source.", "credits")
     return [p for p in found if p.parent == data and not (is_own_output(p) or p.name.lower().startswith(unwanted))]
 
 

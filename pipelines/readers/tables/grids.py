@@ -1,5 +1,6 @@
 """Tables as people lay them out, in delimited text or a workbook: where the header is, and whether there is one."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,28 +8,33 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.readers.limits import check_table
 from pipelines.readers.listings import Row, column_key, read_delimited, without_empty_tail
-from pipelines.readers.tables.numbers import MISSING, is_number
+from pipelines.readers.numerals import is_number, shown_mark, undecorated
+from pipelines.readers.sizes import check_archive
+from pipelines.readers.tables.numbers import MISSING
 from pipelines.readers.tables.sheet import Sheet, as_text
-from pipelines.readers.text import read_text
+from pipelines.readers.text import read_table_text
 
 LABEL_COLUMNS = ("label", "class", "target")
 _KNOWN = (*LABEL_COLUMNS, "id")
 _ROWS_TO_JUDGE = 200
 _TITLE_ROWS = 8
+_UNIT = re.compile(
+    r"[\[(][^\d].*[\])]|[$€£¥%]|°[CF]?|EUR|USD|([kcmµnM]?(m|g|s|l|L|Hz|Pa|V|W)|h|min|rad|deg)([/^²³].*)?"
+)
 
 
 def read_delimited_sheet(path: Path) -> Sheet:
-    text = read_text(path)
+    text = read_table_text(path)
     if text.count("\0") > len(text) / 20:
         raise InputError(f"{path} is not text, so it cannot be read as a table.")
-    text = text.replace("\0", "")  # fixed-width exports pad with it
     rows, delimiter = read_delimited(path, text, _KNOWN)
     if rows and max(len(row.cells) for row in rows) == 1:  # as numpy's savetxt and R's write.table leave it
         rows, delimiter = read_delimited(path, text, _KNOWN, " ")
     sheet = sheet_of_rows(str(path), rows)
-    some = (cell for row in rows[:_ROWS_TO_JUDGE] for cell in row.cells[:_ROWS_TO_JUDGE])
-    if delimiter != "," and any("," in cell and is_number(cell) for cell in some):
+    some = _some_cells(rows)
+    if _has_decimal_commas(some) or (delimiter != "," and any("," in cell and is_number(cell) for cell in some)):
         sheet.decimal = ","
     return sheet
 
@@ -39,9 +45,10 @@ def read_workbook(path: Path) -> Sheet:
 
     try:
         with path.open("rb") as file:
+            check_archive(file, path)
             book = CalamineWorkbook.from_filelike(file)
             pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
-    except OSError:
+    except (OSError, InputError):
         raise
     except Exception as error:  # the library has no one error for a damaged file
         raise InputError(f"{path} is damaged, locked by a password, or not a workbook ({error}).") from None
@@ -51,8 +58,18 @@ def read_workbook(path: Path) -> Sheet:
         return bool(heads.intersection(LABEL_COLUMNS)), sum(map(len, pages[name]))
 
     name = max(pages, key=promise)
-    rows = [Row(line, list(map(as_text, cells))) for line, cells in enumerate(pages[name], start=1)]
-    return sheet_of_rows(f"{path}{f' (sheet {name})' * (len(pages) > 1)}", [row for row in rows if any(row.cells)])
+    rows = [
+        Row(line, list(map(as_text, cells)))
+        for line, cells in enumerate(pages[name], start=1)
+        if cells.count("") < len(cells)
+    ]
+    sheet = sheet_of_rows(f"{path}{f' (sheet {name})' * (len(pages) > 1)}", [row for row in rows if any(row.cells)])
+    # Where the workbook holds true fractions, their point must not be taken for a thousands separator.
+    if _has_decimal_commas(_some_cells(rows)) and not any(
+        isinstance(cell, float) and not cell.is_integer() for cells in pages[name] for cell in cells
+    ):
+        sheet.decimal = ","
+    return sheet
 
 
 def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
@@ -72,6 +89,9 @@ def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
     body = [row for row in body if row.cells != first.cells] if has_header else [first, *body]
     if has_header and body and all(len(without_empty_tail(row.cells[:])) == len(head) + 1 for row in body[:20]):
         head = ["", *head]  # R leaves the row names' column out of the header
+    if has_header and len(body) > 1 and _gives_units(body[0], body[1]):
+        body = body[1:]
+    check_table(len(body), len(head), source)
     width = len(without_empty_tail(head[:])) if has_header else len(head)
     for row in body:
         if len(row.cells) < width or any(map(str.strip, row.cells[len(head) :])):
@@ -86,6 +106,20 @@ def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
     head[0] = head[0].removeprefix("#").strip() or head[0]
     names = [head[c] or f"unnamed {c}" for c in kept] if has_header else list(map(str, range(len(kept))))
     return Sheet(source, names, [cells[:, c] for c in kept], [row.line for row in body], has_header)
+
+
+def _some_cells(rows: Sequence[Row]) -> list[str]:
+    return [cell for row in rows[:_ROWS_TO_JUDGE] for cell in row.cells[:_ROWS_TO_JUDGE]]
+
+
+def _has_decimal_commas(cells: Sequence[str]) -> bool:
+    return shown_mark(undecorated(cell) for cell in cells if "," in cell or "." in cell) == ","
+
+
+def _gives_units(row: Row, below: Row) -> bool:
+    """Nothing but units and gaps, and a unit above a number."""
+    filled = [column for column in range(len(row.cells)) if row.text(column).lower() not in MISSING]
+    return all(_UNIT.fullmatch(row.text(c)) for c in filled) and any(is_number(below.text(c)) for c in filled)
 
 
 def _is_comment(row: Row, usual: int) -> bool:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.readers.limits import check_table
 from pipelines.readers.listings import column_key
+from pipelines.readers.text import composed
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Sheet:
     def __post_init__(self) -> None:
         if not len(self.lines):
             raise InputError(f"{self.source} has no rows of data.")
+        check_table(len(self.lines), len(self.names), self.source)
         seen: Counter[str] = Counter()
         for place, name in enumerate(self.names):
             seen[name] += 1
@@ -67,7 +70,7 @@ def as_text(cell: Any) -> str:
     """A cell as its owner would write it: 7, not 7.0."""
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell)
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else composed(str(cell).strip())
 
 
 def text_column(cells: Iterable[Any]) -> np.ndarray:

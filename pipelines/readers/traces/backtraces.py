@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from pipelines.readers.text import visible
+
 _PYTHON_FRAME = re.compile(r'File "(?P<file>[^"\n]*)", line \d+,? in (?P<function>\S+)')
 _PYTHON_ERROR = re.compile(r"^[ |]*([A-Za-z_][\w.]*)(: .*)?$")
 _GDB_FRAME = re.compile(r"\s*#(\d{1,9})\s+(?:0x[0-9a-fA-F]+ in )?(.*)")
@@ -20,6 +22,7 @@ def function_name(file: str, function: str) -> str:
 
 def parse_backtrace(text: str) -> dict[str, Any] | None:
     """None if the text holds neither kind."""
+    text = visible(text)
     return _python(text) or _gdb(text)
 
 

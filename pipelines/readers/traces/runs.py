@@ -1,6 +1,7 @@
 """Runs from JSONL lists, and from profiles and logs in folders by bug."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -103,6 +104,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(counts := given.get(field, {}), dict):
             raise ValueError(f"{field} must be an object of counts by name")
         for name, count in counts.items():
+            if isinstance(count, str) and re.fullmatch("[0-9]{1,18}", count):  # as JSON writers guard 64 bits
+                count = counts[name] = int(count)
             if not isinstance(count, int | float) or not 0 <= count < 1e300:
                 raise ValueError(
                     f"the count of {name!r} in {field} must be a number, 0 or more; got {json.dumps(count)}"

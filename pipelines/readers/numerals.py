@@ -1,0 +1,50 @@
+"""One number as people write it. Whether 1,234 has a decimal comma is for the caller to say."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_DECORATION = re.compile(r"[\s'’$€£¥%]")
+_NARROW = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
+_FORMS = {
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d+|(?=\{mark}\d))(\{mark}\d*)?([eE][-+]?\d+)?", re.ASCII
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def undecorated(cell: str) -> str:
+    """Without spaces and signs of currency, and with an accountant's minus in front."""
+    text = _DECORATION.sub("", cell if cell.isascii() else cell.translate(_NARROW))
+    if text[:1] + text[-1:] == "()":
+        return f"-{text[1:-1]}"
+    return f"-{text[:-1]}" if text.endswith("-") and not text[:-1].isdecimal() else text  # 65- is a range
+
+
+def is_number(cell: str) -> bool:
+    text = undecorated(cell)
+    return any(form.fullmatch(text) for form in _FORMS.values())
+
+
+def parse_number(text: str, mark: str) -> float:
+    """Read undecorated text by the given decimal mark. Infinity stands for what is not a number."""
+    if not _FORMS[mark].fullmatch(text):
+        return math.inf
+    return float(text.replace("." if mark == "," else ",", "").replace(",", "."))
+
+
+def shown_mark(texts: Iterable[str]) -> str:
+    """The decimal mark that most of the undecorated texts need, or "" if they do not tell."""
+    votes = 0
+    for text in texts:
+        if "." in text or "," in text:
+            votes += bool(_FORMS["."].fullmatch(text)) - bool(_FORMS[","].fullmatch(text))
+    return "." if votes > 0 else "," if votes < 0 else ""
+
+
+def lone_number(cell: str, mark: str = "") -> float | None:
+    """Read by `mark` if that fits, else by the other. Without one, a single point or comma is decimal."""
+    text = undecorated(cell)
+    marks = ",." if (mark or ("," if "," in text else ".")) == "," else ".,"
+    return next((value for one in marks if math.isfinite(value := parse_number(text, one))), None)
