@@ -56,7 +56,7 @@ def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
     workers : int
         How many tasks run at once.
     **flags
-        The command line's flags, with underscores: `data`, `out`, `method`, `params`, `cache_dir` and so on.
+        The command line's flags, with underscores: `data`, `out`, `method`, `params`, `cache_dir`, `cluster` and so on.
 
     Raises
     ------

@@ -106,7 +106,11 @@ def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[
         case "array":
             return arrays[body]
         case "items":
-            return np.fromiter(body[2], dtype=object).astype(body[0]).reshape(body[1])
+            if (dtype := np.dtype(body[0])).kind not in "USOMmc":
+                raise ValueError(f"arrays of type {dtype} are never stored")
+            if dtype.itemsize > 4096:  # a few bytes could ask for gigabytes, so the texts set the width
+                dtype = np.dtype(dtype.kind)
+            return np.fromiter(body[2], dtype=object).astype(dtype).reshape(body[1])
         case "sparse":
             matrix = sparse.csr_array(tuple(body[:3]), shape=body[3])
             matrix.check_format(full_check=True)
@@ -114,10 +118,14 @@ def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[
         case "random_state":
             random = np.random.RandomState()
             random.set_state(body)
+            if not 0 <= random.get_state(legacy=False)["state"]["pos"] <= 624:  # numpy would read beyond its buffer
+                raise ValueError("a random state is out of range")
             return random
         case "estimator":
             name, parameters, state = body
             estimator = (custom_objects.get(name) or _known_classes().get(name) or custom(name))(**parameters)
+            if any(key.startswith("__") or callable(getattr(type(estimator), key, None)) for key in state):
+                raise ValueError(f"an attribute of {name} would hide one of its methods")
             vars(estimator).update(state)
             return estimator
         case "part":

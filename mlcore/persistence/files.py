@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +30,7 @@ def save(metric: Any, path: str | os.PathLike[str]) -> None:
         raise ValueError(f"save takes one of mlcore's estimators; got {type(metric).__name__}.")
     text = json.dumps(structure, allow_nan=False)
     metadata = {"format": "mlcore", "format_version": str(FORMAT_VERSION), "model": text}
-    content = serialize(arrays, {**metadata, "sha256": _checksum(text, arrays)})
+    content = _in_fixed_order(serialize(arrays, {**metadata, "sha256": _checksum(text, arrays)}))
 
     destination = Path(path)
     destination.parent.mkdir(parents=True, exist_ok=True)
@@ -65,21 +66,32 @@ def load(path: str | os.PathLike[str], *, custom_objects: Mapping[str, Any] | No
             _check_format(path, metadata)
             names = file.keys()
             arrays = {name: file.get_tensor(name) for name in names}
-    except (SafetensorError, TypeError) as error:
+    except (SafetensorError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is damaged, or is not an mlcore model ({error}).") from None
     if metadata.get("sha256") != _checksum(metadata.get("model", ""), arrays):
         raise ValueError(f"{path} is damaged or was altered: its checksum does not match.")
     try:
-        return decode(json.loads(metadata["model"]), arrays, custom_objects or {})
-    except MissingObjectError:
+        structure = json.loads(metadata["model"])
+        if not (isinstance(structure, dict) and "estimator" in structure):
+            raise ValueError("it holds no estimator")
+        return decode(structure, arrays, custom_objects or {})
+    except (MissingObjectError, MemoryError):
         raise
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
-        raise ValueError(f"{path} does not describe a valid model ({error}).") from None
+    except Exception as error:  # whoever altered it may have renewed the checksum, so it can fail in any way
+        raise ValueError(f"{path} does not describe a valid model ({error!r:.300}).") from None
+
+
+def _in_fixed_order(content: bytes) -> bytes:
+    """safetensors shuffles the metadata, and equal models should give equal files."""
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    return b"".join([len(header).to_bytes(8, "little"), header, memoryview(content)[end:]])
 
 
 def _check_format(path: object, metadata: Mapping[str, str]) -> None:
     version = metadata.get("format_version", "")
-    if metadata.get("format") != "mlcore" or not version.isdecimal():
+    if metadata.get("format") != "mlcore" or not re.fullmatch("[1-9][0-9]{0,8}", version):
         raise ValueError(f"{path} is not an mlcore model.")
     if int(version) > FORMAT_VERSION:
         raise ValueError(

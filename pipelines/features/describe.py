@@ -27,7 +27,7 @@ _EXTRACTORS = {
 
 def feature_store(recipe: Recipe, cache: Path) -> FeatureStore | None:
     """The cache of single files, for the media that are costly to decode."""
-    if (name := _EXTRACTORS.get(recipe.get("medium", ""))) is None or recipe["version"] != 1:
+    if (name := _EXTRACTORS.get(recipe.get("medium", ""))) is None or recipe.get("version") != 1:
         return None
     return FeatureStore(cache, recipe, lambda own: resolve_name(f"pipelines.features.{name}")(own))
 

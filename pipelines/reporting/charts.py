@@ -1,6 +1,7 @@
 """Charts as SVG, in one style."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from pipelines.reporting.parts import Chart
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
 MARKERS = "os^Dvp*X"
 _LINES = {"learned": "-", "baseline": "--", "reference": ":"}
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # one of these would blank the whole chart
 _STYLE = {
     "font.size": 11,
     "axes.spines.top": False,
@@ -23,6 +25,7 @@ _STYLE = {
     "axes.grid": True,
     "grid.alpha": 0.25,
     "text.parse_math": False,  # a user's $ is a dollar
+    "text.usetex": False,  # whatever their matplotlibrc says
     "svg.fonttype": "none",  # the browser sets the text, as it has fonts for every script
     "svg.hashsalt": "mlcore",
 }
@@ -37,7 +40,7 @@ def drawing(caption: str, x_label: str, y_label: str, *, height: float = 3.9) ->
         figure = Figure(figsize=(4.8, height), layout="constrained")
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label), chart
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    chart.svg = svg.getvalue()
+    chart.svg = _NOT_IN_XML.sub(" ", svg.getvalue().decode()).encode()
 
 
 def short(text: str, width: int) -> str:

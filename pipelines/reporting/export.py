@@ -11,7 +11,8 @@ from pipelines.readers.text import decode_text
 if TYPE_CHECKING:
     import pandas as pd
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")  # an import may trim the spaces
 _LABEL_COLUMNS = frozenset({"tags", "tag", "keywords", "labels", "label", "class", "target"})
 
 
@@ -19,7 +20,10 @@ def predictions_csv(table: "pd.DataFrame") -> bytes:
     safe = table.copy()
     for column in table.select_dtypes(exclude="number"):
         safe[column] = table[column].map(_as_text)
-    return safe.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode(errors="replace")
+    text = safe.to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    if "\r" in text:  # it may be quoted only if lines end with it, and bare it would start a new row
+        text = safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n")
+    return text.encode(errors="replace")
 
 
 def check_csv_destination(path: Path) -> None:
@@ -36,5 +40,5 @@ def check_csv_destination(path: Path) -> None:
 
 def _as_text(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(value)
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value

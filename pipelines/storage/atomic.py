@@ -11,8 +11,11 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
     write_together({path: content}, durable=durable)
 
 
-def write_together(contents: Mapping[Path, bytes], *, durable: bool = True) -> None:
-    """Replace several files, in order, and only once all are written: a full disk changes none of them."""
+def write_together(contents: Mapping[Path, bytes], *, durable: bool = True, exclusive: bool = False) -> None:
+    """Replace several files, in order, and only once all are written: a full disk changes none of them.
+
+    With `exclusive`, all but the first are removed beforehand, so that old and new never lie side by side.
+    """
     drafts = {path: path.with_name(f".{uuid.uuid4().hex}.tmp") for path in contents}
     try:
         for path, draft in drafts.items():
@@ -22,6 +25,8 @@ def write_together(contents: Mapping[Path, bytes], *, durable: bool = True) -> N
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
+        for path in list(drafts)[1:] if exclusive else ():
+            path.unlink(missing_ok=True)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:

@@ -37,7 +37,7 @@ def unpack(content: bytes) -> Record:
         stored = tensors.pop("_crc32").tolist()
         if stored == [_checksum(tensors)]:
             return Record(json.loads(tensors.pop("_json").tobytes()), _gathered(tensors))
-    except (SafetensorError, KeyError, ValueError):
+    except (SafetensorError, KeyError, ValueError, TypeError, OverflowError, RecursionError):
         pass
     raise DamagedRecord("a stored record is damaged")
 
@@ -76,6 +76,7 @@ def _gathered(tensors: dict[str, Any]) -> dict[str, Any]:
 
         *parts, shape = (tensors.pop(name + part) for part in _CSR)
         tensors[name] = sparse.csr_array(tuple(parts), shape=tuple(shape))
+        tensors[name].check_format(full_check=True)
     return tensors
 
 

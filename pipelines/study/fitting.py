@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,27 +28,28 @@ def fit_fold(
     candidates: Sequence[Candidate],
     fold: Fold,
     *,
+    searched: Sequence[Record] = (),
     sign: int,
     track: Track,
     label: str,
 ) -> Record:
-    """Return validation scores (times `sign`, so that higher is better), choices, and test outcomes."""
-    remarks: set[str] = set()
-    failures: dict[int, str] = {}
-    validated: list[list[Outcome]] = [[] for _ in candidates]
-    methods = list(dict.fromkeys(candidate.method for candidate in candidates))
-    steps = iter(track(range(len(fold.inner) * len(candidates) + len(methods)), label))
+    """Return validation scores (times `sign`, so that higher is better), choices, and test outcomes.
 
-    for fitted_rows, validated_rows in fold.inner:
-        fit = experiment.trainer(np.array(fitted_rows))
-        for place, candidate in enumerate(candidates):
-            next(steps)
-            try:
-                fitted = fit_quietly(fit, candidate, remarks)
-            except CannotFit as error:
-                failures[place] = str(error)
-                continue
-            validated[place].append(experiment.answer(fitted, np.array(validated_rows), validating=True))
+    `searched` is what `validate` gave, in the order of the inner folds, if that was done elsewhere.
+    """
+    methods, places = list(dict.fromkeys(candidate.method for candidate in candidates)), range(len(candidates))
+    steps = iter(track(range((0 if searched else len(fold.inner) * len(places)) + len(methods)), label))
+
+    def counted() -> Iterator[int]:
+        return (place for place, _ in zip(places, steps, strict=False))
+
+    searched = searched or [validate(experiment, candidates, counted(), rows) for rows in fold.inner]
+    remarks = {remark for piece in searched for remark in piece.data["remarks"]}
+    failures = {place: why for piece in searched for place, why in piece.data["failures"]}
+    validated: list[list[Outcome]] = [[] for _ in candidates]
+    for piece in searched:
+        for place, names in piece.data["outcomes"]:
+            validated[place].append({name: piece.arrays[f"{place}/{name}"] for name in names})
     outcomes = {place: join_outcomes(parts) for place, parts in enumerate(validated) if place not in failures}
     validation = [
         sign * float(experiment.measure_of(mean_of(outcomes[place]["score"]))) if place in outcomes else -np.inf
@@ -73,6 +74,32 @@ def fit_fold(
         arrays.update({f"{VALIDATION}{method}/{name}": array for name, array in outcomes[best].items()})
     data = {"validation": validation, "chosen": chosen, "seconds": seconds, "dropped": dropped}
     return Record({**data, "remarks": sorted(remarks)}, arrays)
+
+
+def validate(
+    experiment: Experiment, candidates: Sequence[Candidate], places: Iterable[int], rows: Sequence[Sequence[int]]
+) -> Record:
+    """Try the candidates at `places` on one inner fold, whose `rows` are those to fit and those to answer."""
+    fitted_rows, validated_rows = map(np.array, rows)
+    remarks: set[str] = set()
+    fit, failures, outcomes, arrays = experiment.trainer(fitted_rows), [], [], {}
+    for place in places:
+        try:
+            fitted = fit_quietly(fit, candidates[place], remarks)
+        except CannotFit as error:
+            failures.append((place, str(error)))
+            continue
+        outcome = experiment.answer(fitted, validated_rows, validating=True)
+        outcomes.append((place, list(outcome)))
+        arrays.update({f"{place}/{name}": array for name, array in outcome.items()})
+    return Record({"outcomes": outcomes, "failures": failures, "remarks": sorted(remarks)}, arrays)
+
+
+def share_out(candidates: Sequence[Candidate], most_shares: int) -> list[list[int]]:
+    """Divide the candidates' places. Those that differ only in their setup share a fit, and stay together."""
+    fits = [repr((candidate.method, candidate.params)) for candidate in candidates]
+    shares = {fit: number % most_shares for number, fit in enumerate(dict.fromkeys(fits))}
+    return [[place for place, fit in enumerate(fits) if shares[fit] == own] for own in sorted(set(shares.values()))]
 
 
 def best_candidate(candidates: Sequence[Candidate], validation: Sequence[float], method: str) -> int:

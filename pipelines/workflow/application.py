@@ -12,7 +12,7 @@ from pipelines.features.extractor import Recipe
 from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.sources import Sources
 from pipelines.storage.keys import cache_folder
-from pipelines.storage.model_folder import read_model
+from pipelines.storage.model_folder import MANIFEST, read_model
 from pipelines.study.candidates import Candidate
 from pipelines.study.model import Model
 from pipelines.study.settings import Settings
@@ -101,14 +101,19 @@ def find_application(name: str) -> Application:
 
 def load_model(folder: Path, cache_dir: str | Path | None, backbone: str | None) -> Model:
     """Open a model folder, or the --out folder that holds one."""
-    manifest, parts = read_model(folder / "model" if (folder / "model").is_dir() else folder)
+    inner = folder / "model"
+    holds_one = inner.is_dir() and not inner.is_symlink() and not (folder / MANIFEST).exists()
+    manifest, parts = read_model(inner if holds_one else folder)
+    if manifest["application"] not in APPLICATIONS:
+        raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
+    application = find_application(manifest["application"])
+    kind = application.part(application.model)
     try:
-        application = find_application(manifest["application"])
-        model = application.part(application.model)._restore(manifest, parts)
-    except InputError:
+        model = kind._restore(manifest, parts)
+    except (InputError, MemoryError):
         raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{folder} does not hold a valid model ({error!r}).") from None
+    except Exception as error:  # whoever altered it may have renewed the checksums, so it can fail in any way
+        raise InputError(f"{folder} does not hold a valid model ({error!r:.300}).") from None
     model._cache = cache_folder(cache_dir)
     if backbone:
         if "backbone" not in model.features:

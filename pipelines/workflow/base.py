@@ -23,6 +23,7 @@ class Flag(luigi.Parameter):
 
     def __init__(self, description: str, default: str = "") -> None:
         super().__init__(default=default, description=description.replace("%", "%%"), positional=False)
+        self.default_text = default
 
     def normalize(self, value: Any) -> str:
         if isinstance(value, dict):
@@ -39,11 +40,13 @@ class Task(luigi.Task):
     # Where `pipelines.run` collects failures to raise them. Otherwise the first one is printed.
     caught: ClassVar[list[BaseException] | None] = None
     _failure_told = mmap.mmap(-1, 1)  # shared with forked workers, which may all meet the same fault
+    failed = mmap.mmap(-1, 1)  # likewise shared: whether any task of this process has failed
+    quiet = False  # on a cluster's worker, whose terminal is not the user's
 
     def track(self, steps: Sequence[Any], label: str) -> Iterator[Any]:
         """Show progress on the terminal, and in luigid's page."""
         told = -1
-        for done, step in enumerate(show_progress(steps, label)):
+        for done, step in enumerate(steps if self.quiet else show_progress(steps, label)):
             if (percent := 100 * done // len(steps)) > told:
                 told = percent
                 self._tell_scheduler(percent, f"{label}: {done:,} of {len(steps):,}")
@@ -56,6 +59,7 @@ class Task(luigi.Task):
             self.set_status_message(message)
 
     def on_failure(self, exception: BaseException) -> str:
+        Task.failed[0] = 1
         if Task.caught is not None:
             Task.caught.append(exception)
         if not isinstance(exception, EXPECTED_FAILURES):
@@ -66,6 +70,8 @@ class Task(luigi.Task):
 
 class Command(Task):
     """A task that users name."""
+
+    succeeded = mmap.mmap(-1, 1)  # shared with forked workers: whether the one that was named is done
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -87,4 +93,16 @@ def tell_failure(message: str) -> None:
 
 @Task.event_handler(luigi.Event.PROCESS_FAILURE)
 def _tell_of_death(task: Task, explanation: str) -> None:
+    Task.failed[0] = 1
     tell_failure(f"The process running {task.task_family} died, perhaps for lack of memory. Run again to resume.")
+
+
+@Task.event_handler(luigi.Event.BROKEN_TASK)
+def _note_breakage(task: Task, error: BaseException) -> None:
+    Task.failed[0] = 1
+
+
+@Command.event_handler(luigi.Event.SUCCESS)
+@Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)
+def _note_success(task: Command) -> None:
+    Command.succeeded[0] = 1

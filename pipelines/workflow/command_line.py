@@ -1,14 +1,19 @@
 """Making `luigi --module pipelines.<application>` work as it stands.
 
-Luigi has no default task, waits a minute for a scheduler that is not there, logs at debug level, and exits
-with 0 when a task fails. All four are changed here, for our own command line only, and only where the user
-has not chosen otherwise.
+Luigi has no default task, waits a minute for a scheduler that is not there, logs at debug level, exits with 0
+when a task fails, and gives up on tasks that another process runs. All this is changed here, for our own
+command line only, and only where the user has not chosen otherwise.
 """
 
 import io
 import logging
+import multiprocessing
+import os
+import signal
 import sys
+import time
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 
@@ -16,11 +21,13 @@ import luigi
 import luigi.cmdline
 from luigi.task_register import Register
 
-from pipelines.workflow.base import EXPECTED_FAILURES, Task, describe_failure, tell_failure
+from pipelines.workflow.base import EXPECTED_FAILURES, Command, Task, describe_failure, tell_failure
 from pipelines.workflow.predict import Predict
+from pipelines.workflow.usage import usage
 
 _SCHEDULER_SETTINGS = ("scheduler_host", "scheduler_port", "scheduler_url")
-_FAILURES = ("task_failed", "missing_data", "scheduling_error", "not_run", "already_running")
+_FAILURES = ("task_failed", "missing_data", "scheduling_error")
+_LEFT_TO_OTHERS = 75  # the status that we have Luigi end with when luigid kept tasks from it
 
 
 def serve_luigi_command(root: type[Task]) -> None:
@@ -29,18 +36,39 @@ def serve_luigi_command(root: type[Task]) -> None:
     is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
     if not is_luigi or _value_of("--module", arguments) != root.__module__:
         return
-    task = named_task(arguments)
-    if task in (None, root.task_family, Predict.task_family):
-        _set_defaults(arguments)
-    if task is None:
-        luigi.cmdline.luigi_run([root.task_family, *arguments])
+    if multiprocessing.parent_process():  # a local cluster's worker, which inherits the command line
+        return
+    if named_task(arguments) in (None, root.task_family, Predict.task_family):
+        _serve(root, arguments)
 
 
 def main(root: type[Task]) -> None:
     """Serve `python -m pipelines.<application>`."""
-    arguments = ["--help" if argument == "-h" else argument for argument in sys.argv[1:]]
+    _serve(root, sys.argv[1:])
+
+
+def wait_for_others(first_time: bool) -> None:
+    """Pause before asking luigid again for tasks that it has given to another process."""
+    if first_time:
+        print("Waiting for steps that luigid has given to another process, or holds back.", file=sys.stderr, flush=True)
+    time.sleep(1)
+
+
+def _serve(root: type[Task], arguments: Sequence[str]) -> None:
+    task = named_task(arguments)
+    if {"-h", "--help"} & set(arguments) and task in (None, root.task_family, Predict.task_family):
+        print(usage(root, Predict if task == Predict.task_family else root))
+        sys.exit()
     _set_defaults(arguments)
-    luigi.cmdline.luigi_run(arguments if named_task(arguments) else [root.task_family, *arguments])
+    for attempt in count():
+        try:
+            luigi.cmdline.luigi_run(list(arguments) if task else [root.task_family, *arguments])
+        except SystemExit as end:
+            if end.code != _LEFT_TO_OTHERS:
+                raise
+        if Task.failed[0] or Command.succeeded[0]:
+            sys.exit(Task.failed[0])
+        wait_for_others(attempt == 0)
 
 
 def named_task(arguments: Sequence[str]) -> str | None:
@@ -86,7 +114,10 @@ def _is_set(section: str, name: str) -> bool:
 
 def _set_defaults(arguments: Sequence[str]) -> None:
     defaults = {("retcode", failure): "1" for failure in _FAILURES}
-    if not scheduler_is_configured(arguments):
+    shared = scheduler_is_configured(arguments)
+    defaults |= {("retcode", left): str(_LEFT_TO_OTHERS if shared else 1) for left in ("not_run", "already_running")}
+    defaults["core", "no_lock"] = "true"  # equal commands may run at once, as all writes are atomic
+    if not shared:
         defaults["core", "local_scheduler"] = "true"
     if not (_is_set("core", "log_level") or _value_of("--log-level", arguments)):
         defaults["core", "log_level"] = "ERROR"
@@ -97,6 +128,9 @@ def _set_defaults(arguments: Sequence[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot spell is no failure
     sys.excepthook = _end_quietly_on_interrupt
+    if hasattr(os, "register_at_fork") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        # Ctrl-C reaches the forked workers too, and each would print a traceback.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
 
 def _needs_traceback(record: logging.LogRecord) -> bool:

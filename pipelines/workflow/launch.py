@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from luigi.task_register import Register
 from pipelines._errors import InputError, PipelineError
 from pipelines.study.settings import parse_whole
 from pipelines.workflow.application import root_task_type
-from pipelines.workflow.base import ERROR_PREFIX, Task
-from pipelines.workflow.command_line import scheduler_is_configured
+from pipelines.workflow.base import ERROR_PREFIX, Command, Task
+from pipelines.workflow.cluster import LOCAL
+from pipelines.workflow.command_line import scheduler_is_configured, wait_for_others
 from pipelines.workflow.root import PipelineTask
 
 
@@ -25,7 +27,7 @@ def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Path:
         raise InputError(f"{application} has no flag {name!r}. Its flags are {', '.join(known)} and workers.")
     Register.clear_instance_cache()  # an earlier run's task would remember that run's features and folder
     root = root_type(**{name: value for name, value in flags.items() if value is not None})
-    if parse_whole("workers", workers, 1) == 1:
+    if parse_whole("workers", workers, 1) == 1 and root.cluster != LOCAL:
         _run_here(root)
     else:
         _run_apart(root, workers)
@@ -34,20 +36,27 @@ def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Path:
 
 def _run_here(root: PipelineTask) -> None:
     failures: list[BaseException] = []
-    root.workers, Task.caught = 1, failures
+    root.workers, Task.caught, local = 1, failures, not scheduler_is_configured()
+    Task.failed[0] = Command.succeeded[0] = 0
     try:
-        local = not scheduler_is_configured()
-        result = luigi.build([root], local_scheduler=local, workers=1, log_level="CRITICAL", detailed_summary=True)
+        for attempt in count():
+            result = luigi.build([root], local_scheduler=local, workers=1, log_level="CRITICAL", detailed_summary=True)
+            if local or Task.failed[0] or Command.succeeded[0]:
+                break
+            wait_for_others(attempt == 0)
     finally:
         Task.caught = None
     if failures:
         raise failures[0]
-    if result.status is not luigi.LuigiStatusCode.SUCCESS:
+    if not Command.succeeded[0]:
         raise PipelineError(f"The run did not finish: {result.status.value[1]}.")
 
 
 def _run_apart(root: PipelineTask, workers: int) -> None:
-    """Workers are forked, and would hang if this process had already used torch or OpenMP."""
+    """Luigi's workers are forked, and would hang if this process had already used torch or OpenMP.
+
+    A local cluster's are spawned, and would run the caller's script again.
+    """
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in root.to_str_params().items()]
     command = [sys.executable, "-m", f"pipelines.{root.application.name}", f"--workers={workers}", *flags]
     fault = ""

@@ -12,7 +12,7 @@ from pipelines._errors import InputError
 from pipelines.reporting.verdict import judge
 from pipelines.storage.atomic import holds
 from pipelines.storage.keys import content_key
-from pipelines.storage.model_folder import check_replaceable, write_model
+from pipelines.storage.model_folder import SWITCH, check_replaceable, write_model
 from pipelines.storage.records import Record
 
 # How our own files begin. A file of the same name without its mark is the user's.
@@ -27,6 +27,8 @@ def check_destination(out: Path) -> None:
         raise InputError(f"--out {out} must be a folder, but {existing} is a file.")
     if not os.access(existing, os.W_OK | os.X_OK):
         raise InputError(f"--out {out} cannot be written: {existing} is read-only.")
+    if (out / "model").is_dir() and not os.access(out / "model", os.W_OK | os.X_OK):
+        raise InputError(f"--out {out} cannot be written: {out / 'model'} is read-only.")
     for name, mark in _MARKS.items():
         path = out / name
         # A damaged file of an earlier run is ours too, and that run's model vouches for it.
@@ -41,11 +43,12 @@ def is_published(out: Path, report: Record, model: Record) -> bool:
         **_report_files(out, report),
         **{out / "model" / name: data for name, data in _model_files(model).items()},
     }
-    return all(holds(path, content) for path, content in files.items())
+    return not (out / "model" / SWITCH).exists() and all(holds(path, content) for path, content in files.items())
 
 
 def publish(out: Path, report: Record, model: Record, cache: Path) -> None:
     (cache / "locks").mkdir(exist_ok=True)
+    # Machines that share the cache share this lock. `write_model` has one for runs with different caches.
     with FileLock(cache / "locks" / content_key(str(out.resolve()))):
         if not is_published(out, report, model):
             check_destination(out)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,8 +15,10 @@ from pipelines.storage.keys import cache_folder
 from pipelines.study.settings import Settings, parse_choice, parse_list, parse_params, parse_path, parse_whole
 from pipelines.workflow.application import Application
 from pipelines.workflow.base import EXPECTED_FAILURES, Command, Flag
+from pipelines.workflow.cluster import check_cluster, open_cluster
 from pipelines.workflow.publishing import check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
+from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import Refit, Report
 
@@ -26,9 +29,11 @@ class PipelineTask(Command):
 
     data = Flag("A file or folder. Default: the bundled sample.")
     out = Flag("Where report.html, metrics.json and model/ go. Default: reports/<application>.")
-    method = Flag("The methods to learn with, separated by commas.")
+    method = Flag("The methods to learn with, separated by commas. Default: the application's own.")
     params = Flag('Their parameters as JSON, for all or by method. A list is searched: {"n_components": [16, 64]}.')
-    features = Flag("auto, classic or pretrained.", "auto")
+    features = Flag(
+        "How items are described: classic, pretrained (by a network), or auto for the best at hand.", "auto"
+    )
     backbone = Flag("The hub name, folder or ONNX file that pretrained features use.")
     embeddings = Flag("Your own vectors, keyed by item (.npz, CSV or JSONL), in place of extraction.")
     label_column = Flag("The column that holds the labels.")
@@ -37,6 +42,7 @@ class PipelineTask(Command):
     split = Flag("auto follows a given split, else makes folds; folds ignores one; time tests on later items.", "auto")
     seed = Flag("Seeds the splits and the methods.", "0")
     cache_dir = Flag("Where finished steps are kept. Default: the user's cache folder.")
+    cluster = Flag("Run the heavy steps on Dask workers: local starts some here, tcp://host:port joins a scheduler.")
 
     def options(self) -> dict[str, Any]:
         """The application's own flags, parsed."""
@@ -69,10 +75,7 @@ class PipelineTask(Command):
         )
 
     def requires(self) -> list[Read]:
-        try:
-            return [Read.of(self.settings)]
-        except EXPECTED_FAILURES:
-            return []  # `run` will say why
+        return [] if self._refusal else [Read.of(self.settings)]  # `run` will say why
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(self.destination / name) for name in ("report.html", "metrics.json", "model")]
@@ -89,12 +92,28 @@ class PipelineTask(Command):
             return False
 
     def run(self) -> Iterator[list[Stage]]:
-        settings = self.settings
-        check_destination(self.destination)
-        report, model = self._last_stages()
+        if self._refusal:
+            raise self._refusal
+        settings, (report, model) = self.settings, self._last_stages()
         self.application.candidates(settings, report.job.dataset())  # a mistyped method is refused before long steps
+        if self.cluster and not (report.complete() and model.complete()):
+            with open_cluster(self.cluster) as cluster:
+                job = replace(report.job, workers=cluster.size(), on_cluster=True)
+                spread([Report.of(job), Refit.of(job)], cluster, self.track)
         yield [report, model]
         publish(self.destination, report.load(), model.load(), Path(settings.cache))
+
+    @cached_property
+    def _refusal(self) -> BaseException | None:
+        """What can be seen to be wrong before any file is read."""
+        try:
+            Read.of(self.settings)
+            check_destination(self.destination)
+            if self.cluster:
+                check_cluster(self.cluster)
+        except EXPECTED_FAILURES as error:
+            return error
+        return None
 
     @cached_property
     def _recipe(self) -> Recipe:

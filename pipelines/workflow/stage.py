@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,7 @@ class Job:
     dataset_key: str
     recipe: Recipe
     workers: int = 1
+    on_cluster: bool = False  # if so, `workers` counts the cluster's
 
     @property
     def application(self) -> Application:
@@ -67,8 +68,16 @@ class Stage(Task):
         data = json.loads(self.spec)
         return Job(**{**data, "settings": Settings(**data["settings"])})
 
+    @classmethod
+    def folder_name(cls) -> str:
+        return cls.__name__.lower()
+
+    def later_requires(self) -> list["Stage"]:
+        """The stages that it can name only once `requires` is complete."""
+        return []
+
     def output(self) -> luigi.LocalTarget:
-        folder = Path(self.job.settings.cache) / type(self).__name__.lower()
+        folder = Path(self.job.settings.cache) / self.folder_name()
         return luigi.LocalTarget(folder / f"{self.key}.safetensors")
 
     def complete(self) -> bool:
@@ -81,17 +90,19 @@ class Stage(Task):
         """The stage's work. Its requirements are complete."""
         raise TypeError(f"{self.task_family} is not a task to run by itself.")
 
-    def run(self) -> Any:
-        with _share_of_cores(self.job.workers):
-            write_record(Path(self.output().path), *self.compute())
+    def store(self) -> None:
+        write_record(Path(self.output().path), *self.compute())
+
+    def run(self) -> Iterator[list["Stage"]]:
+        if later := self.later_requires():
+            yield later
+        workers = self.job.workers
+        with limited_threads(max(available_threads() // workers, 1)) if workers > 1 else nullcontext():
+            self.store()
 
 
 @contextmanager
-def _share_of_cores(workers: int) -> Iterator[None]:
-    if workers == 1:
-        yield
-        return
-    threads = max(available_threads() // workers, 1)
+def limited_threads(threads: int) -> Iterator[None]:
     # This is a worker's own process. The variables reach the libraries that it has yet to load.
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)))
     with threadpool_limits(threads):

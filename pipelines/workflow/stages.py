@@ -1,7 +1,6 @@
 """Features, split, fit, evaluate, refit and report. Numerical code is imported by the task that runs it."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,11 +73,44 @@ class Split(Stage):
         return Record(asdict(self.job.application.split(self.job.settings, _described(self.job)[0])), {})
 
 
+class Search(Stage):
+    """A cluster's piece of a fold's parameter search: some of the candidates, on one inner fold."""
+
+    @staticmethod
+    def depends_on(job: Job) -> Any:
+        return [Stage.depends_on(job), job.workers]
+
+    @staticmethod
+    def pieces(job: Job) -> list[tuple[int, int, list[int]]]:
+        """Each part's fold, inner fold and candidates. Candidates are divided only to keep workers busy."""
+        from pipelines.study.fitting import share_out
+
+        folds = Split.of(job).load().data["folds"]
+        inner = [(outer, place) for outer, fold in enumerate(folds) for place in range(len(fold["inner"]))]
+        candidates = job.application.candidates(job.settings, _described(job)[0])
+        shares = share_out(candidates, -(-2 * job.workers // len(inner)))
+        return [(outer, place, share) for outer, place in inner for share in shares]
+
+    def requires(self) -> list[Stage]:
+        return [Features.of(self.job), Split.of(self.job)]
+
+    def compute(self) -> Record:
+        from pipelines.study.fitting import validate
+
+        (outer, inner, share), experiment = self.pieces(self.job)[self.part], _experiment(self.job)
+        candidates = self.job.application.candidates(self.job.settings, experiment.dataset)
+        return validate(experiment, candidates, share, _split(self.job).folds[outer].inner[inner])
+
+
 class Fit(Stage):
     """Tune and fit every method on one fold's training items, and answer its test items."""
 
     def requires(self) -> list[Stage]:
         return [Features.of(self.job), Split.of(self.job)]
+
+    def later_requires(self) -> list[Stage]:
+        pieces = Search.pieces(self.job) if self.job.on_cluster else []
+        return [Search.of(self.job, part) for part, (outer, _, _) in enumerate(pieces) if outer == self.part]
 
     def compute(self) -> Record:
         from pipelines.study.fitting import fit_fold
@@ -88,6 +120,7 @@ class Fit(Stage):
             experiment,
             application.candidates(self.job.settings, experiment.dataset),
             folds[self.part],
+            searched=[piece.load() for piece in self.later_requires()],
             sign=1 if application.higher_is_better else -1,
             track=self.track,
             label=f"Fitting fold {self.part + 1} of {len(folds)}",
@@ -100,9 +133,8 @@ class Evaluate(Stage):
     def requires(self) -> list[Stage]:
         return [Features.of(self.job), Split.of(self.job)]
 
-    def run(self) -> Iterator[list[Stage]]:
-        yield [fit for job in (self.job, *self._swept_jobs().values()) for fit in self._fits(job)]
-        super().run()
+    def later_requires(self) -> list[Stage]:
+        return [fit for job in (self.job, *self._swept_jobs().values()) for fit in self._fits(job)]
 
     def compute(self) -> Record:
         evaluation = self._evaluate(self.job)

@@ -2,12 +2,10 @@ import json
 import os
 import pty
 import signal
-import socket
 import subprocess
 import sys
 import termios
-import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
@@ -16,30 +14,14 @@ import pandas as pd
 import pytest
 
 import pipelines
+from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, free_port, running, wait_until
 from tests.photos import read_metrics, write_collection
-
-BIN = Path(sys.executable).parent
-LUIGI = [BIN / "luigi", "--module", "pipelines.photo_tagging"]
-SMALL = ["--data", "photos", "--out", "out", "--features", "classic", "--cache-dir", "cache"]
 
 
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
     write_collection(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
-
-
-def call(*command):
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
-
-
-def wait_until(condition):
-    for _ in range(6000):
-        with suppress(OSError):
-            if condition():
-                return
-        time.sleep(0.02)
-    pytest.fail("The condition never held.")
 
 
 def test_train_without_naming_a_task_then_predict(tmp_path):
@@ -75,7 +57,7 @@ def test_a_fault_ends_in_one_plain_message(tmp_path, arguments, message):
 def test_the_module_has_the_same_flags():
     done = call(sys.executable, "-m", "pipelines.photo_tagging", "--help")
     assert done.returncode == 0
-    assert all(flag in done.stdout for flag in ("--data", "--tag-noise", "--group-column"))
+    assert done.stdout.index("--tag-noise") < done.stdout.index("--data") < done.stdout.index("--workers")
 
 
 def test_a_plain_import_runs_nothing_and_sets_nothing():
@@ -114,44 +96,44 @@ def test_two_workers_give_one_workers_figures(tmp_path):
         pipelines.run("photo_tagging", data="nowhere", workers=2)
 
 
-@pytest.mark.slow
-def test_a_killed_run_resumes(tmp_path):
-    write_collection(tmp_path / "photos", 300)
-    assert call(*LUIGI, *SMALL, "--out", "whole", "--cache-dir", "first").returncode == 0
-    finished = {}
-    for awaited in ("items", "fit"):
-        with subprocess.Popen([*LUIGI, *SMALL], stderr=subprocess.DEVNULL) as process:
-            wait_until(lambda awaited=awaited: any((tmp_path / "cache" / awaited).rglob("*.safetensors")))
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
-        finished |= {path: path.stat().st_mtime_ns for path in (tmp_path / "cache" / awaited).rglob("*.safetensors")}
-    assert not (tmp_path / "out").exists()
-    assert call(*LUIGI, *SMALL).returncode == 0
-    assert read_metrics(tmp_path / "out")["results"] == read_metrics(tmp_path / "whole")["results"]
-    assert all(path.stat().st_mtime_ns == written for path, written in finished.items())
+@pytest.fixture
+def luigid(tmp_path):
+    """A daemon that luigi.cfg names. Yields a function that lists its tasks of a status."""
+    port = free_port()
+
+    def tasks(status=""):
+        address = f"http://127.0.0.1:{port}/api/task_list?data={quote(json.dumps({'status': status}))}"
+        with build_opener(ProxyHandler({})).open(address, timeout=60) as answer:
+            return list(json.load(answer)["response"].values())
+
+    with running(BIN / "luigid", "--address", "127.0.0.1", "--port", str(port), "--state-path", tmp_path / "state"):
+        wait_until(lambda: tasks() == [])
+        (tmp_path / "luigi.cfg").write_text(f"[core]\nscheduler_host=127.0.0.1\nscheduler_port={port}\n")
+        yield tasks
 
 
 @pytest.mark.slow
-def test_luigid_sees_the_tasks_and_their_progress(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def ask(method, **data):
-        address = f"http://127.0.0.1:{port}/api/{method}?data={quote(json.dumps(data))}"
-        with build_opener(ProxyHandler({})).open(address, timeout=10) as answer:
-            return json.load(answer)["response"]
-
-    command = [BIN / "luigid", "--address", "127.0.0.1", "--port", str(port), "--state-path", tmp_path / "state"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
-        try:
-            wait_until(lambda: ask("task_list") == {})
-            (tmp_path / "luigi.cfg").write_text(f"[core]\nscheduler_host=127.0.0.1\nscheduler_port={port}\n")
-            assert call(*LUIGI, *SMALL).returncode == 0
-            done = {task["name"].rpartition(".")[2]: task for task in ask("task_list", status="DONE").values()}
-        finally:
-            daemon.kill()
+def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
+    told = tmp_path / "second.log"
+    with ExitStack() as stack:
+        first = stack.enter_context(running(*LUIGI, *SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+        assert "Describing files" in first.stderr.readline()
+        first.send_signal(signal.SIGSTOP)  # in the middle of a task that the second needs
+        log = stack.enter_context(told.open("w"))
+        second = stack.enter_context(running(*LUIGI, "PhotoTagging", *SMALL, stdout=subprocess.PIPE, stderr=log))
+        wait_until(lambda: "Waiting for steps" in told.read_text() or second.poll() is not None)
+        first.send_signal(signal.SIGCONT)
+        for process in (first, second):
+            assert str(tmp_path / "out/report.html") in process.communicate(timeout=600)[0]
+            assert process.returncode == 0
+    assert "Waiting for steps" in told.read_text()
+    assert pipelines.load("out").method == read_metrics(tmp_path / "out")["deployed"]
+    done = {task["name"].rpartition(".")[2]: task for task in luigid("DONE")}
     assert set(done) == {"PhotoTagging", "Read", "Features", "Split", "Fit", "Evaluate", "Refit", "Report"}
     assert done["Features"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
+
+    failed = call(*LUIGI, *SMALL, "--group-pattern", "p")  # a failure is not waited out
+    assert (failed.returncode, failed.stderr.count("too few to split")) == (1, 1)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from pipelines.workflow.application import APPLICATIONS, find_application
-from tests.end_to_end.test_command_line import BIN, call
+from tests.end_to_end.processes import BIN, call
 from tests.end_to_end.test_report_in_browser import CHROMIUM, opened_at_two_widths
 
 ITEMS = {

@@ -81,7 +81,7 @@ def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
         ("gallery-*", lambda content: content[:-9], "damaged or altered"),
         ("model.json", lambda content: content[:-9], "damaged"),
         ("model.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "version 9"),
-        ("model.json", lambda content: content.replace(b'"gallery"', b'"../gallery"'), "does not describe a model"),
+        ("model.json", lambda content: content.replace(b'"gallery"', b'"../gallery"'), "altered"),
     ],
 )
 def test_a_damaged_model_is_refused(finished, tmp_path, pattern, change, message):
