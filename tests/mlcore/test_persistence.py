@@ -1,15 +1,21 @@
+import json
 import pickle
+import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
 from sklearn.frozen import FrozenEstimator
 
 from mlcore import RCA, MetricKNN, load, save
 from mlcore.persistence import files
+from tests.tampering import tampered
 
 X, y = load_iris(return_X_y=True)
 
@@ -82,3 +88,67 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
         save(RCA(2), tmp_path / "rca")
     assert load(tmp_path / "rca").n_components == 1
     assert [path.name for path in tmp_path.iterdir()] == ["rca"]
+
+
+def test_equal_models_give_equal_files(tmp_path):
+    for name in "abcde":
+        save(RCA().fit(X, y), tmp_path / name)
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
+
+
+def forge(path, structure, arrays=None):
+    """A file whose checksum is right, whatever it holds."""
+    text, arrays = json.dumps(structure), arrays or {}
+    about = {"format": "mlcore", "format_version": "1", "model": text, "sha256": files._checksum(text, arrays)}
+    save_file(arrays, path, about)
+    return path
+
+
+def rca_with(name, value):
+    return {"estimator": ["RCA", {"dict": []}, {"dict": [[name, value]]}]}
+
+
+@pytest.fixture(scope="module")
+def taken_apart(tmp_path_factory):
+    classifier = MetricKNN(RCA(random_state=np.random.RandomState(0))).fit(X, np.array(list("abc"))[y])
+    save(classifier, path := tmp_path_factory.mktemp("apart") / "knn")
+    with safe_open(path, "numpy") as file:
+        return path, json.loads(file.metadata()["model"]), load_file(path)
+
+
+@settings(max_examples=200)
+@given(st.data())
+def test_a_forged_file_gives_an_estimator_or_a_value_error(taken_apart, data):
+    path, structure, arrays = taken_apart
+    try:
+        assert isinstance(load(forge(path.with_name("forged"), tampered(structure, data), arrays)), BaseEstimator)
+    except ValueError as error:
+        assert "valid model" in str(error) or "custom_objects" in str(error)
+
+
+@pytest.mark.parametrize("name", ["this", "this.s", "os.system", "eval", "Pipeline"])
+@pytest.mark.parametrize("kind", ["estimator", "part", "custom"])
+def test_no_name_in_a_file_is_imported_or_called(tmp_path, kind, name):
+    entry = {"estimator": [name, {"dict": []}, {"dict": []}], "part": [name, {"dict": []}], "custom": name}[kind]
+    with pytest.raises(ValueError, match=name):
+        load(forge(tmp_path / "forged", rca_with("mean_", {kind: entry})))
+    assert "this" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("structure", "cause"),
+    [
+        ([1], "no estimator"),
+        (rca_with("transform", 1), "hide one of its methods"),
+        (rca_with("mean_", {"items": ["V999999999", [1], [0]]}), "never stored"),
+        (rca_with("mean_", {"random_state": {"tuple": ["MT19937", [1] * 624, 10**6, 0, 0.0]}}), "out of range"),
+    ],
+)
+def test_what_save_never_writes_is_refused(tmp_path, structure, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(forge(tmp_path / "forged", structure))
+
+
+def test_a_few_bytes_cannot_ask_for_much_memory(tmp_path):
+    loaded = load(forge(tmp_path / "forged", rca_with("names_", {"items": ["<U99999999", [2], ["a", "bc"]]})))
+    assert_array_equal(loaded.names_, np.array(["a", "bc"]), strict=True)
