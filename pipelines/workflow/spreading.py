@@ -1,5 +1,6 @@
 """Running stages on a cluster's workers. Only their names travel: inputs and results lie in the shared cache."""
 
+import os
 import socket
 import threading
 from collections.abc import Iterable
@@ -31,21 +32,24 @@ def spread(stages: Iterable[Stage], cluster: Cluster, track: Track) -> None:
     if not (missing := [stage for stage in missing if not stage.complete()]):  # one may have needed another
         return
     name = "+".join(dict.fromkeys(type(stage).__name__ for stage in missing))
-    orders = [(code_version(), type(stage), stage.param_kwargs) for stage in missing]
+    orders = [(code_version(), _limits(), type(stage), stage.param_kwargs) for stage in missing]
     for _, failure in zip(track(missing, f"{name} on the cluster"), cluster.each(_work, orders, name), strict=True):
         if failure:
             raise failure
 
 
-def _work(order: tuple[str, type[Stage], dict[str, Any]]) -> BaseException | None:
+def _work(order: tuple[str, dict[str, str], type[Stage], dict[str, Any]]) -> BaseException | None:
     """On a worker. An expected failure is returned, as Dask would log a traceback if it were raised."""
     from distributed import get_worker
 
-    version, kind, parameters = order
+    version, limits, kind, parameters = order
     with _ONE_AT_A_TIME:
         try:
             if version != code_version():
                 raise InputError(f"The worker on {socket.gethostname()} runs another release of mlcore-pipelines.")
+            for name in _limits():
+                del os.environ[name]
+            os.environ.update(limits)
             stage = kind(**parameters)
             _check_shared(stage.job)
             stage.quiet = True
@@ -57,6 +61,11 @@ def _work(order: tuple[str, type[Stage], dict[str, Any]]) -> BaseException | Non
         finally:
             Register.clear_instance_cache()  # a worker outlives many runs
     return None
+
+
+def _limits() -> dict[str, str]:
+    """The user's own hold on the workers, as they decide which items and methods are left out."""
+    return {name: value for name, value in os.environ.items() if name.startswith("MLCORE_MAX_")}
 
 
 def _check_shared(job: Job) -> None:

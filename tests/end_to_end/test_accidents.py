@@ -77,10 +77,10 @@ def seed_in(out, runs):
 
 def test_twenty_kills_at_random_moments(runs, tmp_path):
     """Each kill hits the resumption of the last. When a run gets through, all starts again."""
-    moments, kills, kept = random.Random(0), 0, {}
+    moments, span, kills, kept = random.Random(0), 0.6 * runs.seconds, 0, {}
     while kills < 20:
         process = start()
-        process.join(moments.uniform(0, runs.seconds * 0.6))
+        process.join(moments.uniform(0, span))
         process.kill()
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL)
@@ -94,7 +94,7 @@ def test_twenty_kills_at_random_moments(runs, tmp_path):
             for name in ("cache", "out"):
                 shutil.rmtree(tmp_path / name)
             shutil.copytree(runs.folder / "1", tmp_path / "out")
-            kept = {}
+            span, kept = 0.8 * span, {}  # the machine may be less busy than it was
     finish(start())
     assert seed_in(tmp_path / "out", runs) == 0
     assert contents(tmp_path / "out").keys() == contents(runs.folder / "0").keys()

@@ -75,9 +75,13 @@ def test_the_workers_do_every_step_and_give_the_local_figures(application, clust
 
 
 @pytest.mark.slow
-def test_a_workers_fault_is_told_plainly(cluster, tmp_path, monkeypatch):
+def test_a_workers_fault_is_told_plainly_and_our_limits_hold_there(cluster, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="too few"):
         run_on("ranking", classified(6), tmp_path, cluster=cluster.address)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="MLCORE_MAX_PIXELS"):
+        patch.setenv("MLCORE_MAX_PIXELS", "10")  # here only
+        write_collection(tmp_path / "photos", 9)
+        pipelines.run("photo_tagging", **PHOTOS, cache_dir="cache", cluster=cluster.address)
     monkeypatch.setattr(spreading, "code_version", lambda: "older")
     with pytest.raises(InputError, match="runs another release"):
         run_on("ranking", classified(60), tmp_path, cluster=cluster.address)

@@ -119,6 +119,10 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
         first = stack.enter_context(running(*LUIGI, *SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         assert "Describing files" in first.stderr.readline()
         first.send_signal(signal.SIGSTOP)  # in the middle of a task that the second needs
+        while not luigid("RUNNING") and first.poll() is None:
+            first.send_signal(signal.SIGCONT)
+            wait_until(lambda: luigid("RUNNING"))
+            first.send_signal(signal.SIGSTOP)
         log = stack.enter_context(told.open("w"))
         second = stack.enter_context(running(*LUIGI, "PhotoTagging", *SMALL, stdout=subprocess.PIPE, stderr=log))
         wait_until(lambda: "Waiting for steps" in told.read_text() or second.poll() is not None)

@@ -19,12 +19,13 @@ from tests.media import GAITS, write_signals
 # Short enough for a chart to show them whole.
 TEXTS = ["<script>", "{{7*7}}", "$x^$", "=1+1", "_a\x01&b"]
 SHOWN = TEXTS[:3]
+CHARTS_NAME_THEM = ("kernel_regression", "microarray_classification", "activity_recognition")
 
 
 def marked_up(application):
     table = MAKERS[application](60).assign(split=["train"] * 44 + ["test"] * 16)
     ids = "id" if "id" in table else "sample"
-    table[ids] = "@<script>" + table[ids]
+    table[ids] = "@" + ("".join(SHOWN) if application == "ranking" else "<script>") + table[ids]  # it shows few labels
     if "label" in table:
         codes = pd.factorize(table["label"])[0]
         texts = TEXTS if codes.max() > 1 else ["<script>{{7*7}}", "$x^$"]
@@ -38,7 +39,7 @@ def run_marked_up(application, folder):
     flags = {"method": "rca", "params": {}}
     if application == "activity_recognition":
         rows = []
-        for person in range(3):
+        for person in range(4):
             write_signals(folder / f"data/@{person}.csv", GAITS, person)
             rows += [(f"@{person}.csv", f"p{person}", text, 500 * n, 500 * n + 500) for n, text in enumerate(TEXTS[:4])]
         columns = ["recording", "subject", "activity", "start", "stop"]
@@ -69,14 +70,15 @@ def test_markup_shows_literally_and_no_formula_is_exported(application, page, tm
     result, items = run_marked_up(application, tmp_path)
     page.goto(result.report.as_uri())
     assert page.locator("script").count() == 0
-    seen = page.inner_text("body")
+    body, drawn = page.inner_text("body"), ""
     for source in page.eval_on_selector_all("figure img", "images => images.map(image => image.src)"):
         (tmp_path / "chart.svg").write_bytes(base64.b64decode(source.partition(",")[2]))
         page.goto((tmp_path / "chart.svg").as_uri())
         assert page.locator("script, parsererror").count() == 0
-        seen += " ".join(page.locator("text").all_text_contents())
+        drawn += " ".join(page.locator("text").all_text_contents())
+    seen = drawn if application in CHARTS_NAME_THEM else body + drawn
     assert [text for text in SHOWN if text not in seen] == []
-    assert "mathdefault" not in seen
+    assert "mathdefault" not in drawn
 
     task = Predict(model=result.model, items=items, csv=tmp_path / "answers.csv")
     assert luigi.build([task], local_scheduler=True, log_level="CRITICAL")

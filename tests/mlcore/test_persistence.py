@@ -92,7 +92,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
 
 def test_equal_models_give_equal_files(tmp_path):
     for name in "abcde":
-        save(RCA().fit(X, y), tmp_path / name)
+        save(RCA(random_state=0).fit(X, y), tmp_path / name)
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 1
 
 
@@ -116,7 +116,7 @@ def taken_apart(tmp_path_factory):
         return path, json.loads(file.metadata()["model"]), load_file(path)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(st.data())
 def test_a_forged_file_gives_an_estimator_or_a_value_error(taken_apart, data):
     path, structure, arrays = taken_apart

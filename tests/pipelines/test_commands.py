@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from pipelines import cache
+from pipelines.storage.keys import cache_folder
 from pipelines.workflow.application import APPLICATIONS, root_task_type
 from pipelines.workflow.command_line import main
 from pipelines.workflow.predict import Predict
@@ -40,15 +41,15 @@ def test_help_explains_the_applications_own_flags_first(application, monkeypatch
     assert ("m3u" in listed) == (application == "music_similarity")
 
 
-def test_the_cache_is_measured_and_cleared_of_our_entries_only(run, tags, tmp_path, capsys):
-    run()
-    folder, name = tmp_path / "cache", "a" * 32 + ".safetensors"
+def test_the_cache_is_measured_and_cleared_of_our_entries_only(finished, tmp_path, capsys):
+    folder, name = shutil.copytree(cache_folder(None), tmp_path / "cache"), "a" * 32 + ".safetensors"
     (folder / "fit" / f".{'b' * 32}.tmp").write_bytes(bytes(10**6))  # a killed run's draft
     ours = snapshot(folder)
     for theirs in (name, "notes.txt", "fit/mine.safetensors", f"fit/deeper/{name}", f"items/mine/{name}"):
         (folder / theirs).parent.mkdir(exist_ok=True)
         (folder / theirs).write_text("mine")
     shutil.copytree(folder / "fit/deeper", tmp_path / "elsewhere")
+    (folder / "items" / ("c" * 32)).symlink_to(tmp_path / "elsewhere")
     (folder / "search").symlink_to(tmp_path / "elsewhere")
     before, size = snapshot(tmp_path), sum(len(content) for _, content in ours.values())
     capsys.readouterr()
