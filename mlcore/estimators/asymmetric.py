@@ -67,6 +67,8 @@ class AsymmetricTransform(MetricLearner):
     n_iter_, converged_, objective_history_
     """
 
+    _automatic = ("auto",)
+
     _: KW_ONLY
     kernel: Any = "rbf"
     kernel_gamma: float | None = None

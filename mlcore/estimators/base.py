@@ -73,7 +73,7 @@ class MetricLearner(BaseEstimator, ABC):
 
     def _scores(self, A: Matrix, B: Matrix) -> np.ndarray:
         """`pairwise_scores` for arrays that have lost their column names to an earlier check."""
-        with _without_column_names():
+        with _without_column_names(self):
             return self.pairwise_scores(A, B)
 
     def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
@@ -128,7 +128,7 @@ class OneDomainLearner(MetricLearner):
         return True
 
     def _agreement(self, X: Matrix, supervision: Constraints) -> float:
-        with _without_column_names():
+        with _without_column_names(self):
             return agreement_of_scores(X, self.pairwise_scores, self.paired_scores, supervision)
 
     def _checked(self, X: MatrixLike) -> Matrix:
@@ -221,7 +221,7 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneDom
 
     def _embedding(self, X: Matrix) -> np.ndarray:
         """`_embed_for_distances` for an array that has lost its column names to an earlier check."""
-        with _without_column_names():
+        with _without_column_names(self):
             return self._embed_for_distances(X)
 
     @abstractmethod
@@ -297,7 +297,10 @@ class LinearLearner(EmbeddingLearner):
 
 
 @contextmanager
-def _without_column_names() -> Iterator[None]:
+def _without_column_names(method: MetricLearner) -> Iterator[None]:
+    if not hasattr(method, "feature_names_in_"):  # changing the filters is not safe among threads
+        yield
+        return
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         yield

@@ -61,7 +61,7 @@ class NeighborIndex(BaseEstimator):
         Grauman, CVPR 2008); scikit-learn's ball tree, which is exact and pays below some 15 dimensions; or faiss's
         graph, which needs the extra `faiss`. The two approximate kinds work in float32.
     n_candidates : int, optional
-        More is slower and finds more. For "lsh" it is how many rows a query is compared with, by default 4√n; for
+        More is slower and finds more. For "lsh" it is how many rows a query is compared with, by default 8√n; for
         "hnsw", the length of the search's queue, by default 64. It may be changed after building.
     n_tables : int
         For "lsh".
@@ -123,7 +123,7 @@ class NeighborIndex(BaseEstimator):
             scores, found = highest_scores(self.metric._scores, self._kept, rows, k=k)
             self.searched_share_ = 1.0
             return -scores, found
-        queries, effort = self._embedded(rows), 64 if self.kind == "hnsw" else int(4 * self.n_items_**0.5)
+        queries, effort = self._embedded(rows), 64 if self.kind == "hnsw" else int(8 * self.n_items_**0.5)
         distances, found, compared = self._store.search(queries, k, max(self.n_candidates or effort, k))
         if (short := (found < 0).any(axis=1)).any():
             distances[short], found[short] = nearest_neighbors(self._store.points, queries[short], k=k)

@@ -33,12 +33,14 @@ class ConstrainedMeans:
             order
         ]
 
-    def run(self, centres: np.ndarray, progress: Progress, random: np.random.RandomState) -> None:
+    def run(
+        self, centres: np.ndarray, progress: Progress, random: np.random.RandomState, metric: np.ndarray | None = None
+    ) -> None:
         """The farthest pair moves with the metric, so the objective can rise; the run ends when it stops falling."""
         self.centres, self.labels, best = centres, np.full(len(self.points), -1), None
         spread = float(np.mean(nearest_neighbors(centres, self.points)[0] ** 2) / self.points.shape[1]) or 1.0
         identity = np.ones(self.points.shape[1]) if self._diagonal else np.eye(self.points.shape[1])
-        self.metrics = np.array([identity / spread] * len(centres))
+        self.metrics = np.array([identity / spread if metric is None else metric] * len(centres))
         self._measure()
         while progress.running:
             before = self.labels.copy()
@@ -60,6 +62,12 @@ class ConstrainedMeans:
                 best = (value, self.labels.copy(), self.centres, self.metrics)
         assert best is not None
         self.value, self.labels, self.centres, self.metrics = best
+
+    def metric_of_must_links(self) -> np.ndarray:
+        """The metric that the must-linked pairs' spread suggests, as a start."""
+        gaps = np.subtract(*self.points[self._pairs[self._must].T]) / np.sqrt(2)
+        scatter = (gaps**2).sum(axis=0) if self._diagonal else gaps.T @ gaps
+        return self._inverse(self._covariances(scatter[None], np.array([len(gaps)]))[0])
 
     def objective(self) -> float:
         (first, second), every = self.labels[self._pairs.T], np.arange(len(self._pairs))
@@ -103,7 +111,7 @@ class ConstrainedMeans:
         )
 
     def _covariances(self, scatters: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-        """Shrinkage goes half towards the clusters' common covariance, and half towards a multiple of the identity."""
+        """Shrink towards the clusters' common covariance, and that towards the identity as far as rows are few."""
         common = scatters.sum(axis=0) / sizes.sum()
         level = (
             common.mean() * np.ones(len(common))
@@ -114,7 +122,7 @@ class ConstrainedMeans:
             common if self._shared or size < 2 else scatter / size
             for scatter, size in zip(scatters, sizes, strict=True)
         ]
-        return [(1 - self._shrinkage) * one + self._shrinkage * (common + level) / 2 for one in own]
+        return [(1 - self._shrinkage) * one + self._shrinkage * (common + few * (level - common)) for one in own]
 
     def _inverse(self, covariance: np.ndarray) -> np.ndarray:
         floor = 1e-6 * float(np.mean(self.points**2))  # broken cannot-links can leave it indefinite

@@ -6,7 +6,7 @@ from pipelines.features.describe import RECORDINGS
 from pipelines.readers.dataset import Dataset
 from pipelines.readers.recordings import RecordingReader
 from pipelines.readers.sources import Sources
-from pipelines.study.candidates import Candidate, Setup, list_candidates
+from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_list, parse_number
 from pipelines.workflow.application import Application
 from pipelines.workflow.base import Flag
@@ -43,7 +43,7 @@ class _Application(Application):
         return make_split(dataset, settings, stratified=True, **({"n_folds": _MOST_TO_LEAVE_OUT_ONE} if few else {}))
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
-        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS)
+        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS, suits=has_scores)
 
 
 class ActivityRecognition(PipelineTask):

@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from pipelines._errors import InputError
+from pipelines.features.copies import unite_copies
 from pipelines.features.extractor import Features, FeatureStore, Recipe, Track
 from pipelines.features.given import GIVEN, given_features
 from pipelines.readers.dataset import Dataset
@@ -14,11 +15,13 @@ TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
 TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 TRACES: Recipe = {"medium": "trace", "name": "trace", "version": 1}
 FACES: Recipe = {"medium": "face", "name": "classic", "version": 1}
+LAYOUT: Recipe = {"medium": "layout", "name": "classic", "version": 1}
 MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
 RECORDINGS: Recipe = {"name": "classic", "version": 1}  # reading tells the medium: video or sensors
 _EXTRACTORS = {
     "image": "image_recipes:build_image_extractor",
     "face": "faces:FaceExtractor",
+    "layout": "layout:LayoutExtractor",
     "music": "music:MusicExtractor",
     "video": "motion:MotionExtractor",
     "sensors": "signals:SignalExtractor",
@@ -49,7 +52,7 @@ def _describe(dataset: Dataset, recipe: Recipe, cache: Path, embeddings: Path, t
     if recipe == GIVEN:
         return given_features(embeddings, dataset.items)
     if store := feature_store(recipe, cache):
-        return store.features(dataset.items, track)
+        return unite_copies(dataset.items, store.features(dataset.items, track))
     if recipe == TABLE and dataset.values is not None:
         return Features(list(range(len(dataset.items))), dataset.values, [dataset.values.shape[1]], {})
     if TERMS.items() <= recipe.items():

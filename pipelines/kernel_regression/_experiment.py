@@ -1,11 +1,9 @@
 """How regressors are fitted and scored."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
@@ -15,22 +13,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pipelines.kernel_regression._model import RegressionModel
-from pipelines.kernel_regression._smoother import Smoother
 from pipelines.readers.tables.columns import Columns
 from pipelines.study.candidates import Candidate
 from pipelines.study.encoding import Encoding
+from pipelines.study.estimates import EstimatingExperiment, supervision_from_targets
 from pipelines.study.evaluation import Evaluation
-from pipelines.study.experiment import Experiment, Outcome
+from pipelines.study.experiment import Outcome
+from pipelines.study.smoother import Smoother
 from pipelines.study.space import fit_space
 
-_N_BANDS = 8
 
-
-class RegressionExperiment(Experiment):
-    @cached_property
-    def targets(self) -> np.ndarray:
-        return np.array([item.label for item in self.dataset.items])
-
+class RegressionExperiment(EstimatingExperiment):
     def trainer(self, rows: np.ndarray) -> Callable[[Candidate], Any]:
         encoding = Encoding.fit(self.vectors[rows], Columns(**self.dataset.about["columns"]))
         X, targets, seed = encoding.apply(self.vectors[rows]), self.targets[rows], self.settings.seed
@@ -38,8 +31,7 @@ class RegressionExperiment(Experiment):
         def fit(candidate: Candidate) -> Any:
             if candidate.role == "reference":
                 return encoding, _reference(candidate.method, len(rows), seed).fit(X, targets)
-            regresses = candidate.role == "learned" and is_regressor(candidate.estimator(seed))
-            space = fit_space(candidate, seed, X, targets if regresses else _bands(targets[:, 0]))
+            space = fit_space(candidate, seed, X, supervision_from_targets(candidate, targets))
             return Smoother.fit(encoding, space, space.embed(X), targets)
 
         return fit
@@ -56,24 +48,14 @@ class RegressionExperiment(Experiment):
     def measure_of(self, mean_score: Any) -> Any:
         return np.sqrt(mean_score)
 
-    def calibrate(self, fitted: Any, validation: Outcome) -> Any:
-        if not isinstance(fitted, Smoother):
-            return fitted
-        return fitted.calibrated(np.abs(validation["errors"]) / validation["widths"], self.settings.options["coverage"])
-
     def measures(self, outcome: Outcome, rows: np.ndarray) -> dict[str, float]:
-        errors, widths, truth = outcome["errors"], outcome["widths"], self.targets[rows]
+        errors, truth = outcome["errors"], self.targets[rows]
         figures = {
             "RMSE": np.sqrt(outcome["score"].mean()),
             "MAE": np.abs(errors).mean(),
             "R2": r2_score(truth, truth + errors),
         }
-        if not np.isnan(widths).any():
-            figures |= {"coverage": (np.abs(errors) <= widths).mean(), "interval_width": 2 * widths.mean()}
-        if errors.shape[1] > 1:
-            names = self.dataset.about["labels"]
-            figures |= {f"RMSE of {n}": np.sqrt(np.mean(own**2)) for n, own in zip(names, errors.T, strict=True)}
-        return {name: float(value) for name, value in figures.items()}
+        return self.with_details(figures, outcome, "RMSE", np.sqrt(np.mean(errors**2, axis=0)))
 
     def final_model(self, evaluation: Evaluation) -> RegressionModel:
         return RegressionModel.of(self, evaluation.deployed.method, self.refit(evaluation))
@@ -93,9 +75,3 @@ def _reference(method: str, n_rows: int, seed: int) -> Any:
         random_state=seed,
     )
     return MultiOutputRegressor(trees)
-
-
-def _bands(target: np.ndarray) -> np.ndarray:
-    """Classes for the methods that need them: bands of the target that hold equally many rows."""
-    count = int(np.clip(len(target) // 10, 2, _N_BANDS))
-    return np.digitize(target, np.quantile(target, np.arange(1, count) / count), right=True)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from pipelines.kernel_regression._experiment import RegressionExperiment
-from pipelines.kernel_regression._smoother import N_NEIGHBORS, Smoother
 from pipelines.reporting.charts import COLOURS, drawing, short
 from pipelines.reporting.parts import Chart, Charts, Section
 from pipelines.reporting.plots import bars, flattened, some_rows
 from pipelines.reporting.sections import ReportSections
+from pipelines.study.nearest import large_gallery_notes
+from pipelines.study.smoother import N_NEIGHBORS, Smoother
 
 _COLUMNS = {
     "RMSE": "RMSE",
@@ -44,7 +45,7 @@ class RegressionReport(ReportSections[RegressionExperiment]):
             "An interval's width follows the errors among the row's neighbours, scaled so that the wanted share of "
             "validation rows falls inside. The coverage holds on average, for rows like the training rows.",
         ]
-        return [*sections, self.protocol(lines)]
+        return [*sections, self.protocol([*lines, *large_gallery_notes(len(self.experiment.ids))])]
 
     def _errors(self, target: int, name: str) -> list[Chart]:
         shown = some_rows(len(self.evaluation.rows))

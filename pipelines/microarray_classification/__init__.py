@@ -7,7 +7,7 @@ from pipelines.readers.dataset import Dataset
 from pipelines.readers.expression.samples import dated_genes, read_samples
 from pipelines.readers.labels import settle_classes
 from pipelines.readers.sources import Sources
-from pipelines.study.candidates import Candidate, Setup, list_candidates
+from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_choice, parse_path, parse_whole
 from pipelines.workflow.application import Application
 from pipelines.workflow.base import Flag
@@ -36,7 +36,7 @@ class _Application(Application):
         return settle_classes(dataset, settings.data)
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
-        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS)
+        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS, suits=has_scores)
 
 
 class MicroarrayClassification(TableTask):

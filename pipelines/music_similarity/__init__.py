@@ -10,7 +10,7 @@ from pipelines.readers.dataset import Dataset, Item
 from pipelines.readers.sources import Sources
 from pipelines.readers.tracks import TrackReader
 from pipelines.storage.atomic import write_atomically
-from pipelines.study.candidates import Candidate, Setup, list_candidates
+from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application
 from pipelines.workflow.command_line import serve_luigi_command
@@ -41,7 +41,7 @@ class _Application(Application):
         return TrackReader(**settings.reading).read(settings.data_path, sources)
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
-        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS)
+        return list_candidates(settings, _LEARNED, _UNLEARNED, _SETUPS, suits=has_scores)
 
     def export(self, table: "pd.DataFrame", items: Sequence[Item], flags: Mapping[str, str]) -> list[str]:
         if not flags:

@@ -8,6 +8,7 @@ from pipelines.photo_tagging._vote import N_NEIGHBORS
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Charts, Section, Strip
 from pipelines.reporting.sections import ReportSections
+from pipelines.study.nearest import large_gallery_notes
 
 _CHUNKLETS_SHOWN = 9
 _QUERIES_SHOWN = 6
@@ -116,4 +117,4 @@ class TaggingReport(ReportSections[TaggingExperiment]):
         ]
         if self.experiment.settings.options["tag_noise"][0]:
             lines.append("The corrupted tags serve the evaluation only: the saved model has the true ones.")
-        return self.protocol(lines)
+        return self.protocol([*lines, *large_gallery_notes(len(self.experiment.ids))])

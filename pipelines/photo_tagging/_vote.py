@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from mlcore._parallel import map_blocks
-from mlcore.search import highest_scores, nearest_neighbors
+from mlcore.search import highest_scores
+from pipelines.study.nearest import nearest
 
 N_NEIGHBORS = 80
 _RIDGE = 0.3
@@ -28,7 +29,7 @@ def suggest_tags(gallery: np.ndarray, tags: sparse.csr_array, queries: np.ndarra
     Unlike a plain vote, this lets a burst of near-identical photos count about once. Nothing is fitted
     beforehand, so the gallery can grow. Rare tags get a slight lift, or they would never be suggested.
     """
-    neighbors = nearest_neighbors(gallery, queries, k=min(N_NEIGHBORS, len(gallery)))[1]
+    neighbors = nearest(gallery, queries, N_NEIGHBORS)[1]
     counts = tags.sum(axis=0)
     shares = counts / len(gallery)
     lift = (counts + _RARITY_OFFSET) ** -_RARITY_POWER

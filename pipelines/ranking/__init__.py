@@ -9,7 +9,7 @@ from pipelines.readers.qrels import find_qrels, judge_queries
 from pipelines.readers.records import make_ids_distinct
 from pipelines.readers.sources import Sources
 from pipelines.readers.tables.files import choose_tables, open_sheet, table_files
-from pipelines.study.candidates import Candidate, list_candidates
+from pipelines.study.candidates import Candidate, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_choice, parse_path
 from pipelines.workflow.application import Application
 from pipelines.workflow.base import Flag
@@ -41,7 +41,7 @@ class _Application(Application):
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
         ranker = {"loss": settings.options["loss"], "C": [20.0, 200.0], "shrinkage": 0.02}
-        return list_candidates(settings, {"MLR": ranker, "LMNN": {}, "ITML": {}}, _UNLEARNED)
+        return list_candidates(settings, {"MLR": ranker, "LMNN": {}, "ITML": {}}, _UNLEARNED, suits=has_scores)
 
 
 class Ranking(TableTask):

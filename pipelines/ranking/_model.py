@@ -10,7 +10,7 @@ from pipelines.features.extractor import Features
 from pipelines.readers.dataset import Item
 from pipelines.study.answers import Answer
 from pipelines.study.encoding import Encoding
-from pipelines.study.retrieval import best_answers
+from pipelines.study.nearest import nearest_answers
 from pipelines.study.space import Space
 from pipelines.study.stored import TableModel
 
@@ -35,9 +35,8 @@ class RankingModel(TableModel[Ranker]):
 
     def _rank(self, items: Sequence[Item], features: Features, top_k: int) -> Iterator[list[Answer]]:
         ranker, points = self._predictor, self._predictor.embed(features.vectors)
-        ids, labels = self._about["ids"], self._labels(ranker.codes)
-        return best_answers(
-            lambda some: ranker.space.scores(points[some], ranker.points), len(items), ids, labels, top_k
+        return nearest_answers(
+            ranker.space, ranker.points, points, self._about["ids"], self._labels(ranker.codes), top_k
         )
 
     def _enrol(self, items: Sequence[Item], features: Features) -> None:

@@ -8,6 +8,7 @@ from pipelines.ranking._experiment import RankingExperiment
 from pipelines.reporting.charts import COLOURS, drawing
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.searches import SearchSections
+from pipelines.study.nearest import large_gallery_notes
 
 
 class RankingReport(SearchSections[RankingExperiment]):
@@ -18,7 +19,11 @@ class RankingReport(SearchSections[RankingExperiment]):
         if has_mlr and (fitted := self.first_fit("MLR")):
             sections.append(_cutting_planes(fitted[0].space.metric))
         lines = ["Standardised divides each column by its deviation. Items at one distance share their ranks' credit."]
-        return [*sections, self.sample_queries(self._show), self.protocol(lines)]
+        return [
+            *sections,
+            self.sample_queries(self._show),
+            self.protocol([*lines, *large_gallery_notes(len(self.experiment.ids))]),
+        ]
 
     def _show(self, row: int) -> str:
         item = self.experiment.dataset.items[row]

@@ -1,6 +1,6 @@
 """The sections that reports on searching share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -37,19 +37,26 @@ class SearchSections(ReportSections[Own]):
             caption="Precision–recall: the best precision at or beyond each recall, averaged over held-out queries.",
         )
 
-    def sample_queries(self, show: Callable[[int], str]) -> Section:
-        """`show` gives a line of text about an item."""
+    def sample_queries(self, show: Callable[[int], str], *, pictured: bool = False) -> Section:
+        """`show` gives a line of text about an item, or the word to put with its picture."""
+
+        def strip(label: str, found: Mapping[int, bool | None], named: bool) -> Strip:
+            if pictured:
+                return Strip(label, [(show(row), hit) for row, hit in found.items()], self.pictures(found))
+            return Strip(
+                label, lines=[(f"{self.experiment.ids[row]}: " * named + show(row), hit) for row, hit in found.items()]
+            )
+
         before, after = (outcome["score"] for outcome in self.before_and_after.values())
         order = np.argsort(after - before, kind="stable")[: int((~np.isnan(after)).sum())]
         cards = []
         for place in dict.fromkeys(order[[int(share * len(order)) for share in _QUANTILES_SHOWN]]):
             row = self.evaluation.rows[place]
-            strips = [Strip("", lines=[(show(row), None)])]
+            strips = [strip("", {row: None}, False)]
             for moment, (method, outcome) in zip(("Before", "After"), self.before_and_after.items(), strict=True):
-                found = dict(zip(outcome["top"][place], outcome["hits"][place], strict=True))
-                lines = [(f"{self.experiment.ids[item]}: {show(item)}", bool(hit)) for item, hit in found.items()]
+                found = dict(zip(outcome["top"][place], map(bool, outcome["hits"][place]), strict=True))
                 strips.append(
-                    Strip(f"{moment} ({method}): average precision {outcome['score'][place]:.2f}", lines=lines)
+                    strip(f"{moment} ({method}): average precision {outcome['score'][place]:.2f}", found, True)
                 )
             cards.append(Card(self.experiment.ids[row], strips))
         text = (

@@ -23,7 +23,12 @@ class Candidate:
         """The unfitted mlcore estimator of a learned candidate."""
         estimator = all_methods()[self.method]()
         seeded = {"random_state": seed} if "random_state" in estimator.get_params() else {}
-        return estimator.set_params(**{**seeded, **self.params})
+        params = {**seeded, **self.params}
+        if isinstance(inner := params.get("estimator"), str):  # Kernelized's, which JSON can only name
+            params["estimator"] = next(
+                (cls() for name, cls in all_methods().items() if name.lower() == inner.lower()), inner
+            )
+        return estimator.set_params(**params)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,11 @@ def all_methods() -> dict[str, Any]:
 
 def has_embedding(method: Any) -> bool:
     return hasattr(method, "transform")
+
+
+def has_scores(method: Any) -> bool:
+    """Any method that compares the rows of one domain, with or without an embedding."""
+    return hasattr(method, "_fit")
 
 
 def list_candidates(

@@ -46,6 +46,9 @@ class Reduction:
         kept = sizes >= 1e-4 * sizes[0]
         return cls(mean, (directions[kept] * weights).T.astype(np.float32)), sizes[kept] / np.sqrt(len(scaled))
 
+    def leading(self, count: int) -> Self:
+        return type(self)(self.mean, self.projection[:, :count])
+
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         return (vectors - self.mean) @ self.projection
 

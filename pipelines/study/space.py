@@ -16,23 +16,38 @@ from pipelines.study.candidates import Candidate
 @storable
 @dataclass
 class Space:
-    metric: Any = None  # a fitted method that has `transform`
+    metric: Any = None  # a fitted method
     weights: np.ndarray | None = None  # of the columns, for an unlearned distance
     cosine: bool = False
 
+    @property
+    def embeds(self) -> bool:
+        """Whether closeness is the Euclidean distance between embedded rows.
+
+        If not, `embed` leaves them as they are.
+        """
+        return self.metric is None or hasattr(self.metric, "transform")
+
     def embed(self, vectors: Any) -> np.ndarray:
+        if not self.embeds:
+            return np.asarray(vectors, dtype=np.float64)
         points = vectors if self.metric is None else self.metric._embed_for_distances(vectors)
         points = np.asarray(points if self.weights is None else points * self.weights, dtype=np.float64)
         return unit_rows(points) if self.cosine else points
 
     def scores(self, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        """Between embedded rows: the cosine, or the negated distance."""
+        """Between embedded rows: the cosine, the negated distance, or the method's own score."""
+        if not self.embeds:
+            return self.metric.pairwise_scores(queries, gallery)
         return queries @ gallery.T if self.cosine else 0 - pairwise_euclidean(queries, gallery)
 
     def column_weights(self, spreads: np.ndarray) -> np.ndarray:
         """How far the embedding moves when each column changes by its spread, as shares of the squared total."""
         moved = Space(self.metric, self.weights).embed(np.vstack([np.zeros(len(spreads)), np.diag(spreads)]))
         squares = ((moved[1:] - moved[0]) ** 2).sum(axis=1)
+        if not self.embeds:
+            scores = self.scores(moved[:1], moved)[0]
+            squares = (scores[1:] - scores[0]) ** 2
         return squares / (squares.sum() or 1)
 
 

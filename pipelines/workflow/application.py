@@ -33,6 +33,9 @@ APPLICATIONS = (
     "kernel_regression",
     "ranking",
     "domain_adaptation",
+    "image_retrieval",
+    "pose_estimation",
+    "clustering",
 )
 
 

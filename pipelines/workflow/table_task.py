@@ -20,7 +20,7 @@ class TableTask(PipelineTask):
         return {
             "id_column": self.id_column,
             "ignore_columns": parse_list(self.ignore_columns),
-            "category_columns": parse_list(self.category_columns),
+            "category_columns": parse_list(self.category_columns or ""),
             "decimal": self.decimal,
         }
 

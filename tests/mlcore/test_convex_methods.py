@@ -108,7 +108,11 @@ def test_gsml(penalty):
 
 def test_l21_drops_columns_of_noise():
     data = make_classification(300, 12, n_informative=3, n_redundant=0, class_sep=2, shuffle=False, random_state=0)
-    weights = np.diag(SparseMetric(penalty="l21", loss_weight=0.02).fit(*data).get_mahalanobis_matrix())
+    weights = np.diag(
+        SparseMetric(penalty="l21", loss_weight=0.003, n_neighbors=None, random_state=0)
+        .fit(*data)
+        .get_mahalanobis_matrix()
+    )
     assert weights[:3].any()
     assert (weights[3:] == 0).sum() >= 5
 

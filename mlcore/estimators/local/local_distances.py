@@ -9,15 +9,20 @@ from sklearn.utils import check_random_state
 from mlcore._checks import check_choice, check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets, Triplets
+from mlcore.constraints import Chunklets, Constraints, Triplets
+from mlcore.constraints.labels import Classes
 from mlcore.distances.euclidean import without_rounding
 from mlcore.distances.frame import build_frame
 from mlcore.estimators.framed import labelled_part
 from mlcore.estimators.local.base import LocalLearner
 from mlcore.estimators.pairs.bounds import bound_triplets, triplets_from
 from mlcore.estimators.pooling import pooled
-from mlcore.estimators.selection import choose_scale
+from mlcore.estimators.selection import choose_scale, holdouts, sample_rows
 from mlcore.solvers.local_weights import solve_local_weights
+from mlcore.solvers.progress import Progress
+
+_LOSS_WEIGHTS = (0.0005, 0.005, 0.05)
+_ROWS_TO_CHOOSE_ON = 3000
 
 
 @with_parameters
@@ -36,7 +41,9 @@ class LocalDistances(LocalLearner):
         of A's row, the focal form of Frome, Singer and Malik (NIPS 2006).
     prior : {"identity", "zero"}
         What the weights are drawn towards.
-    loss_weight, margin, n_neighbors
+    loss_weight : float or "auto"
+        λ; "auto" chooses it on held-out rows or triplets.
+    margin, n_neighbors
         As for `SchultzJoachims`.
     tol : float
         Stop when the optimum is known to lie within this share of the objective.
@@ -46,15 +53,16 @@ class LocalDistances(LocalLearner):
     Attributes
     ----------
     weights_ : array of shape (n_rows_trained_on, n_features)
-    scale_, n_iter_, converged_, objective_history_
+    loss_weight_, scale_, n_iter_, converged_, objective_history_
     """
 
     _constraint_kinds = (Triplets, Chunklets)
+    _automatic = ("auto",)
 
     _: KW_ONLY
     owner: str = "gallery"
     prior: str = "identity"
-    loss_weight: float = 0.005
+    loss_weight: float | str = "auto"
     margin: float | None = None
     n_neighbors: int | None = 7
     max_samples: int | None = 20_000
@@ -74,24 +82,41 @@ class LocalDistances(LocalLearner):
         random = check_random_state(self.random_state)
         X, supervision = pooled(*labelled_part(X, supervision), self.max_samples, random)
         self.scale_ = choose_scale(X, supervision, self.scale, random)
-        self._chart = build_frame(X, self.scale_, rotate=False).chart
+        self._chart, auto = build_frame(X, self.scale_, rotate=False).chart, isinstance(self.loss_weight, str)
+        self.loss_weight_ = self._choose_weight(X, supervision, random) if auto else float(self.loss_weight)
+        with self._iterations() as progress:
+            self._solve(X, supervision, progress, random)
+
+    def _choose_weight(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> float:
+        if isinstance(supervision, Classes):
+            X, supervision = X[rows := sample_rows(supervision, _ROWS_TO_CHOOSE_ON, random)], supervision[rows]
+        scores = np.zeros(len(_LOSS_WEIGHTS))
+        for holdout in holdouts(supervision, random, enough=200):
+            for place, self.loss_weight_ in enumerate(_LOSS_WEIGHTS):
+                with Progress(self.max_iter, max(self.tol, 0.05)) as progress:
+                    self._solve(X[holdout.rows], holdout.supervision, progress, random)
+                scores[place] += holdout.judge_scores(
+                    self._chart(X), lambda A, B: -self._all_squared(A, B), lambda A, B: -self._paired_squared(A, B)
+                )
+        return _LOSS_WEIGHTS[scores.round(9).argmax()]
+
+    def _solve(self, X: Matrix, supervision: Any, progress: Progress, random: np.random.RandomState) -> None:
         triplets = triplets_from(points := self._keep_owners(X), supervision, self.n_neighbors, random)
         found, stretch = bound_triplets(points, triplets, self.margin, may_stretch=self.scale_ is not None)
         near, far = found.pairs.reshape(2, -1, 2)
         indices, unit = np.column_stack([near, far[:, 1]]), 1.0 if self.scale_ is None else -float(found.bounds.mean())
         owners = np.ascontiguousarray(indices[:, [1, 2] if self.owner == "gallery" else [0, 0]])
         prior = np.full(points.shape[1], float(self.prior == "identity"))
-        with self._iterations() as progress:
-            weights = solve_local_weights(
-                found.points / unit**0.5,
-                indices,
-                owners,
-                -found.bounds / unit,
-                self.loss_weight * found.weights,
-                prior,
-                progress,
-                random,
-            )
+        weights = solve_local_weights(
+            found.points / unit**0.5,
+            indices,
+            owners,
+            -found.bounds / unit,
+            self.loss_weight_ * found.weights,
+            prior,
+            progress,
+            random,
+        )
         self.weights_ = np.zeros(X.shape)
         self.weights_[:, self._chart.columns] = weights * (stretch * self._chart.weights) ** 2
 

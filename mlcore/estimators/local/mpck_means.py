@@ -1,5 +1,6 @@
 """Constrained k-means that learns a metric for each cluster."""
 
+import warnings
 from collections import defaultdict
 from dataclasses import KW_ONLY
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from mlcore._checks import check_choice, check_number
@@ -47,7 +49,7 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     constraint_weight : float
         The price of a broken pair.
     shrinkage : float from 0 to 1
-        How far each cluster's covariance moves towards the common one and the identity.
+        How far each cluster's covariance moves towards the common one.
     n_init : int
         The first start is from the groups that must-links form; the others from k-means++. The best is kept.
     tol : float
@@ -132,8 +134,12 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
                     shrinkage=self.shrinkage,
                 )  # type: ignore[arg-type]
                 with Progress(self.max_iter, self.tol) as own:
+                    metric = means.metric_of_must_links() if attempt % 2 and np.any(pairs.similar) else None
                     means.run(
-                        _first_centres(frame.points, groups if attempt == 0 else None, count, random), own, random
+                        _first_centres(frame.points, metric, groups if attempt == 0 else None, count, random),
+                        own,
+                        random,
+                        metric,
                     )
                 runs.append((means, own))
             best, own = min(runs, key=lambda run: round(run[0].value, 6))
@@ -201,11 +207,15 @@ def _read_constraints(supervision: Any, n_rows: int, random: np.random.RandomSta
 
 
 def _first_centres(
-    points: np.ndarray, memberships: Matrix | None, count: int, random: np.random.RandomState
+    points: np.ndarray, metric: np.ndarray | None, memberships: Matrix | None, count: int, random: np.random.RandomState
 ) -> np.ndarray:
     """The groups' means by weighted farthest-first traversal, then rows far from these; or k-means."""
     if memberships is None:
-        return KMeans(count, n_init=1, random_state=random).fit(points).cluster_centers_
+        embedded = points if metric is None else embed(points, metric)[0]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than clusters
+            found = KMeans(count, n_init=3, random_state=random).fit_predict(embedded)
+        return np.array([points[found == cluster].mean(axis=0) for cluster in np.unique(found)])
     sizes = np.asarray(memberships.sum(axis=0)).ravel()
     means, sizes = (memberships.T @ points)[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0]
     centres = [means[sizes.argmax()]]

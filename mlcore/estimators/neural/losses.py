@@ -23,10 +23,13 @@ def pair_loss(
     return (near * pull).sum() / near.sum().clamp(min=1e-12) + (far * push).sum() / far.sum().clamp(min=1e-12)
 
 
-def neighborhood_loss(embedded: torch.Tensor, codes: torch.Tensor, *, logarithmic: bool) -> torch.Tensor:
-    """NCA's, as a mean over the rows that have a friend in the batch."""
+def neighborhood_loss(
+    embedded: torch.Tensor, codes: torch.Tensor, *, logarithmic: bool, cohesion: float = 0
+) -> torch.Tensor:
+    """NCA's plus `cohesion` times MCML's, as a mean over the rows that have a friend in the batch."""
     itself = torch.eye(len(codes), dtype=torch.bool, device=codes.device)
     friends = (codes[:, None] == codes) & ~itself
     chances = torch.log_softmax((-squared_distances(embedded)).masked_fill(itself, -1e9), dim=1)
     right = torch.logsumexp(chances.masked_fill(~friends, -1e9), dim=1)[friends.any(dim=1)]
-    return (-right if logarithmic else 1 - right.exp()).sum() / max(len(right), 1)
+    scattered = -(chances * friends).sum(dim=1) / friends.sum(dim=1).clamp(min=1)
+    return ((-right if logarithmic else 1 - right.exp()).sum() + cohesion * scattered.sum()) / max(len(right), 1)

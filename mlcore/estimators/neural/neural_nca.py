@@ -26,6 +26,8 @@ class NeuralNCA(NeuralLearner):
     ----------
     objective : {"log", "sum"}
         As for `NCA`. The paper's is "sum".
+    cohesion : float
+        The weight of `MCML`'s objective beside it, which joins a class's separate clusters. The paper's is 0.
     n_components, network, hidden, image_shape, learning_rate, batch_size, noise, validation_fraction, patience, device
         As for `SiameseNetwork`.
     max_samples, scale, normalize, max_iter, tol, random_state, verbose
@@ -41,6 +43,7 @@ class NeuralNCA(NeuralLearner):
     n_components: int | None = None
     _: KW_ONLY
     objective: str = "log"
+    cohesion: float = 0.1
     network: Any = "mlp"
     hidden: tuple[int, ...] = (256, 128)
     image_shape: tuple[int, ...] | None = None
@@ -61,6 +64,7 @@ class NeuralNCA(NeuralLearner):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("objective", self.objective, ("log", "sum"))
+        check_number("cohesion", self.cohesion)
 
     def _first_size(self, embedded: np.ndarray) -> float:
         return 2 / (np.sqrt(embedded.var(axis=0).sum()) or 1)
@@ -70,5 +74,8 @@ class NeuralNCA(NeuralLearner):
 
         embedded = embed(chosen)
         return neighborhood_loss(
-            embedded, embedded.new_tensor(supervision.codes[chosen]), logarithmic=self.objective == "log"
+            embedded,
+            embedded.new_tensor(supervision.codes[chosen]),
+            logarithmic=self.objective == "log",
+            cohesion=self.cohesion,
         )

@@ -1,5 +1,6 @@
 """LMNN with a map made of regression trees."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -40,7 +41,7 @@ class GradientBoostedLMNN(EmbeddingLearner):
         The width of the embedding: this many principal directions of the linear map.
     max_depth : int
     learning_rate : float
-        How far a tree moves the rows, in units of the margin. It is halved until the loss falls.
+        The share of its best step that a tree takes.
     n_distant : int
         Target neighbours drawn from a row's whole class, besides the nearest. They join a class's separate clusters.
     validation_fraction : float
@@ -111,7 +112,7 @@ class GradientBoostedLMNN(EmbeddingLearner):
                 [nearest_friends(loss.points, codes, self.n_neighbors), random_friends(codes, self.n_distant, random)]
             )
         )
-        loss.smoothing, trees, steps = 0.3, [], []
+        loss.smoothing, size, trees, steps = 0.3, 1.0, [], []
         stopping.improved(embedded, self.tol)
         while progress.running:
             if len(trees) % _TREES_A_REFRESH == 0:
@@ -122,15 +123,13 @@ class GradientBoostedLMNN(EmbeddingLearner):
                 max_depth=self.max_depth, min_samples_leaf=3, max_features=min(points.shape[1], 12), random_state=random
             )
             move = tree.fit(loss.points[some], -gradient[some]).predict(points).reshape(points.shape).astype(np.float32)
-            step = self.learning_rate / (float(np.sqrt(squared_norms(move).mean())) or 1)
-            for _ in range(8):
-                if (reached := loss.of_embedding(embedded[rows] + step * move[rows])[0]) < value:
-                    break
-                step /= 2
+            move /= (length := float(np.sqrt(squared_norms(move).mean())) or 1)
+            size = _best_step(lambda step, by=move[rows]: loss.of_embedding(embedded[rows] + step * by)[0], size)  # type: ignore[misc]
+            step = self.learning_rate * size
             embedded += step * move
             trees.append(tree.tree_)
-            steps.append(step)
-            progress.record(reached)
+            steps.append(step / length)
+            progress.record(value)
             stopping.improved(embedded, self.tol)
             progress.converged = stopping.exhausted
         return trees, steps
@@ -139,3 +138,14 @@ class GradientBoostedLMNN(EmbeddingLearner):
         points = self._chart(X)
         points += self._forest(points)
         return unit_rows(points) if self.normalize else points
+
+
+def _best_step(loss_at: Callable[[float], float], step: float) -> float:
+    """Double or halve the last step for as long as the loss falls."""
+    here, longer = loss_at(step), loss_at(2 * step)
+    step, here, factor = (2 * step, longer, 2.0) if longer < here else (step, here, 0.5)
+    for _ in range(8):
+        if (there := loss_at(step * factor)) >= here:
+            break
+        step, here = step * factor, there
+    return step

@@ -66,4 +66,4 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
     def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The solver leaves a trace of the directions that the optimum drops."""
         sizes, directions = np.linalg.eigh(factor @ factor.T)
-        return super()._ordered(directions[:, sizes > self.tol * sizes[-1]].T @ factor, points)
+        return super()._ordered(directions[:, sizes > max(self.tol, 1e-5) * sizes[-1]].T @ factor, points)
