@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import signal
 import socket
 import sys
 import time
@@ -118,7 +119,14 @@ def open_cluster(address: str) -> Iterator[Cluster]:
         except Exception:  # what another kind of server sends can fail in any way
             raise _unreachable(address, "it does not answer as a scheduler") from None
         stack.callback(client.close)
+        if address == LOCAL:
+            client.run(_ignore_interrupts)
         yield Cluster(address, client)
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches local workers too, and each would print a traceback. We close them ourselves."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 async def _greet(address: str) -> None:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -100,18 +101,19 @@ def test_twenty_kills_at_random_moments(runs, tmp_path):
     assert contents(tmp_path / "out").keys() == contents(runs.folder / "0").keys()
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_ctrl_c_ends_in_one_line_and_loses_nothing(runs, tmp_path, workers):
+@pytest.mark.parametrize("flag", ["--workers=1", "--workers=2", "--cluster=local"])
+def test_ctrl_c_ends_in_one_line_and_loses_nothing(runs, tmp_path, flag):
     def as_in_a_terminal():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
+    progress = re.compile("Describing|Fitting|.* on the cluster")
     options = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": as_in_a_terminal}
-    with running(*LUIGI, *SMALL, "--workers", workers, **options) as process:
-        assert any("Describing" in line for line in process.stderr)
+    with running(*LUIGI, *SMALL, flag, **options) as process:
+        assert progress.match(process.stderr.readline())
         os.killpg(process.pid, signal.SIGINT)
         told = process.stderr.read()
         assert process.wait(600) != 0
-    assert [line for line in told.splitlines() if not line.startswith(("Describing", "Fitting"))] == [
+    assert [line for line in told.splitlines() if not progress.match(line)] == [
         "Interrupted. Run the same command to resume."
     ]
     assert seed_in(tmp_path / "out", runs) == 1
