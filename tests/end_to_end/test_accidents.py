@@ -16,8 +16,7 @@ import pytest
 import pipelines
 from pipelines.photo_tagging import PhotoTagging
 from pipelines.workflow.command_line import main
-from tests.end_to_end.processes import LUIGI, SMALL, call, contents, figures, running
-from tests.photos import write_list, write_photos
+from tests.end_to_end.processes import LUIGI, SMALL, call, contents, figures, running, write_few_photos
 
 pytestmark = pytest.mark.slow
 OTHER = ["--seed", "1", "--params", '{"n_components": 2}', "--min-tag-count", "10"]
@@ -46,8 +45,7 @@ def finish(process):
 def runs(tmp_path_factory):
     """Two uninterrupted runs, of seeds 0 and 1, whose models differ."""
     folder = tmp_path_factory.mktemp("uninterrupted")
-    tags = write_photos(folder / "photos", 30)
-    write_list(folder / "photos/tags.csv", tags, split=["train"] * 22 + ["test"] * 8)  # one fold, for speed
+    write_few_photos(folder / "photos")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         finish(start(*OTHER, "--out", "1", "--cache-dir", "other"))

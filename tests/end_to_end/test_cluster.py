@@ -17,7 +17,17 @@ from pipelines.workflow import cluster as clusters
 from pipelines.workflow import spreading
 from pipelines.workflow.stage import Stage
 from tests.datasets import MAKERS, classified, run_on, write
-from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, figures, free_port, running, wait_until
+from tests.end_to_end.processes import (
+    BIN,
+    LUIGI,
+    SMALL,
+    call,
+    figures,
+    free_port,
+    running,
+    wait_until,
+    write_few_photos,
+)
 from tests.photos import write_collection
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -101,7 +111,7 @@ def test_a_path_that_the_workers_do_not_share_is_named(cluster, tmp_path, flag, 
 @pytest.mark.slow
 def test_a_killed_worker_loses_nothing(cluster, tmp_path):
     """The last to use the cluster, as it leaves one worker."""
-    write_collection(tmp_path / "photos")
+    write_few_photos(tmp_path / "photos")
     local = pipelines.run("photo_tagging", **PHOTOS, out="local", cache_dir="first")
     victim, workers = cluster.workers["first"], cluster.client.scheduler_info()["workers"]
     (address,) = (address for address, about in workers.items() if about["name"] == "first")

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pandas as pd
 import pytest
 
 import pipelines
-from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, free_port, running, wait_until
+from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, free_port, running, wait_until, write_few_photos
 from tests.photos import read_metrics, write_collection
 
 
@@ -114,6 +115,8 @@ def luigid(tmp_path):
 
 @pytest.mark.slow
 def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
+    shutil.rmtree(tmp_path / "photos")
+    write_few_photos(tmp_path / "photos")
     told = tmp_path / "second.log"
     with ExitStack() as stack:
         first = stack.enter_context(running(*LUIGI, *SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
@@ -136,7 +139,7 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
     assert set(done) == {"PhotoTagging", "Read", "Features", "Split", "Fit", "Evaluate", "Refit", "Report"}
     assert done["Features"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
 
-    failed = call(*LUIGI, *SMALL, "--group-pattern", "p")  # a failure is not waited out
+    failed = call(*LUIGI, *SMALL, "--split", "folds", "--group-pattern", "p")  # a failure is not waited out
     assert (failed.returncode, failed.stderr.count("too few to split")) == (1, 1)
 
 
