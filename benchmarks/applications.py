@@ -6,6 +6,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy.io import loadmat
+
 from benchmarks.recording import hardware, publish, run_application, table
 from pipelines.reporting.verdict import figure
 
@@ -39,12 +44,33 @@ RUNS = {
     ],
     "ranking": [Run(f"tabular/{name}", "above Euclidean") for name in ("balance", "ionosphere", "wdbc", "wine")],
     "domain_adaptation": [],
+    "image_retrieval": [
+        Run("domain_adaptation/office_caltech10", "", ("--features", "classic")),
+        Run("domain_adaptation/office_caltech10/images/caltech", "", ("--features", "pretrained")),
+    ],
+    "pose_estimation": [Run("pose_estimation/isomap_faces", "0.10")],
+    "clustering": [Run(f"tabular/{name}") for name in ("wine", "wdbc")],
 }
+
+
+def _as_images(faces: Path, scratch: Path) -> Path:
+    arrays, folder = loadmat(faces / "face_1024.mat"), scratch / "faces"
+    folder.mkdir()
+    names = [f"{number}.png" for number in range(arrays["dataY"].shape[1])]
+    for name, pixels in zip(names, arrays["dataY"].T, strict=True):
+        Image.fromarray((255 * pixels.reshape(32, 32).T).round().astype(np.uint8)).save(folder / name)
+    pd.DataFrame(arrays["dataT"].T, index=pd.Index(names, name="image")).add_prefix("pose ").to_csv(
+        folder / "poses.csv"
+    )
+    return folder
 
 
 def measure_run(application: str, run: Run, data: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ("--data", data / run.folder, *run.flags) if run.folder else ()
+        source = (
+            _as_images(data / run.folder, Path(folder)) if run.folder.endswith("isomap_faces") else data / run.folder
+        )
+        flags = ("--data", source, *run.flags) if run.folder else ()
         cost, metrics = run_application(application, Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
     scores = {name: f"{name} {figure(own[metrics['measure']])}" for name, own in metrics["results"].items()}
     learned, unlearned, (low, high) = (
@@ -53,6 +79,10 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
         metrics["gain"]["ci95"],
     )
     digits = 4 if abs(high) + abs(low) < 0.1 and not metrics["higher_is_better"] else 3
+    for name, own in metrics["results"].items():
+        if hashed := next((key for key in ("hashed_accuracy", "hashed_MAE") if key in own), None):
+            exact = f"kNN accuracy {figure(own['accuracy'])}, " if "accuracy" in own else ""
+            scores[f"hashed {name}"] = f"{name}: {exact}{figure(own[hashed])} hashing {own['share_searched']:.0%}"
     return [
         " ".join(
             [

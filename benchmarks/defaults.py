@@ -17,6 +17,23 @@ from benchmarks.tabular_sets import SETS, Split, splits
 from mlcore.evaluation import knn_accuracy
 
 LEARNED = ("LMNN", "NCA", "ITML", "AutoMetric")
+FIRST_CHOICES = (
+    "AsymmetricTransform",
+    "AutoMetric",
+    "DCA",
+    "ITML",
+    "KernelITML",
+    "Kernelized",
+    "LDML",
+    "LMNN",
+    "MLKR",
+    "MLR",
+    "MMC",
+    "NCA",
+    "PRCA",
+    "RCA",
+    "RegularizedMetric",
+)
 N_SPLITS = {"isolet1": 3, "letters": 2, "segment": 10}
 WEINBERGER_AND_SAUL = {"iris": (4.87, 4.37), "wine": (25.00, 8.72), "balance": (18.33, 11.16), "letters": (4.68, 3.60)}
 MCFEE_AND_LANCKRIET = {
@@ -58,7 +75,7 @@ def measure_tables(data: Path) -> None:
 
 
 def measure_clusters() -> None:
-    methods = {name: cls for name in sorted(mlcore.__all__) if hasattr(cls := getattr(mlcore, name), "pairwise_scores")}
+    methods = {name: getattr(mlcore, name) for name in FIRST_CHOICES}
     figures = []
     for seed in range(5):
         data = make_classification(5000, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=seed)

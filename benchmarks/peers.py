@@ -25,13 +25,13 @@ class Case(NamedTuple):
 
 
 CASES = (
-    Case("LMNN", "digits", "metric-learn", "40×"),
-    Case("LMNN", "20,000 × 50", "PyLMNN", "5×"),
-    Case("NCA", "5,000 × 50", "scikit-learn", "8×"),
+    Case("LMNN", "digits", "metric-learn", "80×"),
+    Case("LMNN", "20,000 × 50", "PyLMNN", "10×"),
+    Case("NCA", "5,000 × 50", "scikit-learn", "20×"),
     Case("NCA", "20,000 × 50", None, "500 MB"),
-    Case("ITML", "digits", "metric-learn", "50×"),
-    Case("MMC", "digits", "metric-learn", "20×"),
-    Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "8×"),
+    Case("ITML", "digits", "metric-learn", "100×"),
+    Case("MMC", "digits", "metric-learn", "50×"),
+    Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "20×"),
 )
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
 

@@ -6,11 +6,13 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[1]
+IMAGES = ROOT / "docs" / "images"
 FIGURES = ROOT / "reports" / "README.md"
 # A child's peak memory starts at its parent's, so a small process stands between.
 _WATCHER = """
@@ -64,3 +66,21 @@ def publish(name: str, text: str) -> None:
     if not found or end not in rest:
         raise RuntimeError(f"{FIGURES} lacks {start} and {end}.")
     FIGURES.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2]}", encoding="utf-8")
+
+
+@contextmanager
+def chart(name: str, x_label: str, y_label: str) -> Iterator[Any]:
+    """Yield axes, whose picture goes among the docs' images."""
+    from matplotlib import cycler
+    from matplotlib.figure import Figure
+
+    from pipelines.reporting.charts import COLOURS
+
+    figure = Figure(figsize=(7.2, 4.2), layout="constrained")
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.set_prop_cycle(cycler(color=COLOURS))
+    axes.grid(alpha=0.25)
+    yield axes
+    figure.legend(loc="outside right upper", frameon=False)
+    IMAGES.mkdir(exist_ok=True)
+    figure.savefig(IMAGES / f"{name}.png", dpi=110)

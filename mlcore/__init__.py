@@ -43,8 +43,8 @@ from mlcore.estimators.pairs.regularized import RegularizedMetric
 from mlcore.estimators.pairs.schultz_joachims import SchultzJoachims
 from mlcore.estimators.pairs.sparse import SparseMetric
 from mlcore.estimators.pairs.trace_norm import TraceNormMetric
+from mlcore.index import NeighborIndex
 from mlcore.persistence import load, save
-from mlcore.search.index import NeighborIndex
 
 __version__ = "0.1.0"
 

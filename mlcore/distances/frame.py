@@ -88,7 +88,7 @@ def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
     if not rotate or len(columns) <= min(X.shape[0], _LARGEST_EXACT_RANK):
         advice = "Use fewer rows or columns, or KernelITML, which keeps wide data sparse"
         require_room(len(columns), len(columns), "A matrix over the columns", advice)
-        require_room(*kept.shape, "A dense copy of X", advice)
+        require_room(X.shape[0], len(columns), "A dense copy of X", advice)
         return Frame(_dense_scaled(kept, mean, weights), X.shape[1], Chart(columns, mean, weights, None))
 
     rank = X.shape[0] if X.shape[0] <= _LARGEST_EXACT_RANK else _TRUNCATED_RANK

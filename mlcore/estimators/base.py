@@ -247,7 +247,12 @@ class LinearLearner(EmbeddingLearner):
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """Return A, of shape (n_features, n_features): the squared distance is (x − y)ᵀA(x − y)."""
         check_is_fitted(self)
-        require_room(*self.components_.shape[1:] * 2, "The Mahalanobis matrix", "Use components_, its factor")
+        require_room(
+            self.components_.shape[1],
+            self.components_.shape[1],
+            "The Mahalanobis matrix",
+            "Use components_, its factor",
+        )
         return self.components_.T @ self.components_
 
     def __sklearn_is_fitted__(self) -> bool:

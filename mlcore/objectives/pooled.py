@@ -7,7 +7,8 @@ import numpy as np
 
 from mlcore._parallel import map_blocks
 
-Part, Result = TypeVar("Part"), TypeVar("Result")
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 
 def for_each(parts: Sequence[Part], work: Callable[[Part], Result]) -> list[Result]:

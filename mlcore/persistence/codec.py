@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -66,7 +66,7 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {
             "part": [
                 type(value).__name__,
-                encode({one.name: getattr(value, one.name) for one in fields(value)}, arrays),
+                encode({one.name: getattr(value, one.name) for one in fields(cast(Any, value))}, arrays),
             ]
         }
     return {"custom": getattr(value, "__name__", type(value).__name__)}

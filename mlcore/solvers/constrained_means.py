@@ -118,6 +118,7 @@ class ConstrainedMeans:
             if self._diagonal
             else np.trace(common) / len(common) * np.eye(len(common))
         )
+        few = len(common) / (len(common) + sizes.mean() / 3)
         own = [
             common if self._shared or size < 2 else scatter / size
             for scatter, size in zip(scatters, sizes, strict=True)

@@ -1,6 +1,7 @@
 """The general model, r(A) + Σ weight·loss(violation), by whichever solver suits its parts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def solve(
     return steps.x
 
 
-def smoothings(data: ComparisonLoss, progress: Progress) -> Iterator[Loss]:
+def smoothings(data: ComparisonLoss, progress: Progress) -> Iterator[Any]:
     """The loss itself or, for the hinge, ever sharper smooth versions, down to a width that `tol` sets."""
     if data.loss != Hinge():
         yield data.loss

@@ -20,7 +20,7 @@ class ClusterReport(ReportSections[ClusterExperiment]):
         text = (
             f"ARI, the adjusted Rand index, is 1 when the clusters agree with the {truth} and 0 by chance. It is "
             "measured on rows that no training constraint mentions."
-            " Pair precision is the share of the pairs put together that belong together, and pair recall the reverse."
+            " Pair precision is the share of pairs put together that belong together; pair recall the reverse."
         )
         curve = self.metrics["curve"]
         chart = method_curves(
@@ -32,7 +32,7 @@ class ClusterReport(ReportSections[ClusterExperiment]):
             self.metrics["roles"],
             x_label="Number of constraints",
             y_label="ARI",
-            caption="ARI by the number of pairs learned from, over the first folds. A missing point had too few to fit.",
+            caption="ARI by the number of pairs learned from, over the first folds. A gap means too few to fit.",
             logarithmic=True,
         )
         source = (
@@ -47,7 +47,10 @@ class ClusterReport(ReportSections[ClusterExperiment]):
             f"With fewer than {FEWEST_TO_SCORE_ALONE} held-out rows in a fold, their pairs with labelled training "
             "rows count too."
             if self.experiment.classes
-            else "Without labels the index is computed on the held-out rows' own pairs, so it depends on how those were picked.",
+            else (
+                "Without labels the index is computed on the held-out rows' own pairs, so it depends on how those "
+                "were picked."
+            ),
         ]
         return [
             self.results(text, _COLUMNS),

@@ -24,7 +24,10 @@ _JOINTS_SHOWN = 20
 
 class PoseReport(ReportSections[PoseExperiment]):
     def sections(self) -> list[Section]:
-        text = "MAE is the mean absolute error of a pose's numbers, in their own unit; lower is better. Mean always answers with the average pose."
+        text = (
+            "MAE is the mean absolute error of a pose's numbers, in their own unit; lower is better. Mean always "
+            "answers with the average pose."
+        )
         if self.experiment.dataset.about.get("rendered"):
             text += " These images are not photographs: the project rendered them, from joint angles drawn at random."
         names, errors = (

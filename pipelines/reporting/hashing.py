@@ -7,7 +7,10 @@ from pipelines.reporting.parts import Chart
 from pipelines.study.evaluation import Evaluation
 from pipelines.study.nearest import SHARES
 
-HASHING = "Hashing files each item under the signs of random projections of its embedding, and compares a query only with the items filed near it. Under a learned metric the hash functions are learned too."
+HASHING = (
+    "Hashing files each item under the signs of random projections of its embedding, and compares a query only with "
+    "the items filed near it. Under a learned metric the hash functions are learned too."
+)
 
 
 def hashing_curve(evaluation: Evaluation, key: str, measure: str) -> Chart:

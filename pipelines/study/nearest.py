@@ -57,16 +57,15 @@ def hashed_neighbors(
     """For each share of the gallery that may be searched, yield distances, rows and the share that was."""
     index, k = NeighborIndex(kind="lsh", random_state=seed).build(gallery), min(k, len(gallery))
     for share in shares:
-        if share == 1:
-            yield *nearest_neighbors(gallery, queries, k=k), 1.0
-        else:
-            yield (
-                *index.set_params(n_candidates=max(round(share * len(gallery)), 1)).query(queries, k),
-                index.searched_share_,
-            )
+        index.n_candidates = max(round(share * len(gallery)), 1)
+        distances, found = nearest_neighbors(gallery, queries, k=k) if share == 1 else index.query(queries, k)
+        yield distances, found, 1.0 if share == 1 else index.searched_share_
 
 
 def large_gallery_notes(n_items: int) -> list[str]:
     """What a report says of `nearest`."""
-    note = f"A gallery of {LARGE_GALLERY:,} items or more is searched through an approximate index, by hashing, wherever that finds {_WANTED_RECALL:.0%} of the true neighbours among a tenth of the items."
+    note = (
+        f"A gallery of {LARGE_GALLERY:,} items or more is searched through an approximate index, by hashing, wherever "
+        f"that finds {_WANTED_RECALL:.0%} of the true neighbours among a tenth of the items."
+    )
     return [note] * (n_items >= LARGE_GALLERY)

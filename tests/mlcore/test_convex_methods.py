@@ -4,7 +4,6 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.datasets import make_classification
 
 from mlcore import (
     BDFL,
@@ -107,14 +106,12 @@ def test_gsml(penalty):
 
 
 def test_l21_drops_columns_of_noise():
-    data = make_classification(300, 12, n_informative=3, n_redundant=0, class_sep=2, shuffle=False, random_state=0)
-    weights = np.diag(
-        SparseMetric(penalty="l21", loss_weight=0.003, n_neighbors=None, random_state=0)
-        .fit(*data)
-        .get_mahalanobis_matrix()
-    )
+    signal, codes = labelled(0, 300, 3)
+    noisy = np.hstack([signal, np.random.default_rng(1).normal(size=(300, 9))])
+    metric = SparseMetric(penalty="l21", loss_weight=0.01, n_neighbors=None, random_state=0).fit(noisy, codes)
+    weights = np.diag(metric.get_mahalanobis_matrix())
     assert weights[:3].any()
-    assert (weights[3:] == 0).sum() >= 5
+    assert not weights[3:].any()
 
 
 def test_dml_eig():

@@ -51,7 +51,8 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     shrinkage : float from 0 to 1
         How far each cluster's covariance moves towards the common one.
     n_init : int
-        The first start is from the groups that must-links form; the others from k-means++. The best is kept.
+        The first start is from the groups that must-links form. The others are from k-means, every other one under
+        the metric that the must-links suggest. The best is kept.
     tol : float
         Stop when the objective falls by less than this a row.
     scale, max_iter, random_state, verbose
@@ -127,12 +128,12 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
                 means = ConstrainedMeans(
                     frame.points,
                     pairs.indices,
-                    pairs.similar,
+                    np.asarray(pairs.similar),
                     weights,
                     diagonal=self.diagonal,
                     shared=self.shared,
                     shrinkage=self.shrinkage,
-                )  # type: ignore[arg-type]
+                )
                 with Progress(self.max_iter, self.tol) as own:
                     metric = means.metric_of_must_links() if attempt % 2 and np.any(pairs.similar) else None
                     means.run(

@@ -94,7 +94,8 @@ class MultiTaskLMNN(FramedLearner):
         self._check_parameters()
         X = check_features(self, X, reset=True)
         supervision = self._read_supervision(X.shape[0], y, constraints)
-        self.tasks_, task_codes = (np.empty(0), np.zeros(X.shape[0], int)) if tasks is None else encode_labels(tasks)
+        self.tasks_: np.ndarray
+        self.tasks_, task_codes = (np.arange(0), np.zeros(X.shape[0], int)) if tasks is None else encode_labels(tasks)
         if len(task_codes) != X.shape[0]:
             raise ValueError(f"X has {X.shape[0]} rows but tasks has {len(task_codes)}.")
         if tasks is None:  # one row may well have a different label in each task
@@ -109,7 +110,7 @@ class MultiTaskLMNN(FramedLearner):
         if task not in (known := self.tasks_.tolist()):
             raise ValueError(f"There is no task {task!r}; the tasks are {known}.")
         own, stacked = copy.copy(self), np.vstack([self.components_, self.task_components_[known.index(task)]])
-        own.components_ = stacked if len(stacked) <= stacked.shape[1] else fix_signs(np.linalg.qr(stacked, mode="r"))
+        own.components_ = stacked if len(stacked) <= stacked.shape[1] else fix_signs(np.linalg.qr(stacked)[1])
         own.tasks_, own.task_components_ = self.tasks_[:0], self.task_components_[:0]
         return own
 
@@ -120,7 +121,7 @@ class MultiTaskLMNN(FramedLearner):
 
     def _solve(self, frame: Frame, supervision: Classes, random: np.random.RandomState) -> np.ndarray:
         if not isinstance(supervision, _TaskClasses):
-            self.tasks_ = np.empty(0)
+            self.tasks_ = np.arange(0)
         points, n_tasks, tasks = frame.points, len(self.tasks_), getattr(supervision, "tasks", 0 * supervision.codes)
         groups, everything = [], np.arange(len(points))
         for pool in supervision.pools:
@@ -149,14 +150,14 @@ class MultiTaskLMNN(FramedLearner):
             for place, (strength, penalty) in enumerate(penalties):
                 cost, slope = penalty.of_factor(factors[place])
                 value, gradient[place] = value + 2 * strength * cost / unit**2, 2 * strength * slope / unit**2
-            found = for_each(parts, lambda part: part[1].of_factor(np.vstack(factors[layers(part[0])])))
+            found = for_each(parts, lambda part: part[1].of_factor(np.vstack(list(factors[layers(part[0])]))))
             for (own, _), (cost, slope) in zip(parts, found, strict=True):
                 value += cost
                 gradient[layers(own)] += slope.reshape(-1, *factors.shape[1:])
             return value, gradient
 
         def refresh(factors: np.ndarray) -> None:
-            for_each(parts, lambda part: part[1].refresh(np.vstack(factors[layers(part[0])])))
+            for_each(parts, lambda part: part[1].refresh(np.vstack(list(factors[layers(part[0])]))))
 
         with self._iterations() as progress:
             shared, *own = minimise_margins(steps, objective, refresh, [loss for _, loss in parts], progress)

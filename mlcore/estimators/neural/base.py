@@ -109,7 +109,7 @@ class NeuralLearner(EmbeddingLearner):
             if self.network == "conv" and self.scale == "auto"
             else choose_scale(X, supervision, self.scale, random)
         )
-        require_room(*X.shape, "A dense copy of X", "Give a smaller max_samples")
+        require_room(X.shape[0], X.shape[1], "A dense copy of X", "Give a smaller max_samples")
         chart = whole_chart(X, self.scale_)
         return chart if self.scale_ else replace(chart, mean=0 * chart.mean)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlcore._checks import check_choice
+from mlcore._checks import check_choice, check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets
@@ -43,7 +43,7 @@ class NeuralNCA(NeuralLearner):
     n_components: int | None = None
     _: KW_ONLY
     objective: str = "log"
-    cohesion: float = 0.1
+    cohesion: float = 0.3
     network: Any = "mlp"
     hidden: tuple[int, ...] = (256, 128)
     image_shape: tuple[int, ...] | None = None
@@ -51,7 +51,7 @@ class NeuralNCA(NeuralLearner):
     batch_size: int = 256
     noise: float = 0.1
     validation_fraction: float = 0.15
-    patience: int = 12
+    patience: int = 20
     device: str = "auto"
     max_samples: int | None = MAX_SAMPLES
     scale: str | None = "auto"

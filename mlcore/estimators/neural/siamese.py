@@ -76,7 +76,7 @@ class SiameseNetwork(NeuralLearner):
     batch_size: int = 128
     noise: float = 0.1
     validation_fraction: float = 0.15
-    patience: int = 12
+    patience: int = 20
     device: str = "auto"
     max_samples: int | None = MAX_SAMPLES
     scale: str | None = "auto"
@@ -112,5 +112,9 @@ class SiameseNetwork(NeuralLearner):
                 (embedded[:, 1:] - embedded[:, :1]).square().sum(dim=2),
                 weights_of(supervision)[chosen, None],
             )
-            similar = supervision.similar[chosen, None] if isinstance(supervision, Pairs) else np.array([True, False])
+            similar = (
+                np.asarray(supervision.similar)[chosen, None]
+                if isinstance(supervision, Pairs)
+                else np.array([True, False])
+            )
         return pair_loss(squares, squares.new_tensor(similar) > 0, squares.new_tensor(weights), self.loss, self.margin)

@@ -1,6 +1,5 @@
 """LMNN with a map made of regression trees."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -38,7 +37,8 @@ class GradientBoostedLMNN(EmbeddingLearner):
     Parameters
     ----------
     n_basis : int or None
-        The width of the embedding: this many principal directions of the linear map.
+        The width of the embedding: this many principal directions of the linear map. With `n_distant`, fewer than
+        8 get 4 spare coordinates.
     max_depth : int
     learning_rate : float
         The share of its best step that a tree takes.
@@ -69,7 +69,7 @@ class GradientBoostedLMNN(EmbeddingLearner):
     learning_rate: float = 0.2
     n_distant: int = 1
     validation_fraction: float = 0.15
-    patience: int = 15
+    patience: int = 50
     n_neighbors: int = 3
     push: float = 0.5
     max_impostors: int | None = 24
@@ -96,35 +96,44 @@ class GradientBoostedLMNN(EmbeddingLearner):
         random = check_random_state(self.random_state)
         X, classes = labelled_sample(self, X, supervision, random)
         self._chart = global_chart(self, X, classes, random)
+        self._spare = 4 if self.n_distant and self._chart(X[:1]).shape[1] < 8 else 0
         stopping = EarlyStopping(classes, self.validation_fraction, self.patience, random)
         with self._iterations() as progress, own_threads():
             trees, steps = self._boost(self._chart(X).astype(np.float32), stopping, progress, random)
         self.n_trees_, self.validation_scores_ = stopping.best_step, np.array(stopping.scores)
-        self._forest = Forest.of(trees[: self.n_trees_], steps[: self.n_trees_], self._chart(X[:1]).shape[1])
+        self._forest = Forest.of(
+            trees[: self.n_trees_], steps[: self.n_trees_], self._chart(X[:1]).shape[1] + self._spare
+        )
 
     def _boost(
         self, points: np.ndarray, stopping: EarlyStopping, progress: Progress, random: np.random.RandomState
     ) -> tuple[list[Any], list[float]]:
-        rows, codes, embedded = stopping.rows, stopping.supervision.codes, points.copy()
+        rows, codes, embedded = stopping.rows, stopping.supervision.codes, self._widened(points)
         loss = LargeMarginLoss(points[rows], codes, self.push, self.max_impostors)
         loss.set_targets(
             np.hstack(
                 [nearest_friends(loss.points, codes, self.n_neighbors), random_friends(codes, self.n_distant, random)]
             )
         )
-        loss.smoothing, size, trees, steps = 0.3, 1.0, [], []
+        loss.smoothing, size, trees, steps = 0.3, 1.0, list[Any](), list[float]()
         stopping.improved(embedded, self.tol)
         while progress.running:
             if len(trees) % _TREES_A_REFRESH == 0:
                 loss.refresh_embedding(embedded[rows])
             value, gradient = loss.of_embedding(embedded[rows])
+            if self._spare and not trees:  # the loss is flat along the spare coordinates until something moves there
+                gradient[:, -self._spare :] = (
+                    gradient.std() * random.standard_normal((codes.max() + 1, self._spare))[codes]
+                )
             some = random.permutation(len(rows))[:_ROWS_A_TREE]
             tree = DecisionTreeRegressor(
                 max_depth=self.max_depth, min_samples_leaf=3, max_features=min(points.shape[1], 12), random_state=random
             )
-            move = tree.fit(loss.points[some], -gradient[some]).predict(points).reshape(points.shape).astype(np.float32)
+            move = (
+                tree.fit(loss.points[some], -gradient[some]).predict(points).reshape(embedded.shape).astype(np.float32)
+            )
             move /= (length := float(np.sqrt(squared_norms(move).mean())) or 1)
-            size = _best_step(lambda step, by=move[rows]: loss.of_embedding(embedded[rows] + step * by)[0], size)  # type: ignore[misc]
+            size = _best_step(loss, embedded[rows], move[rows], size)
             step = self.learning_rate * size
             embedded += step * move
             trees.append(tree.tree_)
@@ -134,14 +143,22 @@ class GradientBoostedLMNN(EmbeddingLearner):
             progress.converged = stopping.exhausted
         return trees, steps
 
+    def _widened(self, points: np.ndarray) -> np.ndarray:
+        """In few dimensions, clusters on their way to their class cannot get past other classes."""
+        return np.pad(points, ((0, 0), (0, self._spare)))
+
     def _embed(self, X: Matrix) -> np.ndarray:
         points = self._chart(X)
-        points += self._forest(points)
+        points = self._widened(points) + self._forest(points)
         return unit_rows(points) if self.normalize else points
 
 
-def _best_step(loss_at: Callable[[float], float], step: float) -> float:
+def _best_step(loss: LargeMarginLoss, embedded: np.ndarray, move: np.ndarray, step: float) -> float:
     """Double or halve the last step for as long as the loss falls."""
+
+    def loss_at(length: float) -> float:
+        return loss.of_embedding(embedded + length * move)[0]
+
     here, longer = loss_at(step), loss_at(2 * step)
     step, here, factor = (2 * step, longer, 2.0) if longer < here else (step, here, 0.5)
     for _ in range(8):

@@ -85,7 +85,7 @@ class ChiSquareLMNN(DistanceLearner):
         if not column_moments(X)[1].any():
             raise ValueError("All rows of X are identical, so there is no distance to learn.")
         some, classes = labelled_sample(self, histograms, supervision, random)
-        require_room(*some.shape, "A dense copy of X", "Give a smaller max_samples")
+        require_room(some.shape[0], some.shape[1], "A dense copy of X", "Give a smaller max_samples")
         points = (some.toarray() if sparse.issparse(some) else some).astype(working_dtype("uniform", self.tol))
         start = _first_map(points, self.n_components or min(X.shape[1], 256), random)
         loss = ChiSquareMargins(points, classes.codes, self.push, self.max_impostors)

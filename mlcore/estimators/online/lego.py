@@ -68,7 +68,7 @@ class LEGO(OnlineMahalanobis):
     def _given_targets(self, pairs: Pairs) -> np.ndarray | None:
         if pairs.distances is not None:
             return pairs.distances**2
-        return None if self.bounds is None else np.where(pairs.similar, *np.square(self.bounds))  # type: ignore[arg-type]
+        return None if self.bounds is None else np.where(np.asarray(pairs.similar), self.bounds[0], self.bounds[1]) ** 2
 
     def _start(self, points: np.ndarray, pairs: Pairs) -> Stream:
         given = self._given_targets(pairs)

@@ -36,9 +36,11 @@ class ExactPoints:
 
     def search(self, queries: np.ndarray, k: int, n_candidates: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if not self.by_tree:
-            return *nearest_neighbors(self.points, queries, k=k), np.full(len(queries), len(self.points))
+            distances, found = nearest_neighbors(self.points, queries, k=k)
+            return distances, found, np.full(len(queries), len(self.points))
         self._tree.reset_n_calls()
-        return *self._tree.query(queries, k), np.full(len(queries), self._tree.get_n_calls() / len(queries))
+        distances, found = self._tree.query(queries, k)
+        return distances, found, np.full(len(queries), self._tree.get_n_calls() / len(queries))
 
     @cached_property
     def _tree(self) -> BallTree:
@@ -91,6 +93,8 @@ class NeighborIndex(BaseEstimator):
         if not self._embeds and self.kind != "exact":
             raise ValueError(f"{type(self.metric).__name__} has no embedding, so only kind='exact' can search it.")
         rows = self._checked(X)
+        self._store: Any
+        self.n_items_: int
         self._kept = rows.copy() if not self._embeds or hasattr(self.metric, "partial_fit") else None
         self._seed = check_random_state(self.random_state).randint(2**31)
         self._file(rows)
@@ -170,7 +174,7 @@ class NeighborIndex(BaseEstimator):
         return np.array(points, np.float32 if self.kind in ("lsh", "hnsw") else None, order="C")
 
     def _file(self, rows: Matrix) -> None:
-        self._store: Any = None
+        self._store = None
         self._witnesses = rows[:4].copy()
         if self._embeds:
             points, self._witnessed = self._embedded(rows), self._embedded(self._witnesses)

@@ -1,0 +1,56 @@
+"""Run every benchmark in turn, which takes hours and rewrites reports/README.md."""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.recording import ROOT
+
+WITHOUT_DATA = (
+    "peers",
+    "limits",
+    "search",
+    "scale",
+    "methods digits xor streams",
+    "kernel_map",
+    "defaults clusters",
+    "tenfold",
+    "long_recordings",
+    "photo_tagging cost",
+)
+WITH_DATA = (
+    "methods tables",
+    "applications",
+    "photo_tagging quality",
+    "office_caltech surf",
+    "office_caltech mixed",
+    "defaults tables",
+    "defaults lmnn-paper",
+    "defaults mlr-paper",
+    "large_fits",
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", type=Path, help="the folder of public sets; without it, those that need it are left out"
+    )
+    data, failed = parser.parse_args().data, []
+    for name in (*WITHOUT_DATA, *WITH_DATA * bool(data)):
+        command = [
+            sys.executable,
+            "-m",
+            *f"benchmarks.{name}".split(),
+            *(["--data", str(data.absolute())] if name in WITH_DATA else []),
+        ]
+        threads = {"OMP_NUM_THREADS": "1"} if name == "methods tables" else {}
+        if subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode:
+            failed.append(name)
+    sys.exit(f"These failed: {', '.join(failed)}." if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
