@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.neighbors import BallTree
 from sklearn.utils import check_array, check_random_state
 
 from mlcore import persistence
@@ -43,7 +42,9 @@ class ExactPoints:
         return distances, found, np.full(len(queries), self._tree.get_n_calls() / len(queries))
 
     @cached_property
-    def _tree(self) -> BallTree:
+    def _tree(self) -> Any:
+        from sklearn.neighbors import BallTree
+
         return BallTree(self.points)
 
 

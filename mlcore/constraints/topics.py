@@ -6,9 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
 from mlcore._checks import check_choice, check_number
@@ -59,6 +57,9 @@ def _count_tags(tag_lists: Iterable[Iterable[str]], min_count: int) -> tuple[lis
 
 
 def _factorize(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.decomposition import NMF
+    from sklearn.feature_extraction.text import TfidfTransformer
+
     # The SVD start is close, and later sweeps move the memberships far less than the tags' noise does.
     model = NMF(n_topics, init="nndsvd", max_iter=25, tol=1e-3, random_state=seed)
     with warnings.catch_warnings(), own_threads():  # its products are too small to share
@@ -71,5 +72,7 @@ def _factorize(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, n
 
 
 def _allocate(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.decomposition import LatentDirichletAllocation
+
     model = LatentDirichletAllocation(n_topics, max_iter=20, random_state=seed)
     return model.fit_transform(counts), model.components_

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn import manifold
-from sklearn.decomposition import PCA, KernelPCA
 
 from mlcore._parallel import row_blocks
 from mlcore._storable import storable
@@ -47,6 +45,8 @@ class Manifold:
 
 
 def _dual_form(gram: np.ndarray, rank: int) -> tuple[np.ndarray, dict[str, Any]]:
+    from sklearn.decomposition import KernelPCA
+
     found = KernelPCA(rank, kernel="precomputed", eigen_solver="dense").fit(gram)
     kept = found.eigenvalues_ > 1e-10 * found.eigenvalues_[0]
     return found.eigenvectors_ * kept / np.sqrt(np.where(kept, found.eigenvalues_, 1)), {
@@ -62,6 +62,8 @@ def _fit_kernel_pca(points: np.ndarray, rank: int, k: int, gamma: float | None, 
 
 
 def _fit_isomap(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
+    from sklearn import manifold
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it joins a graph's separate parts by their nearest rows, and says so
         geodesics = manifold.Isomap(n_neighbors=k, n_components=1, eigen_solver="dense").fit(points).dist_matrix_
@@ -76,6 +78,9 @@ def _fit_isomap(points: np.ndarray, rank: int, k: int, gamma: float | None, seed
 
 
 def _fit_mds(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
+    from sklearn import manifold
+    from sklearn.decomposition import PCA
+
     start = np.pad(
         classical := PCA(min(rank, *points.shape), svd_solver="full").fit_transform(points),
         ((0, 0), (0, rank - classical.shape[1])),
@@ -86,12 +91,16 @@ def _fit_mds(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: i
 
 
 def _fit_lle(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
+    from sklearn import manifold
+
     return manifold.locally_linear_embedding(
         points, n_neighbors=k, n_components=min(rank, points.shape[1]), eigen_solver="dense"
     )[0], {}
 
 
 def _fit_eigenmaps(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
+    from sklearn import manifold
+
     distances, neighbors = nearest_neighbors(points, k=k)
     graph = np.zeros((len(points),) * 2)
     np.put_along_axis(graph, neighbors, 0.5, axis=1)

@@ -77,6 +77,15 @@ def highest_scores(
     return -costs, indices
 
 
+def best_of_candidates(
+    queries: np.ndarray, gallery: np.ndarray, found: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Measure each query's candidates exactly, and keep the k nearest. A candidate of −1 is none."""
+    exact = _distances_to(queries, gallery, found)
+    order = np.lexsort((found, exact), axis=1)[:, :k]
+    return np.take_along_axis(exact, order, 1), np.take_along_axis(found, order, 1)
+
+
 def _search(
     gallery: np.ndarray, queries: np.ndarray, k: int, gallery_groups: np.ndarray, query_groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -94,12 +103,7 @@ def _search(
         for part in row_blocks(len(gallery), _GALLERY_BLOCK):
             tile = block @ centred[part].T
             _keep_best(tile, half_norms[part], part.start, gallery_groups, query_groups[rows], costs, found)
-        exact = _distances_to(queries[rows], gallery, found)
-        order = np.lexsort((found, exact), axis=1)[:, :k]
-        distances[rows], indices[rows] = (
-            np.take_along_axis(exact, order, 1),
-            np.take_along_axis(found, order, 1),
-        )
+        distances[rows], indices[rows] = best_of_candidates(queries[rows], gallery, found, k)
 
     map_blocks(search_block, len(queries), _QUERY_BLOCK)
     return distances, indices

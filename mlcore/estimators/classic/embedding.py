@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY
 
 import numpy as np
-from sklearn.decomposition import PCA
 from sklearn.utils import check_random_state
 
 from mlcore._checks import check_choice, check_number
@@ -69,6 +68,8 @@ class UnsupervisedEmbedding(Unsupervised, EmbeddingLearner):
         check_number("kernel_gamma", self.kernel_gamma, above=True, also=(None,))
 
     def _fit(self, X: Matrix, supervision: None) -> None:
+        from sklearn.decomposition import PCA
+
         random = check_random_state(self.random_state)
         frame = build_frame(X, "standard" if self.scale == "auto" else self.scale)
         rank = self.n_components or min(frame.points.shape[1], _DEFAULT_RANK)

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY
 
 import numpy as np
-from sklearn.covariance import ledoit_wolf_shrinkage
 
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix
@@ -42,6 +41,8 @@ class Whitening(Unsupervised, LinearLearner):
     normalize: bool = False
 
     def _learn_components(self, X: Matrix, supervision: None) -> np.ndarray:
+        from sklearn.covariance import ledoit_wolf_shrinkage
+
         frame = build_frame(X, "standard" if self.scale == "auto" else self.scale)
         auto = isinstance(self.shrinkage, str)
         self.shrinkage_ = float(ledoit_wolf_shrinkage(frame.points) if auto else self.shrinkage)

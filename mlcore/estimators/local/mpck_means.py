@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClusterMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
@@ -211,6 +210,8 @@ def _first_centres(
     points: np.ndarray, metric: np.ndarray | None, memberships: Matrix | None, count: int, random: np.random.RandomState
 ) -> np.ndarray:
     """The groups' means by weighted farthest-first traversal, then rows far from these; or k-means."""
+    from sklearn.cluster import KMeans
+
     if memberships is None:
         embedded = points if metric is None else embed(points, metric)[0]
         with warnings.catch_warnings():

@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from mlcore._checks import check_number
@@ -108,6 +107,8 @@ class GradientBoostedLMNN(EmbeddingLearner):
     def _boost(
         self, points: np.ndarray, stopping: EarlyStopping, progress: Progress, random: np.random.RandomState
     ) -> tuple[list[Any], list[float]]:
+        from sklearn.tree import DecisionTreeRegressor
+
         rows, codes, embedded = stopping.rows, stopping.supervision.codes, self._widened(points)
         loss = LargeMarginLoss(points[rows], codes, self.push, self.max_impostors)
         loss.set_targets(

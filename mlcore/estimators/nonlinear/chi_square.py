@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
@@ -117,6 +116,8 @@ def _first_map(points: np.ndarray, n_bins: int, random: np.random.RandomState) -
     """Send each bin to itself or, if there are to be fewer, those that vary together to one; and a little
     everywhere.
     """
+    from sklearn.cluster import KMeans
+
     if n_bins > points.shape[1]:
         raise ValueError(f"n_components={n_bins} exceeds the number of columns, n_features={points.shape[1]}.")
     bins = np.arange(n_bins)

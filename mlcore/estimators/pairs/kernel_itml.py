@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.utils import Tags, check_random_state
 
 from mlcore._checks import check_choice, check_number
@@ -175,6 +174,8 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         return self.basis if self.basis != "auto" else "full" if rank <= _LARGEST_FULL_BASIS else "means"
 
     def _reduced_basis(self, points: Matrix, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+        from sklearn.cluster import KMeans
+
         centre = column_means(points)
         basis = leading_directions(points, centre, min(self.n_basis, *points.shape))
         if self.basis_ == "svd":
