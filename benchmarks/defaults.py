@@ -121,7 +121,8 @@ def measure_mlr_paper(data: Path) -> None:
         ]
         families: list[list[Any]] = [[None]]
         families += [
-            [mlcore.MLR(loss=loss, C=C, shrinkage=0, scale=None, random_state=0) for C in CS] for loss in ("auc", "map")
+            [mlcore.MLR(loss=loss, loss_weight=C, shrinkage=0, scale=None, random_state=0) for C in CS]
+            for loss in ("auc", "map")
         ]
         cells = []
         for theirs, family in zip(published, families, strict=True):

@@ -58,7 +58,7 @@ def measure_tables(data: Path) -> None:
         drawn = list(islice(drawn, 5 if drawn[0][0].size < 30_000 else 1))
         capped = [(*_sample(*split[:2]), *_sample(*split[2:])) for split in drawn]
         for row, (method, metric) in enumerate(metrics.items()):
-            found[row, column] = np.mean([error_and_seconds(metric, split) for split in capped], axis=0)  # type: ignore[arg-type]
+            found[row, column] = np.mean([error_and_seconds(metric, split) for split in capped], axis=0)
             print(name, method, *found[row, column].round(2), file=sys.stderr, flush=True)
     rows = [
         [

@@ -106,7 +106,7 @@ def run_peer(method: str, count: int, folder: Path, python: Path, patience: floa
             timeout=patience,
             check=True,
             capture_output=True,
-        )  # type: ignore[list-item]
+        )
     except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
         return None
     return float(np.load(folder / "result.npz")["seconds"])

@@ -21,6 +21,13 @@ class Result:
         The folder that holds the results.
     metrics : dict
         The content of metrics.json.
+
+    Parameters
+    ----------
+    out : Path
+        The folder of the report, the figures and the model.
+    metrics : dict
+        The content of metrics.json.
     """
 
     out: Path
@@ -46,13 +53,25 @@ class Result:
         return f'<iframe sandbox title="Report" style="width:100%;height:44rem;border:0" srcdoc="{page}"></iframe>'
 
 
+class _SuiteResult(Result):
+    """`metrics` is keyed by application."""
+
+    @property
+    def report(self) -> Path:
+        return self.out / "index.html"
+
+    def __repr__(self) -> str:
+        return f"{len(self.metrics)} applications ran. Index: {self.report}"
+
+
 def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
     """Run a pipeline.
 
     Parameters
     ----------
     application : str
-        The module's name, such as "photo_tagging".
+        The module's name, such as "photo_tagging". For "suite", the result's `report` is the index, and its
+        `metrics` are keyed by application.
     workers : int
         How many tasks run at once.
     **flags
@@ -65,8 +84,14 @@ def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
     """
     from pipelines.workflow.launch import launch
 
-    out = launch(application, workers, flags)
-    return Result(out, json.loads((out / "metrics.json").read_bytes()))
+    root = launch(application, workers, flags)
+    if application == "suite":
+        return _SuiteResult(root.destination, {name: _metrics_in(root.destination / name) for name in root.names})
+    return Result(root.destination, _metrics_in(root.destination))
+
+
+def _metrics_in(out: Path) -> dict[str, Any]:
+    return json.loads((out / "metrics.json").read_bytes())
 
 
 def load(

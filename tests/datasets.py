@@ -69,7 +69,7 @@ MAKERS = {
     "domain_adaptation": lambda count=80, seed=0: classified(count, 3, seed, 4),
 }
 QUICK = {
-    "ranking": {"params": {"C": 100}},
+    "ranking": {"params": {"loss_weight": 100}},
     "microarray_classification": {"repeats": 1, "permutations": 19, "params": {"n_genes": 6}},
     "program_debugging": {"params": {"n_neighbors": 3, "n_voters": 5}},
 }

@@ -1,22 +1,112 @@
+"""The manual's code, commands and links."""
+
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
+
+import mlcore
+import pipelines
+from pipelines.workflow.application import APPLICATIONS, root_task_type
+from pipelines.workflow.predict import Predict
+from tests.examples import write_example
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+# These need a new environment, servers or minutes, and have tests of their own.
+TESTED_ELSEWHERE = {
+    "python3 -m venv": "test_install",
+    "dask ": "test_cluster",
+    "--cluster": "test_cluster",
+    "pipelines.suite": "test_suite",
+    "MLCORE_MAX": "test_limits",
+}
 
 
-def python_blocks(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "code", [*python_blocks("README.md"), *python_blocks("docs/methods.md")], ids=lambda _: "block"
-)
-def test_the_examples_run_and_learn(code, tmp_path, monkeypatch):
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [
+        shlex.split(line, comments=True)
+        for line in lines
+        if line and not any(mark in line for mark in TESTED_ELSEWHERE)
+    ]
+
+
+def example_for(page, folder):
+    return write_example(Path(page).stem if Path(page).stem in APPLICATIONS else "photo_tagging", folder)[0]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, names := {})
-    assert names["metric"].converged_
+    example_for(page, tmp_path)
+    names = {}
+    for code in blocks(page, "python"):
+        exec(code, names)
+    assert names["model"].predict("new/photos").size if "model" in names else names["metric"].n_features_in_
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_the_commands_run(page, tmp_path, monkeypatch):
+    """Luigi's commands run in this process, by their flags, on small files and with a small search."""
+    monkeypatch.chdir(tmp_path)
+    quick = example_for(page, tmp_path)
+    for words in commands(page):
+        if words[0] == "python":
+            subprocess.run([sys.executable, *words[1:]], check=True, capture_output=True)
+            continue
+        assert words[:2] == ["luigi", "--module"]
+        application, task = (
+            words[2].removeprefix("pipelines."),
+            next((word for word in words[3:4] if word[0] != "-"), None),
+        )
+        given = words[3 + bool(task) :]
+        flags = {name[2:].replace("-", "_"): value for name, value in zip(given[::2], given[1::2], strict=True)}
+        if task == "Predict":
+            (predict := Predict(**flags)).run()
+            assert Path(predict.output().path).read_text(encoding="utf-8").count("\n") > 1
+        else:
+            assert task in (None, root_task_type(application).task_family)
+            assert pipelines.run(application, **quick | flags).report.is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_the_notebooks_run(path, tmp_path):
+    notebook = NotebookClient(nbformat.read(path, 4), timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    assert any(output.output_type == "display_data" for cell in notebook.cells for output in cell.get("outputs", ()))
+
+
+@pytest.mark.parametrize("page", [*PAGES, "reports/README.md", "data/README.md"])
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text(encoding="utf-8"))
+    assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []
+
+
+def test_every_method_application_and_flag_is_in_the_manual():
+    reference = (ROOT / "docs/methods.md").read_text(encoding="utf-8")
+    assert [
+        name
+        for name in mlcore.__all__
+        if hasattr(getattr(mlcore, name), "pairwise_scores") and f"`{name}`" not in reference
+    ] == []
+    for application in APPLICATIONS:
+        text = "".join(
+            (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in (application, "pipelines", "tables")
+        )
+        assert [
+            flag for flag in root_task_type(application).get_param_names() if "--" + flag.replace("_", "-") not in text
+        ] == []
 
 
 def test_ci_runs_the_readmes_test_command():

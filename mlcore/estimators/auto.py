@@ -36,7 +36,7 @@ _LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
     Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 2.0}), (NCA, {"alpha": 3.0})],
     Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
     Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 2.0})],
-    Relevance: [(MLR, {}), (MLR, {"C": 10.0}), (MLR, {"C": 1000.0})],
+    Relevance: [(MLR, {}), (MLR, {"loss_weight": 10.0}), (MLR, {"loss_weight": 1000.0})],
 }
 
 

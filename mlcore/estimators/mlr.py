@@ -41,8 +41,8 @@ class MLR(FramedLearner):
     loss : {"auc", "precision", "map", "mrr", "ndcg"}
     k : int
         The depth of "precision" and "ndcg".
-    C : float
-        The weight of the loss.
+    loss_weight : float
+        C.
     regularizer : {"trace", "frobenius"}
     shrinkage : float from 0 to 1, or "auto"
         As for `MMC`.
@@ -66,7 +66,7 @@ class MLR(FramedLearner):
     _: KW_ONLY
     loss: str = "map"
     k: int = 10
-    C: float = 100.0
+    loss_weight: float = 100.0
     regularizer: str = "trace"
     shrinkage: float | str = "auto"
     max_samples: int | None = 2000
@@ -82,7 +82,6 @@ class MLR(FramedLearner):
         check_choice("loss", self.loss, MEASURES)
         check_choice("regularizer", self.regularizer, ("trace", "frobenius"))
         check_number("k", self.k, 1, whole=True)
-        check_number("C", self.C, 0, 1e300, above=True)
 
     def _most_rows(self) -> None:
         return None  # it samples queries, as it poses its problem
@@ -96,7 +95,9 @@ class MLR(FramedLearner):
         factor = self._fit_and_shrink(partial(self._optimum, random), frame.points, supervision, self.shrinkage, random)
         if not factor.any():
             if self.shrinkage != "auto":
-                raise ValueError(f"The regularizer shrank the metric to zero. Raise C from {self.C}.")
+                raise ValueError(
+                    f"The regularizer shrank the metric to zero. Raise loss_weight from {self.loss_weight}."
+                )
             self.shrinkage_ = 1.0  # nothing was learned, so the unlearned metric is all that is left
             return np.eye(len(factor))
         return factor
@@ -110,7 +111,7 @@ class MLR(FramedLearner):
 
         def loss(A: np.ndarray) -> tuple[float, np.ndarray]:
             value, slope = ranking.of_matrix(A)
-            return self.C * value, self.C * slope
+            return self.loss_weight * value, self.loss_weight * slope
 
         start = np.eye(points.shape[1]) / points.var(axis=0, dtype=np.float64).sum()
         cuts = cut_planes(loss, Penalty(REGULARIZERS[self.regularizer], "psd"), start, progress)

@@ -17,9 +17,17 @@ def knn_accuracy(
 ) -> float:
     """The accuracy of a vote among the k nearest rows of X; leave-one-out if there is no test set.
 
-    `metric` is a fitted method, or None for the Euclidean distance. The order of the rows plays no part: rows
-    that tie for the last places share those votes, a tied vote goes to the class with the nearest row, and
-    classes that tie in that too share the credit.
+    The order of the rows plays no part: rows that tie for the last places share those votes, a tied vote goes to
+    the class with the nearest row, and classes that tie in that too share the credit.
+
+    Parameters
+    ----------
+    X, y : arrays
+        The voters and their classes.
+    X_test, y_test : arrays, optional
+    metric : fitted estimator, optional
+        By default, the Euclidean distance.
+    k : int
     """
     codes, test_codes = shared_codes(X, y, X_test, y_test)
     check_number("k", k, 1, len(codes) - (X_test is None), whole=True)
@@ -41,12 +49,26 @@ def knn_accuracy(
 
 
 def roc_auc(similar: ArrayLike, scores: ArrayLike) -> float:
-    """The chance that a similar pair scores above a dissimilar one. A tie counts as a half."""
+    """The chance that a similar pair scores above a dissimilar one. A tie counts as a half.
+
+    Parameters
+    ----------
+    similar : bool array of shape (n_pairs,)
+    scores : array of shape (n_pairs,)
+        Higher is closer.
+    """
     return float(roc_auc_score(_both_kinds(similar), scores))
 
 
 def equal_error_rate(similar: ArrayLike, scores: ArrayLike) -> float:
-    """The rate at which false accepts and false rejects are equal, interpolated along the ROC curve."""
+    """The rate at which false accepts and false rejects are equal, interpolated along the ROC curve.
+
+    Parameters
+    ----------
+    similar : bool array of shape (n_pairs,)
+    scores : array of shape (n_pairs,)
+        Higher is closer.
+    """
     false_accepts, true_accepts, _ = roc_curve(_both_kinds(similar), scores)
     return float(np.interp(1, false_accepts + true_accepts, false_accepts))
 

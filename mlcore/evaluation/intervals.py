@@ -15,7 +15,12 @@ from mlcore.constraints.labels import encode_labels
 
 
 class Interval(NamedTuple):
-    """An estimate and the ends of its confidence interval."""
+    """An estimate and the ends of its confidence interval.
+
+    Parameters
+    ----------
+    mean, low, high : float
+    """
 
     mean: float
     low: float

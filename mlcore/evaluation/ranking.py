@@ -58,8 +58,16 @@ def retrieval_measures(
 ) -> dict[str, np.ndarray]:
     """`ranking_measures` of searching X for each query's class, a block of queries at a time.
 
-    `metric` is a fitted method, or None for the Euclidean distance. Without queries, each row of X searches
-    the others.
+    Parameters
+    ----------
+    X, y : arrays
+        The gallery and its classes.
+    X_query, y_query : arrays, optional
+        Without them, each row of X searches the others.
+    metric : fitted estimator, optional
+        By default, the Euclidean distance.
+    k : int or None
+        As for `ranking_measures`.
     """
     codes, query_codes = shared_codes(X, y, X_query, y_query)
     blocks = [
@@ -70,27 +78,57 @@ def retrieval_measures(
 
 
 def precision_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
-    """The share of the top k that is relevant. This and the next four average `ranking_measures`' queries."""
+    """The share of the top k that is relevant, as a mean over the queries.
+
+    Parameters
+    ----------
+    relevance, scores, k
+        As for `ranking_measures`.
+    """
     return _mean("precision", relevance, scores, k)
 
 
 def recall_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
-    """The share of the relevant items that is in the top k."""
+    """The share of the relevant items that is in the top k.
+
+    Parameters
+    ----------
+    relevance, scores, k
+        As for `ranking_measures`.
+    """
     return _mean("recall", relevance, scores, k)
 
 
 def mean_average_precision(relevance: ArrayLike, scores: ArrayLike) -> float:
-    """The precision at each relevant item, averaged over them."""
+    """The precision at each relevant item, averaged over them.
+
+    Parameters
+    ----------
+    relevance, scores
+        As for `ranking_measures`.
+    """
     return _mean("average_precision", relevance, scores, None)
 
 
 def mean_reciprocal_rank(relevance: ArrayLike, scores: ArrayLike) -> float:
-    """1 over the rank of the first relevant item."""
+    """1 over the rank of the first relevant item.
+
+    Parameters
+    ----------
+    relevance, scores
+        As for `ranking_measures`.
+    """
     return _mean("reciprocal_rank", relevance, scores, None)
 
 
 def ndcg(relevance: ArrayLike, scores: ArrayLike, k: int | None = None) -> float:
-    """The grades in the top k, discounted by log₂(rank + 1), as a share of the best ranking's."""
+    """The grades in the top k, discounted by log₂(rank + 1), as a share of the best ranking's.
+
+    Parameters
+    ----------
+    relevance, scores, k
+        As for `ranking_measures`.
+    """
     return _mean("ndcg", relevance, scores, k)
 
 

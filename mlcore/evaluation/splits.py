@@ -51,7 +51,13 @@ def group_folds(
 
 
 def merge_groups(first: ArrayLike, *others: ArrayLike) -> np.ndarray:
-    """Number groups from 0 so that rows which share a value in any of the groupings share a group."""
+    """Number groups from 0 so that rows which share a value in any of the groupings share a group.
+
+    Parameters
+    ----------
+    first, *others : arrays of shape (n,)
+        The groupings.
+    """
     check_consistent_length(first, *others)
     codes = [encode_labels(grouping)[1] for grouping in (first, *others)]
     n_rows = len(codes[0])

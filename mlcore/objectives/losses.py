@@ -32,7 +32,13 @@ class Loss(ABC):
 @storable
 @dataclass(frozen=True)
 class Hinge(Loss):
-    """max(0, v). A positive `smoothing` rounds the corner into a parabola from v = 0 to that value."""
+    """max(0, v).
+
+    Parameters
+    ----------
+    smoothing : float
+        If positive, the corner is rounded into a parabola from v = 0 to this value.
+    """
 
     smoothing: float = 0.0
 

@@ -28,22 +28,24 @@ class Spectral(Regularizer):
     needs_positive = False  # whether the function exists only for eigenvalues of 0 or more
 
     @abstractmethod
-    def scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray: ...
+    def _scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray: ...
+    def _scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray: ...
+    def _scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray: ...
 
     def value(self, A: np.ndarray) -> float:
-        return float(self.scalar_value(np.linalg.eigvalsh(A)).sum())
+        return float(self._scalar_value(np.linalg.eigvalsh(A)).sum())
 
     def gradient(self, A: np.ndarray) -> np.ndarray:
-        return map_spectrum(A, self.scalar_slope)
+        """Return the gradient of r at A."""
+        return map_spectrum(A, self._scalar_slope)
 
     def prox(self, A: np.ndarray, step: float) -> np.ndarray:
-        return map_spectrum(A, lambda eigenvalues: self.scalar_prox(eigenvalues, step))
+        """Return the B that minimises step·r(B) + ½‖B − A‖²."""
+        return map_spectrum(A, lambda eigenvalues: self._scalar_prox(eigenvalues, step))
 
 
 def map_spectrum(A: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -55,23 +57,30 @@ def map_spectrum(A: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) ->
 @storable
 @dataclass(frozen=True)
 class Frobenius(Spectral):
-    """½‖A − center·I‖²."""
+    """½‖A − center·I‖².
+
+    Parameters
+    ----------
+    center : float
+        1 draws A towards the identity, and 0 towards nothing.
+    """
 
     center: float = 0.0
 
-    def scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
         return (eigenvalues - self.center) ** 2 / 2
 
-    def scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
         return eigenvalues - self.center
 
-    def scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
+    def _scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
         return (eigenvalues + step * self.center) / (1 + step)
 
     def value(self, A: np.ndarray) -> float:
         return float(np.sum(self.gradient(A) ** 2) / 2)
 
     def gradient(self, A: np.ndarray) -> np.ndarray:
+        """Return the gradient of r at A."""
         return A - self.center * np.eye(len(A))
 
 
@@ -80,13 +89,13 @@ class Frobenius(Spectral):
 class Trace(Spectral):
     """tr A, which favours a low rank. Off the PSD cone it is the sum of the eigenvalues' sizes."""
 
-    def scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
         return np.abs(eigenvalues)
 
-    def scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
         return np.where(eigenvalues < -1e-12 * np.abs(eigenvalues).max(), -1.0, 1.0)
 
-    def scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
+    def _scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
         return _soft_threshold(eigenvalues, step)
 
 
@@ -97,13 +106,13 @@ class LogDet(Spectral):
 
     needs_positive = True
 
-    def scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
         return eigenvalues - np.log(np.maximum(eigenvalues, 1e-300)) - 1
 
-    def scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
         return 1 - 1 / np.maximum(eigenvalues, 1e-30)
 
-    def scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
+    def _scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
         shifted = eigenvalues - step
         total = np.sqrt(shifted**2 + 4 * step) + np.abs(shifted)
         return np.where(shifted > 0, total / 2, 2 * step / total)  # the form that does not cancel
@@ -116,21 +125,27 @@ class VonNeumann(Spectral):
 
     needs_positive = True
 
-    def scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_value(self, eigenvalues: np.ndarray) -> np.ndarray:
         clipped = np.maximum(eigenvalues, 0)
         return xlogy(clipped, clipped) - clipped + 1
 
-    def scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def _scalar_slope(self, eigenvalues: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(eigenvalues, 1e-30))
 
-    def scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
+    def _scalar_prox(self, eigenvalues: np.ndarray, step: float) -> np.ndarray:
         return step * wrightomega(eigenvalues / step - np.log(step))  # solves x + step·log x = eigenvalue
 
 
 @storable
 @dataclass(frozen=True, eq=False)
 class TraceProduct(Regularizer):
-    """tr(AC), for a positive semi-definite C in X's own units. The default C is the similar pairs' scatter."""
+    """tr(AC).
+
+    Parameters
+    ----------
+    C : array of shape (n_features, n_features), optional
+        Positive semi-definite, in X's own units. By default, the similar pairs' scatter.
+    """
 
     C: np.ndarray | None = None
 
@@ -138,9 +153,11 @@ class TraceProduct(Regularizer):
         return float(np.sum(A * self.gradient(A)))
 
     def gradient(self, A: np.ndarray) -> np.ndarray:
+        """Return the gradient of r at A."""
         return np.asarray(self.C)
 
     def prox(self, A: np.ndarray, step: float) -> np.ndarray:
+        """Return the B that minimises step·r(B) + ½‖B − A‖²."""
         return A - step * self.gradient(A)
 
 
@@ -153,6 +170,7 @@ class L1(Regularizer):
         return float(np.abs(A).sum())
 
     def prox(self, A: np.ndarray, step: float) -> np.ndarray:
+        """Return the B that minimises step·r(B) + ½‖B − A‖²."""
         return _soft_threshold(A, step)
 
 
@@ -165,6 +183,7 @@ class L21(Regularizer):
         return float(np.linalg.norm(A, axis=1).sum())
 
     def prox(self, A: np.ndarray, step: float) -> np.ndarray:
+        """Return the B that minimises step·r(B) + ½‖B − A‖²."""
         return A * (1 - step / np.maximum(np.linalg.norm(A, axis=1, keepdims=True), step))
 
 

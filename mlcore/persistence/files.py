@@ -23,6 +23,12 @@ def save(metric: Any, path: str | os.PathLike[str]) -> None:
 
     The file at `path` is replaced whole or not at all. Your own losses, kernels and subclasses are stored
     by name only: see `load`.
+
+    Parameters
+    ----------
+    metric : estimator
+        A method, a `MetricKNN` or a `NeighborIndex`.
+    path : str or path
     """
     arrays: dict[str, np.ndarray] = {}
     structure = encode(metric, arrays)

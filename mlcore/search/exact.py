@@ -61,6 +61,13 @@ def highest_scores(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find each query's `k` best gallery rows under any similarity, such as a metric's `pairwise_scores`.
 
+    Parameters
+    ----------
+    score : function
+        Given some queries and the gallery, it returns their matrix of scores. Higher is closer.
+    gallery, queries : arrays
+    k : int
+
     Returns
     -------
     scores, indices : arrays of shape (m, k)

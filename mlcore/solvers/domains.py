@@ -23,12 +23,12 @@ class Penalty:
         if A.ndim == 2:
             return float(self.regularizer.value(A))
         if isinstance(self.regularizer, Spectral):
-            return float(self.regularizer.scalar_value(A).sum())
+            return float(self.regularizer._scalar_value(A).sum())
         return float(np.abs(A).sum() if isinstance(self.regularizer, L1 | L21) else self.regularizer.value(np.diag(A)))
 
     def gradient(self, A: np.ndarray) -> np.ndarray:
         if A.ndim == 1 and isinstance(self.regularizer, Spectral):
-            return self.regularizer.scalar_slope(A)
+            return self.regularizer._scalar_slope(A)
         if A.ndim == 1 and isinstance(self.regularizer, L1 | L21):
             return np.ones_like(A)
         gradient = self.regularizer.gradient(A if A.ndim == 2 else np.diag(A))  # type: ignore[attr-defined]
@@ -54,7 +54,7 @@ class Penalty:
         if isinstance(regularizer, Spectral):
 
             def shrink(eigenvalues: np.ndarray) -> np.ndarray:
-                return self._allowed(regularizer.scalar_prox(eigenvalues, step))
+                return self._allowed(regularizer._scalar_prox(eigenvalues, step))
 
             return shrink(A) if A.ndim == 1 else map_spectrum(A, shrink)
         if not self.has_prox:

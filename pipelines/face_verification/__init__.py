@@ -29,7 +29,7 @@ _LEARNED: dict[str, dict[str, Any]] = {
     "ITML": {"gamma": 0.1, "n_neighbors": None, "scale": "uniform", "tol": 1e-3},
 }
 _UNLEARNED = (Candidate("Whitened cosine", "baseline"), Candidate("Euclidean", "baseline"))
-_SETUPS = {"dimensions": Setup([250, 80])}
+_SETUPS = {"n_directions": Setup([250, 80])}
 _CROPS_MEASURED = 40
 
 

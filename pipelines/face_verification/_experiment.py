@@ -55,7 +55,7 @@ class FaceExperiment(Experiment):
         directions = cache(lambda count: Reduction.fit_few(vectors, self.features.blocks, count))
 
         def fit(candidate: Candidate) -> Verifier:
-            count, whiten = candidate.setup["dimensions"], candidate.method != "Euclidean"
+            count, whiten = candidate.setup["n_directions"], candidate.method != "Euclidean"
             whole, spreads = directions(max(count, _FEWEST_DIRECTIONS))
             count = min(count, max(len(rows) // _FACES_A_DIMENSION, 2)) if whiten else count
             projection = (whole.projection / (spreads if whiten else 1))[:, :count].astype(np.float32)

@@ -40,7 +40,7 @@ class _Application(Application):
         return dataset
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:
-        ranker = {"loss": settings.options["loss"], "C": [20.0, 200.0], "shrinkage": 0.02}
+        ranker = {"loss": settings.options["loss"], "loss_weight": [20.0, 200.0], "shrinkage": 0.02}
         return list_candidates(settings, {"MLR": ranker, "LMNN": {}, "ITML": {}}, _UNLEARNED, suits=has_scores)
 
 

@@ -4,6 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+MEASURES = {
+    "precision@5": "precision@5 is the share of five suggested tags that are right, from 0 to 1",
+    "accuracy": "Accuracy is the share of answers that are right, from 0 to 1",
+    "top-1 accuracy": "Top-1 accuracy is the share of first answers that are right, from 0 to 1",
+    "MAP": "MAP runs from 0 to 1, and is 1 when every relevant item is ranked before every other",
+    "RMSE": "RMSE is the typical size of an error, in the target's own unit, so lower is better",
+    "MAE": "MAE is the mean size of an error, in the target's own unit, so lower is better",
+    "ARI": "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance",
+}
+OUTCOMES = {"helped": "Helped", "unclear": "No clear gain", "lost": "Did worse"}
+
 
 class Verdict(NamedTuple):
     kind: str  # "helped", "unclear" or "lost"
@@ -22,14 +33,14 @@ def judge(metrics: Mapping[str, Any]) -> Verdict:
     }[kind]
     first = (
         f"{opening}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} for the "
-        f"unlearned {baseline} distance, a gain of {_figures(gain)}"
+        f"unlearned {baseline} distance, a gain of {gain_figures(gain)}"
         + (", so no difference is shown as the interval includes zero." if kind == "unclear" else ".")
     )
     details = []
     if _kind(metrics["nested_gain"]) != kind:
         details.append(
             "The folds disagree on which methods are best: with each fold's own choice, the gain is "
-            f"{_figures(metrics['nested_gain'])}."
+            f"{gain_figures(metrics['nested_gain'])}."
         )
     if metrics["deployed"] == method:
         details.append(f"The saved model uses {method}, which validation ranked first.")
@@ -59,7 +70,7 @@ def _kind(gain: Mapping[str, Any]) -> str:
     return "helped" if low > 0 else "lost" if high < 0 else "unclear"
 
 
-def _figures(gain: Mapping[str, Any]) -> str:
+def gain_figures(gain: Mapping[str, Any]) -> str:
     low, high = gain["ci95"]
     largest, smallest = max(abs(low), abs(high)) or 1, min(abs(low), abs(high)) or 1
     digits = 0 if largest >= 1000 else max(3 + (smallest < 0.0005), 1 - math.floor(math.log10(largest)))

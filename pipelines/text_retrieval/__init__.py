@@ -27,7 +27,7 @@ _FOR_CLASSES = {"basis": "means", "n_basis": [100, 250], "n_neighbors": None, "s
 _FOR_JUDGEMENTS = {"basis": "svd", "n_basis": 200, "gamma": [0.03, 0.3], "scale": "uniform"}
 _OF_WORDS = (
     Candidate("TF-IDF cosine", "baseline"),
-    Candidate("LSA", "baseline", setup={"dimensions": [200, 100, 50, 20]}),
+    Candidate("LSA", "baseline", setup={"n_directions": [200, 100, 50, 20]}),
     Candidate("BM25", "baseline"),
 )
 _OF_EMBEDDINGS = (Candidate("Cosine", "baseline"),)

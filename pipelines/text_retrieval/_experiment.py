@@ -54,7 +54,7 @@ class TextExperiment(RetrievalExperiment):
         def fit(candidate: Candidate) -> Fitted:
             own, metric = weighting, None
             if self.has_words and candidate.method not in ("TF-IDF cosine", "BM25", "KernelITML"):
-                own = replace(weighting, directions=directions()[:, : candidate.setup.get("dimensions")])
+                own = replace(weighting, directions=directions()[:, : candidate.setup.get("n_directions")])
             if candidate.role == "learned":
                 metric = learn(candidate.estimator(seed), own)
             by_words = candidate.method in ("TF-IDF cosine", "BM25")

@@ -62,6 +62,11 @@ class Application(ABC):
         installed = package / "_samples"
         return (installed if installed.is_dir() else package.parent / "data" / "samples") / self.name
 
+    @property
+    def purpose(self) -> str:
+        """One sentence for the head of its report: its package's docstring."""
+        return import_module(f"pipelines.{self.name}").__doc__ or ""
+
     def part(self, name: str) -> Any:
         return resolve_name(f"pipelines.{self.name}.{name}")
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from itertools import count
-from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import luigi
@@ -19,24 +19,25 @@ from pipelines.workflow.command_line import scheduler_is_configured, wait_for_ot
 from pipelines.workflow.root import PipelineTask
 
 
-def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Path:
-    """Run to the end, and return the --out folder."""
-    root_type = root_task_type(application)
+def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Any:
+    """Run to the end, and return the root task."""
+    root_type = resolve_name("pipelines.suite:Suite") if application == "suite" else root_task_type(application)
     known = root_type.get_param_names(include_significant=True)
     for name in flags.keys() - set(known):
         raise InputError(f"{application} has no flag {name!r}. Its flags are {', '.join(known)} and workers.")
     Register.clear_instance_cache()  # an earlier run's task would remember that run's features and folder
     root = root_type(**{name: value for name, value in flags.items() if value is not None})
-    if parse_whole("workers", workers, 1) == 1 and root.cluster != LOCAL:
+    root.workers = parse_whole("workers", workers, 1)
+    if application == "suite" or (root.workers == 1 and root.cluster != LOCAL):
         _run_here(root)
     else:
         _run_apart(root, workers)
-    return root.destination
+    return root
 
 
 def _run_here(root: PipelineTask) -> None:
     failures: list[BaseException] = []
-    root.workers, Task.caught, local = 1, failures, not scheduler_is_configured()
+    Task.caught, local = failures, not scheduler_is_configured()
     Task.failed[0] = Command.succeeded[0] = 0
     try:
         for attempt in count():

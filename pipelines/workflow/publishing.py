@@ -16,7 +16,8 @@ from pipelines.storage.model_folder import SWITCH, check_replaceable, write_mode
 from pipelines.storage.records import Record
 
 # How our own files begin. A file of the same name without its mark is the user's.
-_MARKS = {"report.html": b'content="mlcore-pipelines"', "metrics.json": b'"higher_is_better"'}
+REPORT_MARK = b'content="mlcore-pipelines"'
+_MARKS = {"report.html": REPORT_MARK, "metrics.json": b'"higher_is_better"'}
 _SKIPS_SHOWN = 20
 
 

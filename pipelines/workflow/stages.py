@@ -206,7 +206,7 @@ class Report(Stage):
         report = application.part(application.report)
         sections = report(_experiment(self.job), evaluation, _split(self.job), self.job.feature_store).sections()
         source = "the bundled sample" if data.is_relative_to(application.sample) else printable(data.name)
-        page = render_page(application.title, source, evaluation.metrics, sections)
+        page = render_page(application, source, evaluation.metrics, sections)
         metrics = json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n"
         return Record({"report.html": page, "metrics.json": metrics}, {})
 

@@ -33,6 +33,8 @@ def usage(root: type[Task], task: type[Task]) -> str:
             f"For {application}": {name: own[name][0].upper() + own[name][1:] for name in sorted(own)},
         }
         head = f"usage: {command} Predict --model MODEL --items ITEMS [flags]"
+    elif not issubclass(task, PipelineTask):
+        groups, head = {"Flags": flags}, f"usage: {command} [flags]"
     else:
         shared = dict(PipelineTask.get_params())
         # The flags of the class itself come before those that it inherits.

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import termios
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from urllib.parse import quote
 from urllib.request import ProxyHandler, build_opener
 
@@ -141,18 +140,3 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
 
     failed = call(*LUIGI, *SMALL, "--split", "folds", "--group-pattern", "p")  # a failure is not waited out
     assert (failed.returncode, failed.stderr.count("too few to split")) == (1, 1)
-
-
-@pytest.mark.slow
-def test_the_wheel_runs_bare_on_its_own_sample(tmp_path, monkeypatch):
-    built = call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", Path(__file__).parents[2])
-    assert built.returncode == 0, built.stderr
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    where = call(sys.executable, "-c", "from pipelines.photo_tagging import *; print(PhotoTagging.application.sample)")
-    assert where.stdout.startswith(str(tmp_path / "site"))
-    done = call(*LUIGI)
-    assert done.returncode == 0, done.stderr
-    metrics = read_metrics(tmp_path / "reports/photo_tagging")
-    assert metrics["counts"]["items"] == 1200
-    assert "artist" in metrics["split"][0]
-    assert metrics["results"]["PRCA"]["precision@5"] > metrics["results"]["Frequency"]["precision@5"] + 0.03

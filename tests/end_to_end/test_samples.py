@@ -15,6 +15,9 @@ ITEMS = {
     "music_similarity": "audio/maxstack",
     "activity_recognition": "recordings/subject01-left.csv.gz",
     "domain_adaptation": "target.csv.gz",
+    "image_retrieval": "flag",
+    "pose_estimation": "images/0001.webp",
+    "clustering": "iris.csv",
 }
 
 

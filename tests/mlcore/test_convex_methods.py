@@ -98,7 +98,7 @@ def test_sparse_l1_logdet_is_optimal_with_exact_zeros():
 @pytest.mark.parametrize("penalty", ["l21", "trace_product"])
 def test_gsml(penalty):
     L = np.cov(X.T)
-    found = SparseMetric(penalty=penalty, L=L, margin=1, loss_weight=0.1, **EXACT).fit(X, constraints=TRIPLETS)
+    found = SparseMetric(regularizer=penalty, L=L, margin=1, loss_weight=0.1, **EXACT).fit(X, constraints=TRIPLETS)
     assert_optimal(
         lambda A: (cp.sum(cp.norm(A, axis=1)) if penalty == "l21" else cp.trace(L @ A)) + 0.1 * triplet_hinges(A),
         found.get_mahalanobis_matrix(),
@@ -108,7 +108,7 @@ def test_gsml(penalty):
 def test_l21_drops_columns_of_noise():
     signal, codes = labelled(0, 300, 3)
     noisy = np.hstack([signal, np.random.default_rng(1).normal(size=(300, 9))])
-    metric = SparseMetric(penalty="l21", loss_weight=0.01, n_neighbors=None, random_state=0).fit(noisy, codes)
+    metric = SparseMetric(regularizer="l21", loss_weight=0.01, n_neighbors=None, random_state=0).fit(noisy, codes)
     weights = np.diag(metric.get_mahalanobis_matrix())
     assert weights[:3].any()
     assert not weights[3:].any()

@@ -54,7 +54,7 @@ def test_cutting_planes_reach_the_optimum(measure, regularizer):
             )
         return (cp.trace(A) if regularizer == "trace" else cp.sum_squares(A) / 2) + 8 * cp.sum(cp.hstack(losses)) / 6
 
-    metric = MLR(loss=measure, k=2, C=8, regularizer=regularizer, shrinkage=0, scale=None, tol=1e-6).fit(X, y)
+    metric = MLR(loss=measure, k=2, loss_weight=8, regularizer=regularizer, shrinkage=0, scale=None, tol=1e-6).fit(X, y)
     assert_optimal(objective, metric.get_mahalanobis_matrix(), variable(d=3))
     assert metric.gap_history_[-1] <= 1e-6 * metric.objective_history_[-1]
     assert len(metric.working_set_history_) == metric.n_iter_

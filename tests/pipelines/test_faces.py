@@ -13,7 +13,7 @@ from pipelines.face_verification import FaceVerification
 from pipelines.readers.sources import Sources
 
 SAMPLE = FaceVerification.application.sample
-QUICK = {"params": {"dimensions": 80, "alpha": 3000}}
+QUICK = {"params": {"n_directions": 80, "alpha": 3000}}
 
 
 def copy_people(folder, people, photos=range(1, 7), name="{person}/{photo}.jpg"):

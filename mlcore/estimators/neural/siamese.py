@@ -52,6 +52,8 @@ class SiameseNetwork(NeuralLearner):
         A torch device. "auto" is a CUDA GPU if there is one. One seed gives one result on one kind of device.
     max_iter : int
         The most epochs.
+    tol : float
+        The least gain in the held-out score that counts.
     max_samples, scale, normalize, random_state, verbose
         As for `LMNN`.
 

@@ -49,6 +49,8 @@ class GradientBoostedLMNN(EmbeddingLearner):
         Stop after this many trees without a gain of `tol` on the held-out rows.
     max_iter : int
         The most trees.
+    tol : float
+        The least gain in the held-out score that counts.
     n_neighbors, push, max_impostors, max_samples, scale, normalize, random_state, verbose
         As for `LMNN`.
 

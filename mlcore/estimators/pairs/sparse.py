@@ -33,7 +33,7 @@ class SparseMetric(GeneralModel):
     ----------
     n_components : int, optional
         Keep the leading principal directions of the learned embedding.
-    penalty : {"l1_logdet", "l21", "trace_product"}
+    regularizer : {"l1_logdet", "l21", "trace_product"}
     sparsity : float
         For "l1_logdet": the price of an interaction.
     balance : float from 0 to 1
@@ -41,7 +41,7 @@ class SparseMetric(GeneralModel):
     L : array of shape (n_features, n_features), optional
         For "trace_product": a positive semi-definite matrix, in X's own units. By default the identity.
     loss_weight, margin, n_neighbors
-        As for `RegularizedMetric`. For the last two penalties, a smaller `loss_weight` is sparser.
+        As for `RegularizedMetric`. For the last two, a smaller `loss_weight` is sparser.
     max_samples, scale, normalize, max_iter, tol, random_state, verbose
         As for `LMNN`.
 
@@ -52,7 +52,7 @@ class SparseMetric(GeneralModel):
 
     n_components: int | None = None
     _: KW_ONLY
-    penalty: str = "l1_logdet"
+    regularizer: str = "l1_logdet"
     sparsity: float = 0.01
     balance: float = 0.9
     L: Any = None
@@ -69,12 +69,12 @@ class SparseMetric(GeneralModel):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("penalty", self.penalty, ("l1_logdet", "l21", "trace_product"))
+        check_choice("regularizer", self.regularizer, ("l1_logdet", "l21", "trace_product"))
         check_number("sparsity", self.sparsity)
         check_number("balance", self.balance, 0, 0.999)
 
     def _parts(self) -> tuple[Loss, Regularizer]:
-        if self.penalty != "trace_product":
+        if self.regularizer != "trace_product":
             return Hinge(), L21()
         return Hinge(), Trace() if self.L is None else TraceProduct(self.L)
 
@@ -82,7 +82,7 @@ class SparseMetric(GeneralModel):
         return points.shape[1]
 
     def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
-        if self.penalty != "l1_logdet":
+        if self.regularizer != "l1_logdet":
             return super()._solve(frame, supervision, random)
         contrast = self._contrast(frame.points.astype(np.float64), supervision, random)
         eigenvalues = np.linalg.eigvalsh(contrast)
@@ -101,5 +101,5 @@ class SparseMetric(GeneralModel):
             return near - far
         pairs = pairs_from(points, supervision, self.n_neighbors, random)
         if pairs.similar is None:
-            raise ValueError("penalty='l1_logdet' needs pairs marked similar or dissimilar, not target distances.")
+            raise ValueError("regularizer='l1_logdet' needs pairs marked similar or dissimilar, not target distances.")
         return pair_scatter(points, pairs.indices, np.where(pairs.similar, 1, -1) * weights_of(pairs))

@@ -1,0 +1,86 @@
+"""Add a small model of each kind that has none yet, with its answers: python -m tests.stored.write
+
+What is here already is never written again. It stands for the files that users have kept.
+"""
+
+import json
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import mlcore
+import pipelines
+from mlcore.persistence.files import FORMAT_VERSION
+from pipelines.workflow.application import APPLICATIONS
+from tests.examples import write_example
+
+FOLDER = Path(__file__).parent / f"version{FORMAT_VERSION}"
+VARIANTS = {
+    "KernelITML-rbf": mlcore.KernelITML(kernel="rbf", low_rank=False, n_landmarks=8),
+    "Kernelized": mlcore.Kernelized(n_landmarks=8),
+    "POLA-rbf": mlcore.POLA(kernel="rbf", n_landmarks=8),
+    "LDML-unconstrained": mlcore.LDML(domain="unconstrained"),
+    "RegularizedMetric-parts": mlcore.RegularizedMetric(
+        loss=mlcore.objectives.Hinge(0.1), regularizer=mlcore.objectives.Frobenius(1)
+    ),
+    "MPCKMeans-diagonal": mlcore.MPCKMeans(diagonal=True),
+    "AsymmetricTransform-rbf": mlcore.AsymmetricTransform(kernel="rbf"),
+    "SiameseNetwork": mlcore.SiameseNetwork(hidden=(8,)),
+    "NeuralNCA": mlcore.NeuralNCA(hidden=(8,)),
+    "NeuralNCA-conv": mlcore.NeuralNCA(network="conv", image_shape=(2, 2), hidden=()),
+    **{
+        f"UnsupervisedEmbedding-{name}": mlcore.UnsupervisedEmbedding(2, method=name)
+        for name in ("mds", "kernel_pca", "isomap", "lle", "eigenmaps")
+    },
+    "MetricKNN": mlcore.MetricKNN(mlcore.RCA(random_state=0)),
+}
+
+
+def answers(model, rows):
+    if isinstance(model, mlcore.NeighborIndex):
+        return model.query(rows, 3)[0]
+    return model.predict_proba(rows) if isinstance(model, mlcore.MetricKNN) else model.pairwise_scores(rows)
+
+
+def fitted_models(X, y):
+    methods = {name: cls() for name in mlcore.__all__ if hasattr(cls := getattr(mlcore, name), "pairwise_scores")}
+    for name, method in (methods | VARIANTS).items():
+        yield name, method.set_params(**{"random_state": 0} if "random_state" in method.get_params() else {}).fit(X, y)
+    for kind in ("exact", "lsh", "ball_tree", "hnsw"):
+        yield f"NeighborIndex-{kind}", mlcore.NeighborIndex(mlcore.LEGO(random_state=0).fit(X, y), kind).build(X)
+
+
+def write_estimators(folder):
+    random, y = np.random.default_rng(0), np.arange(36) % 3
+    X = np.abs(random.normal(size=(36, 4)) + 1.5 * np.eye(4)[y]).round(2)
+    record = json.loads(path.read_text()) if (path := folder / "answers.json").exists() else {"rows": X[30:34].tolist()}
+    for name, model in fitted_models(X[:30], np.array(["a", "b", "c"])[y[:30]]):
+        if name not in record:
+            mlcore.save(model, folder / f"{name}.safetensors")
+            record[name] = answers(model, np.array(record["rows"])).round(9).tolist()
+    path.write_text("{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in record.items()) + "\n}\n")
+
+
+def write_application(name, folder, scratch):
+    flags, items = write_example(name, scratch)
+    model = pipelines.load(
+        pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags).model,
+        cache_dir=scratch / "cache",
+    )
+    for track in getattr(model, "_about", {}).get("tracks", ()):
+        track[2] = str(Path(track[2]).relative_to(scratch))
+    model.save(folder / "model")
+    (folder / "items").mkdir()
+    (shutil.copytree if items.is_dir() else shutil.copyfile)(items, kept := folder / "items" / items.name)
+    model.predict(kept, top_k=2).to_csv(folder / "answers.csv", index=False, lineterminator="\n")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    write_estimators(FOLDER / "mlcore")
+    for application in (name for name in APPLICATIONS if not (FOLDER / name).exists()):
+        with tempfile.TemporaryDirectory() as place:
+            write_application(application, FOLDER / application, Path(place))
