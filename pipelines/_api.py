@@ -15,13 +15,6 @@ if TYPE_CHECKING:
 class Result:
     """A finished run. In a notebook it shows its report.
 
-    Attributes
-    ----------
-    out : Path
-        The folder that holds the results.
-    metrics : dict
-        The content of metrics.json.
-
     Parameters
     ----------
     out : Path
