@@ -1,7 +1,7 @@
 """Must-link and cannot-link pairs of a table's rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from pipelines.readers.sources import Sources
 
 _LEFT, _RIGHT = ("left", "first", "id1", "item1", "a", "i", "from"), ("right", "second", "id2", "item2", "b", "j", "to")
 _KINDS = ("link", "same", "similar", "constraint", "type", "kind", "label", "relation", "must link")
+_NEVER_DATA = (*_LEFT[:4], *_RIGHT[:4], "link", "constraint", "type", "kind", "label", "relation")
 _MEANINGS = {
     True: "must|mustlink|ml|same|similar|yes|true|1|1.0",
     False: "cannot|cannotlink|cl|different|dissimilar|no|false|0|0.0|-1|-1.0",
@@ -29,7 +30,7 @@ def read_links(paths: Sequence[Path], dataset: Dataset, sources: Sources) -> lis
     known = {label_key(item.id): item.id for item in dataset.items} | {item.id: item.id for item in dataset.items}
     links: dict[tuple[str, ...], tuple[list[Any], str]] = {}
     unknown = []
-    for place, names, must in (link for path in paths for link in _rows(sources.use(path))):
+    for place, names, must in (link for path in paths for link in _rows(sources.use(path), known)):
         ids = [known.get(name) or known.get(label_key(name), "") for name in names]
         if not all(ids):
             unknown.append((place, f"no row has the id {names[ids.index('')]!r}"))
@@ -48,17 +49,19 @@ def read_links(paths: Sequence[Path], dataset: Dataset, sources: Sources) -> lis
     return [link for link, _ in links.values()]
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[str], bool]]:
-    listing = read_listing(path, (*_LEFT[:4], *_RIGHT[:4], *_KINDS[:1], *_KINDS[3:]))
+def _rows(path: Path, ids: Container[str]) -> Iterator[tuple[str, list[str], bool]]:
+    listing = read_listing(path, _NEVER_DATA)
     left, right, kind = map(listing.find, (_LEFT, _RIGHT, _KINDS)) if listing.columns else (0, 1, 2)
     if left is None or right is None:
         left, right = 0, 1
     by_name = next((word for word in ("must", "cannot") if word in path.name.lower()), "")
-    for number, row in enumerate(listing.rows):
+    rows = listing.rows
+    if rows and not listing.columns and label_key(rows[0].text(0)) not in ids:
+        words = set(map(column_key, rows[0].cells))
+        rows = rows[1:] if words <= {*_LEFT, *_RIGHT, *map(column_key, _KINDS), ""} else rows  # a header, as "a,b,same"
+    for row in rows:
         text = re.sub(r"(?<=[a-z])[-_ ]", "", row.text(kind).lower()) or by_name
         meanings = [must for must, words in _MEANINGS.items() if text in words.split("|")]
-        if number == 0 and not listing.columns and not meanings and column_key(text) in map(column_key, _KINDS):
-            continue  # a header whose words could also be data
         if not meanings:
             raise InputError(
                 f"{listing.place(row)}: a pair is two ids and must or cannot, under the columns left, right and "

@@ -25,6 +25,11 @@ def run(folder, table, links=None, **flags):
     return pipelines.run("clustering", **{"data": folder / "data", "out": folder / "out", "method": "mmc"} | flags)
 
 
+def with_a_decoy(table):
+    """Two columns that show another grouping, which k-means finds at any scaling."""
+    return table.assign(f2=table["f2"] + 40 * (table.index % 2), f3=table["f3"] + 40 * (table.index % 2))
+
+
 def read_links(folder):
     task = Clustering(data=folder)
     return task.application.read(task.settings, Sources())
@@ -49,8 +54,8 @@ def test_the_rows_scores_spread_as_the_index_does():
 
 
 def test_pairs_guide_all_four_methods_and_the_model_clusters_new_rows(tmp_path):
-    result = run(tmp_path, TABLE, LINKS, method="")
-    metrics, new = result.metrics, classified(30, 4, seed=1)
+    result = run(tmp_path, with_a_decoy(TABLE), LINKS, method="")
+    metrics, new = result.metrics, with_a_decoy(classified(30, 4, seed=1))
     assert set(metrics["results"]) == {"MMC", "ITML", "BDFL", "MPCKMeans", "k-means", "Standardised k-means"}
     assert metrics["results"][metrics["method"]]["ARI"] > 0.9
     assert metrics["gain"]["ci95"][0] > 0
@@ -59,7 +64,9 @@ def test_pairs_guide_all_four_methods_and_the_model_clusters_new_rows(tmp_path):
     answers = model.predict(new.drop(columns="label"))
     assert adjusted_rand_score(new["label"], answers["prediction"]) > 0.85
     assert (answers["label"] == new["label"]).mean() > 0.9
-    model.add(write(classified(300, 4, seed=2).assign(label="novel"), tmp_path / "more.csv")).save(tmp_path / "grown")
+    model.add(write(with_a_decoy(classified(300, 4, seed=2)).assign(label="novel"), tmp_path / "more.csv")).save(
+        tmp_path / "grown"
+    )
     assert set(pipelines.load(tmp_path / "grown").predict(new)["label"]) == {"novel"}
 
 
@@ -111,6 +118,7 @@ def test_pairs_are_read_however_they_were_saved(tmp_path):
             .encode()
         },
         {"pairs.csv": LINKS.to_csv().encode()},
+        {"pairs.csv": LINKS.assign(link=LINKS["link"] + "-link").to_csv(index=False, header=False).encode()},
         {
             f"{kind}_link.csv": own[["left", "right"]].to_csv(index=False).encode()
             for kind, own in LINKS.groupby("link")
@@ -119,7 +127,8 @@ def test_pairs_are_read_however_they_were_saved(tmp_path):
     for files in forms:
         for name, content in files.items():
             (tmp_path / name).write_bytes(content)
-        assert sorted(map(tuple, read_links(tmp_path).about["links"])) == expected
+        dataset = read_links(tmp_path)
+        assert (sorted(map(tuple, dataset.about["links"])), dataset.skipped) == (expected, []), list(files)
         for name in files:
             (tmp_path / name).unlink()
 
