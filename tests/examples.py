@@ -75,7 +75,9 @@ def text_retrieval(root):
 def music_similarity(root):
     for seed in range(18):
         timbre = list(media.TIMBRES)[seed % 3]
-        media.write_tune(root / f"my/music/{timbre}/album/{seed}.flac", timbre, seed, seconds=1.5, tag_genre=timbre)
+        media.write_tune(
+            root / f"my/music/{timbre}/{timbre} {seed % 2}/{seed}.flac", timbre, seed, seconds=1.5, tag_genre=timbre
+        )
     return {"data": root / "my/music", "method": "RCA"}, media.write_tune(root / "song.mp3", "Reed", 99, seconds=1.5)
 
 

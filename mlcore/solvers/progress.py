@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 
 @dataclass

@@ -20,6 +20,7 @@ from pipelines.readers.tables.files import choose_tables, open_sheet, table_file
 from pipelines.readers.tables.sheet import Sheet
 from pipelines.readers.tables.table import TableReader
 from pipelines.storage.records import pack, read_record
+from pipelines.study import encoding, reduction, smoother, space, voters  # noqa: F401  (a saved model may name these)
 from pipelines.study.experiment import Experiment
 from pipelines.study.model import Model, metric_bytes
 

@@ -39,7 +39,8 @@ class _Application(Application):
     recipe, reading_options, exports = TERMS, ("text_column", "qrels"), ("trec_run",)
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
-        reader = DocumentReader(**settings.reading, **settings.options, needs_text=not settings.embeddings)
+        options = {name: settings.options[name] for name in self.reading_options}
+        reader = DocumentReader(**settings.reading, **options, needs_text=not settings.embeddings)
         return reader.read(settings.data_path, sources)
 
     def choose_recipe(self, settings: Settings) -> Recipe:

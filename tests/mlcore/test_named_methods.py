@@ -186,9 +186,15 @@ def test_auto_metric_keeps_the_best_and_says_which():
     assert_allclose(hurried.components_, np.diag(1 / wine.std(axis=0)))
 
 
+# These ignore labels or make each class one blob, by their nature; docs/methods.md says so.
+FOOLED = {"Whitening", "UnsupervisedEmbedding", "LDA", "MPCKMeans", "SiameseNetwork"}
+NOT_FOR_NEGATIVE_VALUES = {"ChiSquareLMNN"}
+METHODS = {name for name in mlcore.__all__ if hasattr(getattr(mlcore, name), "pairwise_scores")}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in mlcore.__all__ if hasattr(getattr(mlcore, name), "pairwise_scores")])
-def test_no_default_is_fooled_by_classes_of_several_clusters(name):
+@pytest.mark.parametrize("name", sorted(METHODS - FOOLED - NOT_FOR_NEGATIVE_VALUES))
+def test_the_defaults_are_not_fooled_by_classes_of_several_clusters(name):
     data = make_classification(5000, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=0)
     train, test, train_y, test_y = train_test_split(*data, test_size=0.3, random_state=0)
     learned, unlearned = (
