@@ -46,7 +46,7 @@ def measure_gradient() -> None:
 
 def measure_first_call() -> None:
     with tempfile.TemporaryDirectory() as cache:
-        command = ["env", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-c", FIRST_FIT]
+        command = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-c", FIRST_FIT]
         cold, warm = (measure(command).seconds for _ in range(2))
     publish("first call", f"It takes {cold:.1f} s with nothing compiled, and {warm:.1f} s from then on. {hardware()}")
 
