@@ -31,10 +31,12 @@ def measure_gradient() -> None:
         NeighborhoodLoss(X.astype(np.float32), y, logarithmic=False),
         np.random.default_rng(0).random((3000, 3000), np.float32),
     )
-    rate = 2 * len(square) ** 3 / best_of(5, lambda: square @ square)
-    time.sleep(1)  # BLAS's threads spin for a while
-    with own_threads():
-        seconds = best_of(8, lambda: loss.of_factor(0.4 * np.eye(N_COLUMNS)))
+    rate, seconds = 0.0, np.inf
+    for _ in range(5):  # in turns, so that a busy machine slows both
+        rate = max(rate, 2 * len(square) ** 3 / best_of(2, lambda: square @ square))
+        time.sleep(1)  # BLAS's threads spin for a while
+        with own_threads():
+            seconds = min(seconds, best_of(3, lambda: loss.of_factor(0.4 * np.eye(N_COLUMNS))))
     least = 2 * 2 * N_ROWS**2 * N_COLUMNS / rate
     publish(
         "gradient",
@@ -47,8 +49,14 @@ def measure_gradient() -> None:
 def measure_first_call() -> None:
     with tempfile.TemporaryDirectory() as cache:
         command = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-c", FIRST_FIT]
-        cold, warm = (measure(command).seconds for _ in range(2))
-    publish("first call", f"It takes {cold:.1f} s with nothing compiled, and {warm:.1f} s from then on. {hardware()}")
+        cold, *later = (measure(command).seconds for _ in range(6))
+    warm = np.median(later)
+    imports = np.median([measure([sys.executable, "-c", FIRST_FIT.partition(";")[0]]).seconds for _ in range(5)])
+    publish(
+        "first call",
+        f"It takes {cold:.1f} s with nothing compiled, and {warm:.1f} s from then on (the median of five). Of that, "
+        f"starting Python and importing scikit-learn's data sets take {imports:.1f} s. {hardware()}",
+    )
 
 
 if __name__ == "__main__":

@@ -70,9 +70,10 @@ def held_out_errors(method: str, metric: Any, X: Any, y: np.ndarray, held: Any, 
 
 def run_ours(method: str, count: int, folder: Path, target: str | None) -> tuple[float, list[str]]:
     X, y = make_documents(count + N_HELD_OUT) if method == "KernelITML" else make_rows(method, count + N_HELD_OUT)
-    sparse.save_npz(folder / "X.npz", X[:count], compressed=False) if sparse.issparse(X) else np.save(
-        folder / "X.npy", X[:count]
-    )
+    if sparse.issparse(X):
+        sparse.save_npz(folder / "X.npz", X[:count], compressed=False)
+    else:
+        np.save(folder / "X.npy", X[:count])
     np.save(folder / "y.npy", y[:count])
     run = measure([sys.executable, "-m", __spec__.name, "--fit", method, folder])
     print(method, count, run, file=sys.stderr)

@@ -21,7 +21,7 @@ __all__ = ["before_and_after", "convergence", "embedding", "feature_weights", "p
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers take over where they run out.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-_MARKERS = "os^Dv"
+_MARKERS = "o^sDv"
 
 
 def embedding(metric: Any, X: MatrixLike, y: Any = None, *, ax: Any = None) -> Any:
@@ -45,7 +45,7 @@ def embedding(metric: Any, X: MatrixLike, y: Any = None, *, ax: Any = None) -> A
     dots = [
         ax.scatter(
             *flat[codes == code].T,
-            s=12,
+            s=16,
             linewidths=0,
             alpha=0.8,
             color=_COLOURS[code % 7],
@@ -54,7 +54,7 @@ def embedding(metric: Any, X: MatrixLike, y: Any = None, *, ax: Any = None) -> A
         for code in range(len(labels))
     ]
     if 1 < len(labels) <= 20:
-        ax.legend(dots, _literal(labels), fontsize="small", ncols=1 + len(labels) // 7, markerscale=1.5)
+        ax.legend(dots, _literal(labels), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set(
         xlabel="first direction",
         ylabel="second direction",

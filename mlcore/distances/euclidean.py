@@ -1,5 +1,7 @@
 """Euclidean distances between embedded points."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mlcore._parallel import row_blocks
@@ -9,18 +11,28 @@ _CANCELLATION = 1e-6  # below this share of the squared norms, the product has l
 
 def pairwise_euclidean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return all distances, accurate far from the origin too, and exactly 0 between equal rows."""
+    return distances_to(second)(first)
+
+
+def distances_to(second: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """`pairwise_euclidean` for many blocks of rows against one gallery, which is centred once."""
     centre = second.mean(axis=0)
-    left, right = first - centre, second - centre
-    left_norms, right_norms = squared_norms(left), squared_norms(right)
-    distances = left @ right.T
-    for rows in row_blocks(len(left), 2**20 // max(len(right), 1)):
-        block, norms = distances[rows], left_norms[rows, None] + right_norms
-        block *= -2
-        block += norms
-        i, j = np.nonzero(block < _CANCELLATION * norms)
-        for part in row_blocks(len(i), 2**20 // left.shape[1]):
-            block[i[part], j[part]] = squared_norms(first[rows][i[part]] - second[j[part]])
-    return np.sqrt(distances, out=distances)
+    right = second - centre
+    right_norms = squared_norms(right)
+
+    def measure(first: np.ndarray) -> np.ndarray:
+        left = first - centre
+        left_norms, distances = squared_norms(left), left @ right.T
+        for rows in row_blocks(len(left), 2**20 // max(len(right), 1)):
+            block, norms = distances[rows], left_norms[rows, None] + right_norms
+            block *= -2
+            block += norms
+            i, j = np.nonzero(block < _CANCELLATION * norms)
+            for part in row_blocks(len(i), 2**20 // left.shape[1]):
+                block[i[part], j[part]] = squared_norms(first[rows][i[part]] - second[j[part]])
+        return np.sqrt(distances, out=distances)
+
+    return measure
 
 
 def squared_norms(points: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from mlcore._checks import check_number
 from mlcore._typing import MatrixLike
-from mlcore.evaluation.scoring import score_blocks, shared_codes
+from mlcore.evaluation.scoring import best_score_blocks, shared_codes
 
 
 def knn_accuracy(
@@ -32,16 +32,16 @@ def knn_accuracy(
     codes, test_codes = shared_codes(X, y, X_test, y_test)
     check_number("k", k, 1, len(codes) - (X_test is None), whole=True)
     correct = 0.0
-    for rows, scores in score_blocks(metric, X, X_test):
+    for rows, scores, scored in best_score_blocks(metric, X, X_test, k):
         scores[np.isnan(scores)] = -np.inf
         last = np.partition(scores, -k, axis=1)[:, -k]
-        query, voter = np.nonzero(scores >= last[:, None])
-        sure = scores[query, voter] > last[query]
+        query, place = np.nonzero(scores >= last[:, None])
+        sure, voter = scores[query, place] > last[query], scored[query, place]
         share = (k - np.bincount(query, sure)) / np.bincount(query, ~sure)
         shape = (len(scores), codes.max() + 1)
         votes = sparse.coo_array((np.where(sure, 1, share[query]), (query, codes[voter])), shape).toarray()
         nearest = np.full(shape, -np.inf)
-        np.maximum.at(nearest, (query, codes[voter]), scores[query, voter])
+        np.maximum.at(nearest, (query, codes[voter]), scores[query, place])
         nearest[votes < votes.max(axis=1, keepdims=True) - 1e-9] = -np.inf
         winners = nearest == nearest.max(axis=1, keepdims=True)
         correct += ((winners & (np.arange(shape[1]) == test_codes[rows, None])).sum(axis=1) / winners.sum(axis=1)).sum()

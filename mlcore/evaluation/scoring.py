@@ -1,6 +1,7 @@
 """The scores of queries against a gallery, a block of queries at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from sklearn.utils import check_array, check_consistent_length
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints.labels import encode_labels
-from mlcore.distances.euclidean import pairwise_euclidean
+from mlcore.distances.euclidean import distances_to
+from mlcore.search import nearest_neighbors
 
 _BLOCK_ENTRIES = 2**21
+_FEWEST_TO_SHORTLIST = 4000
+_SPARE_FOR_TIES = 16
 
 
 def shared_codes(X: MatrixLike, y: Any, X_query: MatrixLike | None, y_query: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -30,28 +34,59 @@ def shared_codes(X: MatrixLike, y: Any, X_query: MatrixLike | None, y_query: Any
     return codes, np.array([places.get(label, -1) for label in asked.tolist()])[asked_codes]
 
 
-def score_blocks(metric: Any, X: MatrixLike, X_query: MatrixLike | None) -> Iterator[tuple[slice, np.ndarray]]:
+def score_blocks(metric: Any, X: MatrixLike, X_query: MatrixLike | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield rows of the queries with their scores. Without any, X searches itself, a row's own being NaN."""
+    metric, gallery, queries = _prepared(metric, X, X_query)
+    return _full_blocks(metric, gallery, queries, np.arange((gallery if queries is None else queries).shape[0]))
+
+
+def best_score_blocks(
+    metric: Any, X: MatrixLike, X_query: MatrixLike | None, k: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield rows of the queries, their scores, and the gallery rows scored: at least all that tie with the k best."""
+    metric, gallery, queries = _prepared(metric, X, X_query)
+    left = np.arange((gallery if queries is None else queries).shape[0])
+    dense = not (sparse.issparse(gallery) or sparse.issparse(queries))
+    if metric is None and dense and len(gallery) > _FEWEST_TO_SHORTLIST + 2 * k:
+        distances, found = nearest_neighbors(gallery, queries, k=k + _SPARE_FOR_TIES)
+        scores = _restore_ties(-distances)
+        settled = np.flatnonzero(scores[:, -1] < scores[:, k - 1])
+        for part in row_blocks(len(settled), 1024):
+            yield settled[part], scores[settled[part]], found[settled[part]]
+        left = np.setdiff1d(left, settled)
+    for rows, scores in _full_blocks(metric, gallery, queries, left) if len(left) else ():
+        yield rows, scores, np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
+
+
+def _prepared(metric: Any, X: MatrixLike, X_query: MatrixLike | None) -> tuple[Any, Matrix, Matrix | None]:
+    """An embedding is applied here, which leaves the Euclidean distance: a metric of None."""
     embeds = hasattr(metric, "transform")
-    gallery = _as_matrix(metric.transform(X) if embeds else X)
-    queries = gallery if X_query is None else _as_matrix(metric.transform(X_query) if embeds else X_query)
-    for rows in row_blocks(queries.shape[0], _BLOCK_ENTRIES // gallery.shape[0]):
-        scores = (
-            -_distances(queries[rows], gallery) if embeds or metric is None else metric._scores(queries[rows], gallery)
-        )
-        if X_query is None:
-            scores[np.arange(len(scores)), np.arange(rows.start, rows.stop)] = np.nan
+    gallery, queries = (
+        None
+        if rows is None
+        else check_array(metric.transform(rows) if embeds else rows, accept_sparse="csr", dtype=float)
+        for rows in (X, X_query)
+    )
+    return None if embeds else metric, gallery, queries
+
+
+def _full_blocks(
+    metric: Any, gallery: Matrix, queries: Matrix | None, chosen: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    asked = gallery if queries is None else queries
+    measure = _measure_against(gallery, asked) if metric is None else None
+    for part in row_blocks(len(chosen), _BLOCK_ENTRIES // gallery.shape[0]):
+        rows = chosen[part]
+        scores = -measure(asked[rows]) if measure else metric._scores(asked[rows], gallery)
+        if queries is None:
+            scores[np.arange(len(rows)), rows] = np.nan
         yield rows, _restore_ties(scores)
 
 
-def _as_matrix(X: MatrixLike) -> Matrix:
-    return check_array(X, accept_sparse="csr", dtype=np.float64)
-
-
-def _distances(queries: Matrix, gallery: Matrix) -> np.ndarray:
+def _measure_against(gallery: Matrix, queries: Matrix) -> Callable[[Matrix], np.ndarray]:
     if sparse.issparse(queries) or sparse.issparse(gallery):
-        return euclidean_distances(queries, gallery)
-    return cdist(queries, gallery) if gallery.shape[1] <= 16 else pairwise_euclidean(queries, gallery)
+        return partial(euclidean_distances, Y=gallery)
+    return partial(cdist, XB=gallery) if gallery.shape[1] <= 16 else distances_to(gallery)
 
 
 def _restore_ties(scores: np.ndarray) -> np.ndarray:

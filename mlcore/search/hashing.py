@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 from mlcore._parallel import map_blocks, row_blocks
 from mlcore._storable import storable
 
 _ROWS_A_BUCKET = 8
 _MOST_FLIPPED = 12
+_ROWS_AHEAD = 6
 
 
 @storable
@@ -85,6 +89,19 @@ def _likeliest_flips(n_bits: int) -> np.ndarray:
     return np.argsort(chosen @ np.arange(1, n_bits + 1) ** 2, kind="stable")
 
 
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask the processor to start loading an address. Candidates lie all over the gallery, so memory is the wait."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), number(0), number(3), number(1)])
+
+    return types.void(types.intp), emit
+
+
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _probe(
     points: np.ndarray,
@@ -114,7 +131,10 @@ def _probe(
             if count == len(candidates):
                 break
         compared[q], query, best, nearest = count, queries[q], squares[q], found[q]
-        for row in candidates[:count]:
+        for turn, row in enumerate(candidates[:count]):
+            coming = np.intp(points.ctypes.data) + candidates[min(turn + _ROWS_AHEAD, count - 1)] * points.strides[0]
+            for offset in range(0, min(points.strides[0], 512), 64):
+                _prefetch(coming + offset)
             seen[row], point, total = False, points[row], np.float32(0)
             for m in range(len(query)):
                 total += (query[m] - point[m]) * (query[m] - point[m])

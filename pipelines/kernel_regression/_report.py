@@ -75,7 +75,7 @@ class RegressionReport(ReportSections[RegressionExperiment]):
         rows = self.split.folds[0].test[some_rows(len(self.split.folds[0].test))]
         flat = flattened(smoother.embed(self.experiment.vectors[rows]))
         caption = "2-D projection of held-out rows under the learned metric."
-        with drawing(caption, "First principal component", "Second") as (axes, chart):
+        with drawing(caption, "First principal component", "Second principal component") as (axes, chart):
             dots = axes.scatter(*flat.T, 12, self.experiment.targets[rows, 0], cmap="viridis", linewidths=0)
             axes.figure.colorbar(dots, label=short(name, 24))
         return chart

@@ -41,10 +41,11 @@ def _cutting_planes(metric: Any) -> Section:
         axes.semilogy(rounds, gaps, color=COLOURS[0], marker=".")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
+        axes.locator_params("x", integer=True)
         axes.axhline(metric.tol, color="k", linestyle=":")
     with drawing("The working set: how many planes hold the solution in place.", "Round", "Planes") as (axes, planes):
         axes.step(rounds, metric.working_set_history_, color=COLOURS[0], where="mid", marker=".")
-        axes.yaxis.get_major_locator().set_params(integer=True)
+        axes.locator_params(integer=True)
     text = (
         "Each round finds the rankings that the current metric gets most wrong, and adds them as one constraint, a "
         f"cutting plane. In the first fold MLR took {len(rounds)} rounds"

@@ -79,7 +79,7 @@ def class_map(points: np.ndarray, codes: np.ndarray, held_out: np.ndarray, class
     rows = rows[some_rows(len(rows))]
     flat, codes, held_out = flattened(points[rows]), codes[rows], held_out[rows]
     caption = f"2-D map under {name}, in the first fold. Pale marks were trained on, and outlined ones held out."
-    with drawing(caption, "First principal component", "Second") as (axes, chart):
+    with drawing(caption, "First principal component", "Second principal component") as (axes, chart):
         marks = []
         for code, colour, marker in zip(largest, cycle(COLOURS), cycle(MARKERS)):
             axes.scatter(*flat[(codes == code) & ~held_out].T, 16, colour, marker=marker, alpha=0.3, linewidths=0)

@@ -97,3 +97,14 @@ def test_verification_worked_by_hand():
     assert equal_error_rate([1, 0, 0], [1, 1, 1]) == evaluation.roc_auc([1, 0, 0], [1, 1, 1]) == 0.5
     with pytest.raises(ValueError, match="both"):
         equal_error_rate([1, 1], [0, 1])
+
+
+@pytest.mark.parametrize("levels", [2, 4, 1000])
+@pytest.mark.parametrize("held_out", [False, True])
+def test_a_shortlist_changes_no_vote_however_many_rows_tie(levels, held_out, monkeypatch):
+    random = np.random.default_rng(levels)
+    X, y = random.integers(levels, size=(400, 4)) / 7, random.integers(3, size=400)
+    parts = (X[:300], y[:300], X[300:], y[300:]) if held_out else (X, y)
+    expected = knn_accuracy(*parts, k=4)
+    monkeypatch.setattr("mlcore.evaluation.scoring._FEWEST_TO_SHORTLIST", 20)
+    assert knn_accuracy(*parts, k=4) == pytest.approx(expected)
