@@ -1,6 +1,4 @@
-"""Every pipeline on its sample and on ten times as much, for one fold: time and memory should grow about tenfold at
-most.
-"""
+"""Every pipeline on its sample and on ten times as much: time and memory should grow about tenfold at most."""
 
 import argparse
 import json
@@ -120,8 +118,8 @@ def enlarge(name: str, folder: Path) -> dict[str, Any]:
 
 def run_first_fold(name: str, flags: dict[str, Any]) -> None:
     application: Any = find_application(name)
-    whole = application.split
-    application.split = lambda settings, dataset: replace(split := whole(settings, dataset), folds=split.folds[:1])
+    whole, count = application.split, 2 if name == "activity_recognition" else 1  # one subject gives no interval
+    application.split = lambda settings, dataset: replace(split := whole(settings, dataset), folds=split.folds[:count])
     pipelines.run(name, features="classic", **flags)
 
 
