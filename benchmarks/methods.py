@@ -88,13 +88,14 @@ def measure_xor() -> None:
         mlcore.KernelITML(**whole),
         mlcore.TraceNormMetric(**whole),
         mlcore.POLA(**whole),
-        mlcore.Kernelized(mlcore.LDML()),
+        mlcore.Kernelized(mlcore.LDML(alpha=0)),
     ]
     others = [
         mlcore.GradientBoostedLMNN(),
         mlcore.SiameseNetwork(),
         mlcore.NeuralNCA(),
         mlcore.KernelITML(kernel="rbf"),
+        mlcore.Kernelized(mlcore.LDML()),
     ]
     rows, (held, classes) = [], xor(99)
     for method in (*nonlinear, *others, mlcore.LDML(), mlcore.ITML(n_neighbors=None), mlcore.LMNN()):

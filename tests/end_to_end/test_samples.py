@@ -1,4 +1,4 @@
-"""Each application as a newcomer runs it: bare, on its sample, and then through Predict."""
+"""Each application as a newcomer runs it: on its sample, and then through Predict."""
 
 import json
 
@@ -20,13 +20,23 @@ ITEMS = {
     "clustering": "iris.csv",
 }
 
+# The longest searches are narrowed. benchmarks.applications runs them in full.
+NARROWER = {
+    "face_verification": ["--method", "ldml", "--params", '{"alpha": 300}'],
+    "activity_recognition": ["--params", '{"alpha": 1000}'],
+    "microarray_classification": ["--repeats", "1", "--permutations", "19"],
+    "program_debugging": ["--params", '{"n_neighbors": 20, "n_voters": 5}'],
+    "ranking": ["--params", '{"loss_weight": 100}'],
+    "domain_adaptation": ["--trials", "3"],
+}
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("application", [name for name in APPLICATIONS if name != "photo_tagging"])
-def test_bare_run_report_and_predict(application, tmp_path, monkeypatch):
+def test_run_report_and_predict(application, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     luigi, out = [BIN / "luigi", "--module", f"pipelines.{application}"], tmp_path / "reports" / application
-    done = call(*luigi)
+    done = call(*luigi, *NARROWER.get(application, ()))
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr
     metrics = json.loads((out / "metrics.json").read_bytes())

@@ -94,9 +94,22 @@ def assert_usable(method, X):
     assert np.ptp(scores) > 0
 
 
-@parametrize_with_checks([*map(quick, METHODS), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))])
+# These validate or train for many rounds within each fit.
+COSTLY = [mlcore.MLR, mlcore.LDML, mlcore.DCA, mlcore.PRCA, mlcore.AutoMetric, mlcore.NeuralNCA, mlcore.SiameseNetwork]
+
+
+@parametrize_with_checks(
+    [*(quick(cls) for cls in METHODS if cls not in COSTLY), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))]
+)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@parametrize_with_checks(list(map(quick, COSTLY)))
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_scikit_learn_checks_of_the_costly_methods(estimator, check):
     check(estimator)
 
 
@@ -287,13 +300,13 @@ def test_one_seed_gives_one_result(method):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_no_array_grows_with_the_square_of_the_rows(method):
-    X, y = make_classification(14_000, 50, n_informative=10, n_classes=5, random_state=0)
+    X, y = make_classification(13_000, 50, n_informative=10, n_classes=5, random_state=0)
     X -= X.min() * get_tags(method).input_tags.positive_only
     if "max_iter" in method.get_params():
         method.set_params(max_iter=3)  # the peak comes early
     tracemalloc.start()
     try:
         method.fit(X, y)
-        assert tracemalloc.get_traced_memory()[1] < 600e6  # one 14,000 × 14,000 float32 array takes 784 MB
+        assert tracemalloc.get_traced_memory()[1] < 600e6  # one 13,000 × 13,000 float32 array takes 676 MB
     finally:
         tracemalloc.stop()

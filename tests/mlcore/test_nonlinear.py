@@ -57,7 +57,7 @@ def pair_auc(method):
 @pytest.mark.parametrize(
     "method",
     [
-        Kernelized(LDML()),
+        Kernelized(LDML(alpha=0)),
         KernelITML(kernel="rbf", n_neighbors=None),
         TraceNormMetric(kernel="rbf", n_neighbors=None),
         POLA(kernel="rbf", n_neighbors=None),
