@@ -22,7 +22,7 @@ from mlcore.search.hashing import HashTables
 KINDS = ("exact", "lsh", "ball_tree", "hnsw")
 
 
-@storable
+@storable("ExactPoints")
 @dataclass(frozen=True, eq=False)
 class ExactPoints:
     """The two exact kinds."""

@@ -15,7 +15,7 @@ _LARGEST_EXACT_RANK = 2500
 _TRUNCATED_RANK = 1024
 
 
-@storable
+@storable("Chart")
 @dataclass(frozen=True, eq=False)
 class Chart:
     """Brings new rows into a frame: `((X[:, columns] - mean) * weights) @ basis`."""

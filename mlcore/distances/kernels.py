@@ -26,7 +26,7 @@ def check_kernel(kernel: Any, width: Any, degree: Any, also: tuple[str, ...] = (
     check_number("degree", degree, 1, whole=True)
 
 
-@storable
+@storable("Kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """A named kernel of z = (x − mean)·weights, at unit length if `unit`; or the user's own, of x itself."""
@@ -101,7 +101,7 @@ class Kernel:
         return np.exp(-self.gamma * np.maximum(left + right - 2 * products, 0)) if self.name == "rbf" else products
 
 
-@storable
+@storable("KernelMap")
 @dataclass(frozen=True, eq=False)
 class KernelMap:
     """Coordinates along orthonormal directions of a kernel's feature space.

@@ -16,7 +16,7 @@ from mlcore.search import nearest_neighbors
 _MAJORIZATIONS = 100
 
 
-@storable
+@storable("Manifold")
 @dataclass(frozen=True, eq=False)
 class Manifold:
     """`coordinates` places the landmarks. For kernel PCA and Isomap it holds the dual coefficients instead."""

@@ -10,7 +10,7 @@ from numba import njit
 from mlcore._storable import storable
 
 
-@storable
+@storable("Forest")
 @dataclass(frozen=True, eq=False)
 class Forest:
     """All trees' nodes in one list. A node without children is a leaf."""

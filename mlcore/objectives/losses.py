@@ -29,7 +29,7 @@ class Loss(ABC):
         """Return the slope of the cost at each violation."""
 
 
-@storable
+@storable("Hinge")
 @dataclass(frozen=True)
 class Hinge(Loss):
     """max(0, v).
@@ -50,7 +50,7 @@ class Hinge(Loss):
         return np.clip(violations / self.smoothing, 0, 1) if self.smoothing else (violations > 0) * 1.0
 
 
-@storable
+@storable("SquaredHinge")
 @dataclass(frozen=True)
 class SquaredHinge(Loss):
     """max(0, v)²."""
@@ -62,7 +62,7 @@ class SquaredHinge(Loss):
         return 2 * np.maximum(violations, 0)
 
 
-@storable
+@storable("Logistic")
 @dataclass(frozen=True)
 class Logistic(Loss):
     """log(1 + exp v)."""
@@ -74,7 +74,7 @@ class Logistic(Loss):
         return expit(violations)
 
 
-@storable
+@storable("Squared")
 @dataclass(frozen=True)
 class Squared(Loss):
     """v², which draws each distance to its bound from both sides."""

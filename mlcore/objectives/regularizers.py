@@ -54,7 +54,7 @@ def map_spectrum(A: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) ->
     return (vectors * function(eigenvalues)) @ vectors.T
 
 
-@storable
+@storable("Frobenius")
 @dataclass(frozen=True)
 class Frobenius(Spectral):
     """½‖A − center·I‖².
@@ -84,7 +84,7 @@ class Frobenius(Spectral):
         return A - self.center * np.eye(len(A))
 
 
-@storable
+@storable("Trace")
 @dataclass(frozen=True)
 class Trace(Spectral):
     """tr A, which favours a low rank. Off the PSD cone it is the sum of the eigenvalues' sizes."""
@@ -99,7 +99,7 @@ class Trace(Spectral):
         return _soft_threshold(eigenvalues, step)
 
 
-@storable
+@storable("LogDet")
 @dataclass(frozen=True)
 class LogDet(Spectral):
     """tr A − log det A − d, the LogDet divergence from the identity."""
@@ -118,7 +118,7 @@ class LogDet(Spectral):
         return np.where(shifted > 0, total / 2, 2 * step / total)  # the form that does not cancel
 
 
-@storable
+@storable("VonNeumann")
 @dataclass(frozen=True)
 class VonNeumann(Spectral):
     """tr(A log A − A) + d, the von Neumann divergence from the identity."""
@@ -136,7 +136,7 @@ class VonNeumann(Spectral):
         return step * wrightomega(eigenvalues / step - np.log(step))  # solves x + step·log x = eigenvalue
 
 
-@storable
+@storable("TraceProduct")
 @dataclass(frozen=True, eq=False)
 class TraceProduct(Regularizer):
     """tr(AC).
@@ -161,7 +161,7 @@ class TraceProduct(Regularizer):
         return A - step * self.gradient(A)
 
 
-@storable
+@storable("L1")
 @dataclass(frozen=True)
 class L1(Regularizer):
     """The sum of the sizes of A's entries, which zeroes interactions between columns."""
@@ -174,7 +174,7 @@ class L1(Regularizer):
         return _soft_threshold(A, step)
 
 
-@storable
+@storable("L21")
 @dataclass(frozen=True)
 class L21(Regularizer):
     """The sum of the lengths of A's rows, which drops whole columns of X."""

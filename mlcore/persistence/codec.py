@@ -4,17 +4,16 @@ A file can name only classes on a fixed list, so reading one imports nothing and
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from mlcore._storable import STORABLE
+from mlcore._storable import BY_CLASS, BY_NAME
 
 
 class MissingObjectError(ValueError):
@@ -62,13 +61,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         parameters = value.get_params(deep=False)
         state = {name: item for name, item in vars(value).items() if name not in parameters}
         return {"estimator": [type(value).__name__, encode(parameters, arrays), encode(state, arrays)]}
-    if STORABLE.get(type(value).__name__) is type(value):
-        return {
-            "part": [
-                type(value).__name__,
-                encode({one.name: getattr(value, one.name) for one in fields(cast(Any, value))}, arrays),
-            ]
-        }
+    if stored := BY_CLASS.get(type(value)):
+        return {"part": [stored.name, encode(stored.values_of(value), arrays)]}
     return {"custom": getattr(value, "__name__", type(value).__name__)}
 
 
@@ -83,8 +77,19 @@ def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
     return {"items": [array.dtype.str, list(array.shape), items]}
 
 
-def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[str, Any]) -> Any:
-    """Undo `encode`."""
+def _build_part(name: str, values: dict[str, Any]) -> Any:
+    if name not in BY_NAME:
+        _known_classes()  # the estimators' modules put their parts on the list
+    return BY_NAME[name].build(**values)
+
+
+def decode(
+    data: Any,
+    arrays: Mapping[str, np.ndarray],
+    custom_objects: Mapping[str, Any],
+    build_part: Callable[[str, dict[str, Any]], Any] = _build_part,
+) -> Any:
+    """Undo `encode`. The loader of an earlier format gives its own `build_part`."""
 
     def custom(name: str) -> Any:
         if name not in custom_objects:
@@ -95,11 +100,11 @@ def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[
         return custom_objects[name]
 
     if isinstance(data, list):
-        return [decode(item, arrays, custom_objects) for item in data]
+        return [decode(item, arrays, custom_objects, build_part) for item in data]
     if not isinstance(data, dict):
         return data
     ((kind, body),) = data.items()
-    body = decode(body, arrays, custom_objects)
+    body = decode(body, arrays, custom_objects, build_part)
     match kind:
         case "float" | "tuple" | "dict" | "bytes":
             return {"float": float, "tuple": tuple, "dict": dict, "bytes": bytes.fromhex}[kind](body)  # type: ignore[operator]
@@ -129,7 +134,7 @@ def decode(data: Any, arrays: Mapping[str, np.ndarray], custom_objects: Mapping[
             vars(estimator).update(state)
             return estimator
         case "part":
-            return STORABLE[body[0]](**body[1])
+            return build_part(*body)
         case "custom":
             return custom(body)
     raise ValueError(f"unknown entry {kind!r}")

@@ -26,7 +26,7 @@ def faiss_module() -> Any:
     return faiss
 
 
-@storable
+@storable("Graph")
 @dataclass(frozen=True, eq=False)
 class Graph:
     """faiss's own file format is not used: it trusts its input, where these arrays can be checked."""

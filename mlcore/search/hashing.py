@@ -17,7 +17,7 @@ _MOST_FLIPPED = 12
 _ROWS_AHEAD = 6
 
 
-@storable
+@storable("HashTables")
 @dataclass(frozen=True, eq=False)
 class HashTables:
     """Each table files a point z under the bits sign(rᵀ(z − centre)), for random directions r."""

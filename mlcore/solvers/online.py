@@ -14,7 +14,7 @@ from mlcore.solvers.rank_one import add_outer, apply_to_pair, dot
 _MOST_LANCZOS_STEPS = 64
 
 
-@storable
+@storable("Stream")
 @dataclass(eq=False)
 class Stream:
     """The matrix and threshold now, and their sums over all the steps so far."""

@@ -20,7 +20,7 @@ _N_STARTS = 5
 _MOST_ROUNDS = 50
 
 
-@storable
+@storable("Clusterer")
 @dataclass
 class Clusterer:
     """`points` holds each known row's cluster, in one column, and `codes` its label or -1."""

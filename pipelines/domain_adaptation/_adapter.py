@@ -15,7 +15,7 @@ N_BEST = 5
 _ZEROS_OF_COUNTS = 0.2
 
 
-@storable
+@storable("Footing")
 @dataclass
 class Footing:
     """Puts a domain's rows on the unit sphere around their own mean."""
@@ -50,7 +50,7 @@ class Footing:
         return unit_rows(np.sqrt(np.maximum(X, 0))) if self.roots else X
 
 
-@storable
+@storable("Adapter")
 @dataclass
 class Adapter:
     footing: Footing  # the target's

@@ -16,7 +16,7 @@ from pipelines.study.space import Space
 STRANGERS_TURNED_AWAY = 0.9
 
 
-@storable
+@storable("Verifier")
 @dataclass
 class Verifier:
     reduction: Reduction

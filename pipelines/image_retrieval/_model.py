@@ -21,7 +21,7 @@ from pipelines.study.space import Space
 from pipelines.study.stored import StoredModel
 
 
-@storable
+@storable("ImageGallery")
 @dataclass
 class ImageGallery:
     reduction: Reduction

@@ -11,7 +11,7 @@ _LARGEST_LOGARITHM = 50
 _FEWEST_GENES_TO_LEVEL = 200
 
 
-@storable
+@storable("Levelling")
 @dataclass
 class Levelling:
     """Fills gaps, takes logarithms where needed, and gives every array one mean and deviation."""
@@ -42,7 +42,7 @@ class Levelling:
         return values
 
 
-@storable
+@storable("Selection")
 @dataclass
 class Selection:
     genes: np.ndarray

@@ -19,7 +19,7 @@ from pipelines.study.stored import TableModel
 from pipelines.study.voting import ranked_classes, vote
 
 
-@storable
+@storable("SampleClassifier")
 @dataclass
 class SampleClassifier:
     levelling: Levelling

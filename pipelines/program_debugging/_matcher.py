@@ -19,7 +19,7 @@ MOST_COMMON = 300
 _FEWEST_RUNS = 3
 
 
-@storable
+@storable("Matcher")
 @dataclass
 class Matcher:
     """The metric acts on the common events. Rare ones, and any that first appear later, count as if unlearned."""

@@ -15,7 +15,7 @@ from pipelines.study.space import Space
 from pipelines.study.stored import TableModel
 
 
-@storable
+@storable("Ranker")
 @dataclass
 class Ranker:
     encoding: Encoding

@@ -24,7 +24,7 @@ def code_version() -> str:
     """A hash of both packages' source, so that an upgrade never serves an older release's results."""
     root = Path(__file__).parents[2]
     files = [path for package in ("mlcore", "pipelines") for path in sorted((root / package).rglob("*.*"))]
-    return content_key([file_digest(path) for path in files if path.suffix in (".py", ".html", ".css")])
+    return content_key([file_digest(path) for path in files if path.suffix in (".py", ".pyi", ".html", ".css")])
 
 
 def cache_folder(chosen: str | Path | None) -> Path:

@@ -11,7 +11,7 @@ from pipelines.readers.tables.columns import Columns
 _MOST_LEVELS = 40
 
 
-@storable
+@storable("Encoding")
 @dataclass
 class Encoding:
     """Output j comes from column `sources[j]`: its value, or where `levels[j]` is not -1, whether it is that."""

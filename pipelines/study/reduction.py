@@ -13,7 +13,7 @@ _MOST_DIMENSIONS = 512
 _MOST_ROWS = 20_000  # enough to fix means, scales and directions
 
 
-@storable
+@storable("Reduction")
 @dataclass(frozen=True)
 class Reduction:
     """Centres, gives each block the same variance, and keeps the leading principal directions, unwhitened."""

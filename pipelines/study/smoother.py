@@ -15,7 +15,7 @@ _BANDWIDTHS = np.geomspace(0.01, 10, 31)  # times the typical squared distance t
 _NEIGHBORS_FOR_WIDTH = 30
 
 
-@storable
+@storable("Smoother")
 @dataclass
 class Smoother:
     encoding: Any  # an Encoding of a table, or a Reduction of extracted features

@@ -13,7 +13,7 @@ from mlcore.search import nearest_neighbors
 from pipelines.study.candidates import Candidate
 
 
-@storable
+@storable("Space")
 @dataclass
 class Space:
     metric: Any = None  # a fitted method

@@ -22,7 +22,7 @@ _MOST_DIRECTIONS = 100
 _MOST_ANCHORS = 6000
 
 
-@storable
+@storable("Voters")
 @dataclass
 class Voters:
     reduction: Reduction

@@ -16,7 +16,7 @@ _K1, _B = 1.2, 0.75
 _MOST_TERMS = 50_000
 
 
-@storable
+@storable("Weighting")
 @dataclass
 class Weighting:
     """TF-IDF over the terms of two training documents or more, then optionally LSA. Embeddings pass through."""
@@ -42,7 +42,7 @@ class Weighting:
         return self.tf_idf(counts) if self.directions is None else normalize(self.tf_idf(counts) @ self.directions)
 
 
-@storable
+@storable("Searcher")
 @dataclass
 class Searcher:
     method: str

@@ -1,0 +1,16 @@
+from ._estimators import accepts as accepts
+from ._estimators import check_parameters as check_parameters
+from ._estimators import compares_one_domain as compares_one_domain
+from ._estimators import embed_for_distances as embed_for_distances
+from ._estimators import learns_from_chunklets as learns_from_chunklets
+from ._estimators import scores_across_domains as scores_across_domains
+from ._light import map_blocks as map_blocks
+from ._light import row_blocks as row_blocks
+from ._light import storable as storable
+from ._numerics import decode as decode
+from ._numerics import encode as encode
+from ._numerics import pairwise_euclidean as pairwise_euclidean
+from ._numerics import random_pairs as random_pairs
+from ._numerics import row_hashes as row_hashes
+from ._numerics import triplets_from_relevance as triplets_from_relevance
+from ._numerics import unit_rows as unit_rows

@@ -1,0 +1,16 @@
+"""Distances, samplers and the codec of model files."""
+
+from mlcore.constraints.sampling import random_pairs, triplets_from_relevance
+from mlcore.distances.euclidean import pairwise_euclidean, unit_rows
+from mlcore.estimators.validation import row_hashes
+from mlcore.persistence.codec import decode, encode
+
+__all__ = [
+    "decode",
+    "encode",
+    "pairwise_euclidean",
+    "random_pairs",
+    "row_hashes",
+    "triplets_from_relevance",
+    "unit_rows",
+]
