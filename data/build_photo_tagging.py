@@ -18,7 +18,7 @@ from pathlib import Path
 from defusedxml import ElementTree
 
 from pipelines._errors import UnreadableItem
-from pipelines.readers.images import read_image
+from pipelines.media.images.decoding import read_image
 
 N_IMAGES = 1200
 SIDE = 160

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pipelines.storage.keys import cache_folder
+from pipelines.io.keys import cache_folder
 from pipelines.workflow import stages
 from pipelines.workflow.base import describe_failure
 

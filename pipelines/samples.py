@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sklearn.utils import Bunch
 
-    from pipelines.readers.dataset import Dataset
+    from pipelines.datasets.dataset import Dataset
 
 __all__ = ["load", "names"]
 
@@ -43,8 +43,8 @@ def load(name: str, *, features: str = "classic", cache_dir: str | Path | None =
     from sklearn.utils import Bunch
 
     from pipelines._progress import show_progress
-    from pipelines.features.describe import describe
-    from pipelines.readers.sources import Sources
+    from pipelines.io.sources import Sources
+    from pipelines.media.describe import describe
     from pipelines.workflow.application import root_task_type
 
     task = root_task_type(name)(features=features, cache_dir=cache_dir)

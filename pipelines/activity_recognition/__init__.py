@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pipelines.features.describe import RECORDINGS
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.recordings import RecordingReader
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.describe import RECORDINGS
+from pipelines.media.recordings.reading import RecordingReader
 from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_list, parse_number
 from pipelines.workflow.application import Application

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines.activity_recognition._model import ActivityModel
 from pipelines.activity_recognition._windows import by_item, remoteness, windows_of
-from pipelines.features.extractor import Track
+from pipelines.media.extraction import Track
 from pipelines.study.candidates import Candidate
 from pipelines.study.evaluation import Evaluation
 from pipelines.study.experiment import Experiment, Outcome, mean_of

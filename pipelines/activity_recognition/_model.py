@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.activity_recognition._windows import remoteness, timeline, windows_of
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.recordings import RecordingReader, list_recordings
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Features
+from pipelines.media.recordings.reading import RecordingReader, list_recordings
 from pipelines.study.answers import Answer
 from pipelines.study.novelty import chance_of_new
 from pipelines.study.settings import parse_choice

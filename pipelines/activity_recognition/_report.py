@@ -8,7 +8,7 @@ import numpy as np
 
 from pipelines._errors import UnreadableItem
 from pipelines.activity_recognition._experiment import ActivityExperiment
-from pipelines.readers.sensors import read_signals
+from pipelines.media.recordings.sensors import read_signals
 from pipelines.reporting.charts import COLOURS, drawing, short
 from pipelines.reporting.parts import Card, Cards, Chart, Charts, Section, Strip, Table
 from pipelines.reporting.plots import confusion_matrix

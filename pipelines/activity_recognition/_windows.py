@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from pipelines.features.extractor import Features
+from pipelines.media.extraction import Features
 from pipelines.study.voters import Voters
 from pipelines.study.voting import Votes
 

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from pipelines.clustering._reading import read_guided_table
-from pipelines.features.describe import TABLE
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TABLE
 from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_path, parse_whole
 from pipelines.workflow.application import Application

@@ -12,9 +12,9 @@ from mlcore import Pairs
 from mlcore.constraints.sampling import random_pairs
 from pipelines.clustering._agreement import pair_counts, row_scores
 from pipelines.clustering._model import Clusterer, ClusterModel, find_centres
-from pipelines.features.extractor import Track
-from pipelines.readers.dataset import GALLERY
-from pipelines.readers.tables.columns import Columns
+from pipelines.datasets.dataset import GALLERY
+from pipelines.media.extraction import Track
+from pipelines.media.tables.columns import Columns
 from pipelines.study.candidates import Candidate
 from pipelines.study.encoding import Encoding
 from pipelines.study.evaluation import Evaluation

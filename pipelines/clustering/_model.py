@@ -8,8 +8,8 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 
 from mlcore import MPCKMeans
 from mlcore._storable import storable
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Item
+from pipelines.datasets.dataset import Item
+from pipelines.media.extraction import Features
 from pipelines.study.answers import Answer
 from pipelines.study.encoding import Encoding
 from pipelines.study.space import Space

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pipelines._errors import InputError
-from pipelines.readers.dataset import GALLERY, Dataset
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.links import is_link_file, read_links
-from pipelines.readers.records import make_ids_distinct
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.files import choose_tables, open_sheet, table_files
-from pipelines.readers.tables.grids import LABEL_COLUMNS
-from pipelines.readers.tables.table import TableReader
+from pipelines.datasets.dataset import GALLERY, Dataset
+from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.links import is_link_file, read_links
+from pipelines.datasets.listed import make_ids_distinct
+from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
+from pipelines.io.sheets.grids import LABEL_COLUMNS
+from pipelines.io.sources import Sources
+from pipelines.media.tables.reading import TableReader
 
 _FEWEST_PAIRS = 20
 

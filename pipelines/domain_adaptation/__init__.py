@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset
 from pipelines.domain_adaptation._domains import holds_images, read_domains
-from pipelines.features.describe import TABLE
-from pipelines.features.extractor import Recipe
-from pipelines.features.image_recipes import choose_image_recipe
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TABLE
+from pipelines.media.extraction import Recipe
+from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.study.candidates import Candidate, has_embedding, list_candidates
 from pipelines.study.settings import Settings, parse_path, parse_whole
 from pipelines.workflow.application import Application

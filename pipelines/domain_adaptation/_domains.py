@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.readers import structure
-from pipelines.readers.dataset import GALLERY, Dataset
-from pipelines.readers.images import IMAGE_SUFFIXES
-from pipelines.readers.labels import label_key, settle_classes, unify_labels
-from pipelines.readers.listings import column_key
-from pipelines.readers.records import RecordFlags
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.columns import Columns
-from pipelines.readers.tables.table import TableReader, some
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import GALLERY, Dataset
+from pipelines.datasets.labels import label_key, settle_classes, unify_labels
+from pipelines.datasets.listed import RecordFlags
+from pipelines.io.listings import column_key
+from pipelines.io.sources import Sources
+from pipelines.media.images.decoding import IMAGE_SUFFIXES
+from pipelines.media.tables.columns import Columns
+from pipelines.media.tables.reading import TableReader, some
 
 SOURCE, TARGET = "source/", "target/"  # in front of the ids
 

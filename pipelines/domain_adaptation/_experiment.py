@@ -11,8 +11,8 @@ import numpy as np
 from pipelines.domain_adaptation._adapter import Adapter, Footing
 from pipelines.domain_adaptation._domains import SOURCE, TARGET
 from pipelines.domain_adaptation._model import AdaptationModel
-from pipelines.features.extractor import Track
-from pipelines.readers.tables.columns import Columns
+from pipelines.media.extraction import Track
+from pipelines.media.tables.columns import Columns
 from pipelines.reporting.verdict import figure
 from pipelines.study.candidates import Candidate, has_embedding
 from pipelines.study.encoding import Encoding

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.datasets.listed import RecordFlags
 from pipelines.domain_adaptation._adapter import Adapter
 from pipelines.domain_adaptation._domains import read_image_folders
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.photos import list_photos
-from pipelines.readers.records import RecordFlags
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Features
+from pipelines.media.images.photos import list_photos
 from pipelines.study.answers import Answer
 from pipelines.study.stored import TableModel
 from pipelines.study.voting import ranked_classes

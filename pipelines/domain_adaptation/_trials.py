@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.datasets.dataset import GALLERY, Dataset
 from pipelines.domain_adaptation._domains import SOURCE
-from pipelines.readers.dataset import GALLERY, Dataset
 from pipelines.study.settings import Settings
 from pipelines.study.splits import Fold, Split, inner_folds, item_groups, make_split
 

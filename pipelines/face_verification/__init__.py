@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
-from pipelines.features.describe import FACES
-from pipelines.features.extractor import Recipe
-from pipelines.features.image_recipes import choose_image_recipe
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.faces import FaceReader
-from pipelines.readers.images import quiet_decoders
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.describe import FACES
+from pipelines.media.extraction import Recipe
+from pipelines.media.faces.reading import FaceReader
+from pipelines.media.images.decoding import quiet_decoders
+from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.study.candidates import Candidate, Setup, list_candidates
 from pipelines.study.settings import Settings, parse_choice
 from pipelines.workflow.application import Application
@@ -41,7 +41,7 @@ class _Application(Application):
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = FaceReader(**settings.reading).read(settings.data_path, sources)
         if not settings.embeddings:
-            from pipelines.features.face_finder import usual_framing
+            from pipelines.media.faces.finder import usual_framing
 
             files = sorted({item.digest: item.path for item in dataset.items if item.digest}.items())[:_CROPS_MEASURED]
             with quiet_decoders():

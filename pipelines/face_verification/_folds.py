@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.readers.dataset import Dataset
+from pipelines.datasets.dataset import Dataset
 from pipelines.study.settings import Settings
 from pipelines.study.splits import Fold, Split, item_groups, make_split
 

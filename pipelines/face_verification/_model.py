@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from scipy.special import expit
 
 from mlcore._parallel import row_blocks
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
 from pipelines.face_verification._verifier import Verifier
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.faces import FaceReader, list_faces
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.photos import list_photos
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Features
+from pipelines.media.faces.reading import FaceReader, list_faces
+from pipelines.media.images.photos import list_photos
 from pipelines.study.answers import Answer, answer_table
 from pipelines.study.model import Place
 from pipelines.study.settings import parse_number

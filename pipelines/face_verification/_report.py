@@ -6,7 +6,7 @@ from sklearn.metrics import roc_curve
 
 from pipelines.face_verification._experiment import FaceExperiment
 from pipelines.face_verification._verifier import STRANGERS_TURNED_AWAY
-from pipelines.features.face_finder import LARGEST_CROP
+from pipelines.media.faces.finder import LARGEST_CROP
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Chart, Charts, Section, Strip
 from pipelines.reporting.plots import calibration_plot

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from pipelines.features.extractor import Recipe
-from pipelines.features.image_recipes import choose_image_recipe
-from pipelines.readers.classed_images import read_classed_images
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.records import RecordFlags
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.listed import RecordFlags
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Recipe
+from pipelines.media.images.classed import read_classed_images
+from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.study.candidates import Candidate, Setup, list_candidates
 from pipelines.study.settings import Settings, parse_number
 from pipelines.workflow.application import Application

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mlcore._storable import storable
-from pipelines.features.extractor import Features
-from pipelines.readers.classed_images import read_classed_images
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.photos import list_photos
-from pipelines.readers.records import RecordFlags
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.datasets.listed import RecordFlags
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Features
+from pipelines.media.images.classed import read_classed_images
+from pipelines.media.images.photos import list_photos
 from pipelines.study.answers import Answer
 from pipelines.study.nearest import nearest_answers
 from pipelines.study.reduction import Reduction

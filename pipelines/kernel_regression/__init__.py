@@ -3,10 +3,10 @@
 from typing import Any
 
 from pipelines._errors import InputError
-from pipelines.features.describe import TABLE
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TABLE
 from pipelines.study.candidates import Candidate, list_candidates
 from pipelines.study.settings import Settings, parse_number
 from pipelines.workflow.application import Application

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pipelines.kernel_regression._model import RegressionModel
-from pipelines.readers.tables.columns import Columns
+from pipelines.media.tables.columns import Columns
 from pipelines.study.candidates import Candidate
 from pipelines.study.encoding import Encoding
 from pipelines.study.estimates import EstimatingExperiment, supervision_from_targets

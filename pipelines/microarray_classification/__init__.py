@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pipelines.features.describe import TABLE
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.expression.samples import dated_genes, read_samples
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.labels import settle_classes
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TABLE
+from pipelines.media.expression.reading import dated_genes, read_samples
 from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_choice, parse_path, parse_whole
 from pipelines.workflow.application import Application

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.svm import SVC
 
-from pipelines.features.extractor import Track
-from pipelines.features.given import GIVEN
+from pipelines.media.extraction import Track
+from pipelines.media.given import GIVEN
 from pipelines.microarray_classification._genes import Levelling, Selection, rank_genes
 from pipelines.microarray_classification._model import GeneModel, SampleClassifier
 from pipelines.study.candidates import Candidate

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mlcore._storable import storable
-from pipelines.features.extractor import Features
+from pipelines.datasets.dataset import Item
+from pipelines.io.sheets.sheet import Sheet
+from pipelines.io.sources import Sources
+from pipelines.media.expression.reading import read_samples
+from pipelines.media.extraction import Features
 from pipelines.microarray_classification._genes import Levelling, Selection
-from pipelines.readers.dataset import Item
-from pipelines.readers.expression.samples import read_samples
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.sheet import Sheet
 from pipelines.study.answers import Answer
 from pipelines.study.space import Space
 from pipelines.study.stored import TableModel

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
-from pipelines.features.describe import MUSIC
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.sources import Sources
-from pipelines.readers.tracks import TrackReader
-from pipelines.storage.atomic import write_atomically
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.atomic import write_atomically
+from pipelines.io.sources import Sources
+from pipelines.media.audio.reading import TrackReader
+from pipelines.media.describe import MUSIC
 from pipelines.study.candidates import Candidate, Setup, has_scores, list_candidates
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application

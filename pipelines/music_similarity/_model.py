@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.sources import Sources
-from pipelines.readers.tracks import TrackReader
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.sources import Sources
+from pipelines.media.audio.reading import TrackReader
+from pipelines.media.extraction import Features
 from pipelines.study.answers import Answer
 from pipelines.study.stored import StoredModel
 from pipelines.study.voters import Voters

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Recipe
-from pipelines.features.image_recipes import choose_image_recipe
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Recipe
+from pipelines.media.images.photos import PhotoReader
+from pipelines.media.images.recipes import choose_image_recipe
+from pipelines.media.images.tags import unify_spellings
 from pipelines.photo_tagging._sidecars import write_sidecars
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.photos import PhotoReader
-from pipelines.readers.sources import Sources
-from pipelines.readers.tags import unify_spellings
 from pipelines.study.candidates import Candidate, list_candidates
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from mlcore import PRCA, Chunklets
+from pipelines.media.images.tags import tag_key
 from pipelines.photo_tagging._measures import N_RANKS, tagging_measures
 from pipelines.photo_tagging._model import TaggingModel
 from pipelines.photo_tagging._tagger import Tagger, tag_matrix
-from pipelines.readers.tags import tag_key
 from pipelines.study.candidates import Candidate
 from pipelines.study.evaluation import Evaluation
 from pipelines.study.experiment import Experiment, Outcome

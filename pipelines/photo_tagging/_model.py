@@ -8,14 +8,14 @@ import numpy as np
 from scipy import sparse
 
 import mlcore
-from pipelines.features.extractor import Features, Recipe
-from pipelines.features.given import GIVEN
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.records import pack, read_record
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Features, Recipe
+from pipelines.media.given import GIVEN
+from pipelines.media.images.photos import PhotoReader, list_photos
+from pipelines.media.images.tags import unify_spellings
 from pipelines.photo_tagging._tagger import Tagger, tag_matrix
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.photos import PhotoReader, list_photos
-from pipelines.readers.sources import Sources
-from pipelines.readers.tags import unify_spellings
-from pipelines.storage.records import pack, read_record
 from pipelines.study.answers import Answer
 from pipelines.study.model import Model, metric_bytes
 from pipelines.study.reduction import Reduction

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from xml.sax.saxutils import escape
 
-from pipelines.readers.dataset import Item
-from pipelines.storage.atomic import write_new
+from pipelines.datasets.dataset import Item
+from pipelines.io.atomic import write_new
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,12 +3,12 @@
 from typing import Any
 
 from pipelines._errors import InputError
-from pipelines.features.describe import LAYOUT
-from pipelines.features.extractor import Recipe
-from pipelines.features.image_recipes import choose_image_recipe
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.poses import read_poses
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.describe import LAYOUT
+from pipelines.media.extraction import Recipe
+from pipelines.media.images.poses import read_poses
+from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.study.candidates import Candidate, Setup, list_candidates
 from pipelines.study.settings import Settings, parse_number
 from pipelines.workflow.application import Application

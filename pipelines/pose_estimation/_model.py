@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.photos import list_photos
-from pipelines.readers.poses import read_poses
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.table import TableReader
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.images.photos import list_photos
+from pipelines.media.images.poses import read_poses
+from pipelines.media.tables.reading import TableReader
 from pipelines.study.estimates import EstimatingModel
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pipelines.features.describe import TRACES
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.sources import Sources
-from pipelines.readers.traces.runs import RunReader
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TRACES
+from pipelines.media.traces.reading import RunReader
 from pipelines.study.candidates import Candidate, Setup, list_candidates
 from pipelines.study.settings import Settings, parse_number
 from pipelines.workflow.application import Application

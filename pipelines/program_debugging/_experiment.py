@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mlcore.estimators.validation import row_hashes
-from pipelines.features.extractor import Track
+from pipelines.media.extraction import Track
 from pipelines.program_debugging._matcher import Matcher
 from pipelines.program_debugging._model import BugModel
 from pipelines.study.candidates import Candidate

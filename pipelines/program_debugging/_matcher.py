@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from mlcore._parallel import row_blocks
 from mlcore._storable import storable
 from mlcore.distances.euclidean import pairwise_euclidean
-from pipelines.features.counts import frequencies, inverse_frequencies, with_data, with_width
+from pipelines.media.counts import frequencies, inverse_frequencies, with_data, with_width
 from pipelines.study.space import Space
 from pipelines.study.voting import Votes, vote
 

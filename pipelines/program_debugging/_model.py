@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from pipelines.features.counts import renumber, with_width
-from pipelines.features.extractor import Features
-from pipelines.features.given import GIVEN
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.io.sources import Sources
+from pipelines.media.counts import renumber, with_width
+from pipelines.media.extraction import Features
+from pipelines.media.given import GIVEN
+from pipelines.media.traces.reading import RunReader
 from pipelines.program_debugging._matcher import Matcher
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.sources import Sources
-from pipelines.readers.traces.runs import RunReader
 from pipelines.study.answers import Answer
 from pipelines.study.novelty import chance_of_new
 from pipelines.study.stored import StoredModel

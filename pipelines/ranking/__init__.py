@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from pipelines.features.describe import TABLE
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.qrels import find_qrels, judge_queries
-from pipelines.readers.records import make_ids_distinct
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.files import choose_tables, open_sheet, table_files
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.listed import make_ids_distinct
+from pipelines.datasets.qrels import find_qrels, judge_queries
+from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TABLE
 from pipelines.study.candidates import Candidate, has_scores, list_candidates
 from pipelines.study.settings import Settings, parse_choice, parse_path
 from pipelines.workflow.application import Application

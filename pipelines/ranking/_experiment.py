@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from pipelines.media.tables.columns import Columns
 from pipelines.ranking._model import Ranker, RankingModel
-from pipelines.readers.tables.columns import Columns
 from pipelines.study.candidates import Candidate
 from pipelines.study.encoding import Encoding
 from pipelines.study.evaluation import Evaluation

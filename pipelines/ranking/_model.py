@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlcore._storable import storable
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Item
+from pipelines.datasets.dataset import Item
+from pipelines.media.extraction import Features
 from pipelines.study.answers import Answer
 from pipelines.study.encoding import Encoding
 from pipelines.study.nearest import nearest_answers

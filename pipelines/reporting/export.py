@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
-from pipelines.readers.listings import column_key
-from pipelines.readers.text import decode_text
+from pipelines.io.listings import column_key
+from pipelines.io.text import decode_text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from pipelines.features.extractor import FeatureStore
+from pipelines.media.extraction import FeatureStore
 from pipelines.reporting.parts import Bullets, Chart, Charts, Picture, Section, Table
 from pipelines.reporting.plots import calibration_plot, class_map
 from pipelines.reporting.verdict import figure

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pipelines.readers.dataset import Item
+from pipelines.datasets.dataset import Item
 
 if TYPE_CHECKING:
     import pandas as pd

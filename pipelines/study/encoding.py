@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mlcore._storable import storable
-from pipelines.readers.tables.columns import Columns
+from pipelines.media.tables.columns import Columns
 
 _MOST_LEVELS = 40
 

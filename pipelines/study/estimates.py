@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Features
-from pipelines.readers.dataset import Item
+from pipelines.datasets.dataset import Item
+from pipelines.media.extraction import Features
 from pipelines.study.answers import Answer
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import Experiment, Outcome

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlcore.evaluation import paired_bootstrap
 from pipelines._errors import InputError
-from pipelines.storage.records import Record
+from pipelines.io.records import Record
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import Experiment, Outcome
 from pipelines.study.fitting import VALIDATION, best_candidate

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from pipelines.features.extractor import Features, Recipe, Track
-from pipelines.readers.dataset import Dataset
+from pipelines.datasets.dataset import Dataset
+from pipelines.media.extraction import Features, Recipe, Track
 from pipelines.study.candidates import Candidate
 from pipelines.study.settings import Settings
 

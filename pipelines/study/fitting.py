@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mlcore import UnsatisfiableConstraintWarning
 from pipelines._errors import InputError
-from pipelines.features.extractor import Track
-from pipelines.storage.records import Record
+from pipelines.io.records import Record
+from pipelines.media.extraction import Track
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import CannotFit, Experiment, Outcome, join_outcomes, mean_of
 from pipelines.study.splits import Fold

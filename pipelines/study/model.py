@@ -13,13 +13,13 @@ import numpy as np
 
 from pipelines._errors import InputError, SkippedItemWarning
 from pipelines._progress import show_progress
-from pipelines.features.describe import describe
-from pipelines.features.extractor import Features, Recipe, Track
-from pipelines.features.given import GIVEN
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.sources import Sources
-from pipelines.storage.keys import cache_folder
-from pipelines.storage.model_folder import model_files, write_model
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.keys import cache_folder
+from pipelines.io.sources import Sources
+from pipelines.media.describe import describe
+from pipelines.media.extraction import Features, Recipe, Track
+from pipelines.media.given import GIVEN
+from pipelines.model.folder import model_files, write_model
 from pipelines.study.answers import Answer, answer_table
 from pipelines.study.settings import parse_number, parse_path, parse_whole
 

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from mlcore.evaluation import roc_auc
-from pipelines.features.extractor import Track
+from pipelines.media.extraction import Track
 from pipelines.study.candidates import Candidate
 from pipelines.study.experiment import Experiment
 from pipelines.study.fitting import try_fitting

@@ -9,7 +9,7 @@ from scipy import sparse
 from mlcore import Relevance
 from mlcore._parallel import map_blocks, row_blocks
 from mlcore.evaluation import ranking_measures
-from pipelines.readers.dataset import GALLERY
+from pipelines.datasets.dataset import GALLERY
 from pipelines.study.answers import Answer
 from pipelines.study.experiment import Experiment, Outcome, join_outcomes, mean_of
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from mlcore.evaluation import group_folds, merge_groups
 from pipelines._errors import InputError
-from pipelines.readers.dataset import GALLERY, Dataset, Item
-from pipelines.readers.structure import FEWEST_GROUPS, TIME_COLUMNS
+from pipelines.datasets.dataset import GALLERY, Dataset, Item
+from pipelines.datasets.structure import FEWEST_GROUPS, TIME_COLUMNS
 from pipelines.study.settings import Settings
 
 Rows: TypeAlias = list[int]

@@ -9,17 +9,17 @@ import numpy as np
 
 import mlcore
 from mlcore.persistence.codec import decode, encode
-from pipelines.features.extractor import Recipe
-from pipelines.features.given import GIVEN
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.labels import drop_unlabelled, unify_labels
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.arrays import sheet_of_frame
-from pipelines.readers.tables.columns import Columns
-from pipelines.readers.tables.files import choose_tables, open_sheet, table_files
-from pipelines.readers.tables.sheet import Sheet
-from pipelines.readers.tables.table import TableReader
-from pipelines.storage.records import pack, read_record
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled, unify_labels
+from pipelines.io.records import pack, read_record
+from pipelines.io.sheets.arrays import sheet_of_frame
+from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
+from pipelines.io.sheets.sheet import Sheet
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Recipe
+from pipelines.media.given import GIVEN
+from pipelines.media.tables.columns import Columns
+from pipelines.media.tables.reading import TableReader
 from pipelines.study import encoding, reduction, smoother, space, voters  # noqa: F401  (a saved model may name these)
 from pipelines.study.experiment import Experiment
 from pipelines.study.model import Model, metric_bytes

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipelines.features.describe import TERMS
-from pipelines.features.extractor import Recipe
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.sources import Sources
+from pipelines.media.describe import TERMS
+from pipelines.media.extraction import Recipe
+from pipelines.media.text.reading import DocumentReader
 from pipelines.study.candidates import Candidate, list_candidates
 from pipelines.study.settings import Settings, parse_path
 from pipelines.text_retrieval._trec import write_run

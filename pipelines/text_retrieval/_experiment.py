@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from pipelines.features.extractor import Track
+from pipelines.media.extraction import Track
 from pipelines.reporting.verdict import figure
 from pipelines.study.candidates import Candidate
 from pipelines.study.evaluation import Evaluation

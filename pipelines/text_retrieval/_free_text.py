@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mlcore.evaluation import ranking_measures
-from pipelines.features.counts import frequencies, with_data
+from pipelines.media.counts import frequencies, with_data
 from pipelines.study.experiment import Outcome, mean_of
 from pipelines.text_retrieval._searcher import Searcher, blend
 

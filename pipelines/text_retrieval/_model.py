@@ -9,14 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from pipelines._errors import InputError
-from pipelines.features.counts import frequencies, renumber, with_width
-from pipelines.features.extractor import Features
-from pipelines.features.given import GIVEN
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.labels import drop_unlabelled
-from pipelines.readers.records import make_ids_distinct
-from pipelines.readers.sources import Sources
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.datasets.listed import make_ids_distinct
+from pipelines.io.sources import Sources
+from pipelines.media.counts import frequencies, renumber, with_width
+from pipelines.media.extraction import Features
+from pipelines.media.given import GIVEN
+from pipelines.media.text.reading import DocumentReader
 from pipelines.study.answers import Answer
 from pipelines.study.retrieval import best_answers
 from pipelines.study.stored import StoredModel

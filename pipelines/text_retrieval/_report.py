@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from scipy import sparse
 
-from pipelines.features.counts import frequencies
+from pipelines.media.counts import frequencies
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.plots import bars
 from pipelines.reporting.searches import SearchSections

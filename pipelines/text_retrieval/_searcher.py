@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from mlcore._storable import storable
-from pipelines.features.counts import frequencies, inverse_frequencies, with_data, with_width
+from pipelines.media.counts import frequencies, inverse_frequencies, with_data, with_width
 from pipelines.study.space import Space
 
 _K1, _B = 1.2, 0.75

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
-from pipelines.storage.atomic import write_atomically
+from pipelines.io.atomic import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd

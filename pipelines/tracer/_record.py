@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipelines.readers.traces.backtraces import function_name, parse_backtrace
+from pipelines.media.traces.backtraces import function_name, parse_backtrace
 
 _OWN_FRAMES = ("tracer._traced:", "runpy:")
 

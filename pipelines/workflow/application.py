@@ -8,11 +8,11 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Recipe
-from pipelines.readers.dataset import Dataset, Item
-from pipelines.readers.sources import Sources
-from pipelines.storage.keys import cache_folder
-from pipelines.storage.model_folder import MANIFEST, read_model
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.keys import cache_folder
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Recipe
+from pipelines.model.folder import MANIFEST, read_model
 from pipelines.study.candidates import Candidate
 from pipelines.study.model import Model
 from pipelines.study.settings import Settings

@@ -12,7 +12,7 @@ import luigi
 
 from pipelines._errors import PipelineError
 from pipelines._progress import show_progress
-from pipelines.storage.keys import content_key
+from pipelines.io.keys import content_key
 
 EXPECTED_FAILURES = (PipelineError, OSError, MemoryError)
 ERROR_PREFIX = "Error: "

@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.features.extractor import available_threads
+from pipelines.media.extraction import available_threads
 
 LOCAL = "local"
 _SECONDS_TO_ANSWER = 8

@@ -6,8 +6,8 @@ from pathlib import Path
 import luigi
 
 from pipelines._errors import InputError
+from pipelines.io.atomic import holds, write_atomically
 from pipelines.reporting.export import check_csv_destination, predictions_csv
-from pipelines.storage.atomic import holds, write_atomically
 from pipelines.study.settings import parse_path
 from pipelines.workflow.application import find_application, load_model
 from pipelines.workflow.base import Command, Flag

@@ -9,11 +9,11 @@ from typing import Any
 from filelock import FileLock
 
 from pipelines._errors import InputError
+from pipelines.io.atomic import holds
+from pipelines.io.keys import content_key
+from pipelines.io.records import Record
+from pipelines.model.folder import SWITCH, check_replaceable, write_model
 from pipelines.reporting.verdict import judge
-from pipelines.storage.atomic import holds
-from pipelines.storage.keys import content_key
-from pipelines.storage.model_folder import SWITCH, check_replaceable, write_model
-from pipelines.storage.records import Record
 
 # How our own files begin. A file of the same name without its mark is the user's.
 REPORT_MARK = b'content="mlcore-pipelines"'

@@ -10,11 +10,11 @@ from typing import Any
 import luigi
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.sources import Sources, unchanged
-from pipelines.storage.atomic import write_atomically
-from pipelines.storage.keys import code_version, content_key
-from pipelines.storage.records import find_record, pack, read_record, write_record
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.atomic import write_atomically
+from pipelines.io.keys import code_version, content_key
+from pipelines.io.records import find_record, pack, read_record, write_record
+from pipelines.io.sources import Sources, unchanged
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import find_application
 from pipelines.workflow.base import Task

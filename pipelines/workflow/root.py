@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import luigi
 
-from pipelines.features.extractor import Recipe
-from pipelines.features.given import GIVEN
-from pipelines.storage.keys import cache_folder
+from pipelines.io.keys import cache_folder
+from pipelines.media.extraction import Recipe
+from pipelines.media.given import GIVEN
 from pipelines.study.settings import Settings, parse_choice, parse_list, parse_params, parse_path, parse_whole
 from pipelines.workflow.application import Application
 from pipelines.workflow.base import EXPECTED_FAILURES, Command, Flag

@@ -11,8 +11,8 @@ import luigi
 from luigi.task_register import Register
 
 from pipelines._errors import InputError
-from pipelines.features.extractor import Track
-from pipelines.storage.keys import code_version
+from pipelines.io.keys import code_version
+from pipelines.media.extraction import Track
 from pipelines.workflow.base import EXPECTED_FAILURES
 from pipelines.workflow.cluster import Cluster
 from pipelines.workflow.read import dataset_path

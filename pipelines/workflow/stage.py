@@ -12,11 +12,11 @@ from typing import Any, Self
 import luigi
 from threadpoolctl import threadpool_limits
 
-from pipelines.features.describe import feature_store
-from pipelines.features.extractor import FeatureStore, Recipe, available_threads
-from pipelines.readers.dataset import Dataset
-from pipelines.storage.keys import code_version, content_key
-from pipelines.storage.records import Record, find_record, read_record, write_record
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.keys import code_version, content_key
+from pipelines.io.records import Record, find_record, read_record, write_record
+from pipelines.media.describe import feature_store
+from pipelines.media.extraction import FeatureStore, Recipe, available_threads
 from pipelines.study.settings import Settings
 from pipelines.workflow.application import Application, find_application
 from pipelines.workflow.base import Task

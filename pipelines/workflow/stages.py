@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipelines._errors import InputError
-from pipelines.features import extractor
-from pipelines.features.describe import describe
-from pipelines.readers.dataset import Dataset
-from pipelines.readers.text import printable
-from pipelines.storage.records import Record, as_array
+from pipelines.datasets.dataset import Dataset
+from pipelines.io.records import Record, as_array
+from pipelines.io.text import printable
+from pipelines.media import extraction as extractor
+from pipelines.media.describe import describe
 from pipelines.study.experiment import CannotFit, Experiment
 from pipelines.workflow.stage import Job, Stage
 

@@ -11,9 +11,9 @@ from typing import Any
 import luigi
 
 from pipelines._errors import InputError, PipelineError
+from pipelines.io.atomic import write_atomically
 from pipelines.reporting.page import render_index
 from pipelines.reporting.verdict import judge
-from pipelines.storage.atomic import write_atomically
 from pipelines.study.settings import parse_choice, parse_list, parse_path, parse_whole
 from pipelines.workflow.application import APPLICATIONS, find_application
 from pipelines.workflow.base import ERROR_PREFIX, Command, Flag

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipelines.readers.tables.table import TableReader
+from pipelines.media.tables.reading import TableReader
 from pipelines.study.settings import Settings, parse_list
 from pipelines.workflow.base import Flag
 from pipelines.workflow.root import PipelineTask

@@ -31,7 +31,7 @@ def serve(folder, arguments):
 def start(*arguments):
     """The command as a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "pipelines.photo_tagging._report", "pipelines.features.classic_image"])
+    context.set_forkserver_preload([__name__, "pipelines.photo_tagging._report", "pipelines.media.images.classic"])
     (process := context.Process(target=serve, args=(os.getcwd(), [*SMALL, *arguments]))).start()  # noqa: PTH109
     return process
 

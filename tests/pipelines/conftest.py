@@ -1,7 +1,7 @@
 import pytest
 
 import pipelines
-from pipelines.features import classic_image
+from pipelines.media.images import classic as classic_image
 from tests.photos import write_collection
 
 

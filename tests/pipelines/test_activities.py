@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 import pipelines
 from pipelines import InputError
 from pipelines.activity_recognition._windows import timeline
-from pipelines.features.motion import MotionExtractor
-from pipelines.readers.recordings import RecordingReader
-from pipelines.readers.sources import Sources
-from pipelines.readers.video import read_frames
+from pipelines.io.sources import Sources
+from pipelines.media.recordings.motion import MotionExtractor
+from pipelines.media.recordings.reading import RecordingReader
+from pipelines.media.recordings.video import read_frames
 from tests.media import ACTIONS, CODECS, GAITS, write_signals, write_video
 
 QUICK = {"params": {"alpha": 100}}

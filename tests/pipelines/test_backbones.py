@@ -6,7 +6,7 @@ import pytest
 
 import pipelines
 from pipelines import InputError
-from pipelines.features import weights
+from pipelines.media.images import weights
 
 
 def save_tiny_backbone(folder, seed):

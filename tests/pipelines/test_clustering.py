@@ -10,7 +10,7 @@ from pipelines import InputError
 from pipelines.clustering import Clustering
 from pipelines.clustering._agreement import pair_counts, row_scores
 from pipelines.clustering._experiment import ClusterExperiment
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
 from tests.datasets import classified, write
 from tests.examples import links_among
 

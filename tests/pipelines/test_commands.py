@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from pipelines import cache
-from pipelines.storage.keys import cache_folder
+from pipelines.io.keys import cache_folder
 from pipelines.workflow.application import APPLICATIONS, root_task_type
 from pipelines.workflow.command_line import main
 from pipelines.workflow.predict import Predict

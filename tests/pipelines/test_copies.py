@@ -7,16 +7,16 @@ import pytest
 import soundfile
 
 from pipelines.activity_recognition import ActivityRecognition
+from pipelines.datasets.dataset import GALLERY, Dataset, Item, file_item
 from pipelines.domain_adaptation import DomainAdaptation
 from pipelines.domain_adaptation._trials import split_target
 from pipelines.face_verification import FaceVerification
-from pipelines.features.copies import unite_copies
-from pipelines.features.describe import MUSIC, RECORDINGS, feature_store
-from pipelines.features.image_recipes import choose_image_recipe
+from pipelines.io.sources import Sources
+from pipelines.media.copies import unite_copies
+from pipelines.media.describe import MUSIC, RECORDINGS, feature_store
+from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.music_similarity import MusicSimilarity
 from pipelines.photo_tagging import PhotoTagging
-from pipelines.readers.dataset import GALLERY, Dataset, Item, file_item
-from pipelines.readers.sources import Sources
 from pipelines.study.splits import item_groups
 from pipelines.text_retrieval import TextRetrieval
 from pipelines.workflow.read import Read

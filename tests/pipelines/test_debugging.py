@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 import pipelines
 from pipelines import InputError
-from pipelines.features.trace_events import count_events
+from pipelines.io.sources import Sources
+from pipelines.media.traces.backtraces import parse_backtrace
+from pipelines.media.traces.events import count_events
+from pipelines.media.traces.profiles import parse_profile
+from pipelines.media.traces.reading import RunReader
 from pipelines.program_debugging import ProgramDebugging
-from pipelines.readers.sources import Sources
-from pipelines.readers.traces.backtraces import parse_backtrace
-from pipelines.readers.traces.profiles import parse_profile
-from pipelines.readers.traces.runs import RunReader
 from pipelines.tracer import record
 from tests.datasets import run_on, runs, write
 

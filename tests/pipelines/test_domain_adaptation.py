@@ -4,7 +4,7 @@ import pytest
 import pipelines
 from pipelines import InputError
 from pipelines.domain_adaptation import DomainAdaptation
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
 from tests.datasets import classified, write
 from tests.photos import write_photos
 

@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose
 
 import pipelines
 from pipelines import InputError
+from pipelines.io.sources import Sources
+from pipelines.media.expression.gct import read_cls
+from pipelines.media.expression.reading import dated_genes, read_samples
+from pipelines.media.tables.reading import TableReader
 from pipelines.microarray_classification._experiment import _shuffled
 from pipelines.microarray_classification._genes import Levelling, rank_genes
-from pipelines.readers.expression.gct import read_cls
-from pipelines.readers.expression.samples import dated_genes, read_samples
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.table import TableReader
 from tests.datasets import expression, run_on
 
 VALUES, TISSUES = [[1.5, 10], [2.5, 20], [3.5, np.nan]], ["liver", "lung", "liver"]

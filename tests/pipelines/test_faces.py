@@ -10,7 +10,7 @@ from PIL import Image
 import pipelines
 from pipelines import InputError
 from pipelines.face_verification import FaceVerification
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
 
 SAMPLE = FaceVerification.application.sample
 QUICK = {"params": {"n_directions": 80, "alpha": 3000}}

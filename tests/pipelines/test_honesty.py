@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from pipelines.readers.dataset import Dataset, Item
+from pipelines.datasets.dataset import Dataset, Item
 from pipelines.reporting.verdict import judge
 from pipelines.study.settings import Settings
 from pipelines.study.splits import make_split

@@ -17,16 +17,16 @@ from scipy.io import savemat
 
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
-from pipelines.features.describe import feature_store
-from pipelines.features.image_recipes import choose_image_recipe
-from pipelines.readers.dataset import Dataset, file_item
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.embeddings import read_embeddings
-from pipelines.readers.images import open_image, quiet_decoders, read_image
-from pipelines.readers.limits import LIMITS
-from pipelines.readers.sources import Sources, unchanged
-from pipelines.readers.tables.files import open_sheet
-from pipelines.readers.video import read_frames
+from pipelines.datasets.dataset import Dataset, file_item
+from pipelines.io.embeddings import read_embeddings
+from pipelines.io.limits import LIMITS
+from pipelines.io.sheets.files import open_sheet
+from pipelines.io.sources import Sources, unchanged
+from pipelines.media.describe import feature_store
+from pipelines.media.images.decoding import open_image, quiet_decoders, read_image
+from pipelines.media.images.recipes import choose_image_recipe
+from pipelines.media.recordings.video import read_frames
+from pipelines.media.text.reading import DocumentReader
 from tests.media import write_video
 
 ZEROS = np.zeros((500, 8))
@@ -162,8 +162,8 @@ def test_the_manual_states_each_default():
 _REFUSE = """
 import sys, pathlib, tracemalloc
 from pipelines import InputError
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.files import open_sheet
+from pipelines.io.sources import Sources
+from pipelines.io.sheets.files import open_sheet
 tracemalloc.start()
 try:
     open_sheet(pathlib.Path(sys.argv[1]), Sources())

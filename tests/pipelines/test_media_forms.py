@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from pipelines._errors import UnreadableItem
-from pipelines.readers.audio import RATE, read_excerpts
-from pipelines.readers.images import read_image
-from pipelines.readers.sources import Sources
-from pipelines.readers.tracks import TrackReader
-from pipelines.readers.video import read_frames
+from pipelines.io.sources import Sources
+from pipelines.media.audio.decoding import RATE, read_excerpts
+from pipelines.media.audio.reading import TrackReader
+from pipelines.media.images.decoding import read_image
+from pipelines.media.recordings.video import read_frames
 from tests.media import write_tune, write_video
 from tests.photos import draw
 

@@ -10,10 +10,10 @@ import soundfile
 import pipelines
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
+from pipelines.io.sources import Sources
+from pipelines.media.audio.decoding import RATE, read_excerpts
+from pipelines.media.audio.reading import TrackReader
 from pipelines.music_similarity import MusicSimilarity, Predict
-from pipelines.readers.audio import RATE, read_excerpts
-from pipelines.readers.sources import Sources
-from pipelines.readers.tracks import TrackReader
 from tests.media import TIMBRES, write_tune
 
 ARTISTS = list(TIMBRES)

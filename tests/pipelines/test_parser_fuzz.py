@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines import InputError
-from pipelines.features.trace_events import count_events
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.expression.samples import read_samples
-from pipelines.readers.faces import FaceReader, list_faces
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.table import TableReader
-from pipelines.readers.traces.runs import RunReader
+from pipelines.io.sources import Sources
+from pipelines.media.expression.reading import read_samples
+from pipelines.media.faces.reading import FaceReader, list_faces
+from pipelines.media.tables.reading import TableReader
+from pipelines.media.text.reading import DocumentReader
+from pipelines.media.traces.events import count_events
+from pipelines.media.traces.reading import RunReader
 from tests.pipelines.test_expression import STUDIES
 from tests.pipelines.test_saved_forms import LFW, LOG, PAIRS, written
 

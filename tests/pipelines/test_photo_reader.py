@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from PIL import PngImagePlugin
 
 from pipelines import InputError
-from pipelines.readers.photos import PhotoReader
-from pipelines.readers.sources import Sources, unchanged
-from pipelines.readers.tags import split_tags, unify_spellings
+from pipelines.io.sources import Sources, unchanged
+from pipelines.media.images.photos import PhotoReader
+from pipelines.media.images.tags import split_tags, unify_spellings
 from tests.photos import draw
 
 EXPECTED = {"a.jpg": ["café", "new york"], "sub dir/é.png": ["sea"]}

@@ -11,23 +11,23 @@ import pandas as pd
 import pytest
 
 from pipelines import InputError
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.embeddings import read_embeddings
-from pipelines.readers.expression.samples import dated_genes, read_samples
-from pipelines.readers.faces import FaceReader, list_faces
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.photos import PhotoReader, list_photos
-from pipelines.readers.qrels import _read as read_qrels
-from pipelines.readers.recordings import RecordingReader, list_recordings
-from pipelines.readers.sensors import read_signals
-from pipelines.readers.sources import Sources
-from pipelines.readers.structure import parse_time
-from pipelines.readers.tables.columns import Columns
-from pipelines.readers.tables.files import open_sheet
-from pipelines.readers.tables.table import TableReader
-from pipelines.readers.tags import split_tags
-from pipelines.readers.traces.runs import RunReader
-from pipelines.readers.tracks import TrackReader
+from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.qrels import _read as read_qrels
+from pipelines.datasets.structure import parse_time
+from pipelines.io.embeddings import read_embeddings
+from pipelines.io.sheets.files import open_sheet
+from pipelines.io.sources import Sources
+from pipelines.media.audio.reading import TrackReader
+from pipelines.media.expression.reading import dated_genes, read_samples
+from pipelines.media.faces.reading import FaceReader, list_faces
+from pipelines.media.images.photos import PhotoReader, list_photos
+from pipelines.media.images.tags import split_tags
+from pipelines.media.recordings.reading import RecordingReader, list_recordings
+from pipelines.media.recordings.sensors import read_signals
+from pipelines.media.tables.columns import Columns
+from pipelines.media.tables.reading import TableReader
+from pipelines.media.text.reading import DocumentReader
+from pipelines.media.traces.reading import RunReader
 from tests.pipelines.test_expression import CURATED, FAMILY, GCT, SERIES
 
 N = range(14)

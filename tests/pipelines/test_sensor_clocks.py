@@ -4,10 +4,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pipelines._errors import UnreadableItem
-from pipelines.features.signals import SignalExtractor
-from pipelines.readers.recordings import RecordingReader
-from pipelines.readers.sensors import read_signals, usual_rate
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
+from pipelines.media.recordings.reading import RecordingReader
+from pipelines.media.recordings.sensors import read_signals, usual_rate
+from pipelines.media.recordings.signals import SignalExtractor
 
 TIMES = np.arange(200) / 20
 MOMENTS = pd.Timestamp("2024-03-10 12:00") + pd.to_timedelta(TIMES, "s")

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import pipelines
 from pipelines import InputError
-from pipelines.storage.model_folder import manifest_checksum, model_files, read_model, write_model
-from pipelines.storage.records import pack, read_record
+from pipelines.io.records import pack, read_record
+from pipelines.model.folder import manifest_checksum, model_files, read_model, write_model
 from tests.datasets import classified, run_on
 from tests.tampering import tampered
 

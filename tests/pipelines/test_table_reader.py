@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from pipelines import InputError
-from pipelines.readers.labels import settle_classes
-from pipelines.readers.sources import Sources
-from pipelines.readers.tables.columns import Columns
-from pipelines.readers.tables.files import open_sheet
-from pipelines.readers.tables.table import TableReader
+from pipelines.datasets.labels import settle_classes
+from pipelines.io.sheets.files import open_sheet
+from pipelines.io.sources import Sources
+from pipelines.media.tables.columns import Columns
+from pipelines.media.tables.reading import TableReader
 from pipelines.study.encoding import Encoding
 
 TABLE = pd.DataFrame(

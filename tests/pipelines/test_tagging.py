@@ -9,11 +9,11 @@ from sklearn.kernel_ridge import KernelRidge
 
 import pipelines
 from pipelines import InputError, SkippedItemWarning
+from pipelines.media.images.keywords import xmp_keywords
 from pipelines.photo_tagging import Predict
 from pipelines.photo_tagging._experiment import corrupt_tags
 from pipelines.photo_tagging._measures import tagging_measures
 from pipelines.photo_tagging._vote import suggest_tags
-from pipelines.readers.keywords import xmp_keywords
 from pipelines.reporting.export import predictions_csv
 from tests.photos import snapshot, write_list, write_photos
 

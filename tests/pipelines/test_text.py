@@ -6,9 +6,9 @@ from scipy import sparse
 
 import pipelines
 from pipelines import InputError
-from pipelines.features.terms import analyser
-from pipelines.readers.documents import DocumentReader
-from pipelines.readers.sources import Sources
+from pipelines.io.sources import Sources
+from pipelines.media.text.reading import DocumentReader
+from pipelines.media.text.terms import analyser
 from pipelines.study.retrieval import _precisions
 from pipelines.study.space import Space
 from pipelines.text_retrieval import Predict

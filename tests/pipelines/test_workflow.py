@@ -4,7 +4,7 @@ import pytest
 
 import pipelines
 from pipelines import InputError
-from pipelines.storage import atomic
+from pipelines.io import atomic
 from pipelines.workflow.command_line import named_task
 from tests.photos import snapshot, write_list, write_photos
 

@@ -1,0 +1,78 @@
+"""Class labels: their spellings, and whether there are enough of them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.io.text import composed, visible
+
+_NO_LABEL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
+
+
+def clean_label(cell: Any) -> str | None:
+    text = "" if cell is None else " ".join(visible(composed(str(cell))).split())
+    if re.fullmatch(r"-?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}", text):  # as numpy's savetxt writes a class's number
+        return f"{float(text):.15g}"
+    return None if text in _NO_LABEL else text
+
+
+def label_key(label: str) -> str:
+    """Equal for labels that differ by letter case or spacing alone, and for 1 and 1.0."""
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return key[:-2] if key.endswith((".0", ",0")) and key[:-2].lstrip("-").isdecimal() else key
+
+
+def unify_labels(items: Sequence[Item], established: Iterable[str] = ()) -> list[str]:
+    """Give each label its commonest spelling, and return a note of what was merged.
+
+    Single letters keep their case: a and A may well be two classes.
+    """
+    uses = Counter(item.label for item in items if item.label is not None)
+    known, merged = set(established), {}
+    leaders = {label_key(label): label for label in (*sorted(uses, key=lambda label: uses[label]), *known)}
+    for label in uses.keys() - known:
+        if (leader := leaders[label_key(label)]) != label and not (len(label) == 1 and label.isalpha()):
+            merged[label] = leader
+    for item in items:
+        item.label = merged.get(item.label, item.label)
+    pairs = [f"{label!r} as {leader!r}" for label, leader in sorted(merged.items())]
+    return [f"Labels were read alike: {', '.join(pairs[:8])}{', ...' * (len(pairs) > 8)}."] if pairs else []
+
+
+def drop_unlabelled(dataset: Dataset) -> Dataset:
+    for item in dataset.items:
+        item.fault = item.fault or "it has no label" * (item.label is None)
+    return dataset.without_faults()
+
+
+def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dataset:
+    """List the unlabelled as skipped, unify the spellings, and require classes that can be learned from."""
+    dataset = drop_unlabelled(dataset)
+    dataset.notes += unify_labels(dataset.items)
+    sizes = Counter(item.label for item in dataset.items)
+    if len(sizes) < 2:
+        found = f"only one {kind}, {next(iter(sizes))!r}" if sizes else "no labelled item"
+        reason = "".join(f" {name} was skipped: {why}." for name, why in dataset.skipped[:1])
+        raise InputError(f"{source} has {found}. At least two are needed, each with several items.{reason}")
+    single = sorted(label for label, size in sizes.items() if size == 1)
+    if len(sizes) - len(single) < 2 or 2 * len(single) > len(dataset.items):
+        raise InputError(
+            f"{source}: {len(single):,} of its {len(sizes):,} classes have one item only, such as {single[0]!r}, so "
+            "they are too small to split. Are these the labels? --label-column names others."
+        )
+    if sorted(sizes.values())[-2] == 2 and len(sizes) - len(single) == 2:
+        small = next(label for label, size in sizes.items() if size == 2)
+        raise InputError(
+            f"{source}: {small!r} has two items, and is too small to split into training, validation and test."
+        )
+    if single:
+        dataset.notes.append(
+            f"{len(single):,} class(es) have one item, and are too small to split: {', '.join(single[:8])}"
+            f"{', ...' * (len(single) > 8)}. The saved model knows them, but no test can find them."
+        )
+    dataset.counts["classes"] = len(sizes)
+    return dataset

@@ -1,0 +1,113 @@
+"""What lists of records and folders by class share: ids, labels, groups, sides and times."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipelines._errors import InputError, UnreadableItem
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import Item, file_item
+from pipelines.datasets.labels import clean_label
+from pipelines.io.listings import LISTING_SUFFIXES, Listing, read_listing, without_empty_tail
+from pipelines.io.locator import Locator
+from pipelines.io.sources import Sources, is_own_output
+from pipelines.io.text import printable, suffix_of
+
+
+@dataclass(frozen=True)
+class RecordFlags:
+    """The shared flags that say how to read a list."""
+
+    label_column: str = ""
+    group_column: str = ""
+    group_pattern: str = ""
+    split: str = "folds"
+
+    def listed_items(
+        self, listing: Listing, ids: Sequence[str], labels: Sequence[str] | None, prefix: str = ""
+    ) -> list[Item]:
+        """An item a row. Without `labels`, the usual names of that column, none is looked for."""
+        label = listing.find(labels or ())
+        if labels and self.label_column:
+            label = listing.require(self.label_column, "--label-column")
+        if labels and label is None:
+            raise InputError(
+                f"{listing.path} has no column named {' or '.join(labels[:3])}. Name the one to learn from with "
+                f"--label-column. {listing.describe_columns()}"
+            )
+        group = listing.require(self.group_column, "--group-column") if self.group_column else None
+        name, time, side = map(listing.find, (ids, structure.TIME_COLUMNS, structure.SPLIT_COLUMNS))
+        items = []
+        for number, row in enumerate(listing.rows):
+            item = Item(row.text(name) or f"{prefix}{number}", clean_label(row.cell(label)), group=row.text(group))
+            item.numbered = not row.text(name)
+            if isinstance(row.cell(label), list | dict):
+                raise InputError(f"{listing.place(row)}: an item takes one label; got {row.text(label)[:60]}.")
+            if self.split == "auto":
+                item.side = structure.parse_side(row.text(side), listing.place(row))
+                item.side = item.side or structure.side_in_name(listing.path.name)
+            if self.split == "time" and row.text(time):
+                item.time = structure.parse_time(row.text(time), listing.place(row))
+            items.append(item)
+        return items
+
+    def filed_items(self, paths: Sequence[Path], root: Path) -> list[Item]:
+        """An item a file, labelled by its folder under `root`, or under its train and test folders."""
+        for flag, value in (("--label-column", self.label_column), ("--group-column", self.group_column)):
+            if value:
+                raise InputError(f"{root} has folders and no list, so {flag} has no column to name.")
+        places = [[printable(part) for part in path.relative_to(root).parts] for path in paths]
+        tops = {structure.side_in_name(parts[0].rpartition("-")[2]) for parts in places if len(parts) > 1}
+        sided, items = tops == {"train", "test"}, []
+        for path, parts in zip(paths, places, strict=True):
+            label = parts[sided] if len(parts) > 1 + sided else None
+            side = structure.side_in_name(parts[0].rpartition("-")[2]) if sided and self.split == "auto" else ""
+            items.append(Item("/".join(parts), label and clean_label(label), str(path), side=side))
+        return items
+
+
+def find_media_list(data: Path, file_columns: Sequence[str], known: Sequence[str], sources: Sources) -> list[Listing]:
+    """The list that `data` is, or the folder's own lists that have a column of files."""
+    found = sources.files_in(data, LISTING_SUFFIXES) if data.is_dir() else [data]
+    paths = [p for p in found if data in (p, p.parent) and suffix_of(p) in LISTING_SUFFIXES and not is_own_output(p)]
+    listings = (read_listing(sources.use(path), (*file_columns, *known)) for path in paths)
+    headed = (_with_header(listing, file_columns, named=listing.path == data) for listing in listings)
+    return [listing for listing in headed if listing.find(file_columns) is not None]
+
+
+def _with_header(listing: Listing, file_columns: Sequence[str], *, named: bool) -> Listing:
+    """A list of files without a header must not be passed over, or its labels would be lost unsaid."""
+    if listing.columns is not None or not listing.rows:
+        return listing
+    cells = [cell.strip().replace("\\", "/") for cell in without_empty_tail(listing.rows[0].cells[:])]
+    files = [os.path.isfile(listing.path.parent / cell) for cell in cells[:4]]  # noqa: PTH113  (Path's may raise)
+    if files == [True] and named:
+        return replace(listing, columns=["path"])
+    if files in ([True, True], [True, True, False]):
+        return replace(listing, columns=["left", "right", "same"][: len(files)])
+    if len(files) > 1 and any(files) and "path" in file_columns:
+        raise InputError(f"{listing.path} has no header. Add a row that names its columns, and call the files' path.")
+    return listing
+
+
+def located(item: Item, name: str, locator: Locator, root: Path, sources: Sources) -> Item:
+    """Give the item the file that a list names, and that file's path from `root` as its id."""
+    try:
+        path = locator.find(name)
+    except UnreadableItem:
+        path = locator.literal(name)
+    found = file_item(path, root, sources)
+    return replace(item, id=found.id, path=found.path, digest=found.digest, numbered=False)
+
+
+def make_ids_distinct(items: Sequence[Item], source: object) -> None:
+    """Answers name items by id. Where only the two sides of a split share ids, each gets its side in front."""
+    if len({item.id for item in items}) < len({(item.side, item.id) for item in items}) == len(items):
+        for item in items:
+            item.id = f"{item.side}/{item.id}"
+    seen = set()
+    for item in items:
+        if item.id in seen:
+            raise InputError(f"{source}: two items have the id {item.id!r}.")
+        seen.add(item.id)

@@ -1,1 +1,0 @@
-"""Internal: stateless descriptions of single items, cached by content."""

@@ -1,0 +1,144 @@
+"""Lists of records: delimited text or JSON lines, as rows of cells under named columns."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pipelines._errors import InputError
+from pipelines.io.json_values import json_values
+from pipelines.io.limits import check_table
+from pipelines.io.text import read_table_text, read_text, suffix_of
+
+LISTING_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
+_DELIMITERS = "\t;,|"
+_ROWS_TO_SNIFF = 200
+_TITLE_ROWS = 20
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+    def cell(self, column: int | None) -> Any:
+        """The value, or "" where the row or the column is absent."""
+        return "" if column is None or column >= len(self.cells) else self.cells[column]
+
+    def text(self, column: int | None) -> str:
+        return "" if (value := self.cell(column)) is None else str(value).strip()
+
+
+@dataclass(frozen=True)
+class Listing:
+    path: Path
+    columns: list[str] | None  # None where no header was recognised; `rows` then holds every row
+    rows: list[Row]
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The column of the first of `names` that is present, whatever its letter case and spacing."""
+        keys = [column_key(column) for column in self.columns or ()]
+        return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
+
+    def require(self, name: str, flag: str) -> int:
+        if (column := self.find([name])) is None:
+            raise InputError(f"{self.path} has no column {name!r}, which {flag} names. {self.describe_columns()}")
+        return column
+
+    def describe_columns(self) -> str:
+        names = self.columns or (self.rows[0].cells if self.rows else [])
+        shown = ", ".join(str(name)[:40] for name in names[:30]) + ", ..." * (len(names) > 30)
+        return f"Its {'columns are' if self.columns else 'first row is'}: {shown}." if names else "It is empty."
+
+    def place(self, row: Row) -> str:
+        return f"{self.path}, row {row.line}"
+
+
+@lru_cache(maxsize=2**16)
+def column_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def read_listing(path: Path, known_columns: Collection[str]) -> Listing:
+    """Read the file. Its header is the early row that names the most of `known_columns`."""
+    if suffix_of(path) in (".jsonl", ".ndjson", ".json"):
+        return _read_json_records(path, read_text(path))
+    rows = read_delimited(path, read_table_text(path), known_columns)[0]
+    start, n_known = _find_header(rows, set(map(column_key, known_columns)))
+    if not n_known:
+        return Listing(path, None, rows)
+    header = without_empty_tail([cell.strip() for cell in rows[start].cells])
+    # Files joined end to end repeat their header.
+    return Listing(path, header, [row for row in rows[start + 1 :] if row.cells != rows[start].cells])
+
+
+def read_delimited(
+    path: Path, text: str, known_columns: Collection[str], delimiters: str = _DELIMITERS
+) -> tuple[list[Row], str]:
+    """Return the rows that are not empty, and the delimiter."""
+    known, text = set(map(column_key, known_columns)), text.replace("\0", "")  # fixed-width exports pad with it
+    if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's own hint
+        text, delimiter = text[declared.end() - 1 :], declared[1]
+    else:
+        delimiter = max(delimiters, key=lambda candidate: _fitness(text, candidate, known))
+    return list(_parse(path, text, delimiter)), delimiter
+
+
+def _parse(path: Path, text: str, delimiter: str) -> Iterable[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    for strict in (True, False):
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+        rows, line = [], 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    rows.append(Row(line, cells))
+                line = reader.line_num + 1
+            return rows
+        except csv.Error as error:
+            # Text after a closing quote is harmless on one line. A quote left open would swallow rows.
+            if not strict or reader.line_num > line or "end of data" in str(error):
+                raise InputError(f"{path}, row {line}: a quotation mark is opened and not closed.") from None
+    return rows
+
+
+def _fitness(text: str, delimiter: str, known: set[str]) -> tuple[int, int, int]:
+    try:
+        parsed = islice(csv.reader(io.StringIO(text[: 2**17]), delimiter=delimiter), _ROWS_TO_SNIFF)
+        rows = [Row(0, cells) for cells in parsed if any(cells)]
+    except csv.Error:
+        return (0, 0, 0)
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return _find_header(rows, known)[1], widths.total(), max(widths.values(), default=0)
+
+
+def _find_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
+    """Return the header's place and the number of known names in it."""
+    counts = [len(known.intersection(map(column_key, row.cells))) for row in rows[:_TITLE_ROWS]]
+    return (counts.index(max(counts)), max(counts)) if counts else (0, 0)
+
+
+def without_empty_tail(cells: list[Any]) -> list[Any]:
+    while cells and cells[-1] == "":
+        cells.pop()
+    return cells
+
+
+def _read_json_records(path: Path, text: str) -> Listing:
+    records = list(json_values(path, text))
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, row {line}: each line must be a JSON object, in braces.")
+    names = {column_key(name): name for _, record in reversed(records) for name in record}
+    check_table(len(records), len(names), path)
+    rows = []
+    for line, record in records:
+        values = {column_key(name): value for name, value in record.items()}
+        rows.append(Row(line, [values.get(key) for key in names]))
+    return Listing(path, list(names.values()), rows)

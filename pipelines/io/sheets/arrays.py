@@ -1,0 +1,137 @@
+"""Tables that programs save: .npy, .npz, .mat, Parquet and DataFrames. Pickled objects are never read."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.io.limits import CELLS, check_growth, check_table
+from pipelines.io.sheets.sheet import Sheet, text_column
+from pipelines.io.sizes import check_archive, check_array, check_matlab
+from pipelines.io.text import composed, read_bytes, suffix_of
+
+_MATRICES = ("x", "data", "features", "fts", "fea", "feas")
+_NAMES = ("feature_names", "columns")
+_OTHER_SPELLINGS = {"y": "label", "labels": "label", "gnd": "label", "targets": "target", "ids": "id"}
+
+
+def read_arrays(path: Path) -> Sheet:
+    """One matrix, and any vectors of its length as further columns."""
+    content = io.BytesIO(read_bytes(path))
+    try:
+        arrays = _read_matlab(content, path) if suffix_of(path) == ".mat" else read_numpy(content, path)
+    except InputError:
+        raise
+    except Exception as error:  # these decoders raise nearly anything on damaged bytes
+        if "v7.3" in str(error):
+            raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with -v7.") from None
+        raise InputError(f"{path} is damaged, or holds pickled objects, which are never read.") from None
+    if len(arrays) == 1 and (fields := (records := next(iter(arrays.values()))).dtype.names) and records.ndim == 1:
+        return Sheet(str(path), list(fields), [_column(records[f]) for f in fields], range(1, len(records) + 1))
+    return _sheet_of_arrays(str(path), arrays)
+
+
+def read_parquet(path: Path) -> Sheet:
+    import pyarrow
+    from pyarrow import parquet
+
+    content = read_bytes(path)
+    try:
+        about = parquet.read_metadata(pyarrow.BufferReader(content))
+        groups = [about.row_group(group) for group in range(about.num_row_groups)]
+        chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
+        check_table(about.num_rows, about.num_columns, path)
+        CELLS.check(sum(chunk.num_values for chunk in chunks), path)  # a cell may hold a list
+        check_growth(len(content), sum(chunk.total_uncompressed_size for chunk in chunks), path)
+        # As a dictionary, a text that every row repeats is held once.
+        texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
+        frame = parquet.read_table(pyarrow.BufferReader(content), use_threads=False, read_dictionary=texts).to_pandas()
+    except InputError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a Parquet file ({error}).") from None
+    return sheet_of_frame(frame, str(path))
+
+
+def sheet_of_frame(frame: Any, source: str) -> Sheet:
+    import pandas as pd
+
+    if frame.index.name or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.rename_axis(frame.index.name or "id").reset_index(allow_duplicates=True)
+    columns = [
+        series.to_numpy(float, na_value=np.nan)
+        if pd.api.types.is_float_dtype(series)
+        else text_column(series.astype(object).where(series.notna(), None))
+        for _, series in frame.items()
+    ]
+    return Sheet(source, [composed(str(name).strip()) for name in frame.columns], columns, range(1, len(frame) + 1))
+
+
+def read_numpy(content: IO[bytes], source: Path) -> dict[str, np.ndarray]:
+    """The arrays of an .npz, or an .npy's as X."""
+    is_archive = content.read(2) == b"PK"
+    check_archive(content, source)
+    if not is_archive:
+        return {"X": _read_npy(content, source)}
+    with zipfile.ZipFile(content) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {name.removesuffix(".npy"): _read_npy(archive.open(name), source) for name in names}
+
+
+def _read_npy(file: IO[bytes], source: Path) -> np.ndarray:
+    npy = np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    check_array(read_header(file)[0], source)
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
+
+
+def _read_matlab(content: io.BytesIO, source: Path) -> dict[str, np.ndarray]:
+    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import matfile_version
+
+    if matfile_version(content)[0] == 1:
+        check_matlab(content.getvalue(), source)
+    for _, shape, _ in whosmat(content):  # a sparse matrix counts as the dense one that it becomes
+        check_array(shape, source)
+    stored = {name: value for name, value in loadmat(content).items() if not name.startswith("__")}
+    arrays = {name: value.toarray() if hasattr(value, "toarray") else value for name, value in stored.items()}
+    unwrap = np.vectorize(lambda cell: str(np.ravel(cell)[0]) if np.size(cell) else "", otypes=[object])
+    return {name: unwrap(array) if array.dtype == object else array for name, array in arrays.items()}
+
+
+def _sheet_of_arrays(source: str, arrays: Mapping[str, np.ndarray]) -> Sheet:
+    matrices = [name for name, array in arrays.items() if array.ndim >= 2 and array.dtype.kind in "biuf"]
+    matrices = [name for name in matrices if name.lower() in _MATRICES] or [
+        name for name in matrices if min(arrays[name].shape) > 1
+    ]
+    if len(matrices) != 1:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
+        raise InputError(f"{source} must hold one matrix of numbers, or name it X. It holds {shapes}.")
+    if not arrays[matrices[0]].size:
+        raise InputError(f"{source} has no rows of data.")
+    matrix = arrays[matrices[0]].reshape(len(arrays[matrices[0]]), -1)
+    others = {name: array.squeeze() for name, array in arrays.items() if name not in (matrices[0], *_NAMES)}
+    lengths = {len(a) for name, a in others.items() if a.ndim and _OTHER_SPELLINGS.get(name.lower(), name) == "label"}
+    if lengths and len(matrix) not in lengths:
+        if matrix.shape[1] not in lengths:
+            raise InputError(f"{source} has {len(matrix)} rows of numbers but {lengths.pop()} labels.")
+        matrix = matrix.T
+    given = next((arrays[name].ravel() for name in _NAMES if name in arrays), ())
+    names = list(text_column(given.astype(str) if len(given) == matrix.shape[1] else range(matrix.shape[1])))  # type: ignore[union-attr]
+    columns, annotations = list(matrix.T), []
+    for name, array in others.items():
+        if array.ndim in (1, 2) and len(array) == len(matrix):
+            name = _OTHER_SPELLINGS.get(name.lower(), name)
+            annotations += [name] if array.ndim == 1 else [f"{name} {place}" for place in range(array.shape[1])]
+            columns += map(_column, array.reshape(len(matrix), -1).T)
+    lines, has_header = range(1, len(matrix) + 1), bool(annotations) or len(given) > 0
+    return Sheet(source, names + annotations, columns, lines, has_header, annotations=set(annotations))
+
+
+def _column(array: np.ndarray) -> np.ndarray:
+    return array if array.dtype.kind in "iuf" else text_column(array.astype(str).tolist())

@@ -1,0 +1,145 @@
+"""Tables as people lay them out, in delimited text or a workbook: where the header is, and whether there is one."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.io.limits import check_table
+from pipelines.io.listings import Row, column_key, read_delimited, without_empty_tail
+from pipelines.io.numerals import is_number, shown_mark, undecorated
+from pipelines.io.sheets.numbers import MISSING
+from pipelines.io.sheets.sheet import Sheet, as_text
+from pipelines.io.sizes import check_archive
+from pipelines.io.text import read_table_text
+
+LABEL_COLUMNS = ("label", "class", "target")
+_KNOWN = (*LABEL_COLUMNS, "id")
+_ROWS_TO_JUDGE = 200
+_TITLE_ROWS = 8
+_UNIT = re.compile(
+    r"[\[(][^\d].*[\])]|[$€£¥%]|°[CF]?|EUR|USD|([kcmµnM]?(m|g|s|l|L|Hz|Pa|V|W)|h|min|rad|deg)([/^²³].*)?"
+)
+
+
+def read_delimited_sheet(path: Path) -> Sheet:
+    text = read_table_text(path)
+    if text.count("\0") > len(text) / 20:
+        raise InputError(f"{path} is not text, so it cannot be read as a table.")
+    rows, delimiter = read_delimited(path, text, _KNOWN)
+    if rows and max(len(row.cells) for row in rows) == 1:  # as numpy's savetxt and R's write.table leave it
+        rows, delimiter = read_delimited(path, text, _KNOWN, " ")
+    sheet = sheet_of_rows(str(path), rows)
+    some = _some_cells(rows)
+    if _has_decimal_commas(some) or (delimiter != "," and any("," in cell and is_number(cell) for cell in some)):
+        sheet.decimal = ","
+    return sheet
+
+
+def read_workbook(path: Path) -> Sheet:
+    """The first worksheet with a label column, else the largest."""
+    from python_calamine import CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            check_archive(file, path)
+            book = CalamineWorkbook.from_filelike(file)
+            pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+    except (OSError, InputError):
+        raise
+    except Exception as error:  # the library has no one error for a damaged file
+        raise InputError(f"{path} is damaged, locked by a password, or not a workbook ({error}).") from None
+
+    def promise(name: str) -> tuple[bool, int]:
+        heads = {column_key(str(cell)) for cells in pages[name][:20] for cell in cells}
+        return bool(heads.intersection(LABEL_COLUMNS)), sum(map(len, pages[name]))
+
+    name = max(pages, key=promise)
+    rows = [
+        Row(line, list(map(as_text, cells)))
+        for line, cells in enumerate(pages[name], start=1)
+        if cells.count("") < len(cells)
+    ]
+    sheet = sheet_of_rows(f"{path}{f' (sheet {name})' * (len(pages) > 1)}", [row for row in rows if any(row.cells)])
+    # Where the workbook holds true fractions, their point must not be taken for a thousands separator.
+    if _has_decimal_commas(_some_cells(rows)) and not any(
+        isinstance(cell, float) and not cell.is_integer() for cells in pages[name] for cell in cells
+    ):
+        sheet.decimal = ","
+    return sheet
+
+
+def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
+    """Titles and comments above the table are passed over. A row of another length is refused."""
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    filled = [sum(map(bool, row.cells)) for row in rows[:_ROWS_TO_JUDGE]]
+    usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]
+    named = (p for p, row in enumerate(rows[:_TITLE_ROWS]) if filled[p] >= max(usual / 2, 2) and _names_a_label(row))
+    wide = (p for p, count in enumerate(filled) if count >= max(min(usual, 2), 0.7 * usual - 1))
+    full = (p for p in wide if len(rows[p].cells) >= usual - 1 and not _is_comment(rows[p], usual))
+    start = next(full, 0)
+    start = start if len(rows[start].cells) >= usual and filled[start] >= usual - 1 else next(named, start)
+    first, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, usual)]
+    head = [cell.strip() for cell in first.cells]
+    has_header = _is_header(head, body[:_ROWS_TO_JUDGE])
+    body = [row for row in body if row.cells != first.cells] if has_header else [first, *body]
+    if has_header and body and all(len(without_empty_tail(row.cells[:])) == len(head) + 1 for row in body[:20]):
+        head = ["", *head]  # R leaves the row names' column out of the header
+    if has_header and len(body) > 1 and _gives_units(body[0], body[1]):
+        body = body[1:]
+    check_table(len(body), len(head), source)
+    width = len(without_empty_tail(head[:])) if has_header else len(head)
+    for row in body:
+        if len(row.cells) < width or any(map(str.strip, row.cells[len(head) :])):
+            raise InputError(
+                f"{source}, row {row.line}: it has {len(row.cells)} cells, but the "
+                f"{'header' if has_header else 'first row'} has {width}."
+            )
+    cells = np.full((len(body), len(head)), "", dtype=object)
+    for place, row in enumerate(body):
+        cells[place, : len(row.cells)] = [cell.strip() for cell in row.cells[: len(head)]]
+    kept = [c for c, name in enumerate(head) if (has_header and name) or any(cells[:, c])]
+    head[0] = head[0].removeprefix("#").strip() or head[0]
+    names = [head[c] or f"unnamed {c}" for c in kept] if has_header else list(map(str, range(len(kept))))
+    return Sheet(source, names, [cells[:, c] for c in kept], [row.line for row in body], has_header)
+
+
+def _some_cells(rows: Sequence[Row]) -> list[str]:
+    return [cell for row in rows[:_ROWS_TO_JUDGE] for cell in row.cells[:_ROWS_TO_JUDGE]]
+
+
+def _has_decimal_commas(cells: Sequence[str]) -> bool:
+    return shown_mark(undecorated(cell) for cell in cells if "," in cell or "." in cell) == ","
+
+
+def _gives_units(row: Row, below: Row) -> bool:
+    """Nothing but units and gaps, and a unit above a number."""
+    filled = [column for column in range(len(row.cells)) if row.text(column).lower() not in MISSING]
+    return all(_UNIT.fullmatch(row.text(c)) for c in filled) and any(is_number(below.text(c)) for c in filled)
+
+
+def _is_comment(row: Row, usual: int) -> bool:
+    return row.cells[0].startswith("#") and 2 * sum(map(bool, row.cells)) <= usual
+
+
+def _names_a_label(row: Row) -> bool:
+    """A row that begins so and repeats itself holds the labels of a table that lies on its side."""
+    cells = list(filter(None, row.cells))
+    return len(set(cells)) == len(cells) and any(column_key(cell) in LABEL_COLUMNS for cell in cells)
+
+
+def _is_header(head: Sequence[str], body: Sequence[Row]) -> bool:
+    """Data, unless it has a word above a column of numbers, or counts its columns as pandas does."""
+    numbers = [cell for cell in head if is_number(cell)]
+    if not numbers or any(column_key(cell) in _KNOWN for cell in head):
+        return True
+    if len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))):
+        return True
+    return any(
+        name.lower() not in MISSING and not is_number(name) and all(is_number(row.text(c)) for row in body[:20])
+        for c, name in enumerate(head[:_ROWS_TO_JUDGE])
+    )

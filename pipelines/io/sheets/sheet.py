@@ -1,0 +1,77 @@
+"""Cells under named columns, whatever file they came from."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.io.limits import check_table
+from pipelines.io.listings import column_key
+from pipelines.io.text import composed
+
+
+@dataclass
+class Sheet:
+    source: str  # for messages
+    names: list[str]
+    columns: list[np.ndarray]  # each of numbers, or of str objects
+    lines: Sequence[int]  # where each row is in the file, from 1
+    has_header: bool = True
+    decimal: str = ""  # the mark that the file's delimiter suggests
+    annotations: set[str] = field(default_factory=set)  # columns that describe the rows, and are never features
+    row_word: str = "row"  # "column" where the file is transposed
+
+    def __post_init__(self) -> None:
+        if not len(self.lines):
+            raise InputError(f"{self.source} has no rows of data.")
+        check_table(len(self.lines), len(self.names), self.source)
+        seen: Counter[str] = Counter()
+        for place, name in enumerate(self.names):
+            seen[name] += 1
+            self.names[place] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
+        backwards = list(enumerate(self.names))[::-1]
+        return {name: place for place, name in backwards}, {column_key(name): place for place, name in backwards}
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """The first of `names` that is present: as written, else whatever its letter case and spacing."""
+        exact, loose = self._places
+        found = (exact.get(name, loose.get(column_key(name) or "?")) for name in names)
+        return next((place for place in found if place is not None), None)
+
+    def require(self, name: str, flag: str) -> int:
+        if name.lower() in ("last", "-1") and name not in self.names:
+            return len(self.names) - 1
+        if (place := self.find([name])) is None:
+            raise InputError(f"{self.source} has no column {name!r}, which {flag} names. {self.describe_columns()}")
+        return place
+
+    def describe_columns(self) -> str:
+        if not self.has_header:
+            return f"It has no header, so its columns are numbered from 0 to {len(self.names) - 1}."
+        names = [name for name in self.names if name in self.annotations] or self.names
+        kind = "annotations" if self.annotations else "columns"
+        return f"Its {kind} are: {', '.join(name[:40] for name in names[:40])}{', ...' * (len(names) > 40)}."
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.row_word} {self.lines[row]}"
+
+    def texts(self, column: int | None) -> list[str]:
+        return [""] * len(self.lines) if column is None else list(map(as_text, self.columns[column].tolist()))
+
+
+def as_text(cell: Any) -> str:
+    """A cell as its owner would write it: 7, not 7.0."""
+    if isinstance(cell, float):
+        return "" if cell != cell else str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell)
+    return "" if cell is None else composed(str(cell).strip())
+
+
+def text_column(cells: Iterable[Any]) -> np.ndarray:
+    return np.array(list(map(as_text, cells)), dtype=object)

@@ -1,0 +1,108 @@
+"""Finding the user's files, and remembering what was looked at, so that any change to it is noticed."""
+
+import errno
+import os
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from pipelines._errors import InputError
+from pipelines.io.keys import content_key, file_digest
+from pipelines.io.limits import changed_limits
+from pipelines.io.text import suffix_of
+
+_CLUTTER = frozenset(
+    {
+        "__macosx",
+        "@eadir",
+        "$recycle.bin",
+        "system volume information",
+        "thumbs.db",
+        "ehthumbs.db",
+        "desktop.ini",
+        "icon\r",
+    }
+)
+_TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
+
+
+class Sources:
+    """Readers list folders and hash files through this. `state` is JSON data for a later `unchanged`."""
+
+    def __init__(self, earlier: dict[str, Any] | None = None) -> None:
+        self._earlier_files = earlier["files"] if earlier else {}
+        self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits()}
+
+    def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
+        """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
+        files = sorted(path for path in _walk(folder, set()) if not suffixes or suffix_of(path) in suffixes)
+        self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
+        return files
+
+    def digest(self, path: Path) -> str | None:
+        """A hash of the content, or None if it cannot be read. An untouched file is not read again."""
+        try:
+            status = path.stat()
+            signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            known, digest = self._earlier_files.get(str(path), (None, None))
+            if signature != known:
+                digest = file_digest(path) if path.is_file() else None
+            # A file written a moment ago could change again without its times changing.
+            settled = time.time_ns() - status.st_ctime_ns > _TIMESTAMP_GRAIN_NS
+        except (OSError, ValueError):
+            signature, digest, settled = [], None, False
+        self.state["files"][str(path)] = [signature if settled else None, digest]
+        return digest
+
+    def use(self, path: Path) -> Path:
+        """Note that a file is about to be read."""
+        if self.digest(path) is None:
+            raise InputError(f"{path} cannot be read." if path.exists() else f"{path} does not exist.")
+        return path
+
+
+def is_own_output(path: Path) -> bool:
+    """Whether a run or Predict wrote the file, as they may have into a folder of data."""
+    if path.name in ("report.html", "metrics.json", "model.json") or path.suffix == ".safetensors":
+        return True
+    if path.suffix.lower() != ".csv" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(26) == b"item,rank,prediction,score"
+
+
+def unchanged(state: dict[str, Any]) -> bool:
+    """Whether every folder and file that a reader looked at is as it was."""
+    again = Sources(state)
+    if state.get("limits") != again.state["limits"]:
+        return False
+    for folder, suffixes, _ in state["folders"]:
+        again.files_in(Path(folder), suffixes)
+    return again.state["folders"] == state["folders"] and all(
+        again.digest(Path(path)) == digest for path, (_, digest) in state["files"].items()
+    )
+
+
+def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in visited:  # a second way to one folder
+        return
+    visited.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None
+    for entry in entries:
+        path = folder / entry.name
+        is_clutter = entry.name.startswith((".", "~$")) or entry.name.lower() in _CLUTTER
+        if not (is_clutter or (entry.is_symlink() and _loops(path))):
+            yield from _walk(path, visited) if path.is_dir() else (path,)
+
+
+def _loops(link: Path) -> bool:
+    """A link to a folder above would bring in everything that lies beside the data."""
+    try:
+        return any(map(link.samefile, (link.parent, *link.parent.resolve().parents)))
+    except OSError as error:
+        return error.errno == errno.ELOOP

@@ -1,0 +1,119 @@
+"""Sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipelines._errors import InputError
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import Dataset, Item, file_item
+from pipelines.datasets.labels import clean_label, label_key, settle_classes
+from pipelines.datasets.listed import RecordFlags, find_media_list, located
+from pipelines.io.listings import column_key
+from pipelines.io.locator import Locator
+from pipelines.io.sources import Sources
+from pipelines.media.audio.decoding import AUDIO_SUFFIXES
+
+_FILE_COLUMNS = ("path", "file", "filename", "audio", "clip", "item")
+_FIELDS = ("artist", "album", "genre", "title")
+# What rippers and recorders call any track.
+_NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unknown( title)?|intro|outro|)[\W\d_]*")
+
+
+@dataclass(frozen=True)
+class TrackReader(RecordFlags):
+    """An item's content holds its fields, and under "key" what all clips of its track share."""
+
+    @property
+    def field(self) -> str:
+        return column_key(self.label_column or "artist")
+
+    def read(self, data: Path, sources: Sources) -> Dataset:
+        items = self.tracks(data, sources)
+        if not any(item.label for item in items):
+            known = ", ".join(sorted({name for item in items for name in item.content} - {"key"})) or "nothing"
+            raise InputError(
+                f"{data}: no file has a known {self.field}. Give it in the files' tags, in a CSV with the columns path "
+                f"and {self.field}, or by artist/album folders. --label-column can name: {known}."
+            )
+        dataset = settle_classes(Dataset(items, about={"label": self.field}), data, self.field)
+        if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
+            raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
+        by = self.group_column or ("artist" if self.field == "genre" else "")
+        for item in dataset.items:
+            item.group = item.content.get(column_key(by), "")
+        structure.assign_groups(dataset, by, chosen=True, pattern=self.group_pattern if self.group_column else "")
+        if self.group_pattern and not self.group_column:
+            structure.assign_groups(dataset, "", chosen=False, pattern=self.group_pattern)
+        if self.field == "genre" and (unknown := sum("artist" not in item.content for item in dataset.items)):
+            dataset.notes.append(f"{unknown:,} files have no artist, so one artist's may lie on both sides of a split.")
+        _keep_tracks_whole(dataset, by_artist=self.field == "genre")
+        return dataset
+
+    def tracks(self, data: Path, sources: Sources) -> list[Item]:
+        root = data if data.is_dir() else data.parent
+        if data.suffix.lower() in AUDIO_SUFFIXES and root != data:
+            return [self._described(file_item(data, root, sources), {})]
+        files, items = sources.files_in(root, AUDIO_SUFFIXES), {}
+        locator = Locator(root, files)
+        for listing in find_media_list(data, _FILE_COLUMNS, _FIELDS, sources):
+            plain = replace(self, group_column="").listed_items(listing, (), None)
+            for item, row in zip(plain, listing.rows, strict=True):
+                item = located(item, row.text(listing.find(_FILE_COLUMNS)), locator, root, sources)
+                fields = {column_key(name): row.text(c) for c, name in enumerate(listing.columns or ())}
+                items[item.id] = self._described(
+                    item, {"artist": "" if self.label_column else fields.get("label", "")} | fields
+                )
+        for path in files if root == data else ():
+            if (item := file_item(path, root, sources)).id not in items:
+                items[item.id] = self._described(item, {})
+        if not items:
+            raise InputError(f"{data} has no audio (wav, flac, ogg, mp3 or m4a), and is no list with a column path.")
+        return list(items.values())
+
+    def _described(self, item: Item, listed: dict[str, str]) -> Item:
+        folders = item.id.split("/")[:-1]
+        named = ["genre", "artist", "album"] if self.field == "genre" else ["artist", "album"]
+        named = named[-len(folders) :] if (self.field, len(folders)) == ("album", 1) else named
+        fields = dict(zip(named, folders[-len(named) :], strict=False))
+        told: dict[str, str] = {}
+        for source in (_tags(Path(item.path)) if item.digest else {}, listed):
+            told |= {name: text for name, value in source.items() if (text := clean_label(value))}
+        number, fields = told.pop("track number", ""), fields | told
+        if "track" in fields:
+            key = [fields.get(name, "") for name in ("artist", "album", "track")]
+        elif song := _song(fields):  # not the folder's album, which a query by itself would lack
+            key = [song, *filter(None, (told.get("album"), number))]
+        else:
+            key = [item.digest or item.id]
+        return replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+
+
+def _song(fields: dict[str, str]) -> str:
+    """What the releases of one song share, if its title is its own."""
+    title = label_key(fields.get("title", ""))
+    return "" if _NO_TITLE.fullmatch(title) else f"{label_key(fields.get('artist', ''))}|{title}"
+
+
+def _tags(path: Path) -> dict[str, str]:
+    from tinytag import TinyTag
+
+    try:
+        tags = TinyTag.get(path, duration=False)
+    except Exception:  # the parsers raise nearly anything on damaged bytes; decoding will say what is wrong
+        return {}
+    return {name: getattr(tags, name) or "" for name in _FIELDS} | {"track number": str(tags.track or "")}
+
+
+def _keep_tracks_whole(dataset: Dataset, *, by_artist: bool) -> None:
+    from mlcore.evaluation import merge_groups
+
+    keys = [item.content["key"] for item in dataset.items]
+    artists = [label_key(item.content.get("artist", "")) * by_artist for item in dataset.items]
+    given = [item.group for item in dataset.items]
+    songs = [_song(item.content) * ("track" not in item.content) for item in dataset.items]  # may be one recording
+    others = ([name or key for name, key in zip(names, keys, strict=True)] for names in (artists, given, songs))
+    for item, group in zip(dataset.items, merge_groups(keys, *others), strict=True):
+        item.group = str(group)
+    dataset.grouped_by = " or ".join(filter(None, ("a track", dataset.grouped_by)))
+    dataset.counts["tracks"] = len(set(keys))

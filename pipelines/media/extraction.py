@@ -1,0 +1,161 @@
+"""Extraction of features file by file, each cached under its content."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from pipelines._errors import UnreadableItem
+from pipelines.datasets.dataset import Item
+from pipelines.io.keys import content_key
+from pipelines.io.records import Record, as_array, find_record, write_record
+
+Recipe: TypeAlias = dict[str, Any]  # JSON data that settles what an extractor computes
+Track: TypeAlias = Callable[[Sequence[Any], str], Iterable[Any]]  # shows progress over a sequence
+_BATCH = 16
+
+
+@dataclass
+class Features:
+    """A vector for each item that has one, and a reason for each that has none."""
+
+    rows: list[int]  # the places of the former among the items
+    vectors: Any  # dense, or sparse counts
+    blocks: list[int]  # the widths of the descriptors that lie side by side in a vector
+    failures: dict[int, str]
+    names: list[str] = field(default_factory=list)  # of the columns, where they have any
+    notes: dict[int, str] = field(default_factory=dict)
+    # For recordings, which have several vectors an item: each one's place in `rows`, its start and its end.
+    windows: np.ndarray | None = None
+
+
+class Prepared(NamedTuple):
+    input: Any  # for `describe`
+    preview: bytes  # for reports
+    note: str = ""
+    spans: np.ndarray | None = None  # in seconds, where each block has a row for each window of a recording
+
+
+class Extractor(ABC):
+    """Describes a file by blocks of numbers. It learns nothing, so its results serve every split."""
+
+    @abstractmethod
+    def prepare(self, path: Path) -> Prepared:
+        """Decode one file, on any thread."""
+
+    def describe(self, prepared: Sequence[Any]) -> Sequence[Sequence[np.ndarray]]:
+        """Return the blocks of each of a batch of files, unless `prepare` has made them already."""
+        return prepared
+
+    def working(self) -> AbstractContextManager[object]:
+        """A context around all the extraction."""
+        return nullcontext()
+
+
+def available_threads() -> int:
+    """The number of threads that BLAS has, which the workflow and the user's environment both limit."""
+    return min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+
+
+@dataclass(frozen=True)
+class FeatureStore:
+    """The cached results of one recipe. The extractor is built only if something is missing."""
+
+    cache: Path
+    recipe: Recipe
+    build: Callable[[Recipe], Extractor]
+
+    def features(self, items: Sequence[Item], track: Track) -> Features:
+        records = self.fill(items, track)
+        failures = {
+            row: records[item.digest].data["failure"] if item.digest else "the file is missing or cannot be read"
+            for row, item in enumerate(items)
+            if not item.digest or "failure" in records[item.digest].data
+        }
+        rows = [row for row in range(len(items)) if row not in failures]
+        good = [records[str(items[row].digest)] for row in rows]
+        if good and "spans" in good[0].arrays:
+            return _windowed(dict(zip(rows, good, strict=True)), items, failures)
+        vectors = np.array([record.arrays["vector"] for record in good], dtype=np.float32)
+        notes = {row: record.data["note"] for row, record in zip(rows, good, strict=True) if record.data["note"]}
+        return Features(rows, vectors, good[0].data["blocks"] if good else [], failures, notes=notes)
+
+    def fill(self, items: Sequence[Item], track: Track) -> dict[str, Record]:
+        """Extract what the cache lacks. Each file is stored as it is done, so a killed run loses one batch."""
+        paths = {item.digest: Path(item.path) for item in items if item.digest}
+        records = {digest: found for digest in paths if (found := find_record(self._place(digest)))}
+        missing = [digest for digest in paths if digest not in records]
+        if missing:
+            extracted = self._extract([paths[digest] for digest in missing])
+            for digest, record in zip(track(missing, "Describing files"), extracted, strict=True):
+                if not record.data.get("may_pass"):
+                    write_record(self._place(digest), *record)
+                records[digest] = record
+        return records
+
+    def preview(self, item: Item) -> bytes:
+        """The preview stored with the item's features, if any."""
+        record = find_record(self._place(item.digest)) if item.digest else None
+        return record.arrays["preview"].tobytes() if record and "preview" in record.arrays else b""
+
+    def _place(self, digest: str) -> Path:
+        # Where the backbone lies does not change what it computes; its revision does.
+        recipe = {name: value for name, value in self.recipe.items() if name != "backbone"}
+        return self.cache / "items" / content_key(recipe) / digest[:2] / f"{digest}.safetensors"
+
+    def _extract(self, paths: Sequence[Path]) -> Iterator[Record]:
+        extractor = self.build(self.recipe)
+
+        def prepare(path: Path) -> Prepared | UnreadableItem:
+            try:
+                return extractor.prepare(path)
+            except UnreadableItem as reason:
+                return reason
+
+        with extractor.working(), ThreadPoolExecutor(available_threads()) as pool:
+            for start in range(0, len(paths), _BATCH):
+                batch = list(pool.map(prepare, paths[start : start + _BATCH]))
+                inputs = [result[0] for result in batch if isinstance(result, tuple)]
+                described = iter(extractor.describe(inputs) if inputs else ())
+                for result in batch:
+                    yield (_success(next(described), result) if isinstance(result, tuple) else _failure(result))
+
+
+def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:
+    vector = np.concatenate(blocks, axis=-1).astype(np.float32)
+    if not np.isfinite(vector).all():
+        return Record({"failure": "its features are not finite numbers"}, {})
+    arrays = {"vector": vector, "preview": as_array(prepared.preview)}
+    spans = {} if prepared.spans is None else {"spans": prepared.spans}
+    return Record({"blocks": [block.shape[-1] for block in blocks], "note": prepared.note}, arrays | spans)
+
+
+def _windowed(records: dict[int, Record], items: Sequence[Item], failures: dict[int, str]) -> Features:
+    """An item whose content is a start and an end gets the windows that lie mostly within them."""
+    rows: list[int] = []
+    vectors, windows = [], []
+    for row, record in records.items():
+        spans, (start, end) = record.arrays["spans"], items[row].content or (0, np.inf)
+        inside = (np.minimum(spans[:, 1], end) - np.maximum(spans[:, 0], start)) / (spans[:, 1] - spans[:, 0])
+        if not (kept := inside >= np.clip(inside.max(), 0.5, 0.9)).any():
+            failures[row] = "it is shorter than half a window, or lies beyond the recording's end"
+            continue
+        vectors.append(record.arrays["vector"][kept])
+        windows.append(np.column_stack([np.full(kept.sum(), len(rows)), spans[kept]]))
+        rows.append(row)
+    if not rows:
+        return Features([], None, [], failures)
+    return Features(rows, np.vstack(vectors), record.data["blocks"], failures, windows=np.vstack(windows))
+
+
+def _failure(reason: UnreadableItem) -> Record:
+    # Damage lasts as long as the content does; a failing disk or a lack of memory may not.
+    cause = reason.__cause__
+    may_pass = isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno is not None)
+    return Record({"failure": str(reason), "may_pass": may_pass}, {})

@@ -1,0 +1,76 @@
+"""A face as dense SIFT, LBP and HOG descriptors, or as a backbone sees it."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.media.faces.finder import read_face
+from pipelines.media.images.classic import pattern_codes
+from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders
+from pipelines.media.images.recipes import build_backbone
+
+_SIDE = 64
+_SIFT_GRIDS = ((3.0, 7), (5.0, 4))  # a keypoint's size, whose patch is six times as wide, and how many across
+_LBP_CELLS = 6
+_VIEWS = np.array([(0, 0, 1, 1), (0.07, 0.07, 0.93, 0.93), (0.05, 0, 0.95, 0.9), (0.05, 0.1, 0.95, 1)])
+_PIXELS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "bytes": (0.0, 1 / 255)}
+
+
+class FaceExtractor(Extractor):
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._backbone = recipe, build_backbone(recipe) if "backbone" in recipe else None
+        if self._backbone and recipe["pixels"] in _PIXELS:
+            self._backbone.mean, self._backbone.deviation = np.array(_PIXELS[recipe["pixels"]])
+
+    def working(self) -> AbstractContextManager[object]:
+        return quiet_decoders()
+
+    def prepare(self, path: Path) -> Prepared:
+        face, note = read_face(path, self._recipe["faces"], self._recipe["framing"])
+        described = self._backbone.planes(face) if self._backbone else describe_face(face)
+        return Prepared(described, encode_thumbnail(face, side=96), note)
+
+    def describe(self, prepared: Sequence[Any]) -> Sequence[Sequence[np.ndarray]]:
+        return self._backbone.describe(prepared) if self._backbone else prepared
+
+
+def describe_face(face: Image.Image) -> list[np.ndarray]:
+    """Averaged over a few framings and their mirror images, so that the cut, the pose and the light matter less."""
+    whole = face.convert("L")
+    greys = [
+        np.asarray(whole.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, tuple(box * np.tile(whole.size, 2))))
+        for box in _VIEWS
+    ]
+    views = [*greys, *(np.ascontiguousarray(grey[:, ::-1]) for grey in greys)]
+    return [np.mean(list(map(descriptor, views)), axis=0) for descriptor in (_dense_sift, _local_patterns, _gradients)]
+
+
+def _dense_sift(grey: np.ndarray) -> np.ndarray:
+    """RootSIFT. Of a face and its mirror image, the left half says all."""
+    points = [
+        cv2.KeyPoint(x, y, size, 0)
+        for size, count in _SIFT_GRIDS
+        for places in [np.linspace(2.5 * size, _SIDE - 1 - 2.5 * size, count).tolist()]
+        for y in places
+        for x in places[: (count + 1) // 2]
+    ]
+    histograms = cv2.SIFT_create(sigma=1.0).compute(grey, points)[1]
+    return np.sqrt(histograms / (histograms.sum(axis=1, keepdims=True) + 1e-9)).ravel()
+
+
+def _local_patterns(grey: np.ndarray) -> np.ndarray:
+    codes = pattern_codes(cv2.GaussianBlur(grey, (3, 3), 0.7), radius=2)
+    cell = np.arange(len(codes)) * _LBP_CELLS // len(codes)
+    counts = np.bincount(((cell[:, None] + _LBP_CELLS * cell) * 59 + codes).ravel(), minlength=59 * _LBP_CELLS**2)
+    return np.sqrt(counts[: len(counts) // 2] / 100)
+
+
+def _gradients(grey: np.ndarray) -> np.ndarray:
+    blocks = cv2.HOGDescriptor((_SIDE, _SIDE), (16, 16), (8, 8), (8, 8), 9).compute(grey).reshape(7, -1)
+    return np.sqrt(blocks[:4].ravel())

@@ -1,0 +1,107 @@
+"""Pretrained networks as image descriptors: transformers models through torch, or ONNX files."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pipelines._errors import InputError
+from pipelines.media.extraction import Extractor, Prepared, available_threads
+from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.images.weights import Weights
+
+_DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
+
+
+class Backbone(Extractor):
+    """Resizes the whole picture, without cropping, and pools the network's last layer."""
+
+    size = (224, 224)
+    mean = np.array([0.485, 0.456, 0.406])
+    deviation = np.array([0.229, 0.224, 0.225])
+
+    def __init__(self, weights: Weights) -> None:
+        try:
+            self._load(weights.path)
+            self.describe([np.zeros((3, *self.size[::-1]), dtype=np.float32)])
+        except InputError:
+            raise
+        except Exception as error:  # each runtime has error types of its own
+            cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+            raise InputError(f"The backbone {weights.name} cannot describe images: {cause}") from error
+
+    @abstractmethod
+    def _load(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def _run(self, pixels: np.ndarray) -> np.ndarray: ...
+
+    def working(self) -> AbstractContextManager[object]:
+        return quiet_decoders()
+
+    def prepare(self, path: Path) -> Prepared:
+        picture = read_image(path)
+        return Prepared(self.planes(picture), encode_thumbnail(picture))
+
+    def planes(self, picture: Image.Image) -> np.ndarray:
+        pixels = np.asarray(picture.resize(self.size, Image.Resampling.BICUBIC)) / 255
+        return ((pixels - self.mean) / self.deviation).transpose(2, 0, 1).astype(np.float32)
+
+    def describe(self, prepared: Sequence[Any]) -> list[list[np.ndarray]]:
+        outputs = self._run(np.stack(prepared))
+        if outputs.ndim == 3:  # a transformer: its class token, and the mean of its patches
+            return [[tokens[0], tokens[1:].mean(axis=0)] for tokens in outputs]
+        return [[maps.reshape(len(maps), -1).mean(axis=1)] for maps in outputs]
+
+
+class TorchBackbone(Backbone):
+    def _load(self, path: Path) -> None:
+        import torch
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        torch.set_num_threads(available_threads())
+        network = transformers.AutoModel.from_pretrained(
+            path, use_safetensors=True, trust_remote_code=False, local_files_only=True
+        )
+        self._network = getattr(network, "vision_model", network).float().eval()
+        config = self._network.config
+        side = _DINO_SIDE if config.model_type.startswith("dinov2") else getattr(config, "image_size", 224)
+        self.size = (side, side)
+        if (preprocessing := path / "preprocessor_config.json").is_file():
+            settings = json.loads(preprocessing.read_bytes())
+            self.mean = np.array(settings.get("image_mean", self.mean))
+            self.deviation = np.array(settings.get("image_std", self.deviation))
+
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
+        import torch
+
+        with torch.inference_mode():
+            return self._network(pixel_values=torch.from_numpy(pixels)).last_hidden_state.numpy()
+
+
+class OnnxBackbone(Backbone):
+    def _load(self, path: Path) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise InputError(f'The backbone {path} needs the onnx extra: pip install ".[onnx]".') from None
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = available_threads(), 4
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0]
+        self._channels_last = self._input.shape[-1] == 3
+        height, width = self._input.shape[1:3] if self._channels_last else self._input.shape[2:]
+        if isinstance(height, int) and isinstance(width, int):
+            self.size = (width, height)
+
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
+        batch = pixels.transpose(0, 2, 3, 1) if self._channels_last else pixels
+        # One at a time, since many exports fix the batch size at 1.
+        return np.concatenate([self._session.run(None, {self._input.name: one[None]})[0] for one in batch])

@@ -1,0 +1,100 @@
+"""Decode an image file to the upright RGB picture that a viewer would show."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from pipelines._errors import UnreadableItem
+from pipelines.io.limits import PIXELS, OverLimit
+
+_DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_READABLE = frozenset(
+    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
+)
+_UNSUPPORTED = frozenset([".heic", ".heif", ".avif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
+# Photos in a format we cannot decode are listed too, so that they are named and not passed over.
+IMAGE_SUFFIXES = _READABLE | _UNSUPPORTED
+_BRANDS = {b"heic": "HEIC", b"heix": "HEIC", b"mif1": "HEIC", b"msf1": "HEIC", b"avif": "AVIF", b"avis": "AVIF"}
+
+
+@contextmanager
+def quiet_decoders() -> Iterator[None]:
+    """Silence Pillow's remarks on odd metadata and large pictures. Enter it before starting threads."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        yield
+
+
+def open_image(path: Path) -> ImageFile.ImageFile:
+    """Read the header alone. Only raster decoders are tried, whatever the file claims to be."""
+    if Image.MAX_IMAGE_PIXELS and PIXELS.value > 2 * Image.MAX_IMAGE_PIXELS:  # Pillow refuses past twice its own
+        Image.MAX_IMAGE_PIXELS = int(min(PIXELS.value, 2**62) / 2) + 1
+    try:
+        image = Image.open(path, formats=_DECODERS)
+    except Image.DecompressionBombError:
+        raise PIXELS.refusal("the image") from None
+    if image.width * image.height > PIXELS.value:
+        image.close()
+        raise PIXELS.refusal("the image")
+    return image
+
+
+def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
+    """Return the picture in RGB, upright, on white, and no larger than `longest_side`."""
+    try:
+        with open_image(path) as stored:
+            stored.draft(None, (2 * longest_side, 2 * longest_side))
+            ImageOps.exif_transpose(stored, in_place=True)
+            picture = _on_white(_to_eight_bits(stored))
+    except OverLimit as error:
+        raise error.for_item() from MemoryError()
+    except Exception as error:  # decoders raise nearly anything on damaged bytes
+        raise UnreadableItem(explain_failure(path, error)) from error
+    picture.thumbnail((longest_side, longest_side), Image.Resampling.BICUBIC)
+    return picture
+
+
+def encode_thumbnail(picture: Image.Image, *, side: int = 112) -> bytes:
+    """Return a small JPEG of the picture, for reports."""
+    small = picture.copy()
+    small.thumbnail((side, side))
+    encoded = io.BytesIO()
+    small.save(encoded, "JPEG", quality=75, comment=b"")
+    return encoded.getvalue()
+
+
+def _to_eight_bits(picture: Image.Image) -> Image.Image:
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    # Pillow's own conversion clips deep images to white instead of scaling them.
+    values = np.nan_to_num(np.asarray(picture, dtype=np.float32))
+    white = 65535.0 if picture.mode.startswith("I") else 1.0
+    return Image.fromarray((values * (255 / max(white, values.max()))).round().clip(0).astype(np.uint8))
+
+
+def _on_white(picture: Image.Image) -> Image.Image:
+    if not picture.has_transparency_data:
+        return picture.convert("RGB")
+    white = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+
+
+def explain_failure(path: Path, error: Exception) -> str:
+    if isinstance(error, OverLimit):
+        return str(error.for_item())
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    if not isinstance(error, UnidentifiedImageError):
+        return f"the image is damaged ({error})"
+    if path.suffix.lower() in _UNSUPPORTED:
+        return f"{path.suffix[1:].upper()} is not supported: export it as JPEG"
+    with path.open("rb") as file:
+        start = file.read(12)
+    if start[4:8] == b"ftyp" and start[8:] in _BRANDS:  # phones' photos often arrive under the name .jpg
+        return f"it is {_BRANDS[start[8:]]}, which is not supported: export it as JPEG"
+    return "the file is empty" if not start else "the file is damaged, or is not an image"

@@ -1,0 +1,56 @@
+"""The choice among the ways of describing images."""
+
+import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from pipelines._errors import InputError
+from pipelines.media.extraction import Extractor, Recipe
+from pipelines.media.images.weights import find_weights
+
+if TYPE_CHECKING:
+    from pipelines.media.images.backbones import Backbone
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+# Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
+_CLASSIC: Recipe = {"medium": "image", "name": "classic", "version": 1}
+_PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}
+
+
+def choose_image_recipe(features: str, backbone: str) -> Recipe:
+    """Settle `--features` and `--backbone`. Only the default backbone, under `auto`, may be given up."""
+    if features not in ("auto", "classic", "pretrained"):
+        raise InputError(f"--features must be auto, classic or pretrained; got {features!r}.")
+    if features == "classic":
+        if backbone:
+            raise InputError("--backbone has no use with --features classic. Leave one of them out.")
+        return _CLASSIC
+    insist = features == "pretrained" or bool(backbone)
+    try:
+        if not insist and not (find_spec("torch") and find_spec("transformers")):
+            raise InputError("torch or transformers is not installed.")
+        weights = find_weights(backbone or DEFAULT_BACKBONE, insist=insist)
+    except InputError as error:
+        if insist:
+            raise
+        print(f"Using classic features. {error}", file=sys.stderr)
+        return _CLASSIC
+    return {**_PRETRAINED, "backbone": weights.name, "revision": weights.revision}
+
+
+def build_image_extractor(recipe: Recipe) -> Extractor:
+    """Build exactly what the recipe says, or fail: other features would not match a model's gallery."""
+    if recipe == _CLASSIC:
+        from pipelines.media.images.classic import ClassicImageExtractor
+
+        return ClassicImageExtractor()
+    if not _PRETRAINED.items() <= recipe.items():
+        raise InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")
+    return build_backbone(recipe)
+
+
+def build_backbone(recipe: Recipe) -> "Backbone":
+    from pipelines.media.images.backbones import OnnxBackbone, TorchBackbone
+
+    weights = find_weights(recipe["backbone"], revision=recipe["revision"])
+    return TorchBackbone(weights) if weights.path.is_dir() else OnnxBackbone(weights)

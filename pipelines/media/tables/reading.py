@@ -1,0 +1,218 @@
+"""From sheets to items with labels and a matrix of features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.labels import clean_label
+from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
+from pipelines.io.sheets.grids import LABEL_COLUMNS
+from pipelines.io.sheets.numbers import Numbers
+from pipelines.io.sheets.sheet import Sheet, text_column
+from pipelines.io.sources import Sources
+from pipelines.media.tables.columns import ID_COLUMNS, Columns, find_features, identifies
+
+_GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """The flags that say how to read a table. A row without a label gets None."""
+
+    label_column: str = ""
+    group_column: str = ""
+    group_pattern: str = ""
+    split: str = "folds"
+    id_column: str = ""
+    ignore_columns: Sequence[str] = ()
+    category_columns: Sequence[str] = ()
+    decimal: str = ""
+    labels: str = "classes"  # or "numbers", of which there may be several columns, or "none"
+    numbers_only: bool = False
+    needs_features: bool = True  # False when the user brings embeddings
+
+    def read(self, data: Path, sources: Sources) -> Dataset:
+        paths = choose_tables(data, table_files(data, sources))
+        return self.tabulate([open_sheet(path, sources) for path in paths])
+
+    def tabulate(self, sheets: Sequence[Sheet]) -> Dataset:
+        """Several sheets are a split, and their names say which side each is."""
+        sheet = sheets[0] if len(sheets) == 1 else _Stacked(sheets)
+        numbers, labelled = Numbers(sheet, self.decimal), self._label_columns(sheet)
+        grouping = (
+            sheet.require(self.group_column, "--group-column") if self.group_column else sheet.find(_GROUP_COLUMNS)
+        )
+        timing = sheet.find(structure.TIME_COLUMNS) if self.split == "time" else None
+        siding, naming = sheet.find(structure.SPLIT_COLUMNS), self._id_column(sheet, labelled)
+        items = self.items(sheet, numbers, labelled, naming)
+        cells = zip(*map(sheet.texts, (grouping, timing, siding)), strict=True)
+        for row, (item, (group, time, side)) in enumerate(zip(items, cells, strict=True)):
+            item.group, item.time = group, structure.parse_time(time, sheet.place(row)) if time else None
+            if self.split == "auto":
+                item.side = structure.parse_side(side, sheet.place(row))
+                item.side = item.side or (sheet.sides[row] if isinstance(sheet, _Stacked) else "")
+        dataset = Dataset(items, about={"labels": [sheet.names[column] for column in labelled]})
+        self._add_features(dataset, sheet, numbers, {*labelled, grouping, timing, siding}, naming)
+        dataset.about["id_column"] = "" if naming is None else sheet.names[naming]
+        grouped_by = "" if grouping is None else sheet.names[grouping]
+        structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
+        return dataset
+
+    def items(self, sheet: Sheet, numbers: Numbers, labelled: Sequence[int], naming: int | None) -> list[Item]:
+        items = [Item(name or str(row), numbered=not name) for row, name in enumerate(sheet.texts(naming))]
+        labels = list(map(clean_label, sheet.texts(labelled[0] if labelled else None)))
+        if self.labels == "numbers" and labelled:
+            targets = np.column_stack([_targets(sheet, numbers, column) for column in labelled])
+            labels = [None if np.isnan(row).any() else row.tolist() for row in targets]
+        for item, label in zip(items, labels, strict=True):
+            item.label = label
+        *above, last = sheet.texts(0)
+        if above and last not in above and re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", last.lower()):
+            items[-1].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[-1]})"
+        return items
+
+    def _label_columns(self, sheet: Sheet) -> list[int]:
+        if self.labels == "none":
+            return []
+        if self.label_column:
+            several = self.labels == "numbers" and sheet.find([self.label_column]) is None
+            names = self.label_column.split(",") if several else [self.label_column]
+            return [sheet.require(name.strip(), "--label-column") for name in names]
+        if (column := sheet.find(LABEL_COLUMNS[::-1] if self.labels == "numbers" else LABEL_COLUMNS)) is not None:
+            return [column]
+        parts = [c for c, name in enumerate(sheet.names) if name.startswith(("label ", "target "))]
+        if self.labels == "numbers" and parts and sheet.names[parts[0]] in sheet.annotations:  # an archive's matrix y
+            return parts
+        raise InputError(
+            f"{sheet.source} has no column named label, class or target. Name the one to learn from with "
+            f"--label-column. {sheet.describe_columns()}"
+        )
+
+    def _id_column(self, sheet: Sheet, labelled: Sequence[int]) -> int | None:
+        if self.id_column:
+            return sheet.require(self.id_column, "--id-column")
+        named = [sheet.find([name]) for name in ID_COLUMNS[:-1]]
+        others = (c for c in range(len(sheet.names)) if identifies(sheet, c) or (c == 0 and _is_text(sheet, c)))
+        for column in (*named, *sorted(others, key=lambda c: sheet.names[c] == "unnamed 0")):
+            if column is not None and column not in labelled and len(set(sheet.texts(column))) == len(sheet.lines):
+                return column
+        return None
+
+    def _add_features(
+        self, dataset: Dataset, sheet: Sheet, numbers: Numbers, taken: set[int | None], naming: int | None
+    ) -> None:
+        ignored, categories = (
+            {sheet.require(name, flag) for name in names}
+            for names, flag in (
+                (self.ignore_columns, "--ignore-columns"),
+                (self.category_columns, "--category-columns"),
+            )
+        )
+        free = [c for c, name in enumerate(sheet.names) if c not in taken | ignored and name not in sheet.annotations]
+        ids = {c for c in free if c == naming or (c not in categories and identifies(sheet, c))}
+        usable = [c for c in free if c not in ids and self.needs_features]
+        columns, dataset.values, left_out = find_features(
+            sheet, usable, numbers, categories, numbers_only=self.numbers_only
+        )
+        left_out = {"it is an id": [sheet.names[c] for c in sorted(ids)], **left_out}
+        remarks = [f"Not a feature, as {why}: {some(names)}." for why, names in left_out.items() if names]
+        if self.needs_features and not columns.names:
+            raise InputError(" ".join([f"{sheet.source} has no column to learn from.", *remarks]))
+        dataset.about["columns"] = asdict(columns)
+        labels = dataset.about["labels"]
+        dataset.notes += [
+            f"{Path(sheet.source).name} has {len(sheet.lines):,} {sheet.row_word}s of {len(columns.names):,} features"
+            + f", labelled by {some(labels)}" * bool(labels)
+            + ".",
+            *remarks,
+            *_encoding_notes(columns, dataset.values),
+        ]
+
+    def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
+        """Read new rows of a table that was read before. Columns are found by name, and others ignored."""
+        places = [sheet.find([name]) for name in columns.names]
+        if not sheet.has_header and None in places and len(sheet.names) == len(places):
+            places = list(range(len(places)))
+        if lacking := [name for name, place in zip(columns.names, places, strict=True) if place is None]:
+            raise InputError(
+                f"{sheet.source} lacks {len(lacking):,} of the {len(places):,} columns that the model needs: "
+                f"{some(lacking)}. {sheet.describe_columns()}"
+            )
+        numbers, labelled = Numbers(sheet, self.decimal), [sheet.require(name, "--label-column") for name in labels]
+        naming = sheet.find([self.id_column])
+        naming = (
+            replace(self, id_column="")._id_column(sheet, [p for p in places if p is not None])
+            if naming is None
+            else naming
+        )
+        items, values = self.items(sheet, numbers, labelled, naming), np.empty((len(sheet.lines), len(places)))
+        for feature, (name, place) in enumerate(zip(columns.names, places, strict=True)):
+            assert place is not None
+            if name in columns.levels:
+                values[:, feature], odd = columns.codes(name, sheet.texts(place)), list[int]()
+                for row in np.flatnonzero(values[:, feature] < 0).tolist():
+                    items[row].note = f"the model has not seen {name} {str(sheet.columns[place][row])!r}"
+            else:
+                values[:, feature], odd = numbers.read(place)
+            for row in odd:
+                cell = str(sheet.columns[place][row])
+                items[row].fault = f"{cell!r} in {name} is not a finite number ({sheet.row_word} {sheet.lines[row]})"
+        for item, gaps in zip(items, np.isnan(values).sum(axis=1), strict=True):
+            if gaps:
+                item.note = "; ".join(filter(None, (item.note, f"{gaps} missing value(s) filled in")))
+                item.fault = item.fault or "all its values are missing" * int(gaps == len(places))
+        return Dataset(items, values=values)
+
+
+class _Stacked(Sheet):
+    """The train and the test tables as one, with the first one's columns."""
+
+    def __init__(self, sheets: Sequence[Sheet]) -> None:
+        first, columns = sheets[0], []
+        for name in first.names:
+            parts = [sheet.columns[sheet.require(name, Path(first.source).name)] for sheet in sheets]
+            mixed = any(part.dtype == object for part in parts)
+            columns.append(np.concatenate([text_column(part.tolist()) if mixed else part for part in parts]))
+        self._origins = [(sheet, row) for sheet in sheets for row in range(len(sheet.lines))]
+        self.sides = [structure.side_in_name(Path(sheet.source).name) for sheet, _ in self._origins]
+        lines, source = [line for sheet in sheets for line in sheet.lines], str(Path(first.source).parent)
+        super().__init__(source, first.names, columns, lines, first.has_header, first.decimal, first.annotations)
+
+    def place(self, row: int) -> str:
+        sheet, own_row = self._origins[row]
+        return sheet.place(own_row)
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+
+
+def _is_text(sheet: Sheet, column: int) -> bool:
+    return 2 * len(Numbers(sheet, ".").read(column)[1]) > len(sheet.lines) and any(map(str.isalpha, sheet.texts(0)[0]))
+
+
+def _targets(sheet: Sheet, numbers: Numbers, column: int) -> np.ndarray:
+    values, odd = numbers.read(column)
+    if odd:
+        cell = str(sheet.columns[column][odd[0]])
+        raise InputError(f"{sheet.place(odd[0])}: the target {sheet.names[column]} must be a number; got {cell!r}.")
+    return values
+
+
+def _encoding_notes(columns: Columns, values: np.ndarray) -> list[str]:
+    gaps, notes = np.isnan(values).sum(axis=0), []
+    if columns.levels:
+        notes.append(f"Read as categories, with a 0/1 column for each common value: {some(list(columns.levels))}.")
+    if gaps.any():
+        notes.append(
+            f"{gaps.sum():,} missing values, in {some([columns.names[c] for c in np.flatnonzero(gaps)])}, are imputed "
+            "from the training rows: by the median, or for a category by its values' shares."
+        )
+    return notes

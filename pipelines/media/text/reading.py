@@ -1,0 +1,131 @@
+"""Documents: text files in folders by class, lists with a text column, or documents with queries and qrels."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipelines._errors import InputError
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import Dataset, Item, file_item
+from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.listed import RecordFlags, make_ids_distinct
+from pipelines.datasets.qrels import find_qrels, judge_queries
+from pipelines.io.keys import content_key
+from pipelines.io.limits import OverLimit
+from pipelines.io.listings import LISTING_SUFFIXES, read_listing
+from pipelines.io.sources import Sources, is_own_output
+from pipelines.io.text import read_text, suffix_of, visible
+
+_IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
+_TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
+_LABELS = ("label", "class", "target", "category", "topic")
+_LISTS = LISTING_SUFFIXES | {".json"}
+_NOT_PLAIN = frozenset({".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".zip", ".jpg", ".png", ".xlsx", ".pptx"})
+
+
+@dataclass(frozen=True)
+class DocumentReader(RecordFlags):
+    text_column: str = ""
+    qrels: str = ""
+    needs_text: bool = True  # False when the user brings embeddings
+
+    def read(self, data: Path, sources: Sources) -> Dataset:
+        if qrels := find_qrels(data, self.qrels, sources):
+            dataset = self._judged(data, sources.use(qrels), sources).without_faults()
+        else:
+            items = self.documents(data, sources, labelled=True)
+            make_ids_distinct(items, data)
+            dataset = settle_classes(Dataset(items), data)
+        dataset.about["text_column"] = self.text_column
+        structure.assign_groups(dataset, self.group_column, chosen=bool(self.group_column), pattern=self.group_pattern)
+        return dataset
+
+    def documents(self, data: Path, sources: Sources, *, labelled: bool, but: tuple[Path, ...] = ()) -> list[Item]:
+        """A folder's own lists if it has any, else every file below it."""
+        found = sources.files_in(data, ()) if data.is_dir() else [sources.use(data)]
+        files = [path for path in found if path not in but and (path == data or not _is_aside(path, data))]
+        lists = [path for path in files if suffix_of(path) in _LISTS and data in (path, path.parent)]
+        if lists:
+            prefixes = [f"{path.name}/" * (len(lists) > 1) for path in lists]
+            items = [
+                i for path, p in zip(lists, prefixes, strict=True) for i in self._listed(path, p, labelled, sources)
+            ]
+        else:
+            root = data if data.is_dir() else data.parent
+            items = self.filed_items(files, root) if labelled else [file_item(path, root, sources) for path in files]
+            for item in items:
+                _open(item, sources)
+        if not items:
+            raise InputError(f"{data} holds no documents: no text files, and no rows of a CSV or JSONL list.")
+        for item in items:
+            item.digest = _wording(item.content or "")
+            item.fault = item.fault or "the document is empty" * (self.needs_text and not item.digest)
+        return items
+
+    def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources) -> list[Item]:
+        listing = read_listing(sources.use(path), (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text"))
+        text = listing.require(self.text_column, "--text-column") if self.text_column else listing.find(_TEXTS)
+        if text is None and self.needs_text:
+            raise InputError(
+                f"{path} has no column named text. Name it with --text-column. {listing.describe_columns()}"
+            )
+        title, items = listing.find(["title"]), self.listed_items(listing, _IDS, _LABELS if labelled else None, prefix)
+        for item, row in zip(items, listing.rows, strict=True):
+            if any(map(row.text, range(len(listing.columns or row.cells), len(row.cells)))):
+                raise InputError(f"{listing.place(row)}: it has more cells than the header. Put its text in quotes.")
+            item.content = "\n".join(filter(None, map(row.text, dict.fromkeys((title, text)))))
+        return items
+
+    def _judged(self, data: Path, qrels: Path, sources: Sources) -> Dataset:
+        beside = sources.files_in(data if data.is_dir() else data.parent, ())
+        named = [p for p in beside if p.parent in (data, qrels.parent) and p.name.lower().startswith(("quer", "topic"))]
+        if len(named) != 1:
+            raise InputError(f"{qrels} needs one file of queries beside it, such as queries.jsonl with id and text.")
+        queries = self._queries(named[0], sources)
+        reader = DocumentReader(text_column=self.text_column, needs_text=self.needs_text)
+        documents = reader.documents(data, sources, labelled=False, but=(qrels, *named))
+        for item in documents:  # qrels name a file without its folder and extension
+            item.id = Path(item.id).stem if item.path else item.id
+        for items, source in ((documents, data), (queries, named[0])):
+            make_ids_distinct(items, source)
+        judge_queries(dataset := Dataset([*documents, *queries]), queries, documents, qrels)
+        for item in queries:
+            item.id = f"query {item.id}"
+        return dataset
+
+    def _queries(self, path: Path, sources: Sources) -> list[Item]:
+        text = read_text(sources.use(path))
+        if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS)).columns:
+            flags = {**vars(self), "text_column": ""}
+            return DocumentReader(**flags).documents(path, sources, labelled=False)
+        filled = filter(None, (line.strip(" \t,;") for line in text.split("\n")))
+        lines = [(*re.split(r"[\s,;]+", line, maxsplit=1), "")[:2] for line in filled]
+        return [
+            Item(name.strip('"'), content=words, digest=_wording(words), fault="the query is empty" * (not words))
+            for name, words in lines
+        ]
+
+
+def _wording(text: str) -> str | None:
+    """Copies share it, however their lines are wrapped and whatever their letter case."""
+    words = visible(text).casefold().split()
+    return content_key(" ".join(words)) if words else None
+
+
+def _is_aside(path: Path, data: Path) -> bool:
+    about_the_data = path.parent == data and path.name.lower().startswith(("readme", "licen", "source.md"))
+    return about_the_data or is_own_output(path)
+
+
+def _open(item: Item, sources: Sources) -> None:
+    path = Path(item.path)
+    try:
+        item.content = "" if suffix_of(path) in _NOT_PLAIN else read_text(sources.use(path))
+    except OverLimit as error:
+        item.fault = str(error.for_item()).replace(str(path), "it")
+        return
+    except InputError:
+        item.fault = "the file is damaged, or cannot be read"
+        return
+    if suffix_of(path) in _NOT_PLAIN or "\0" in item.content:
+        item.content, item.fault = "", "it is not plain text"

@@ -1,1 +1,0 @@
-"""Internal: turn the files that users have into items and labels."""

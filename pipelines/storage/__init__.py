@@ -1,1 +1,0 @@
-"""Internal: atomic files, checked records and content keys."""
