@@ -52,30 +52,47 @@ class ExactPoints:
 class NeighborIndex(BaseEstimator):
     """Nearest neighbours in a gallery under a fitted metric, exactly or approximately.
 
-    If the metric is an online one, the index notices that it has moved and files the gallery again before it answers.
+    If the metric is an online one, the index notices that it has moved and indexes the gallery again before it answers.
 
     Parameters
     ----------
-    metric : fitted estimator, optional
-        It is used as it is, not cloned. None is the Euclidean distance. A metric without `transform` can only be
-        searched exactly.
-    kind : {"exact", "lsh", "ball_tree", "hnsw"}
-        Matrix products; hashing by sign(rᵀGx), with a kernelized metric's Gφ(x) in Gx's place (Jain, Kulis and
-        Grauman, CVPR 2008); scikit-learn's ball tree, which is exact and pays below some 15 dimensions; or faiss's
-        graph, which needs the extra `faiss`. The two approximate kinds work in float32.
-    n_candidates : int, optional
-        More is slower and finds more. For "lsh" it is how many rows a query is compared with, by default 8√n; for
-        "hnsw", the length of the search's queue, by default 64. It may be changed after building.
-    n_tables : int
-        For "lsh".
-    random_state : int, RandomState or None
-        For "lsh".
+    metric : fitted estimator or None, default=None
+        The metric, which is used as it is and not cloned. None is the Euclidean distance. A metric without `transform`
+        can only be searched exactly.
+    kind : {"exact", "lsh", "ball_tree", "hnsw"}, default="exact"
+        Matrix products; hashing by sign(rᵀGx), or by sign(rᵀGφ(x)) for a kernelized metric [1]_; scikit-learn's ball
+        tree, which is exact and pays below some 15 dimensions; or faiss's graph, which needs the extra `faiss`. The two
+        approximate kinds work in float32.
+    n_candidates : int or None, default=None
+        The effort of an approximate search: more is slower and finds more. For "lsh" it is how many rows a query is
+        compared with, and None is 8√n. For "hnsw" it is the length of the search's queue, and None is 64. It may be
+        changed after building.
+    n_tables : int, default=24
+        The number of hash tables, for "lsh".
+    random_state : int, RandomState instance or None, default=0
+        Seeds the hash functions, for "lsh".
 
     Attributes
     ----------
     n_items_ : int
+        The number of rows in the gallery.
     searched_share_ : float
-        The mean share of the gallery that the last queries were compared with.
+        The mean share of the gallery that the last queries were compared with. `query` sets it.
+
+    References
+    ----------
+    .. [1] P. Jain, B. Kulis and K. Grauman, "Fast image search for learned metrics", CVPR 2008.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import LDA, NeighborIndex
+    >>> X, y = load_wine(return_X_y=True)
+    >>> gallery, labels = X[::2], y[::2]
+    >>> index = NeighborIndex(LDA(random_state=0).fit(gallery, labels)).build(gallery)
+    >>> distances, rows = index.query(X[[5, 175]], k=3)  # of classes 0 and 2
+    >>> labels[rows].tolist()
+    [[0, 0, 0], [2, 2, 2]]
     """
 
     metric: Any = None

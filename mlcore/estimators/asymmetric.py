@@ -31,40 +31,68 @@ _MORE_TO_JUDGE = 4000
 class AsymmetricTransform(MetricLearner):
     """A similarity φ(x)ᵀAφ(y) between rows of a source and of a target domain, which may differ in width.
 
-    Minimises ½‖A − A₀‖² + λ·loss, where the squared hinge loss asks pairs of one class for a high similarity
-    and other pairs for a low one (Kulis, Saenko and Darrell, CVPR 2011). `prior="zero"` is the paper's. There
-    is no distance and no embedding. Scores take target rows first: `pairwise_scores(X_target, X)`.
+    Minimises ½‖A − A₀‖² + λ·loss, where the squared hinge loss asks pairs of one class for a high similarity and other
+    pairs for a low one [1]_. `prior="zero"` is the paper's form. There is no distance and no embedding. Scores take
+    target rows first: `pairwise_scores(X_target, X)`.
 
     Parameters
     ----------
-    kernel : {"rbf", "linear", "polynomial", "chi2"} or function
-    kernel_gamma, degree
-        As for `KernelITML`.
-    loss_weight : float or "auto"
-        λ. "auto" chooses it by how well held-out target rows are classified.
-    prior : {"auto", "identity", "zero"}
-        A₀. "auto" is the identity where the domains have one width.
-    bounds : (float, float), optional
-        The similarity that pairs of one class should reach, and that others should not exceed. By default,
+    {kernel}
+    {kernel_gamma}
+    {degree}
+    loss_weight : float or "auto", default="auto"
+        λ, the weight of the loss. "auto" chooses it by how well held-out target rows are classified.
+    prior : {"auto", "identity", "zero"}, default="auto"
+        A₀, the matrix that A is drawn towards. "auto" is the identity where the domains have the same number of
+        columns, and zero otherwise.
+    bounds : (float, float) or None, default=None
+        The similarity that pairs of one class should reach, and the one that other pairs should not exceed. None takes
         the mean similarity of a row with itself, and 0.
-    n_neighbors : int
+    n_neighbors : int, default=5
         How many source rows vote in `predict`.
-    n_landmarks : int or None
-        With more rows than this, a domain's feature space is spanned by a random sample (Nyström).
-    max_samples : int or None
-        With more rows than this in a domain, learn from a random sample.
-    scale : {"auto", "uniform", "standard", None}
-        As for `LMNN`. Each domain is centred on its own mean, unless this is None.
-    normalize : bool
+    n_landmarks : int or None, default=500
+        With more rows than this, a domain's feature space is spanned by a random sample of them (Nyström). None uses
+        every row.
+    max_samples : int or None, default=1500
+        With more rows than this in a domain, learn from a random sample. None uses every row.
+    scale : {"auto", "uniform", "standard"} or None, default="auto"
+        How the columns are scaled before the kernel. "standard" standardises them, "uniform" divides them all by one
+        number, and "auto" takes whichever of the two agrees better with the source's labels. Each domain is also
+        centred on its own mean. None leaves the units alone.
+    normalize : bool, default=False
         Centre the rows and scale them to unit length, before the kernel.
-    max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    classes_ : the source's labels
-    loss_weight_, scale_ : the values used
-    n_iter_, converged_, objective_history_
+    classes_ : ndarray of shape (n_classes,)
+        The labels of the source domain.
+    {loss_weight_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] B. Kulis, K. Saenko and T. Darrell, "What you saw is not what you get: domain adaptation using asymmetric
+       kernel transforms", CVPR 2011.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import AsymmetricTransform
+    >>> X, y = load_iris(return_X_y=True)
+    >>> source, target = X[:, :3], X[:, 2:]  # the domains have different columns
+    >>> transform = AsymmetricTransform(loss_weight=100.0, random_state=0)
+    >>> transform = transform.fit(source, y, X_target=target[::10], y_target=y[::10])
+    >>> transform.predict(target[[1, 51, 102]])
+    array([0, 1, 2])
     """
 
     _automatic = ("auto",)

@@ -62,31 +62,53 @@ class _Unlearned(LinearLearner):
 class AutoMetric(LinearLearner):
     """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
 
-    The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. With
-    labels, a metric must also beat it in 3-NN accuracy by a standard error. Takes labels or any kind of
-    constraint, and tries the methods that suit it.
+    The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. With labels, a
+    metric must also beat it in 3-NN accuracy by a standard error.
+
+    Takes labels or any kind of constraint, and tries the methods that suit it.
 
     Parameters
     ----------
-    n_components : int, optional
-    max_candidates : int
-        How many learned metrics to try. For labels they are LMNN, NCA, ITML, DCA, then LMNN and NCA with
-        other strengths of regularization.
-    time_budget : float, optional
-        Seconds after which no further candidate is begun. The result then depends on the machine's speed.
-    normalize : bool
-    random_state : int, RandomState or None
-    verbose : bool
+    n_components : int or None, default=None
+        The width of every candidate's embedding. None sets no limit.
+    max_candidates : int, default=4
+        How many learned metrics to try. For labels they are LMNN, NCA, ITML, DCA, then LMNN and NCA with other
+        strengths of regularization.
+    time_budget : float or None, default=None
+        Seconds after which no further learned metric is begun. The result then depends on the machine's speed. None
+        sets no limit.
+    {normalize}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
+    {components_}
+    {mean_}
     best_name_ : str
         "Euclidean", "Standardised", or a method's name with any parameters that differ from its defaults.
     best_estimator_ : estimator or None
         The fitted method, or None if not learning was best.
-    scores_ : dict
-        Each candidate's cross-validated `score`.
-    components_, mean_
+    scores_ : dict of str to float
+        Each candidate's cross-validated `score`, by its name.
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] B. Kulis, "Metric learning: a survey", Foundations and Trends in Machine Learning 5(4), 2013. It describes
+       the methods among which this one chooses.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import AutoMetric
+    >>> X, y = load_wine(return_X_y=True)
+    >>> auto = AutoMetric(max_candidates=1, random_state=0).fit(X[::2], y[::2])
+    >>> list(auto.scores_)
+    ['Euclidean', 'Standardised', 'LMNN']
+    >>> auto.scores_[auto.best_name_] > auto.scores_["Euclidean"] + 0.1
+    True
     """
 
     _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)

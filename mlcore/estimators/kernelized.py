@@ -22,27 +22,49 @@ from mlcore.estimators.pairs.itml import ITML
 class Kernelized(EmbeddingLearner):
     """The kernel-PCA trick: a linear method on a kernel's principal components learns a nonlinear metric.
 
-    Follows Chatpatanasiri, Korsrilabutr, Tangchanachaianan and Kijsirikul, Neurocomputing 2010.
-    `Kernelized(n_basis=None, n_landmarks=None)` is the exact form. Takes what its method takes.
+    The construction follows [1]_. `Kernelized(n_basis=None, n_landmarks=None)` is the exact form.
+
+    Takes the supervision that its `estimator` takes.
 
     Parameters
     ----------
-    estimator : linear method, optional
-        By default `LMNN`; or `ITML` for pairs, and `MLR` for judgements. A clone is fitted. Its `scale="auto"`
-        becomes "uniform", since components have their right sizes. It takes `random_state` and `normalize` from
-        here unless it has its own.
-    kernel : {"rbf", "linear", "polynomial", "chi2"} or function
-    kernel_gamma, degree, n_landmarks
-        As for `KernelITML`.
-    n_basis : int or None
-        How many principal components to keep.
-    scale, normalize, random_state
-        As for `LMNN`. χ² and your own kernels get X unscaled.
+    estimator : linear estimator or None, default=None
+        The method to kernelize, of which a clone is fitted. None is `LMNN`; or `ITML` for pairs, and `MLR` for
+        relevance judgements. Its `scale="auto"` becomes "uniform", since principal components already have their right
+        sizes. It takes `random_state` and `normalize` from here unless it has its own.
+    {kernel}
+    {kernel_gamma}
+    {degree}
+    {n_landmarks}
+    n_basis : int or None, default=100
+        How many of the kernel's principal components to keep. None keeps all.
+    {scale:kernel}
+    {normalize}
+    {random_state}
 
     Attributes
     ----------
-    estimator_ : the fitted method
-    scale_ : the scale used
+    estimator_ : estimator
+        The fitted linear method, whose columns are the kernel's principal components.
+    {scale_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] R. Chatpatanasiri, T. Korsrilabutr, P. Tangchanachaianan and B. Kijsirikul, "A new kernelization framework
+       for Mahalanobis distance learning algorithms", Neurocomputing 73, 2010.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from mlcore import LDA, Kernelized
+    >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    >>> LDA(random_state=0).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9  # no line parts two rings
+    False
+    >>> kernel_lda = Kernelized(LDA(), random_state=0).fit(X[:100], y[:100])
+    >>> kernel_lda.score(X[100:], y[100:]) > 0.9
+    True
     """
 
     _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)

@@ -23,17 +23,38 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    metric : estimator, optional
-        Any method of this package. A clone of it is fitted; wrap a fitted one in scikit-learn's
-        `FrozenEstimator` to use it as it is. None is the Euclidean distance.
-    n_neighbors : int
-    weights : {"uniform", "rank"}
+    metric : estimator or None, default=None
+        Any method of this package. A clone of it is fitted; wrap a fitted one in scikit-learn's `FrozenEstimator` to
+        use it as it is. None is the Euclidean distance.
+    n_neighbors : int, default=3
+        The number of nearest training rows that vote.
+    weights : {"uniform", "rank"}, default="uniform"
         Equal votes, or votes of 1, 1/2, 1/3, ... A tie goes to the class of the nearer neighbour.
 
     Attributes
     ----------
-    metric_ : the fitted metric, or None
-    classes_ : array of shape (n_classes,)
+    metric_ : estimator or None
+        The fitted metric, or None for the Euclidean distance.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] T. Cover and P. Hart, "Nearest neighbor pattern classification", IEEE Transactions on Information Theory
+       13(1), 1967.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import LDA, MetricKNN
+    >>> X, y = load_wine(return_X_y=True)
+    >>> round(MetricKNN().fit(X[::2], y[::2]).score(X[1::2], y[1::2]), 1)  # Euclidean
+    0.7
+    >>> knn = MetricKNN(LDA(random_state=0)).fit(X[::2], y[::2])
+    >>> knn.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     metric: Any = None

@@ -28,36 +28,68 @@ _Problem = tuple[np.ndarray, int, Callable[[slice], np.ndarray]]  # rows with th
 class MLR(FramedLearner):
     """Metric learning to rank: sorting by distance from a query should score well on a ranking measure.
 
-    A structural SVM, min r(A) + C·ξ, where ξ bounds the mean shortfall in the measure, solved by 1-slack
-    cutting planes with exact separation oracles (McFee and Lanckriet, ICML 2010). `MLR(shrinkage=0,
-    max_samples=None, scale=None)` is the paper's. Takes labels, where each row is a query and its class is
-    relevant; `Chunklets` as the labels of some rows; or `Relevance`, where any positive grade is relevant.
-    A query with an item of grade 0 ranks its judged items only; for any other, all unjudged rows are irrelevant.
+    A structural SVM, min r(A) + C·ξ, where ξ bounds the mean shortfall in the measure, solved by 1-slack cutting planes
+    with exact separation oracles [1]_. `MLR(shrinkage=0, max_samples=None, scale=None)` is the paper's form.
+
+    Takes labels, where each row is a query and its class is relevant; `Chunklets` as the labels of some rows; or
+    `Relevance`, where any positive grade is relevant. A query with an item of grade 0 ranks its judged items only; for
+    any other, all unjudged rows are irrelevant.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    loss : {"auc", "precision", "map", "mrr", "ndcg"}
-    k : int
+    {n_components:principal}
+    loss : {"auc", "precision", "map", "mrr", "ndcg"}, default="map"
+        The ranking measure to optimise: the area under the ROC curve, precision at `k`, mean average precision, mean
+        reciprocal rank, or NDCG at `k`.
+    k : int, default=10
         The depth of "precision" and "ndcg".
-    loss_weight : float
-        C.
-    regularizer : {"trace", "frobenius"}
-    shrinkage : float from 0 to 1, or "auto"
-        As for `MMC`.
-    max_samples : int or None
-        With more labelled rows or queries than this, learn from a random sample.
-    tol : float
+    loss_weight : float, default=100.0
+        C, the weight of the ranking loss against the regularizer.
+    regularizer : {"trace", "frobenius"}, default="trace"
+        r(A). The trace favours a low rank.
+    {shrinkage:blend}
+    max_samples : int or None, default=2000
+        With more labelled rows or queries than this, learn from a random sample. None uses all.
+    {scale}
+    {normalize}
+    max_iter : int, default=500
+        The most rounds of cutting planes. Stopping there gives a `ConvergenceWarning`.
+    tol : float, default=0.01
         Stop when the planes promise a fall of less than this share of the objective.
-    scale, normalize, max_iter, random_state, verbose
-        As for `LMNN`.
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    gap_history_, working_set_history_ : arrays of shape (n_iter_,)
-        By round: the fall that the planes promised, and how many of them bound the solution.
-    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    gap_history_ : ndarray of shape (n_iter_,)
+        The fall in the objective that the planes promised in each round.
+    working_set_history_ : ndarray of shape (n_iter_,)
+        The number of planes that bound the solution in each round.
+    {shrinkage_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] B. McFee and G. Lanckriet, "Metric learning to rank", ICML 2010.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import MLR
+    >>> X, y = load_iris(return_X_y=True)
+    >>> mlr = MLR(loss="auc", shrinkage=0.1, random_state=0).fit(X[::2], y[::2])
+    >>> ranking = mlr.pairwise_distances(X[[1]], X[::2])[0].argsort()
+    >>> y[::2][ranking[:5]]  # the classes ranked first for a query of class 0
+    array([0, 0, 0, 0, 0])
+    >>> mlr.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
     _constraint_kinds = (Relevance, Chunklets)

@@ -15,25 +15,51 @@ from mlcore.estimators.chunklets.base import ChunkletLearner
 class DCA(ChunkletLearner):
     """Discriminative component analysis: chunklets are drawn tight, and those known to differ set apart.
 
-    Maximises the ratio of the scatter between chunklets to that within them (Hoi, Liu, Lyu and Ma,
-    CVPR 2006). `DCA(shrinkage=0, emphasis=None)` is the plain ratio. Takes labels, `Chunklets` with or
-    without negative links, or `Pairs`, whose dissimilar pairs become the links.
+    Maximises the ratio of the scatter between chunklets to that within them [1]_. `DCA(shrinkage=0, emphasis=None)` is
+    the plain ratio.
+
+    Takes labels, `Chunklets` with or without negative links, or `Pairs`, whose dissimilar pairs become the links.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions of highest ratio.
-    emphasis : float from 0 to 1, None or "auto"
-        The share of the metric's weight that goes to directions by their spread between chunklets; the
-        rest is shared evenly. None keeps only the directions along which chunklets differ, unweighted.
-    shrinkage, scale, normalize, random_state
-        As for `RCA`.
+    n_components : int or None, default=None
+        Keep this many directions, those with the highest ratio of scatter between chunklets to scatter within. None
+        sets no limit.
+    emphasis : float, "auto" or None, default="auto"
+        The share, from 0 to 1, of the metric's weight that goes to directions by their spread between chunklets; the
+        rest is shared evenly. "auto" chooses by cross-validation. None keeps only the directions along which chunklets
+        differ, unweighted.
+    {shrinkage:scatter}
+    {scale:chunklets}
+    {normalize}
+    random_state : int, RandomState instance or None, default=None
+        Draws the folds on which "auto" is settled.
 
     Attributes
     ----------
-    components_ : array of shape (n_components, n_features)
-    mean_ : array of shape (n_features,)
-    emphasis_, shrinkage_, scale_ : the values used
+    {components_}
+    {mean_}
+    {emphasis_}
+    {shrinkage_}
+    {scale_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] S. C. H. Hoi, W. Liu, M. R. Lyu and W.-Y. Ma, "Learning distance metrics with contextual constraints for
+       image retrieval", CVPR 2006.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import DCA
+    >>> X, y = load_wine(return_X_y=True)
+    >>> dca = DCA(n_components=2, random_state=0).fit(X[::2], y[::2])
+    >>> dca.transform(X).shape
+    (178, 2)
+    >>> dca.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _sets_apart = True

@@ -11,28 +11,47 @@ from mlcore.estimators.chunklets.base import ChunkletLearner
 class RCA(ChunkletLearner):
     """Relevant component analysis: discount the directions in which rows of one chunklet vary.
 
-    The metric is the inverse of the scatter within chunklets (Bar-Hillel, Hertz, Shental and Weinshall,
-    ICML 2003). `RCA(shrinkage=0)` is the paper's. Takes labels, `Chunklets`, or `Pairs`, whose similar
-    pairs are joined into chunklets.
+    The metric is the inverse of the scatter within chunklets [1]_. `RCA(shrinkage=0)` is the paper's form.
+
+    Takes labels, `Chunklets`, or `Pairs`, whose similar pairs are joined into chunklets.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions with the most variance between chunklets, relative to that within.
-    shrinkage : float from 0 to 1, or "auto"
-        How far the scatter moves towards a multiple of the identity.
-    scale : {"auto", "uniform", "standard", None}
-        The columns that this identity refers to: as they are ("uniform", None), or standardised.
-    normalize : bool
-        Centre the rows and scale their embedding to unit length, which ranks as cosine does.
-    random_state : int, RandomState or None
+    n_components : int or None, default=None
+        Keep this many directions, those with the most variance between chunklets relative to that within. None keeps
+        all.
+    {shrinkage:scatter}
+    {scale:chunklets}
+    {normalize}
+    random_state : int, RandomState or None, default=None
         Draws the folds on which "auto" is settled.
 
     Attributes
     ----------
-    components_ : array of shape (n_components, n_features)
-    mean_ : array of shape (n_features,)
-    shrinkage_, scale_ : the values used
+    {components_}
+    {mean_}
+    emphasis_ : float
+        Always 0: unlike `DCA`, RCA weights all its directions alike.
+    {shrinkage_}
+    {scale_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] A. Bar-Hillel, T. Hertz, N. Shental and D. Weinshall, "Learning distance functions using equivalence
+       relations", ICML 2003.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import RCA, Chunklets
+    >>> X, y = load_wine(return_X_y=True)
+    >>> ids = np.where(np.arange(len(y)) % 2 == 0, y, -1)  # odd rows are in no chunklet
+    >>> rca = RCA(random_state=0).fit(X, constraints=Chunklets(ids))
+    >>> rca.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
     n_components: int | None = None

@@ -22,29 +22,49 @@ _DEFAULT_RANK = 32
 class UnsupervisedEmbedding(Unsupervised, EmbeddingLearner):
     """PCA, MDS, kernel PCA, Isomap, LLE or Laplacian eigenmaps, as a baseline or a map. It takes no supervision.
 
-    scikit-learn fits them, and each is extended to new rows: MDS by minimising the new row's stress, and
-    eigenmaps by Nyström's formula (Bengio, Paiement and Vincent, NIPS 2003).
+    scikit-learn fits them, and each is extended to new rows: MDS by minimising the new row's stress, and eigenmaps by
+    Nyström's formula [1]_.
 
     Parameters
     ----------
-    n_components : int, optional
-        By default the number of columns, up to 32.
-    method : {"pca", "mds", "kernel_pca", "isomap", "lle", "eigenmaps"}
-    n_neighbors : int
-        The size of a neighbourhood, for the last three.
-    kernel_gamma : float, optional
-        g in kernel PCA's exp(−g‖x − y‖²). By default it follows the mean distance between rows.
-    n_landmarks : int or None
-        With more rows than this, all but PCA are fitted to a random sample and extended to the rest.
-    scale : {"standard", "uniform", None}
-        Standardise the columns first, or keep their own scales.
-    normalize : bool
-        Scale the embedding to unit length.
-    random_state : int, RandomState or None
+    n_components : int or None, default=None
+        The width of the embedding. None is the number of columns, up to 32.
+    method : {"pca", "mds", "kernel_pca", "isomap", "lle", "eigenmaps"}, default="pca"
+        The embedding to fit. "lle" is locally linear embedding, and "eigenmaps" is Laplacian eigenmaps.
+    n_neighbors : int, default=10
+        The size of a neighbourhood, for "isomap", "lle" and "eigenmaps".
+    kernel_gamma : float or None, default=None
+        g in kernel PCA's exp(−g‖x − y‖²). None sets it from the mean distance between rows.
+    n_landmarks : int or None, default=2000
+        With more rows than this, all methods but PCA are fitted to a random sample and extended to the rest. None uses
+        every row.
+    scale : {"standard", "uniform"} or None, default="standard"
+        Standardise the columns first, divide them all by one number, or leave their units alone.
+    {normalize:nonlinear}
+    {random_state}
 
     Attributes
     ----------
     n_components_ : int
+        The width of the embedding.
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] Y. Bengio, J.-F. Paiement, P. Vincent, O. Delalleau, N. Le Roux and M. Ouimet, "Out-of-sample extensions for
+       LLE, Isomap, MDS, eigenmaps, and spectral clustering", NIPS 2003.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import UnsupervisedEmbedding
+    >>> X, y = load_wine(return_X_y=True)
+    >>> isomap = UnsupervisedEmbedding(2, method="isomap", random_state=0).fit(X[::2])
+    >>> isomap.transform(X[1::2]).shape
+    (89, 2)
+    >>> isomap.score(X[1::2], y[1::2]) > 0.8  # labels serve only to judge it
+    True
     """
 
     n_components: int | None = None

@@ -15,23 +15,44 @@ from mlcore.estimators.classic.unsupervised import Unsupervised
 class Whitening(Unsupervised, LinearLearner):
     """The classic Mahalanobis distance: A is the inverse covariance. It takes no supervision.
 
-    `Whitening(shrinkage=0)` is Mahalanobis's (1936). Whitening raises the quiet directions, which are often
-    noise, so for kNN it is usually worse than standardising. It serves as a baseline.
+    `Whitening(shrinkage=0)` is Mahalanobis's form [1]_. Whitening raises the quiet directions, which are often noise,
+    so for kNN it is usually worse than standardising. It serves as a baseline.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions of most variance.
-    shrinkage : float from 0 to 1, or "auto"
-        How far the covariance moves towards a multiple of the identity; "auto" follows Ledoit and Wolf (2004).
-    scale : {"standard", "uniform", None}
-        The columns that this identity refers to: standardised, or as they are.
-    normalize : bool
-        Centre the rows and scale their embedding to unit length, which ranks as cosine does.
+    n_components : int or None, default=None
+        Keep this many directions of most variance. None keeps all.
+    shrinkage : float or "auto", default="auto"
+        How far, from 0 to 1, the covariance moves towards a multiple of the identity. "auto" is Ledoit and Wolf's
+        estimate [2]_.
+    scale : {"standard", "uniform"} or None, default="standard"
+        The columns that this identity refers to: standardised ("standard"), or as they are ("uniform", None).
+    {normalize}
 
     Attributes
     ----------
-    components_, mean_, shrinkage_
+    {components_}
+    {mean_}
+    {shrinkage_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] P. C. Mahalanobis, "On the generalized distance in statistics", Proceedings of the National Institute of
+       Sciences of India 2(1), 1936.
+    .. [2] O. Ledoit and M. Wolf, "A well-conditioned estimator for large-dimensional covariance matrices", Journal of
+       Multivariate Analysis 88(2), 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import Whitening
+    >>> X = load_iris().data
+    >>> whitening = Whitening(shrinkage=0).fit(X)
+    >>> np.allclose(np.cov(whitening.transform(X).T, bias=True), np.eye(4))
+    True
     """
 
     n_components: int | None = None

@@ -30,30 +30,59 @@ class LocalDistances(LocalLearner):
     """Each training row weighs the columns in its own way, so the distance is not symmetric and has no embedding.
 
     The squared distance from x to row j is Σ wⱼₘ(xₘ − xⱼₘ)². Minimises ½‖W‖² + λ Σ [margin + d(anchor, closer) −
-    d(anchor, farther)]₊ over W ≥ 0 (Frome, Singer, Sha and Malik, ICCV 2007). `LocalDistances(prior="zero", margin=1,
-    scale=None)` is the paper's. A row that was not trained on takes the weights of the nearest that was. Takes
-    `Triplets`, labels, or `Chunklets` as the labels of some rows.
+    d(anchor, farther)]₊ over W ≥ 0 [1]_. `LocalDistances(prior="zero", margin=1, scale=None)` is the paper's form. A
+    row that was not trained on takes the weights of the nearest that was.
+
+    Takes `Triplets`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    owner : {"gallery", "query"}
-        Whose weights measure a pair: those of B's row, which makes distances to different rows comparable; or those
-        of A's row, the focal form of Frome, Singer and Malik (NIPS 2006).
-    prior : {"identity", "zero"}
-        What the weights are drawn towards.
-    loss_weight : float or "auto"
-        λ; "auto" chooses it on held-out rows or triplets.
-    margin, n_neighbors
-        As for `SchultzJoachims`.
-    tol : float
-        Stop when the optimum is known to lie within this share of the objective.
-    max_samples, scale, max_iter, random_state, verbose
-        As for `LMNN`.
+    owner : {"gallery", "query"}, default="gallery"
+        Whose weights measure a pair: those of B's row, which makes distances to different rows comparable; or those of
+        A's row, which is the focal form [2]_.
+    prior : {"identity", "zero"}, default="identity"
+        What the weights are drawn towards: those of the unlearned metric, or 0.
+    loss_weight : float or "auto", default="auto"
+        λ, the weight of the violations. "auto" chooses it on held-out rows or triplets.
+    {margin}
+    {n_neighbors:triplets}
+    {max_samples}
+    {scale}
+    {max_iter}
+    {tol:gap}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    weights_ : array of shape (n_rows_trained_on, n_features)
-    loss_weight_, scale_, n_iter_, converged_, objective_history_
+    weights_ : ndarray of shape (n_rows_trained_on, n_features)
+        W, each training row's weight for each column, in X's own units.
+    {loss_weight_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] A. Frome, Y. Singer, F. Sha and J. Malik, "Learning globally-consistent local distance functions for
+       shape-based image retrieval and classification", ICCV 2007.
+    .. [2] A. Frome, Y. Singer and J. Malik, "Image retrieval and classification using local distance functions", NIPS
+       2006.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import LocalDistances
+    >>> X = np.random.RandomState(0).normal(size=(100, 4))
+    >>> y = X[:, 2] > 0
+    >>> metric = LocalDistances(loss_weight=0.05, random_state=0).fit(X, y)
+    >>> metric.weights_.shape
+    (100, 4)
+    >>> int(metric.weights_.mean(axis=0).argmax())  # the column that tells the classes apart
+    2
     """
 
     _constraint_kinds = (Triplets, Chunklets)

@@ -33,36 +33,72 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     """k-means that pays for broken must-link and cannot-link pairs, and learns a metric for each cluster as it goes.
 
     Minimises Σ (d(x, centre) − log det A) plus, for a parted must-link, its squared distance and, for a joined
-    cannot-link, how far it falls short of the widest pair's (Bilenko, Basu and Mooney, ICML 2004).
-    `MPCKMeans(shrinkage=0, n_init=1, scale=None)` is the paper's. Takes `Pairs`, labels, `Chunklets` as the labels of
-    some rows, or nothing. The squared distance between two rows is the mean of their clusters' two.
+    cannot-link, how far it falls short of the widest pair's [1]_. `MPCKMeans(shrinkage=0, n_init=1, scale=None)` is the
+    paper's form.
+
+    Takes `Pairs`, labels, `Chunklets` as the labels of some rows, or nothing. The squared distance between two rows is
+    the mean of their clusters' two.
 
     Parameters
     ----------
-    n_clusters : int, optional
-        By default the number of labels; for pairs, the few that the cannot-links need; and at least 2.
-    diagonal : bool
+    n_clusters : int or None, default=None
+        The number of clusters. None is the number of labels or, for pairs, the few that the cannot-links need; and at
+        least 2.
+    diagonal : bool, default=False
         Learn a weight for each column only.
-    shared : bool
+    shared : bool, default=False
         Learn one metric for all clusters.
-    constraint_weight : float
+    constraint_weight : float, default=1.0
         The price of a broken pair.
-    shrinkage : float from 0 to 1
-        How far each cluster's covariance moves towards the common one.
-    n_init : int
-        The first start is from the groups that must-links form. The others are from k-means, every other one under
-        the metric that the must-links suggest. The best is kept.
-    tol : float
-        Stop when the objective falls by less than this a row.
-    scale, max_iter, random_state, verbose
-        As for `LMNN`.
+    shrinkage : float, default=0.5
+        How far, from 0 to 1, each cluster's covariance moves towards the common one.
+    n_init : int, default=3
+        The number of starts, of which the best is kept. The first is from the groups that must-links form. The others
+        are from k-means, every other one under the metric that the must-links suggest.
+    scale : {"auto", "uniform", "standard"} or None, default="auto"
+        The unlearned metric. "standard" standardises the columns, "uniform" divides them all by one number, and None
+        leaves their units alone. "auto" takes whichever of the first two agrees better with the supervision, and
+        "standard" if there is none.
+    max_iter : int, default=100
+        The most iterations of each start. If the best start stops there, it gives a `ConvergenceWarning`.
+    tol : float, default=0.0001
+        Stop when an iteration lowers the objective by less than this for each row.
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    labels_ : array of shape (n_samples,)
-    cluster_centers_ : array of shape (n_clusters, n_features)
-    cluster_metrics_ : array of shape (n_clusters, n_features, n_features), or (n_clusters, n_features) if diagonal
-    scale_, n_iter_, converged_, objective_history_
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each training row.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The mean of each cluster. Clusters that end up empty are left out.
+    cluster_metrics_ : ndarray of shape (n_clusters, n_features, n_features)
+        Each cluster's A, in X's own units. With `diagonal`, only the diagonals, of shape (n_clusters, n_features).
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] M. Bilenko, S. Basu and R. J. Mooney, "Integrating constraints and metric learning in semi-supervised
+       clustering", ICML 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.metrics import adjusted_rand_score
+    >>> from mlcore import Chunklets, MPCKMeans
+    >>> X, y = load_iris(return_X_y=True)
+    >>> known = Chunklets(np.where(np.arange(len(y)) % 5 == 0, y, -1))  # every fifth row's class
+    >>> clustering = MPCKMeans(random_state=0).fit(X, constraints=known)
+    >>> clustering.cluster_centers_.shape
+    (3, 4)
+    >>> bool(adjusted_rand_score(y, clustering.labels_) > 0.8)
+    True
     """
 
     _constraint_kinds = (Pairs, Chunklets)

@@ -32,26 +32,56 @@ from mlcore.solvers.working_set import minimise_margins
 class MultiMetricLMNN(LocalLearner):
     """`LMNN` with a metric for each class: the distance to a training row is measured by its class's metric.
 
-    All the metrics are learned together, so their distances are comparable (Weinberger and Saul, JMLR 2009). As there,
-    they start from a global `LMNN`. `MultiMetricLMNN(alpha=0, max_impostors=None, n_basis=None)` has the paper's
-    objective. The distance is not symmetric and has no embedding. A row of B that was not trained on takes the class
-    of the nearest that was. Takes labels, or `Chunklets` as the labels of some rows.
+    All the metrics are learned together, so their distances are comparable [1]_. As in the paper, they start from a
+    global `LMNN`. `MultiMetricLMNN(alpha=0, max_impostors=None, n_basis=None)` has the paper's objective. The distance
+    is not symmetric and has no embedding. A row of B that was not trained on takes the class of the nearest that was.
+
+    Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_basis : int or None
-        How many principal directions of the global metric the classes' metrics work on.
-    alpha : float
+    n_basis : int or None, default=64
+        How many principal directions of the global metric the classes' metrics work on. None keeps all.
+    alpha : float, default=20.0
         The strength of a pull of each metric towards the global one.
-    n_neighbors, push, max_impostors, max_samples, scale, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {n_neighbors:targets}
+    {push}
+    {max_impostors}
+    {max_samples}
+    {scale}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    class_components_ : array of shape (n_classes, n_basis, n_features)
-        Each class's G, in the order of the sorted labels.
-    target_neighbors_ : array of shape (n_rows_trained_on, n_neighbors)
-    scale_, n_iter_, converged_, objective_history_
+    class_components_ : ndarray of shape (n_classes, n_basis, n_features)
+        Each class's linear map G, in the order of the sorted labels.
+    target_neighbors_ : ndarray of shape (n_rows_trained_on, n_neighbors)
+        The indices of each training row's target neighbours. Where a class has too few, the row's own index fills in.
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] K. Q. Weinberger and L. K. Saul, "Distance metric learning for large margin nearest neighbor classification",
+       JMLR 10, 2009.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import MultiMetricLMNN
+    >>> X, y = load_wine(return_X_y=True)
+    >>> metric = MultiMetricLMNN(n_basis=4, random_state=0).fit(X[::2], y[::2])
+    >>> metric.class_components_.shape
+    (3, 4, 13)
+    >>> metric.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Chunklets,)

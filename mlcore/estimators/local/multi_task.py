@@ -39,27 +39,60 @@ class _TaskClasses(Classes):
 class MultiTaskLMNN(FramedLearner):
     """`LMNN` for related tasks with the same columns: task t measures by A₀ + Aₜ, so small tasks borrow from the rest.
 
-    Minimises γ₀‖A₀ − I‖² + Σₜ (γ‖Aₜ‖² + task t's LMNN loss) (Parameswaran and Weinberger, NIPS 2010).
-    `MultiTaskLMNN(max_impostors=None, scale=None)` is the paper's. Rows are compared only within their task. The
-    estimator itself measures by the shared A₀, and `for_task` gives a task's metric.
+    Minimises γ₀‖A₀ − I‖² + Σₜ (γ‖Aₜ‖² + task t's LMNN loss) [1]_. `MultiTaskLMNN(max_impostors=None, scale=None)` is
+    the paper's form. Rows are compared only within their task. The estimator itself measures by the shared A₀, and
+    `for_task` gives a task's metric.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of A₀ and of each Aₜ.
-    alpha : float
-        γ₀. With a `scale`, I is the multiple of the unlearned metric at which the fit starts.
-    task_alpha : float
-        γ. The larger it is, the more alike the tasks' metrics.
-    n_neighbors, push, max_impostors, max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_components : int or None, default=None
+        The rank of A₀ and of each Aₜ. None sets no limit.
+    alpha : float, default=5.0
+        γ₀, the strength of the pull of A₀ towards I. Unless `scale` is None, I is the multiple of the unlearned metric
+        at which the fit starts.
+    task_alpha : float, default=5.0
+        γ, the strength of the pull of each Aₜ towards 0. The larger it is, the more alike the tasks' metrics.
+    {n_neighbors:targets}
+    {push}
+    {max_impostors}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    tasks_ : array of shape (n_tasks,)
-    task_components_ : array of shape (n_tasks, n_components, n_features)
-        The factor of each Aₜ.
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    components_ : ndarray of shape (n_components, n_features)
+        The factor of the shared A₀, in X's own units.
+    {mean_}
+    tasks_ : ndarray of shape (n_tasks,)
+        The distinct tasks. It is empty if none were given.
+    task_components_ : ndarray of shape (n_tasks, n_components, n_features)
+        The factor of each Aₜ, in the order of `tasks_`.
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] S. Parameswaran and K. Q. Weinberger, "Large margin multi-task metric learning", NIPS 2010.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import MultiTaskLMNN
+    >>> X = np.random.RandomState(0).normal(size=(120, 3))
+    >>> tasks = np.repeat(["a", "b"], 60)
+    >>> y = np.where(tasks == "a", X[:, 0], X[:, 2]) > 0  # each task depends on its own column
+    >>> metric = MultiTaskLMNN(random_state=0).fit(X, y, tasks=tasks)
+    >>> [int(metric.for_task(task).get_mahalanobis_matrix().diagonal().argmax()) for task in "ab"]
+    [0, 2]
     """
 
     _constraint_kinds = (Chunklets,)

@@ -30,50 +30,60 @@ _ROWS_FOR_EARLY_PASSES = 2500
 
 @with_parameters
 class LMNN(FramedLearner):
-    """Large margin nearest neighbour: each row's nearest friends come closer, by a margin, than any other class.
+    """Large margin nearest neighbour: a row's nearest rows of its class come closer, by a margin, than any other class.
 
-    Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j
-    and rows l of other classes (Weinberger and Saul, JMLR 2009). `LMNN(alpha=0, n_passes=1,
-    max_impostors=None, max_samples=None, scale=None)` is the paper's. Takes labels, `Chunklets` as the labels of some
-    rows, or `Triplets`, whose (anchor, closer) pairs are then the target neighbours.
+    Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j and rows
+    l of other classes [1]_. `LMNN(alpha=0, n_passes=1, max_impostors=None, max_samples=None, scale=None)` is the
+    paper's form.
+
+    Takes labels, `Chunklets` as the labels of some rows, or `Triplets`, whose (anchor, closer) pairs are then the
+    target neighbours.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of the metric.
-    n_neighbors : int
-        Target neighbours a row.
-    push : float from 0 to 1
-        μ, the weight of the margin violations.
-    alpha : float
-        The strength of a pull towards the unlearned metric, which matters when rows are few.
-    n_passes : int
-        How often the target neighbours are chosen: first by the unlearned metric, then by the metric so far.
-        From 5,000 rows on, the passes before the last see a sample.
-    max_impostors : int or None
-        A row with more impostors keeps a random sample of this size, weighted up.
-    max_samples : int or None
-        With more labelled rows than this, learn from a random sample. Past 20,000 rows they are also dealt into
-        pools of 4,000 and compared only within these, which keeps the time linear. None is the exact form.
-    scale : {"auto", "uniform", "standard", None}
-        The unlearned metric: the columns as they are, up to one factor ("uniform") or exactly (None);
-        standardised; or whichever agrees better with the supervision.
-    normalize : bool
-        Centre the rows and scale their embedding to unit length, which ranks as cosine does.
-    max_iter : int
-    tol : float
-        Stop when the objective falls by less than this share an iteration. It also sets how finely the
-        hinge's corner is rounded; below 1e-6 the work is done in float64.
-    random_state : int, RandomState or None
-    verbose : bool
-        Show a progress bar.
+    {n_components:rank}
+    {n_neighbors:targets}
+    push : float, default=0.5
+        μ, the weight of the margin violations, above 0 and at most 1.
+    {alpha}
+    n_passes : int, default=3
+        How often the target neighbours are chosen: first by the unlearned metric, then by the metric so far. From 5,000
+        rows on, the passes before the last see a sample.
+    {max_impostors}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_ : array of shape (n_components, n_features)
-    mean_ : array of shape (n_features,)
-    scale_ : the scale used
-    n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] K. Q. Weinberger and L. K. Saul, "Distance metric learning for large margin nearest neighbor classification",
+       JMLR 10, 2009.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import LMNN
+    >>> X, y = load_wine(return_X_y=True)
+    >>> lmnn = LMNN(n_components=2, random_state=0).fit(X[::2], y[::2])
+    >>> lmnn.transform(X).shape
+    (178, 2)
+    >>> lmnn.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Triplets, Chunklets)

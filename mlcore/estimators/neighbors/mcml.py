@@ -23,23 +23,49 @@ class MCML(FramedLearner):
     """Maximally collapsing metric learning: each class should shrink to a point, far from the others.
 
     Minimises Σ KL(p₀ ‖ p), where p is `NCA`'s chance that a row picks another and p₀ is even over its class. Unlike
-    NCA's objective this is convex in A (Globerson and Roweis, NIPS 2005). `MCML(alpha=0, shrinkage=0)` is the
-    paper's. Takes labels, or `Chunklets` as the labels of some rows.
+    NCA's objective this is convex in A [1]_. `MCML(alpha=0, shrinkage=0)` is the paper's form.
+
+    Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of the metric.
-    alpha : float
-        The strength of a pull towards the unlearned metric, which matters when rows are few.
-    shrinkage : float from 0 to 1, or "auto"
-        As for `MMC`. It restores what collapsing loses when a class has several clusters.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {n_components:rank}
+    {alpha}
+    shrinkage : float or "auto", default="auto"
+        The share, from 0 to 1, of the embedding's variance that is given back to the unlearned metric. It restores what
+        collapsing loses when a class has several clusters. "auto" chooses it on held-out rows.
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {shrinkage_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] A. Globerson and S. Roweis, "Metric learning by collapsing classes", NIPS 2005.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import MCML
+    >>> X, y = load_wine(return_X_y=True)
+    >>> mcml = MCML(random_state=0).fit(X[::2], y[::2])
+    >>> mcml.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Chunklets,)

@@ -28,23 +28,53 @@ from mlcore.objectives.all_pairs import KernelRegressionLoss
 class MLKR(RegressorMixin, FramedLearner):
     """Metric learning for kernel regression: the metric under which neighbours predict a row's targets best.
 
-    Minimises the leave-one-out squared error of the average weighted by exp(−‖Gxᵢ − Gxⱼ‖²) (Weinberger and
-    Tesauro, AISTATS 2007). `MLKR(alpha=0)` is the paper's. `y` holds one target or several, which count
-    alike whatever their units. Labels that are not numbers are classes, and `predict` then gives the
-    likeliest.
+    Minimises the leave-one-out squared error of the average weighted by exp(−‖Gxᵢ − Gxⱼ‖²) [1]_. `MLKR(alpha=0)` is the
+    paper's form. `y` holds one target or several, which count alike whatever their units. Labels that are not numbers
+    are classes, and `predict` then gives the likeliest.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of the metric.
-    alpha : float
-        The strength of a pull towards the unlearned metric, which matters when rows are few.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`. `predict` uses the metric as it was learned, without `normalize`, and the rows it was learned on.
+    {n_components:rank}
+    {alpha}
+    max_samples : int or None, default=100000
+        With more rows than this, learn from a random sample, which `predict` then averages over. Past 20,000 rows they
+        are also dealt into pools of 4,000 and compared only within these, which keeps the time linear. None is the
+        exact form.
+    {scale}
+    normalize : bool, default=False
+        Centre the rows and scale their embedding to unit length, so that distances rank as the cosine does. It does not
+        affect `predict`.
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] K. Q. Weinberger and G. Tesauro, "Metric learning for kernel regression", AISTATS 2007.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import MLKR
+    >>> X = np.random.RandomState(0).normal(size=(200, 4))
+    >>> y = np.sin(2 * X[:, 2])
+    >>> mlkr = MLKR(random_state=0).fit(X[:150], y[:150])
+    >>> int(mlkr.get_mahalanobis_matrix().diagonal().argmax())  # the column that y depends on
+    2
+    >>> mlkr.score(X[150:], y[150:]) > 0.9  # R²
+    True
     """
 
     n_components: int | None = None

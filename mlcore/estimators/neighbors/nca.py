@@ -20,24 +20,50 @@ from mlcore.objectives.all_pairs import NeighborhoodLoss
 class NCA(FramedLearner):
     """Neighbourhood components analysis: a row that picks a neighbour at random should pick its own class.
 
-    Row i picks j with a probability proportional to exp(−‖Gxᵢ − Gxⱼ‖²), and pᵢ is its chance of being right
-    (Goldberger, Roweis, Hinton and Salakhutdinov, NIPS 2004). `NCA(alpha=0)` is the paper's.
+    Row i picks j with a probability proportional to exp(−‖Gxᵢ − Gxⱼ‖²), and pᵢ is its chance of being right [1]_.
+    `NCA(alpha=0)` is the paper's form.
+
     Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of the metric.
-    objective : {"sum", "log"}
+    {n_components:rank}
+    objective : {"sum", "log"}, default="sum"
         Minimise the expected number of errors Σ(1 − pᵢ), or −Σ log pᵢ.
-    alpha : float
-        The strength of a pull towards the unlearned metric, which matters when rows are few.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {alpha}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] J. Goldberger, S. Roweis, G. Hinton and R. Salakhutdinov, "Neighbourhood components analysis", NIPS 2004.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import NCA
+    >>> X, y = load_wine(return_X_y=True)
+    >>> nca = NCA(n_components=2, random_state=0).fit(X[::2], y[::2])
+    >>> nca.transform(X).shape
+    (178, 2)
+    >>> nca.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Chunklets,)

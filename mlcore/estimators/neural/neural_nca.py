@@ -19,23 +19,63 @@ from mlcore.estimators.pooling import MAX_SAMPLES
 class NeuralNCA(NeuralLearner):
     """`NCA` with a network in place of the linear map. Rows pick their neighbours within a batch.
 
-    Follows Salakhutdinov and Hinton, AISTATS 2007, but starts from the unlearned metric where they pretrain with
-    Boltzmann machines. Takes labels, or `Chunklets` as the labels of some rows.
+    It follows [1]_, but starts from the unlearned metric where the paper pretrains with Boltzmann machines.
+
+    Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    objective : {"log", "sum"}
-        As for `NCA`. The paper's is "sum".
-    cohesion : float
-        The weight of `MCML`'s objective beside it, which joins a class's separate clusters. The paper's is 0.
-    n_components, network, hidden, image_shape, learning_rate, batch_size, noise, validation_fraction, patience, device
-        As for `SiameseNetwork`.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        Likewise.
+    {n_components:network}
+    objective : {"log", "sum"}, default="log"
+        With pᵢ the chance that row i picks its own class, minimise −Σ log pᵢ, or the expected number of errors Σ(1 −
+        pᵢ), as the paper does.
+    cohesion : float, default=0.3
+        The weight of `MCML`'s objective, which is added to join a class's separate clusters. The paper has none.
+    {network}
+    {hidden}
+    {image_shape}
+    {learning_rate:network}
+    batch_size : int, default=256
+        The number of rows in a batch, among which each picks its neighbour.
+    {noise}
+    {validation_fraction}
+    {patience}
+    {device}
+    {max_samples}
+    {scale}
+    {normalize:nonlinear}
+    {max_iter:epochs}
+    {tol:validation}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    best_epoch_, validation_scores_, device_, scale_, n_iter_, converged_, objective_history_
+    {scale_}
+    {best_epoch_}
+    {validation_scores_}
+    {device_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] R. Salakhutdinov and G. Hinton, "Learning a nonlinear embedding by preserving class neighbourhood structure",
+       AISTATS 2007.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import NeuralNCA
+    >>> X, y = load_wine(return_X_y=True)
+    >>> network = NeuralNCA(4, hidden=(32,), patience=3, device="cpu", random_state=0)
+    >>> network.fit(X[::2], y[::2]).transform(X).shape
+    (178, 4)
+    >>> network.score(X[1::2], y[1::2]) > 0.8  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Chunklets,)

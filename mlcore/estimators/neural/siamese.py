@@ -20,49 +20,64 @@ from mlcore.estimators.pooling import MAX_SAMPLES
 class SiameseNetwork(NeuralLearner):
     """A network that draws similar pairs together and pushes dissimilar ones apart.
 
-    With E the distance, a similar pair costs E²/2 and a dissimilar one [Q − E]₊²/2 (Hadsell, Chopra and LeCun,
-    CVPR 2006). The built-in networks start at the unlearned metric, and the epoch that does best on held-out data is
-    kept. Takes labels, `Chunklets` as the labels of some rows, `Pairs` of both kinds, or `Triplets`.
+    With E the distance, a similar pair costs E²/2 and a dissimilar one [Q − E]₊²/2 [1]_. The built-in networks start at
+    the unlearned metric, and the epoch that does best on held-out data is kept.
+
+    Takes labels, `Chunklets` as the labels of some rows, `Pairs` of both kinds, or `Triplets`.
 
     Parameters
     ----------
-    n_components : int, optional
-        The width of a built-in network's embedding. By default the number of columns, kept within 8 to 64.
-    loss : {"contrastive", "exponential"}
-        The second is 2E²/Q and 2Q·exp(−2.77E/Q) (Chopra, Hadsell and LeCun, CVPR 2005).
-    margin : float
-        Q.
-    network : {"mlp", "conv"} or torch.nn.Module
-        Your own module maps a (batch, n_features) tensor to the embedding; a copy of it is trained. `save` stores its
-        weights, and `load` needs the module in `custom_objects` under its class's name.
-    hidden : tuple of int
-        The widths of the fully connected layers.
-    image_shape : tuple of int, optional
-        For "conv": (height, width) or (channels, height, width), of which each row is the flattened form.
-    learning_rate : float
-        Adam's.
-    batch_size : int
-    noise : float
-        Noise added to the rows in training, as a share of the columns' spread.
-    validation_fraction : float
-        The share of the rows or constraints that is held out, up to 1,000.
-    patience : int
-        Stop after this many epochs without a gain of `tol` on what is held out.
-    device : str
-        A torch device. "auto" is a CUDA GPU if there is one. One seed gives one result on one kind of device.
-    max_iter : int
-        The most epochs.
-    tol : float
-        The least gain in the held-out score that counts.
-    max_samples, scale, normalize, random_state, verbose
-        As for `LMNN`.
+    {n_components:network}
+    loss : {"contrastive", "exponential"}, default="contrastive"
+        The cost of a pair. With "exponential", a similar pair costs 2E²/Q and a dissimilar one 2Q·exp(−2.77E/Q) [2]_.
+    margin : float, default=2.0
+        Q, the distance beyond which a dissimilar pair costs little or nothing.
+    {network}
+    {hidden}
+    {image_shape}
+    {learning_rate:network}
+    batch_size : int, default=128
+        The number of rows, pairs or triplets in a batch. Labelled rows are paired with all others in their batch.
+    {noise}
+    {validation_fraction}
+    {patience}
+    {device}
+    {max_samples}
+    {scale}
+    {normalize:nonlinear}
+    {max_iter:epochs}
+    {tol:validation}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    best_epoch_ : int
-        The epoch kept. 0 means that training never helped.
-    validation_scores_ : array of shape (n_iter_ + 1,)
-    device_, scale_, n_iter_, converged_, objective_history_
+    {scale_}
+    {best_epoch_}
+    {validation_scores_}
+    {device_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] R. Hadsell, S. Chopra and Y. LeCun, "Dimensionality reduction by learning an invariant mapping", CVPR 2006.
+    .. [2] S. Chopra, R. Hadsell and Y. LeCun, "Learning a similarity metric discriminatively, with application to face
+       verification", CVPR 2005.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import SiameseNetwork
+    >>> X, y = load_wine(return_X_y=True)
+    >>> network = SiameseNetwork(4, hidden=(32,), patience=3, device="cpu", random_state=0)
+    >>> network.fit(X[::2], y[::2]).transform(X).shape
+    (178, 4)
+    >>> network.score(X[1::2], y[1::2]) > 0.8  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Pairs, Triplets, Chunklets)

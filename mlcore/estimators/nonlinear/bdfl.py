@@ -32,35 +32,60 @@ class BDFL(DistanceLearner):
     """A Bregman distance, whose local Mahalanobis matrix is a learned convex function's Hessian. It is not a metric.
 
     The squared distance is (∇φ(a) − ∇φ(b))ᵀ(a − b), with φ(x) = Σ αᵢ exp(xᵢᵀx) and α ≥ 0. Minimises ½αᵀKα + λ Σ [1 +
-    y(d − b)]₊ (Wu, Jin, Hoi, Zhu and Yu, NIPS 2009). `BDFL(shrinkage=0, n_landmarks=None, scale=None)` is the paper's.
-    The distance is symmetric and is 0 from a row to itself, but can break the triangle inequality, so it has no
-    embedding and suits no index that prunes by it. Takes `Pairs` of both kinds, labels, or `Chunklets` as the labels of
-    some rows.
+    y(d − b)]₊ [1]_. `BDFL(shrinkage=0, n_landmarks=None, scale=None)` is the paper's form. The distance is symmetric
+    and is 0 from a row to itself, but can break the triangle inequality, so it has no embedding and suits no index that
+    prunes by it.
+
+    Takes `Pairs` of both kinds, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    loss_weight : float
-        λ.
-    radius : float
+    loss_weight : float, default=10.0
+        λ, the weight of the violations against the regularizer.
+    radius : float, default=0.7
         With a `scale`, the rows are centred and brought to this root-mean-square length. A larger one bends the
         distance more; as it shrinks the distance becomes a Mahalanobis one.
-    n_landmarks : int or None
-        With more rows than this, the xᵢ are a random sample.
-    shrinkage : float from 0 to 1, or "auto"
-        The share of the mean squared distance that is given to the unlearned metric, by adding a multiple of ‖x‖² to φ.
-        "auto" chooses it on held-out rows or pairs.
-    n_neighbors : int or None
-        As for `ITML`.
-    max_samples, scale, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_landmarks : int or None, default=500
+        With more rows than this, the xᵢ are a random sample of them. None uses every row.
+    shrinkage : float or "auto", default="auto"
+        The share, from 0 to 1, of the mean squared distance that is given to the unlearned metric, by adding a multiple
+        of ‖x‖² to φ. "auto" chooses it on held-out rows or pairs.
+    {n_neighbors:pairs}
+    {max_samples}
+    {scale}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    coefficients_ : array of shape (n_landmarks,)
-        α.
+    coefficients_ : ndarray of shape (n_landmarks,)
+        α, the weight of each xᵢ in φ.
     threshold_ : float
-        b, before shrinkage.
-    scale_, shrinkage_, n_iter_, converged_, objective_history_
+        b, the squared distance that parts similar pairs from dissimilar ones, before shrinkage.
+    {shrinkage_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] L. Wu, R. Jin, S. C. H. Hoi, J. Zhu and N. Yu, "Learning Bregman distance functions and its application for
+       semi-supervised clustering", NIPS 2009.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import BDFL
+    >>> X, y = load_iris(return_X_y=True)
+    >>> bdfl = BDFL(shrinkage=0.25, random_state=0).fit(X[::2], y[::2])
+    >>> distances = bdfl.pairwise_distances(X[[1, 51, 105]], X[::2])  # a row of each class
+    >>> y[::2][distances.argmin(axis=1)]
+    array([0, 1, 2])
     """
 
     _constraint_kinds = (Pairs, Chunklets)

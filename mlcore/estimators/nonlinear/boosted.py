@@ -29,37 +29,64 @@ _ROWS_A_TREE = 3000
 class GradientBoostedLMNN(EmbeddingLearner):
     """`LMNN`'s loss on a nonlinear map: the linear `LMNN`'s, plus regression trees fitted to the negative gradient.
 
-    Follows Kedem, Tyree, Weinberger, Sha and Lanckriet, NIPS 2012. `GradientBoostedLMNN(n_distant=0,
-    max_impostors=None)` has the paper's objective. The trees split on the linear map's coordinates, and are added until
-    held-out rows stop improving. Takes labels, or `Chunklets` as the labels of some rows.
+    The method follows [1]_. `GradientBoostedLMNN(n_distant=0, max_impostors=None)` has the paper's objective. The trees
+    split on the linear map's coordinates, and are added until held-out rows stop improving.
+
+    Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_basis : int or None
-        The width of the embedding: this many principal directions of the linear map. With `n_distant`, fewer than
-        8 get 4 spare coordinates.
-    max_depth : int
-    learning_rate : float
+    n_basis : int or None, default=48
+        The width of the embedding: this many principal directions of the linear map, or all if None. With `n_distant`,
+        fewer than 8 get 4 spare coordinates.
+    max_depth : int, default=5
+        The greatest depth of a tree.
+    learning_rate : float, default=0.2
         The share of its best step that a tree takes.
-    n_distant : int
+    n_distant : int, default=1
         Target neighbours drawn from a row's whole class, besides the nearest. They join a class's separate clusters.
-    validation_fraction : float
-        The share of the rows that is held out, up to 1,000.
-    patience : int
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out for early stopping: at most 0.5, and no more than 1,000 rows.
+    patience : int, default=50
         Stop after this many trees without a gain of `tol` on the held-out rows.
-    max_iter : int
-        The most trees.
-    tol : float
-        The least gain in the held-out score that counts.
-    n_neighbors, push, max_impostors, max_samples, scale, normalize, random_state, verbose
-        As for `LMNN`.
+    {n_neighbors:targets}
+    {push}
+    {max_impostors}
+    {max_samples}
+    {scale}
+    {normalize:nonlinear}
+    max_iter : int, default=500
+        The most trees. Stopping there gives a `ConvergenceWarning`.
+    {tol:validation}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
     n_trees_ : int
-        The trees kept.
-    validation_scores_ : array of shape (n_iter_ + 1,)
-    scale_, n_iter_, converged_, objective_history_
+        The number of trees kept: those up to the best held-out score.
+    {scale_}
+    {validation_scores_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, "Non-linear metric learning", NIPS 2012.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import GradientBoostedLMNN
+    >>> X, y = load_wine(return_X_y=True)
+    >>> boosted = GradientBoostedLMNN(patience=5, random_state=0).fit(X[::2], y[::2])
+    >>> boosted.n_iter_ - boosted.n_trees_  # the trees after the best one are dropped
+    5
+    >>> boosted.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
     _constraint_kinds = (Chunklets,)

@@ -30,28 +30,58 @@ from mlcore.solvers.working_set import minimise_margins
 class ChiSquareLMNN(DistanceLearner):
     """`LMNN` for histograms, under the χ² distance after a map G that keeps them histograms.
 
-    Rows are scaled to sum to 1. G is not negative and its columns sum to 1, so it moves mass between bins (Kedem,
-    Tyree, Weinberger, Sha and Lanckriet, NIPS 2012). `ChiSquareLMNN(alpha=0, max_impostors=None)` with a `margin` has
-    the paper's objective. The distance is the root of χ², which is a metric but not a Euclidean one. It suits counts
-    and proportions; on other tables it is usually worse than standardising. Takes labels, or `Chunklets` as the labels
-    of some rows.
+    Rows are scaled to sum to 1. G is not negative and its columns sum to 1, so it moves mass between bins [1]_.
+    `ChiSquareLMNN(alpha=0, max_impostors=None)` with a `margin` has the paper's objective. The distance is the root of
+    χ², which is a metric but not a Euclidean one. It suits counts and proportions; on other tables it is usually worse
+    than standardising.
+
+    Takes labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        The number of bins after the map. By default X's own, up to 256.
-    margin : float, optional
-        In χ². By default half the mean distance to a target neighbour at the start.
-    alpha : float
+    n_components : int or None, default=None
+        The number of bins after the map. None is X's own number, up to 256.
+    margin : float or None, default=None
+        The margin, in χ². None is half the mean χ² to a target neighbour at the start.
+    alpha : float, default=20.0
         The strength of a pull towards the starting map.
-    n_neighbors, push, max_impostors, max_samples, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {n_neighbors:targets}
+    {push}
+    {max_impostors}
+    {max_samples}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    bin_map_ : array of shape (n_components, n_features)
-        G.
-    margin_, n_iter_, converged_, objective_history_
+    bin_map_ : ndarray of shape (n_components, n_features)
+        G, the share of each of X's bins that goes to each new bin.
+    margin_ : float
+        The margin that was used.
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, "Non-linear metric learning", NIPS 2012.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import ChiSquareLMNN
+    >>> y = np.arange(80) % 2
+    >>> rates = np.array([[20, 5, 10, 10], [5, 20, 10, 10]])
+    >>> counts = np.random.RandomState(0).poisson(rates[y])
+    >>> metric = ChiSquareLMNN(random_state=0).fit(counts[:40], y[:40])
+    >>> metric.bin_map_.sum(axis=0).round(3)  # no mass is lost
+    array([1., 1., 1., 1.])
+    >>> metric.score(counts[40:], y[40:]) > 0.9
+    True
     """
 
     _constraint_kinds = (Chunklets,)

@@ -18,34 +18,55 @@ from mlcore.solvers.online import Stream, lego_steps
 class LEGO(OnlineMahalanobis):
     """Online `ITML`: each pair moves the metric as little, in LogDet divergence, as its error is worth.
 
-    A violated pair with target y gives the A that minimises D(A, Aₜ) + ½η(d − y)² (Jain, Kulis, Dhillon and
-    Grauman, NIPS 2008). `LEGO(average=False, scale=None)` with `bounds` or target distances is the paper's. Takes
-    `Pairs` (with target distances too), labels, or `Chunklets` as the labels of some rows.
+    A violated pair with target y gives the A that minimises D(A, Aₜ) + ½η(d − y)² [1]_.
+    `LEGO(average=False, scale=None)` with `bounds` or target distances is the paper's form.
+
+    Takes `Pairs` (with target distances too), labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions of largest weight.
-    learning_rate : float
-        η. With a `scale`, squared distances are in units of the first batch's mean.
-    bounds : (float, float), optional
-        As for `ITML`. By default those for pairs follow the first batch.
-    average : bool
-        Use the mean of the matrices after every step, which is steadier than the last. False follows drifting data.
-    n_passes : int
-        How often `fit` goes through the constraints, in random order.
-    n_neighbors : int or None
-        As for `ITML`, within each batch.
-    n_basis : int or None
-        `fit` reduces wider data to this many principal directions. `partial_fit` alone keeps every column.
-    scale, normalize, random_state
-        As for `LMNN`.
+    {n_components:online}
+    learning_rate : float, default=0.1
+        η, the weight of a pair's error. Unless `scale` is None, squared distances are in units of the first batch's
+        mean.
+    bounds : (float, float) or None, default=None
+        The distances, not squared, that similar pairs should stay within and dissimilar pairs beyond. None sets them
+        from the first batch; or, given labels and `n_neighbors`, from each row's own distances to the rows it is paired
+        with.
+    {average}
+    {n_passes}
+    {n_neighbors:pairs}
+    {n_basis:online}
+    {scale}
+    {normalize}
+    {random_state}
 
     Attributes
     ----------
-    n_steps_ : int
-        The constraints seen so far.
-    components_, mean_, scale_
+    {components_}
+    mean_ : ndarray of shape (n_features,)
+        The mean of the first batch, on which `normalize` centres.
+    {scale_}
+    {n_steps_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] P. Jain, B. Kulis, I. S. Dhillon and K. Grauman, "Online metric learning and fast similarity search", NIPS
+       2008.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import LEGO
+    >>> X, y = load_wine(return_X_y=True)
+    >>> lego = LEGO(random_state=0)
+    >>> lego = lego.partial_fit(X[0::3], y[0::3]).partial_fit(X[1::3], y[1::3])
+    >>> lego.n_steps_  # six pairs for each of 119 rows
+    714
+    >>> lego.score(X[2::3], y[2::3]) > 0.8
+    True
     """
 
     n_components: int | None = None

@@ -24,25 +24,51 @@ class OASIS(OnlineLearner):
     """Online learning of a similarity pᵀWq from triplets. W is neither symmetric nor definite, so there is no distance.
 
     From W = I, each triplet gives the W that minimises ½‖W − Wₜ‖² + C·[margin − s(anchor, closer) + s(anchor,
-    farther)]₊ (Chechik, Sharma, Shalit and Bengio, JMLR 2010). `OASIS(margin=1, average=False, n_neighbors=None,
-    scale=None)` is the paper's, which takes X as it is. With a `scale`, rows are centred, given a constant column
-    and brought to unit length, so that W = I ranks much as the Euclidean distance does. Takes `Triplets`, labels,
-    or `Chunklets` as the labels of some rows.
+    farther)]₊ [1]_. `OASIS(margin=1, average=False, n_neighbors=None, scale=None)` is the paper's form, which takes X
+    as it is. With a `scale`, rows are centred, given a constant column and brought to unit length, so that W = I ranks
+    much as the Euclidean distance does.
+
+    Takes `Triplets`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    learning_rate : float
-        C.
-    margin : float, optional
-        By default half of the first batch's mean 1 − cosine within a triplet.
-    average, n_passes, n_neighbors, n_basis, scale, random_state
-        As for `LEGO`.
+    learning_rate : float, default=0.001
+        C, which caps the size of a step.
+    margin : float or None, default=None
+        How much more similar to the anchor the closer row should be than the farther one. None is half of the first
+        batch's mean 1 − cosine within a triplet.
+    {average}
+    {n_passes}
+    {n_neighbors:triplets}
+    {n_basis:online}
+    {scale}
+    {random_state}
 
     Attributes
     ----------
-    bilinear_matrix_ : array
-        W, which refers to X itself if `scale` and `n_basis` are None.
-    margin_, scale_, n_steps_
+    bilinear_matrix_ : ndarray of shape (n_dimensions, n_dimensions)
+        W. It refers to X's own columns if `scale` and `n_basis` are None, and otherwise to the prepared rows.
+    margin_ : float
+        The margin that was used.
+    {scale_}
+    {n_steps_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] G. Chechik, V. Sharma, U. Shalit and S. Bengio, "Large scale online learning of image similarity through
+       ranking", JMLR 11, 2010.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import OASIS
+    >>> X, y = load_wine(return_X_y=True)
+    >>> oasis = OASIS(random_state=0).fit(X[::2], y[::2])
+    >>> scores = oasis.pairwise_scores(X[[5, 175]], X[::2])  # queries of classes 0 and 2
+    >>> y[::2][scores.argmax(axis=1)]
+    array([0, 2])
     """
 
     _constraint_kinds = (Triplets, Chunklets)

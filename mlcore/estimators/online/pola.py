@@ -20,29 +20,60 @@ _FIRST_THRESHOLD = 2.0
 class POLA(OptionallyKernel, OnlineMahalanobis):
     """Online learning of a metric and a threshold b: similar pairs lie within b − 1, and dissimilar ones beyond b + 1.
 
-    A pair that breaks this moves A and b as little as mends it, and then A is projected on the PSD cone and b on
-    b ≥ 1 (Shalev-Shwartz, Singer and Ng, ICML 2004). `POLA(learning_rate=inf, prior="zero", average=False,
-    scale=None)` is the paper's. Takes `Pairs`, labels, or `Chunklets` as the labels of some rows.
+    A pair that breaks this moves A and b as little as mends it, and then A is projected on the PSD cone and b on b ≥
+    1 [1]_. `POLA(learning_rate=inf, prior="zero", average=False, scale=None)` is the paper's form.
+
+    Takes `Pairs`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions of largest weight.
-    learning_rate : float
+    {n_components:online}
+    learning_rate : float, default=0.03
         The price of the squared violation that a step leaves, against half its own squared size. Infinity leaves none.
-    prior : {"identity", "zero"}
-        Where A starts.
-    kernel, kernel_gamma, degree, n_landmarks
-        As for `Kernelized`. The landmarks come from the first batch. With a nonlinear kernel, `components_` and `mean_`
-        refer to its `n_basis` principal components.
-    average, n_passes, n_neighbors, n_basis, scale, normalize, random_state
-        As for `LEGO`.
+    prior : {"identity", "zero"}, default="identity"
+        The matrix that A starts from: a multiple of the identity, or zero.
+    {kernel}
+    {kernel_gamma}
+    {degree}
+    n_landmarks : int or None, default=1000
+        With more rows than this in the first batch, a nonlinear kernel's feature space is spanned by a random sample of
+        them (Nyström). None uses that whole batch.
+    {average}
+    {n_passes}
+    {n_neighbors:pairs}
+    n_basis : int or None, default=100
+        How many of a nonlinear kernel's principal components to keep. With the linear kernel, `fit` reduces wider data
+        to this many principal directions, and a stream that starts with `partial_fit` keeps every column. None keeps
+        all.
+    {scale:kernel}
+    {normalize}
+    {random_state}
 
     Attributes
     ----------
+    components_ : ndarray of shape (n_components, n_features)
+        The linear map G. With a nonlinear kernel, its columns are the kernel's principal components.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the first batch, on the same columns as `components_`.
     threshold_ : float
-        b, in squared distance.
-    components_, mean_, scale_, n_steps_
+        b, the squared distance that parts similar pairs from dissimilar ones.
+    {scale_}
+    {n_steps_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] S. Shalev-Shwartz, Y. Singer and A. Y. Ng, "Online and batch learning of pseudo-metrics", ICML 2004.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import POLA
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pola = POLA(n_neighbors=None, random_state=0).fit(X[::2], y[::2])
+    >>> pola.paired_distances(X[[1, 1]], X[[3, 101]]) ** 2 < pola.threshold_  # one species, then two
+    array([ True, False])
     """
 
     n_components: int | None = None

@@ -16,26 +16,51 @@ from mlcore.solvers.online import Stream, rdml_steps
 class RDML(OnlineMahalanobis):
     """Online gradient steps on the pairs that a squared distance of 1 does not tell apart.
 
-    With z a pair's difference and y its sign, a mistake gives the projection of A − ηy·zzᵀ on the PSD cone (Jin, Wang
-    and Zhou, NIPS 2009). `RDML(margin=0, prior="zero", average=False, scale=None)` is the paper's, with its exact
-    projection. Takes `Pairs`, labels, or `Chunklets` as the labels of some rows.
+    With z a pair's difference and y its sign, a mistake gives the projection of A − ηy·zzᵀ on the PSD cone [1]_.
+    `RDML(margin=0, prior="zero", average=False, scale=None)` is the paper's form, with its exact projection.
+
+    Takes `Pairs`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the directions of largest weight.
-    learning_rate : float
-        η. With a `scale`, squared distances start in units of the first batch's mean.
-    margin : float
+    {n_components:online}
+    learning_rate : float, default=0.02
+        η, the size of a step. Unless `scale` is None, squared distances start in units of the first batch's mean.
+    margin : float, default=0.5
         A pair within this of the threshold counts as a mistake too.
-    prior : {"identity", "zero"}
-        Where A starts.
-    average, n_passes, n_neighbors, n_basis, scale, normalize, random_state
-        As for `LEGO`.
+    prior : {"identity", "zero"}, default="identity"
+        The matrix that A starts from.
+    {average}
+    {n_passes}
+    {n_neighbors:pairs}
+    {n_basis:online}
+    {scale}
+    {normalize}
+    {random_state}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_steps_
+    {components_}
+    mean_ : ndarray of shape (n_features,)
+        The mean of the first batch, on which `normalize` centres.
+    {scale_}
+    {n_steps_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] R. Jin, S. Wang and Y. Zhou, "Regularized distance metric learning: theory and algorithm", NIPS 2009.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import RDML
+    >>> X, y = load_wine(return_X_y=True)
+    >>> rdml = RDML(random_state=0)
+    >>> rdml = rdml.partial_fit(X[0::3], y[0::3]).partial_fit(X[1::3], y[1::3])
+    >>> rdml.score(X[2::3], y[2::3]) > 0.8  # held-out rows' neighbours are of their class
+    True
     """
 
     n_components: int | None = None

@@ -24,28 +24,53 @@ from mlcore.solvers.spectrahedron import maximise_least_distance
 class DMLEig(FramedLearner):
     """Makes the least distance between dissimilar pairs as large as it can be, for a fixed spread of similar ones.
 
-    Maximises min d over the dissimilar pairs, subject to a mean d of 1 over the similar ones, which is to minimise
-    a largest eigenvalue (Ying and Li, JMLR 2012). `DMLEig(smoothing=1e-4, ridge=0, shrinkage=0, scale=None)` is
-    the paper's. Takes `Pairs` of both kinds, labels, or `Chunklets` as the labels of some rows.
+    Maximises min d over the dissimilar pairs, subject to a mean d of 1 over the similar ones, which is to minimise a
+    largest eigenvalue [1]_. `DMLEig(smoothing=1e-4, ridge=0, shrinkage=0, scale=None)` is the paper's form.
+
+    Takes `Pairs` of both kinds, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    smoothing : float
-        The minimum is a soft one, over this share of the mean distance. The hard one hangs on the worst outlier.
-    ridge : float
+    {n_components:principal}
+    smoothing : float, default=0.3
+        The width of the soft minimum, as a share of the mean distance. A hard minimum depends on the worst outlier
+        alone.
+    ridge : float, default=0.3
         This share of its mean variance is added to the similar pairs' scatter in every direction.
-    shrinkage, n_neighbors
-        As for `MMC`.
-    tol : float
-        Stop when the optimum is known to lie within this share of the objective.
-    max_samples, scale, normalize, max_iter, random_state, verbose
-        As for `LMNN`.
+    {shrinkage:blend}
+    {n_neighbors:pairs}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:gap}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {shrinkage_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] Y. Ying and P. Li, "Distance metric learning with eigenvalue optimization", JMLR 13, 2012.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import DMLEig
+    >>> X, y = load_wine(return_X_y=True)
+    >>> metric = DMLEig(shrinkage=0.25, random_state=0).fit(X[::2], y[::2])
+    >>> metric.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Pairs, Chunklets)

@@ -65,33 +65,58 @@ class InformationTheoretic(MetricLearner):
 class ITML(InformationTheoretic, FramedLearner):
     """Information-theoretic metric learning: the least change to a prior metric that meets the constraints.
 
-    Minimises D(A, A₀) + γ·D(slack bounds, bounds) in LogDet divergence, with similar pairs within their
-    bounds and dissimilar ones beyond (Davis, Kulis, Jain, Sra and Dhillon, ICML 2007).
-    `ITML(bounds=(u, l), n_neighbors=None, scale=None, solver="bregman")` is the paper's. Takes labels,
-    `Chunklets` as the labels of some rows, `Pairs` (with target distances too), or `Triplets`, which must
+    Minimises D(A, A₀) + γ·D(slack bounds, bounds) in LogDet divergence, with similar pairs within their bounds and
+    dissimilar ones beyond [1]_. `ITML(bounds=(u, l), n_neighbors=None, scale=None, solver="bregman")` is the paper's
+    form.
+
+    Takes labels, `Chunklets` as the labels of some rows, `Pairs` (with target distances too), or `Triplets`, which must
     hold by half their mean squared distance and pay for slack by the hinge.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    gamma : float
-        The price of slack. Infinity makes the constraints hard.
-    bounds : (float, float), optional
-        The distances, not squared, for similar and for dissimilar pairs. By default they follow the data:
-        from labels, 0.7 and 1.4 times each row's own mean squared distance to its partners.
-    n_neighbors : int or None
-        Labels give each row this many nearest friends and strangers as partners. None draws random pairs.
-    prior : {None, "covariance"} or array of shape (n_features, n_features)
-        A₀: the identity on the columns as `scale` leaves them, the inverse covariance, or this matrix.
-    solver : {"auto", "bregman", "lbfgs"}
-        Cyclic Bregman projections, or L-BFGS, which reaches the same optimum sooner but needs finite gamma.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {n_components:principal}
+    {gamma}
+    bounds : (float, float) or None, default=None
+        The distances, not squared, that similar pairs should stay within and dissimilar pairs beyond. None sets them
+        from the data: given labels and `n_neighbors`, the squared bounds are 0.7 and 1.4 times each row's own mean
+        squared distance to the rows it is paired with.
+    {n_neighbors:pairs}
+    prior : "covariance", array-like of shape (n_features, n_features) or None, default=None
+        A₀: the inverse covariance, or this matrix, either of which takes precedence over `scale`. None is the identity
+        on the columns as `scale` leaves them.
+    {solver}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:solvers}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] J. V. Davis, B. Kulis, P. Jain, S. Sra and I. S. Dhillon, "Information-theoretic metric learning", ICML 2007.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import ITML, Pairs
+    >>> X = np.array([[0.0, 0.0], [0.0, 3.0], [1.0, 0.0], [1.0, 3.0]])
+    >>> pairs = Pairs([[0, 1], [0, 2]], [True, False], n_samples=4)
+    >>> itml = ITML(gamma=np.inf, bounds=(1, 2), scale=None, random_state=0).fit(X, constraints=pairs)
+    >>> itml.paired_distances(X[[0, 0]], X[[1, 2]]).round(2)  # 3 and 1 before learning
+    array([1., 2.])
     """
 
     n_components: int | None = None

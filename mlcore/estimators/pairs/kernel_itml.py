@@ -29,39 +29,68 @@ _LARGEST_FULL_BASIS = 512
 class KernelITML(InformationTheoretic, EmbeddingLearner):
     """ITML in the feature space of a kernel, for very wide or sparse data and for nonlinear metrics.
 
-    Learns A = I + U(F − I)Uᵀ, where U is an orthonormal basis and F is small (Jain, Kulis, Davis and Dhillon,
-    JMLR 2012). `KernelITML(basis="full", low_rank=False, n_landmarks=None)` is exact kernelized ITML. With
-    the linear kernel and a full basis it equals `ITML`. For text, `normalize=True, n_neighbors=None` ranks
-    whole classes best. Takes what `ITML` takes.
+    Learns A = I + U(F − I)Uᵀ, where U is an orthonormal basis and F is small [1]_.
+    `KernelITML(basis="full", low_rank=False, n_landmarks=None)` is exact kernelized ITML. With the linear kernel and a
+    full basis it equals `ITML`. For text, `normalize=True, n_neighbors=None` ranks whole classes best.
+
+    Takes labels, `Chunklets` as the labels of some rows, `Pairs` (with target distances too), or `Triplets`.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    kernel : {"linear", "polynomial", "rbf", "chi2", "precomputed"} or function
-        A function takes two matrices and returns the kernel of their rows. With "precomputed", X holds the
-        kernel of its rows with the training rows.
-    kernel_gamma : float, optional
-        g in (g·xᵀy + 1)^degree, exp(−g‖x − y‖²) and exp(−g·χ²), on the columns as `scale` leaves them. By
-        default it follows the mean distance between rows.
-    degree : int
-    basis : {"auto", "full", "svd", "means"}
-        The span of the data; its `n_basis` leading singular vectors; or those and the class means (cluster
-        means, without labels). "auto" is "full" up to 512 dimensions and "means" beyond.
-    n_basis : int
-    n_landmarks : int or None
-        With more rows than this, a nonlinear kernel's space is spanned by a random sample (Nyström).
-    low_rank : bool
+    {n_components:principal}
+    kernel : {"linear", "polynomial", "rbf", "chi2", "precomputed"} or callable, default="linear"
+        The kernel. A callable takes two matrices and returns the kernel of their rows. With "precomputed", X holds the
+        kernel of its rows with the training rows, and is not scaled.
+    {kernel_gamma}
+    {degree}
+    basis : {"auto", "full", "svd", "means"}, default="auto"
+        The span of the data; its `n_basis` leading singular vectors; or those and the class means (cluster means,
+        without labels). "auto" is "full" up to 512 dimensions and "means" beyond.
+    n_basis : int, default=100
+        The number of singular vectors in the bases "svd" and "means".
+    n_landmarks : int or None, default=1500
+        With more rows than this, a nonlinear kernel's feature space is spanned by a random sample of them (Nyström).
+        None uses every row.
+    low_rank : bool, default=True
         Drop what lies outside the basis: A = UFUᵀ. Without this there are distances but no `transform`.
-    gamma, bounds, n_neighbors, solver
-        As for `ITML`.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`. χ² and your own kernels get X unscaled.
+    {gamma}
+    {bounds}
+    {n_neighbors:pairs}
+    {solver}
+    {max_samples:pools}
+    {scale:kernel}
+    {normalize}
+    {max_iter}
+    {tol:solvers}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    basis_, scale_ : the values used
-    n_iter_, converged_, objective_history_
+    basis_ : str
+        The basis that was used: "full", "svd" or "means".
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] P. Jain, B. Kulis, J. V. Davis and I. S. Dhillon, "Metric and kernel learning using a linear transformation",
+       JMLR 13, 2012.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> from mlcore import KernelITML
+    >>> X, y = make_circles(200, noise=0.05, factor=0.5, random_state=0)
+    >>> metric = KernelITML(1, kernel="rbf", n_neighbors=None, random_state=0).fit(X[:100], y[:100])
+    >>> metric.transform(X).shape
+    (200, 1)
+    >>> metric.score(X[100:], y[100:]) > 0.9  # one coordinate tells the two rings apart
+    True
     """
 
     n_components: int | None = None

@@ -26,31 +26,58 @@ from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
 class KwokTsang(FramedLearner):
     """Idealized distances: similar pairs should come closer than they are, and dissimilar ones move apart by a gap γ.
 
-    With d₀ the unlearned squared distance, minimises ½‖A‖² + λ(Σ [d − d₀]₊ over similar pairs + Σ [d₀ + γ − d]₊
-    over the m dissimilar ones − ν·m·γ), in A and γ ≥ 0 (Kwok and Tsang, ICML 2003). `KwokTsang(prior="zero",
-    n_neighbors=None, scale=None)` is the paper's. Takes `Pairs` of both kinds, labels, or `Chunklets` as the
-    labels of some rows.
+    With d₀ the unlearned squared distance, minimises ½‖A‖² + λ(Σ [d − d₀]₊ over similar pairs + Σ [d₀ + γ − d]₊ over
+    the m dissimilar ones − ν·m·γ), in A and γ ≥ 0 [1]_. `KwokTsang(prior="zero", n_neighbors=None, scale=None)` is the
+    paper's form.
+
+    Takes `Pairs` of both kinds, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        A limit on the rank of A, which makes the problem non-convex.
-    loss_weight : float
-        λ. With a `scale`, distances are in units of the pairs' mean.
-    nu : float from 0 to 1
-        ν, the share of dissimilar pairs that may fall short of the gap.
-    prior : {"identity", "zero"}
-        What A is drawn towards.
-    n_neighbors : int or None
-        As for `ITML`.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_components : int or None, default=None
+        A limit on the rank of A, which makes the problem non-convex. None sets no limit.
+    loss_weight : float, default=1.0
+        λ, the weight of the violations. Unless `scale` is None, they are in units of the pairs' mean squared distance.
+    nu : float, default=0.7
+        ν, the share of dissimilar pairs that may fall short of the gap, from 0 to 0.999.
+    prior : {"identity", "zero"}, default="identity"
+        The matrix that A is drawn towards.
+    {n_neighbors:pairs}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
+    {components_}
+    {mean_}
     gap_ : float
-        γ, in the learned squared distance.
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+        γ, the gap that was learned, in squared distance.
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] J. T. Kwok and I. W. Tsang, "Learning with idealized kernels", ICML 2003.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import KwokTsang
+    >>> X, y = load_wine(return_X_y=True)
+    >>> metric = KwokTsang(random_state=0).fit(X[::2], y[::2])
+    >>> bool(metric.gap_ > 0)
+    True
+    >>> metric.score(X[1::2], y[1::2]) > 0.85  # held-out rows' neighbours are of their class
+    True
     """
 
     _constraint_kinds = (Pairs, Chunklets)

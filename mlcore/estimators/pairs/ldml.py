@@ -33,30 +33,59 @@ _ALPHAS = (30_000.0, 3000.0, 300.0, 30.0, 3.0)
 class LDML(PossiblyIndefinite):
     """Logistic discriminant metric learning: two rows match with probability σ(b − squared distance).
 
-    Maximises the likelihood of the pairs (Guillaumin, Verbeek and Schmid, ICCV 2009). `LDML(alpha=0)` is
-    the paper's. Takes `Pairs` of both kinds; or labels or `Chunklets`, from which it draws as many matching
-    pairs as others, so that its probabilities assume even odds.
+    Maximises the likelihood of the pairs [1]_. `LDML(alpha=0)` is the paper's form.
+
+    Takes `Pairs` of both kinds; or labels or `Chunklets`, from which it draws as many matching pairs as others, so that
+    its probabilities assume even odds.
 
     Parameters
     ----------
-    n_components : int, optional
-        The rank of the metric.
-    domain : {"psd", "unconstrained"}
-        An unconstrained A gives scores and probabilities, but neither distances nor `transform`.
-    alpha : float or "auto"
+    {n_components:rank}
+    domain : {"psd", "unconstrained"}, default="psd"
+        The matrices that A ranges over. An unconstrained A gives scores and probabilities, but neither distances nor
+        `transform`.
+    alpha : float or "auto", default="auto"
         The strength of a pull towards the prior; "auto" chooses it on held-out rows or pairs.
-    prior : {"rca", "identity"}
-        Where the fit starts: RCA on the matching pairs, or the unlearned metric.
-    scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`. With `normalize`, the probabilities are calibrated again on the normalised distances.
+    prior : {"rca", "identity"}, default="rca"
+        The metric that the fit starts from and is drawn towards: `RCA` on the matching pairs, or the unlearned metric.
+    {scale}
+    normalize : bool, default=False
+        Centre the rows and scale their embedding to unit length, so that distances rank as the cosine does. The
+        probabilities are then calibrated again on these distances.
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
+    {components_}
+    {mean_}
+    {signs_}
     threshold_ : float
         b, the squared distance at which a match is as likely as not.
-    signs_ : array of shape (n_components,)
-        If unconstrained: A is `components_.T * signs_ @ components_`.
-    components_, mean_, scale_, alpha_, n_iter_, converged_, objective_history_
+    alpha_ : float
+        The strength of the pull that was used.
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] M. Guillaumin, J. Verbeek and C. Schmid, "Is that you? Metric learning approaches for face identification",
+       ICCV 2009.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mlcore import LDML
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ldml = LDML(alpha=30.0, random_state=0).fit(X[::2], y[::2])
+    >>> ldml.paired_proba(X[[1, 1]], X[[3, 101]]) > 0.5  # one species, then two
+    array([ True, False])
     """
 
     _constraint_kinds = (Pairs, Chunklets)

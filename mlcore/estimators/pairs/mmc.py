@@ -37,27 +37,52 @@ class _NegatedRoot(Loss):
 class MMC(FramedLearner):
     """Xing's method, also called PGDM: draw similar pairs together while dissimilar pairs stay apart.
 
-    Minimises the similar pairs' mean squared distance, subject to a mean distance of 1 between dissimilar
-    pairs (Xing, Ng, Jordan and Russell, NIPS 2002). `MMC(shrinkage=0, n_neighbors=None, scale=None)` is the
-    paper's. Takes labels, `Chunklets` as the labels of some rows, or `Pairs` of both kinds.
+    Minimises the similar pairs' mean squared distance, subject to a mean distance of 1 between dissimilar pairs [1]_.
+    `MMC(shrinkage=0, n_neighbors=None, scale=None)` is the paper's form.
+
+    Takes labels, `Chunklets` as the labels of some rows, or `Pairs` of both kinds.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    diagonal : bool
+    {n_components:principal}
+    diagonal : bool, default=False
         Learn a weight for each column only.
-    shrinkage : float from 0 to 1, or "auto"
-        The optimum tends to have a very low rank. This share of the embedding's variance is then given back
-        to the unlearned metric; "auto" chooses it on held-out rows or pairs.
-    n_neighbors : int or None
-        Labels give each row this many nearest friends and strangers as partners. None draws random pairs.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    {shrinkage:blend}
+    {n_neighbors:pairs}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, shrinkage_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {shrinkage_}
+    {scale_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] E. P. Xing, A. Y. Ng, M. I. Jordan and S. Russell, "Distance metric learning, with application to clustering
+       with side-information", NIPS 2002.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import MMC
+    >>> X = np.random.RandomState(0).normal(size=(100, 4))
+    >>> y = X[:, 2] > 0
+    >>> mmc = MMC(diagonal=True, shrinkage=0.1, random_state=0).fit(X, y)
+    >>> int(mmc.get_mahalanobis_matrix().diagonal().argmax())  # the column that tells the classes apart
+    2
     """
 
     _constraint_kinds = (Pairs, Chunklets)

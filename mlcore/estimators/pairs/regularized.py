@@ -20,40 +20,67 @@ from mlcore.solvers.general import SOLVERS, choose_solver
 class RegularizedMetric(GeneralModel):
     """The general model of metric learning: minimise r(A) + λ Σ loss(violation of each constraint).
 
-    See Kulis, "Metric Learning: A Survey", 2013, section 2.3. Takes `Pairs` (with target distances too),
-    `Triplets`, labels, or `Chunklets` as the labels of some rows. With `scale=None` the objective is
-    exactly that, on X as it is. Otherwise A refers to the scaled columns, and violations are measured in
-    units of the mean bound, so that one `loss_weight` suits data in any units.
+    Most linear methods are special cases of it [1]_.
+
+    Takes `Pairs` (with target distances too), `Triplets`, labels, or `Chunklets` as the labels of some rows. With
+    `scale=None` the objective is exactly that, on X as it is. Otherwise A refers to the scaled columns, and violations
+    are measured in units of the mean bound, so that one `loss_weight` suits data in any units.
 
     Parameters
     ----------
-    n_components : int, optional
-        A limit on the rank of A, which makes the problem non-convex.
-    loss : {"hinge", "squared_hinge", "logistic", "squared"} or `mlcore.objectives.Loss`
-    regularizer : str or `mlcore.objectives.Regularizer`
-        "logdet", "von_neumann", "frobenius", "trace", "trace_product", "l1" or "l21".
-    domain : {"psd", "diagonal", "unconstrained"}
-        An unconstrained A gives scores, but neither distances nor `transform`.
-    solver : {"auto", "lbfgs", "proximal", "bregman", "stochastic", "cutting_planes"}
-        L-BFGS on G needs a smooth regularizer. Proximal gradient on A (projected gradient, for a
-        regularizer without a prox) and its stochastic form take any. Bregman projections need LogDet and the
-        hinge. Cutting planes need a prox. "auto" is L-BFGS where it applies, else proximal gradient.
-    loss_weight : float
-        λ.
-    bounds : (float, float), optional
-        The distances, not squared, for similar and for dissimilar pairs. By default they follow the data.
-    margin : float, optional
-        The triplets' margin in squared distance. By default half of each one's mean squared distance.
-    n_neighbors : int or None
-        Labels give triplets of each row's nearest friends and strangers. None draws random pairs.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_components : int or None, default=None
+        A limit on the rank of A, which makes the problem non-convex. None sets no limit.
+    loss : {"hinge", "squared_hinge", "logistic", "squared"} or Loss, default="hinge"
+        The cost of a violation, by name or as an instance of `mlcore.objectives.Loss`.
+    regularizer : str or Regularizer, default="logdet"
+        r(A): "logdet", "von_neumann", "frobenius", "trace", "trace_product", "l1", "l21", or an instance of
+        `mlcore.objectives.Regularizer`.
+    domain : {"psd", "diagonal", "unconstrained"}, default="psd"
+        The matrices that A ranges over. An unconstrained A gives scores, but neither distances nor `transform`.
+    solver : {"auto", "lbfgs", "proximal", "bregman", "stochastic", "cutting_planes"}, default="auto"
+        L-BFGS on G needs a smooth regularizer. Proximal gradient on A (projected gradient, for a regularizer without a
+        prox) and its stochastic form take any. Bregman projections need LogDet and the hinge. Cutting planes need a
+        prox. "auto" is L-BFGS where it applies, else proximal gradient.
+    loss_weight : float, default=0.05
+        λ, the weight of the loss against the regularizer.
+    {bounds}
+    {margin}
+    {n_neighbors:general}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:solvers}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    signs_ : array of shape (n_components,)
-        If unconstrained: A is `components_.T * signs_ @ components_`.
-    components_, mean_, scale_, solver_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {signs_}
+    {scale_}
+    {solver_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] B. Kulis, "Metric learning: a survey", Foundations and Trends in Machine Learning 5(4), 2013, section 2.3.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import RegularizedMetric
+    >>> X, y = load_wine(return_X_y=True)
+    >>> metric = RegularizedMetric(loss="squared_hinge", regularizer="von_neumann", random_state=0)
+    >>> metric.fit(X[::2], y[::2]).solver_
+    'lbfgs'
+    >>> metric.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
     n_components: int | None = None

@@ -37,26 +37,56 @@ class _WeightedFrobenius(Regularizer):
 class SchultzJoachims(GeneralModel):
     """A weight for each column, or for each given direction, learned from triplets as a support vector machine is.
 
-    Minimises ½‖A‖² + λ Σ [margin + d(anchor, closer) − d(anchor, farther)]₊ over A = ÃDÃᵀ, with D diagonal and
-    not negative (Schultz and Joachims, NIPS 2003). `SchultzJoachims(prior="zero", margin=1, scale=None)` is the
-    paper's. Takes `Triplets`, labels, or `Chunklets` as the labels of some rows.
+    Minimises ½‖A‖² + λ Σ [margin + d(anchor, closer) − d(anchor, farther)]₊ over A = ÃDÃᵀ, with D diagonal and not
+    negative [1]_. `SchultzJoachims(prior="zero", margin=1, scale=None)` is the paper's form.
+
+    Takes `Triplets`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the columns or directions that count most.
-    directions : array of shape (n_features, m), optional
-        Ã. By default the columns themselves.
-    prior : {"identity", "zero"}
-        What D is drawn towards.
-    loss_weight, margin, n_neighbors
-        As for `RegularizedMetric`. Without `n_neighbors`, labels give random triplets.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_components : int or None, default=None
+        Keep this many of the columns or directions, those that count most. None keeps all.
+    directions : array-like of shape (n_features, n_directions) or None, default=None
+        Ã, whose columns are the directions to weight. None weights X's own columns.
+    prior : {"identity", "zero"}, default="identity"
+        The matrix that D is drawn towards.
+    loss_weight : float, default=0.01
+        λ, the weight of the violations against the regularizer.
+    {margin}
+    {n_neighbors:triplets}
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    {solver_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] M. Schultz and T. Joachims, "Learning a distance metric from relative comparisons", NIPS 2003.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import SchultzJoachims, Triplets
+    >>> X = np.array([[0.0, 0.0], [0.0, 3.0], [1.0, 0.0]])
+    >>> triplets = Triplets([[0, 1, 2]], n_samples=3)  # row 0 is nearer to row 1 than to row 2
+    >>> metric = SchultzJoachims(loss_weight=10.0, prior="zero", margin=1, scale=None, random_state=0)
+    >>> metric.fit(X, constraints=triplets).get_mahalanobis_matrix().diagonal().round(1)
+    array([1., 0.])
     """
 
     _constraint_kinds = (Triplets, Chunklets)

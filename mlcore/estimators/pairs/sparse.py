@@ -23,31 +23,71 @@ from mlcore.solvers.sparse_inverse import sparse_inverse
 class SparseMetric(GeneralModel):
     """A sparse metric, for data with many columns and few constraints.
 
-    "l1_logdet" minimises tr(A(I + ηC)) − log det A + sparsity·Σ|Aᵢⱼ| over i ≠ j, where C is the similar pairs'
-    scatter less the dissimilar pairs' (Qi, Tang, Zha, Chua and Zhang, ICML 2009). It zeroes interactions.
-    "l21" minimises Σ‖rows of A‖ + λ Σ [violation]₊, which drops whole columns, and "trace_product" puts tr(LA) in
-    the penalty's place (GSML: Huang, Ying and Campbell, ICDM 2009). With `scale=None` these are the papers'
-    objectives. Takes what `RegularizedMetric` takes.
+    "l1_logdet" minimises tr(A(I + ηC)) − log det A + sparsity·Σ|Aᵢⱼ| over i ≠ j, where C is the similar pairs' scatter
+    less the dissimilar pairs' [1]_. It zeroes interactions. "l21" minimises Σ‖rows of A‖ + λ Σ [violation]₊, which
+    drops whole columns, and "trace_product" has tr(LA) as its penalty instead (GSML [2]_). With `scale=None` these are
+    the papers' objectives.
+
+    Takes `Pairs`, `Triplets`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        Keep the leading principal directions of the learned embedding.
-    regularizer : {"l1_logdet", "l21", "trace_product"}
-    sparsity : float
+    {n_components:principal}
+    regularizer : {"l1_logdet", "l21", "trace_product"}, default="l1_logdet"
+        What is sparse: the interactions between columns, the columns, or the directions.
+    sparsity : float, default=0.01
         For "l1_logdet": the price of an interaction.
-    balance : float from 0 to 1
-        For "l1_logdet": η, as a share of the value at which I + ηC stops being positive definite.
-    L : array of shape (n_features, n_features), optional
-        For "trace_product": a positive semi-definite matrix, in X's own units. By default the identity.
-    loss_weight, margin, n_neighbors
-        As for `RegularizedMetric`. For the last two, a smaller `loss_weight` is sparser.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    balance : float, default=0.9
+        For "l1_logdet": η, as a share from 0 to 0.999 of the value at which I + ηC stops being positive definite.
+    L : array-like of shape (n_features, n_features) or None, default=None
+        For "trace_product": a positive semi-definite matrix, in X's own units. None is the identity.
+    loss_weight : float, default=0.2
+        For "l21" and "trace_product": λ, the weight of the violations. A smaller one is sparser.
+    margin : float or None, default=None
+        For "l21" and "trace_product": the margin of triplets, in squared distance. None gives each triplet half its own
+        mean squared distance.
+    n_neighbors : int or None, default=3
+        Given labels, compare each row with this many nearest positives (of its class) and nearest negatives (of other
+        classes): in pairs for "l1_logdet", and in triplets otherwise. None draws random pairs.
+    {max_samples:pools}
+    {scale}
+    {normalize}
+    {max_iter}
+    tol : float, default=0.0001
+        For "l1_logdet", stop when the solver's residuals are below this. Otherwise, stop when the objective's recent
+        fall is less than this share of it.
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    {components_}
+    {mean_}
+    {scale_}
+    solver_ : str
+        The solver that was used. Defined only when `regularizer` is "l21" or "trace_product".
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] G.-J. Qi, J. Tang, Z.-J. Zha, T.-S. Chua and H.-J. Zhang, "An efficient sparse metric learning in
+       high-dimensional space via ℓ1-penalized log-determinant regularization", ICML 2009.
+    .. [2] K. Huang, Y. Ying and C. Campbell, "GSML: a unified framework for sparse metric learning", ICDM 2009.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mlcore import SparseMetric
+    >>> X = np.random.RandomState(0).normal(size=(100, 4))
+    >>> y = X[:, 2] > 0
+    >>> metric = SparseMetric(regularizer="l21", loss_weight=0.02, random_state=0).fit(X, y)
+    >>> weights = metric.get_mahalanobis_matrix().diagonal()
+    >>> np.flatnonzero(weights > 0.05 * weights.max())  # the columns that count
+    array([2, 3])
     """
 
     n_components: int | None = None

@@ -18,24 +18,62 @@ from mlcore.objectives import Hinge, Loss, Regularizer, Trace
 class TraceNormMetric(OptionallyKernel, GeneralModel):
     """Supervised dimensionality reduction: the trace norm leaves only the directions that the constraints need.
 
-    Minimises tr A + λ Σ [violation]₊, on the columns or in a kernel's feature space (Jain, Kulis and Dhillon,
-    NIPS 2010). `TraceNormMetric(bounds=(u, l), n_neighbors=None, scale=None)` is the paper's. Takes what
-    `RegularizedMetric` takes.
+    Minimises tr A + λ Σ [violation]₊, on the columns or in a kernel's feature space [1]_.
+    `TraceNormMetric(bounds=(u, l), n_neighbors=None, scale=None)` is the paper's form.
+
+    Takes `Pairs`, `Triplets`, labels, or `Chunklets` as the labels of some rows.
 
     Parameters
     ----------
-    n_components : int, optional
-        A limit on the rank, which makes the problem non-convex. By default the rank is what the optimum has.
-    loss_weight, bounds, margin, n_neighbors
-        As for `RegularizedMetric`. A smaller `loss_weight` gives a lower rank.
-    kernel, kernel_gamma, degree, n_landmarks, n_basis
-        As for `Kernelized`. With a nonlinear kernel, `components_` and `mean_` refer to its principal components.
-    max_samples, scale, normalize, max_iter, tol, random_state, verbose
-        As for `LMNN`.
+    n_components : int or None, default=None
+        A limit on the rank, which makes the problem non-convex. None gives the rank that the optimum has.
+    loss_weight : float, default=0.3
+        λ, the weight of the violations. A smaller one gives a lower rank.
+    {bounds}
+    {margin}
+    {n_neighbors:general}
+    {kernel}
+    {kernel_gamma}
+    {degree}
+    {n_landmarks}
+    n_basis : int or None, default=200
+        How many of a nonlinear kernel's principal components to keep. None keeps all.
+    {max_samples:pools}
+    {scale:kernel}
+    {normalize}
+    {max_iter}
+    {tol:hinge}
+    {random_state}
+    {verbose}
 
     Attributes
     ----------
-    components_, mean_, scale_, n_iter_, converged_, objective_history_
+    components_ : ndarray of shape (n_components, n_features)
+        The linear map G. With a nonlinear kernel, its columns are the kernel's principal components.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training rows, on the same columns as `components_`.
+    {scale_}
+    {solver_}
+    {n_iter_}
+    {converged_}
+    {objective_history_}
+    {n_features_in_}
+    {feature_names_in_}
+
+    References
+    ----------
+    .. [1] P. Jain, B. Kulis and I. S. Dhillon, "Inductive regularized learning of kernel functions", NIPS 2010.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from mlcore import TraceNormMetric
+    >>> X, y = load_wine(return_X_y=True)
+    >>> metric = TraceNormMetric(loss_weight=0.03, random_state=0).fit(X[::2], y[::2])
+    >>> len(metric.components_) < X.shape[1]  # some directions are dropped
+    True
+    >>> metric.score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
     n_components: int | None = None
