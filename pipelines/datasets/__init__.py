@@ -1,1 +1,1 @@
-"""Internal: datasets."""
+"""Items with their labels, groups, splits and judgements, whatever their medium."""

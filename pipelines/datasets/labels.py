@@ -4,16 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
-from pipelines.io.text import composed, visible
+from pipelines.io.text import abridged, composed, visible
 
 _NO_LABEL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
 
 
-def clean_label(cell: Any) -> str | None:
+def clean_label(cell: object) -> str | None:
     text = "" if cell is None else " ".join(visible(composed(str(cell))).split())
     if re.fullmatch(r"-?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}", text):  # as numpy's savetxt writes a class's number
         return f"{float(text):.15g}"
@@ -32,20 +31,23 @@ def unify_labels(items: Sequence[Item], established: Iterable[str] = ()) -> list
     Single letters keep their case: a and A may well be two classes.
     """
     uses = Counter(item.label for item in items if item.label is not None)
-    known, merged = set(established), {}
+    known = set(established)
+    merged = {}
     leaders = {label_key(label): label for label in (*sorted(uses, key=lambda label: uses[label]), *known)}
     for label in uses.keys() - known:
-        if (leader := leaders[label_key(label)]) != label and not (len(label) == 1 and label.isalpha()):
+        leader = leaders[label_key(label)]
+        if leader != label and not (len(label) == 1 and label.isalpha()):
             merged[label] = leader
     for item in items:
         item.label = merged.get(item.label, item.label)
     pairs = [f"{label!r} as {leader!r}" for label, leader in sorted(merged.items())]
-    return [f"Labels were read alike: {', '.join(pairs[:8])}{', ...' * (len(pairs) > 8)}."] if pairs else []
+    return [f"Labels were read alike: {abridged(pairs, 8)}."] if pairs else []
 
 
 def drop_unlabelled(dataset: Dataset) -> Dataset:
     for item in dataset.items:
-        item.fault = item.fault or "it has no label" * (item.label is None)
+        if item.label is None and not item.fault:
+            item.fault = "it has no label"
     return dataset.without_faults()
 
 
@@ -56,8 +58,11 @@ def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dat
     sizes = Counter(item.label for item in dataset.items)
     if len(sizes) < 2:
         found = f"only one {kind}, {next(iter(sizes))!r}" if sizes else "no labelled item"
-        reason = "".join(f" {name} was skipped: {why}." for name, why in dataset.skipped[:1])
-        raise InputError(f"{source} has {found}. At least two are needed, each with several items.{reason}")
+        message = f"{source} has {found}. At least two are needed, each with several items."
+        if dataset.skipped:
+            name, reason = dataset.skipped[0]
+            message += f" {name} was skipped: {reason}."
+        raise InputError(message)
     single = sorted(label for label, size in sizes.items() if size == 1)
     if len(sizes) - len(single) < 2 or 2 * len(single) > len(dataset.items):
         raise InputError(
@@ -71,8 +76,8 @@ def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dat
         )
     if single:
         dataset.notes.append(
-            f"{len(single):,} class(es) have one item, and are too small to split: {', '.join(single[:8])}"
-            f"{', ...' * (len(single) > 8)}. The saved model knows them, but no test can find them."
+            f"{len(single):,} class(es) have one item, and are too small to split: {abridged(single, 8)}. "
+            "The saved model knows them, but no test can find them."
         )
     dataset.counts["classes"] = len(sizes)
     return dataset

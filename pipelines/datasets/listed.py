@@ -1,4 +1,4 @@
-"""What lists of records and folders by class share: ids, labels, groups, sides and times."""
+"""What lists of records and folders by class share: ids, labels, groups, splits and times."""
 
 import os
 from collections.abc import Sequence
@@ -12,7 +12,9 @@ from pipelines.datasets.labels import clean_label
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, read_listing, without_empty_tail
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources, is_own_output
+from pipelines.io.splits import parse_split, split_in_name
 from pipelines.io.text import printable, suffix_of
+from pipelines.io.times import parse_time
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class RecordFlags:
                 f"--label-column. {listing.describe_columns()}"
             )
         group = listing.require(self.group_column, "--group-column") if self.group_column else None
-        name, time, side = map(listing.find, (ids, structure.TIME_COLUMNS, structure.SPLIT_COLUMNS))
+        name = listing.find(ids)
+        time = listing.find(structure.TIME_COLUMNS)
+        split = listing.find(structure.SPLIT_COLUMNS)
         items = []
         for number, row in enumerate(listing.rows):
             item = Item(row.text(name) or f"{prefix}{number}", clean_label(row.cell(label)), group=row.text(group))
@@ -45,10 +49,9 @@ class RecordFlags:
             if isinstance(row.cell(label), list | dict):
                 raise InputError(f"{listing.place(row)}: an item takes one label; got {row.text(label)[:60]}.")
             if self.split == "auto":
-                item.side = structure.parse_side(row.text(side), listing.place(row))
-                item.side = item.side or structure.side_in_name(listing.path.name)
+                item.side = parse_split(row.text(split), listing.place(row)) or split_in_name(listing.path.name)
             if self.split == "time" and row.text(time):
-                item.time = structure.parse_time(row.text(time), listing.place(row))
+                item.time = parse_time(row.text(time), listing.place(row))
             items.append(item)
         return items
 
@@ -57,21 +60,27 @@ class RecordFlags:
         for flag, value in (("--label-column", self.label_column), ("--group-column", self.group_column)):
             if value:
                 raise InputError(f"{root} has folders and no list, so {flag} has no column to name.")
-        places = [[printable(part) for part in path.relative_to(root).parts] for path in paths]
-        tops = {structure.side_in_name(parts[0].rpartition("-")[2]) for parts in places if len(parts) > 1}
-        sided, items = tops == {"train", "test"}, []
-        for path, parts in zip(paths, places, strict=True):
-            label = parts[sided] if len(parts) > 1 + sided else None
-            side = structure.side_in_name(parts[0].rpartition("-")[2]) if sided and self.split == "auto" else ""
-            items.append(Item("/".join(parts), label and clean_label(label), str(path), side=side))
+        names = [[printable(part) for part in path.relative_to(root).parts] for path in paths]
+        is_split = {_split_of_folder(parts[0]) for parts in names if len(parts) > 1} == {"train", "test"}
+        depth = 1 if is_split else 0  # of the classes' folders
+        items = []
+        for path, parts in zip(paths, names, strict=True):
+            label = clean_label(parts[depth]) if len(parts) > depth + 1 else None
+            split = _split_of_folder(parts[0]) if is_split and self.split == "auto" else ""
+            items.append(Item("/".join(parts), label, str(path), side=split))
         return items
+
+
+def _split_of_folder(name: str) -> str:
+    """The split may end the name, as in 20news-bydate-train."""
+    return split_in_name(name.rpartition("-")[2])
 
 
 def find_media_list(data: Path, file_columns: Sequence[str], known: Sequence[str], sources: Sources) -> list[Listing]:
     """The list that `data` is, or the folder's own lists that have a column of files."""
     found = sources.files_in(data, LISTING_SUFFIXES) if data.is_dir() else [data]
     paths = [p for p in found if data in (p, p.parent) and suffix_of(p) in LISTING_SUFFIXES and not is_own_output(p)]
-    listings = (read_listing(sources.use(path), (*file_columns, *known)) for path in paths)
+    listings = (read_listing(sources.use(path), (*file_columns, *known), sources) for path in paths)
     headed = (_with_header(listing, file_columns, named=listing.path == data) for listing in listings)
     return [listing for listing in headed if listing.find(file_columns) is not None]
 
@@ -102,7 +111,7 @@ def located(item: Item, name: str, locator: Locator, root: Path, sources: Source
 
 
 def make_ids_distinct(items: Sequence[Item], source: object) -> None:
-    """Answers name items by id. Where only the two sides of a split share ids, each gets its side in front."""
+    """Answers name items by id. Where only train and test share ids, each id gets its split in front."""
     if len({item.id for item in items}) < len({(item.side, item.id) for item in items}) == len(items):
         for item in items:
             item.id = f"{item.side}/{item.id}"

@@ -9,34 +9,40 @@ from pipelines.datasets.dataset import GALLERY, Dataset, Item
 from pipelines.io.listings import Listing, Row, column_key, read_listing
 from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
-from pipelines.io.text import read_text
 
 _QUERIES = ("query", "query id", "qid", "topic")
 _ITEMS = ("item", "item id", "document", "document id", "doc", "doc id", "docno", "corpus id")
 _GRADES = ("relevance", "grade", "rel", "score", "label")
+# Without a header: the columns of the query, the item and the grade, by the number of cells.
+_LAYOUTS = {4: (0, 2, 3), 3: (0, 1, 2), 2: (0, 1, None)}
 _NAMED = re.compile(r"qrels?|relevance|judge?ments", re.IGNORECASE)
 
 
 def find_qrels(data: Path, named: str, sources: Sources) -> Path | None:
     """The file that --qrels names, else the one in the folder whose name says so."""
-    if named or not data.is_dir():
-        return Path(named) if named else None
+    if named:
+        return Path(named)
+    if not data.is_dir():
+        return None
     found = [p for p in sources.files_in(data, ()) if p.parent == data and _NAMED.search(p.name)]
     if len(found) > 1:
         raise InputError(f"{data} holds {found[0].name} and {found[1].name}. Name the judgements with --qrels.")
     return found[0] if found else None
 
 
-def judge_queries(dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], path: Path) -> None:
+def judge_queries(
+    dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], path: Path, sources: Sources
+) -> None:
     """Give each query its grades by document id as its label, and the documents to the gallery.
 
     `queries` and `documents` may be the same items: those that are judged as queries then become queries.
     """
-    asked, known = {item.id: item for item in queries}, {item.id for item in documents}
+    asked = {item.id: item for item in queries}
+    known = {item.id for item in documents}
     for item in (*documents, *queries):
         item.label = None
     unknown = []
-    for row, query, document, grade in _read(path):
+    for row, query, document, grade in read_qrels(path, sources):
         if query not in asked or document not in known:
             kind, name = ("query", query) if query not in asked else ("document", document)
             unknown.append((f"{path.name}, row {row.line}", f"it names the unknown {kind} {name!r}"))
@@ -44,12 +50,16 @@ def judge_queries(dataset: Dataset, queries: Sequence[Item], documents: Sequence
             asked[query].label = (asked[query].label or {}) | {document: max(grade, 0.0)}
     n_judged = sum(len(item.label or ()) for item in queries)
     if len(unknown) > n_judged or not n_judged:
-        example = "".join(f" In {place}, {reason}." for place, reason in unknown[:1])
-        raise InputError(f"{path}: {len(unknown):,} judgements name unknown ids, and {n_judged:,} do not.{example}")
+        message = f"{path}: {len(unknown):,} judgements name unknown ids, and {n_judged:,} do not."
+        if unknown:
+            location, reason = unknown[0]
+            message += f" In {location}, {reason}."
+        raise InputError(message)
     dataset.skipped += unknown
     for item in documents:
         if not any((item.label or {}).values()):
-            item.label, item.side = None, GALLERY
+            item.label = None
+            item.side = GALLERY
     for item in queries:
         if item.side != GALLERY and not any((item.label or {}).values()):
             item.fault = item.fault or "the query has no relevant document"
@@ -60,17 +70,15 @@ def judge_queries(dataset: Dataset, queries: Sequence[Item], documents: Sequence
     dataset.notes.append(f"{path.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")
 
 
-def _read(path: Path) -> list[tuple[Row, str, str, float]]:
-    listing = read_listing(path, (*_QUERIES, *_ITEMS))
+def read_qrels(path: Path, sources: Sources) -> list[tuple[Row, str, str, float]]:
+    """Each judgement's row, query, item and grade."""
+    listing = read_listing(path, (*_QUERIES, *_ITEMS), sources)
     query, item, grade = map(listing.find, (_QUERIES, _ITEMS, _GRADES))
     if query is None or item is None:
-        lines = enumerate(read_text(path).split("\n"), start=1)
-        rows = [Row(n, cells) for n, line in lines if (cells := _cells(line)) and not cells[0].startswith("#")]
-        if rows and column_key(rows[0].cells[0]) in map(column_key, _QUERIES):  # a header set apart by spaces
-            rows = rows[1:]
-        width = min(max(len(rows[0].cells), 2), 4) if rows else 4
-        listing, (query, item, grade) = Listing(path, None, rows), {4: (0, 2, 3), 3: (0, 1, 2), 2: (0, 1, None)}[width]
-        for row in rows:
+        listing = Listing(path, None, _trec_rows(sources.read_text(path)))
+        width = min(max(len(listing.rows[0].cells), 2), 4) if listing.rows else 4
+        query, item, grade = _LAYOUTS[width]
+        for row in listing.rows:
             if len(row.cells) != width:
                 raise InputError(f"{listing.place(row)}: a judgement is 'query 0 document relevance', as on row 1.")
     judgements = []
@@ -80,6 +88,14 @@ def _read(path: Path) -> list[tuple[Row, str, str, float]]:
             raise InputError(f"{listing.place(row)}: the relevance {row.text(grade)!r} is not a number.")
         judgements.append((row, row.text(query), row.text(item), value))
     return judgements
+
+
+def _trec_rows(text: str) -> list[Row]:
+    rows = [Row(number, _cells(line)) for number, line in enumerate(text.split("\n"), start=1)]
+    rows = [row for row in rows if row.cells and not row.cells[0].startswith("#")]
+    if rows and column_key(rows[0].cells[0]) in map(column_key, _QUERIES):  # a header set apart by spaces
+        return rows[1:]
+    return rows
 
 
 def _cells(line: str) -> list[str]:

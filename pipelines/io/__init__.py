@@ -1,1 +1,1 @@
-"""Internal: io."""
+"""File formats that the media share, and files that are replaced whole. Nothing here knows of items."""

@@ -25,8 +25,9 @@ def write_together(contents: Mapping[Path, bytes], *, durable: bool = True, excl
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-        for path in list(drafts)[1:] if exclusive else ():
-            path.unlink(missing_ok=True)
+        if exclusive:
+            for path in list(drafts)[1:]:
+                path.unlink(missing_ok=True)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:

@@ -10,6 +10,7 @@ from pipelines.io.sheets.arrays import read_numpy
 from pipelines.io.sheets.grids import read_delimited_sheet
 from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
+from pipelines.io.sources import Sources
 from pipelines.io.text import composed, suffix_of
 
 _ID_NAMES = (
@@ -28,14 +29,14 @@ _ID_NAMES = (
 )
 
 
-def read_embeddings(path: Path) -> tuple[list[str], np.ndarray]:
+def read_embeddings(path: Path, encoding: str = "") -> tuple[list[str], np.ndarray]:
     """Return ids and vectors from an .npz, or from a list with an id column and the numbers beside it."""
     if path.suffix.lower() == ".npz":
         ids, vectors = _from_archive(path)
     elif suffix_of(path) in (".csv", ".tsv"):
-        ids, vectors = _from_sheet(read_delimited_sheet(path))
+        ids, vectors = _from_sheet(read_delimited_sheet(path, Sources(encoding=encoding)))
     elif suffix_of(path) in LISTING_SUFFIXES:
-        ids, vectors = _from_listing(read_listing(path, _ID_NAMES))
+        ids, vectors = _from_listing(read_listing(path, _ID_NAMES, Sources(encoding=encoding)))
     else:
         raise InputError(f"{path}: embeddings must be in an .npz, CSV or JSONL file that also holds their ids.")
     if not ids or not len(vectors[0]):
@@ -73,16 +74,21 @@ def _from_archive(path: Path) -> tuple[list[str], list[np.ndarray]]:
 
 def _from_sheet(sheet: Sheet) -> tuple[list[str], list[np.ndarray]]:
     """An unnamed index beside the ids, and columns without a number, are no part of the vectors."""
-    naming, numbers, columns = sheet.find(_ID_NAMES) or 0, Numbers(sheet), []
+    id_column = sheet.find(_ID_NAMES) or 0
+    numbers = Numbers(sheet)
+    columns = []
     for column in _by_name(sheet.names):
-        if column != naming and sheet.names[column] != "unnamed 0":
-            values, odd = numbers.read(column)
-            if np.isfinite(values).any():
-                if odd:
-                    cell = sheet.columns[column][odd[0]]
-                    raise InputError(f"{sheet.place(odd[0])}: every cell but the id must be a number; got {cell!r}.")
-                columns.append(values)
-    if "" in (ids := sheet.texts(naming)):
+        if column == id_column or sheet.names[column] == "unnamed 0":
+            continue
+        values, invalid = numbers.read(column)
+        if not np.isfinite(values).any():
+            continue
+        if invalid:
+            cell = sheet.columns[column][invalid[0]]
+            raise InputError(f"{sheet.place(invalid[0])}: every cell but the id must be a number; got {cell!r}.")
+        columns.append(values)
+    ids = sheet.texts(id_column)
+    if "" in ids:
         raise InputError(f"{sheet.place(ids.index(''))}: the vector has no id.")
     return ids, list(np.reshape(columns, (len(columns), len(ids))).T)
 

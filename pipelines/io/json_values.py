@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -42,14 +43,18 @@ def _parse(text: str, source: object) -> Any:
         raise JSON_DEPTH.refusal(source) from None
 
 
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [one for one in level if isinstance(one, list | dict)]:
-        depth, level = depth + 1, [part for one in level for part in (one.values() if isinstance(one, dict) else one)]
+def _depth(value: object) -> int:
+    """Level by level, since recursion is what a deep value exhausts."""
+    depth = 0
+    containers = [value] if isinstance(value, list | dict) else []
+    while containers:
+        depth += 1
+        parts = chain.from_iterable(one.values() if isinstance(one, dict) else one for one in containers)
+        containers = [part for part in parts if isinstance(part, list | dict)]
     return depth
 
 
-def _composed(value: Any) -> Any:
+def _composed(value: object) -> object:
     """Escapes hide accents in the other form, and halves of characters, from the file's decoding."""
     if isinstance(value, dict):
         return {composed(name): _composed(part) for name, part in value.items()}

@@ -4,12 +4,11 @@ import hashlib
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
 
-def content_key(*parts: Any) -> str:
+def content_key(*parts: object) -> str:
     """Hash JSON data."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 

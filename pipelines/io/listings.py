@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from pipelines._errors import InputError
 from pipelines.io.json_values import json_values
 from pipelines.io.limits import check_table
-from pipelines.io.text import read_table_text, read_text, suffix_of
+from pipelines.io.sources import Sources
+from pipelines.io.text import abridged, suffix_of
 
 LISTING_SUFFIXES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson"})
 _DELIMITERS = "\t;,|"
@@ -32,7 +33,8 @@ class Row(NamedTuple):
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
     def text(self, column: int | None) -> str:
-        return "" if (value := self.cell(column)) is None else str(value).strip()
+        value = self.cell(column)
+        return "" if value is None else str(value).strip()
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,23 @@ class Listing:
         keys = [column_key(column) for column in self.columns or ()]
         return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
 
+    def name_of(self, names: Iterable[str]) -> str:
+        """How the file spells the column that `find` finds, or "" if there is none."""
+        column = self.find(names)
+        return self.columns[column] if self.columns and column is not None else ""
+
     def require(self, name: str, flag: str) -> int:
-        if (column := self.find([name])) is None:
+        column = self.find([name])
+        if column is None:
             raise InputError(f"{self.path} has no column {name!r}, which {flag} names. {self.describe_columns()}")
         return column
 
     def describe_columns(self) -> str:
-        names = self.columns or (self.rows[0].cells if self.rows else [])
-        shown = ", ".join(str(name)[:40] for name in names[:30]) + ", ..." * (len(names) > 30)
-        return f"Its {'columns are' if self.columns else 'first row is'}: {shown}." if names else "It is empty."
+        if self.columns:
+            return f"Its columns are: {abridged([name[:40] for name in self.columns], 30)}."
+        if self.rows and self.rows[0].cells:
+            return f"Its first row is: {abridged([str(cell)[:40] for cell in self.rows[0].cells], 30)}."
+        return "It is empty."
 
     def place(self, row: Row) -> str:
         return f"{self.path}, row {row.line}"
@@ -65,11 +75,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def read_listing(path: Path, known_columns: Collection[str]) -> Listing:
+def read_listing(path: Path, known_columns: Collection[str], sources: Sources) -> Listing:
     """Read the file. Its header is the early row that names the most of `known_columns`."""
     if suffix_of(path) in (".jsonl", ".ndjson", ".json"):
-        return _read_json_records(path, read_text(path))
-    rows = read_delimited(path, read_table_text(path), known_columns)[0]
+        return _read_json_records(path, sources.read_text(path))
+    rows, _ = read_delimited(path, sources.read_table_text(path), known_columns)
     start, n_known = _find_header(rows, set(map(column_key, known_columns)))
     if not n_known:
         return Listing(path, None, rows)
@@ -82,19 +92,22 @@ def read_delimited(
     path: Path, text: str, known_columns: Collection[str], delimiters: str = _DELIMITERS
 ) -> tuple[list[Row], str]:
     """Return the rows that are not empty, and the delimiter."""
-    known, text = set(map(column_key, known_columns)), text.replace("\0", "")  # fixed-width exports pad with it
+    known = set(map(column_key, known_columns))
+    text = text.replace("\0", "")  # fixed-width exports pad with it
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's own hint
-        text, delimiter = text[declared.end() - 1 :], declared[1]
+        delimiter = declared[1]
+        text = text[declared.end() - 1 :]  # its line end stays, so that rows keep their numbers
     else:
         delimiter = max(delimiters, key=lambda candidate: _fitness(text, candidate, known))
-    return list(_parse(path, text, delimiter)), delimiter
+    return _parse(path, text, delimiter), delimiter
 
 
-def _parse(path: Path, text: str, delimiter: str) -> Iterable[Row]:
+def _parse(path: Path, text: str, delimiter: str) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for strict in (True, False):
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-        rows, line = [], 1
+        rows = []
+        line = 1
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
@@ -119,12 +132,12 @@ def _fitness(text: str, delimiter: str, known: set[str]) -> tuple[int, int, int]
 
 
 def _find_header(rows: list[Row], known: set[str]) -> tuple[int, int]:
-    """Return the header's place and the number of known names in it."""
+    """Return the header's index and the number of known names in it."""
     counts = [len(known.intersection(map(column_key, row.cells))) for row in rows[:_TITLE_ROWS]]
     return (counts.index(max(counts)), max(counts)) if counts else (0, 0)
 
 
-def without_empty_tail(cells: list[Any]) -> list[Any]:
+def without_empty_tail(cells: list[str]) -> list[str]:
     while cells and cells[-1] == "":
         cells.pop()
     return cells

@@ -29,7 +29,8 @@ class Locator:
         return Path(os.path.normpath(self._root / name.replace("\\", "/")))
 
     def find(self, name: str) -> Path:
-        if os.path.isfile(path := self.literal(name)):  # noqa: PTH113  (Path's raises on an overlong name)
+        path = self.literal(name)
+        if os.path.isfile(path):  # noqa: PTH113  (Path's raises on an overlong name)
             return path
         plain = posixpath.normpath(_plain(name))
         matches = self._whole_names.get(plain) or self._by_ending.get(plain)

@@ -40,11 +40,19 @@ def shown_mark(texts: Iterable[str]) -> str:
     for text in texts:
         if "." in text or "," in text:
             votes += bool(_FORMS["."].fullmatch(text)) - bool(_FORMS[","].fullmatch(text))
-    return "." if votes > 0 else "," if votes < 0 else ""
+    if votes == 0:
+        return ""
+    return "." if votes > 0 else ","
 
 
 def lone_number(cell: str, mark: str = "") -> float | None:
     """Read by `mark` if that fits, else by the other. Without one, a single point or comma is decimal."""
     text = undecorated(cell)
-    marks = ",." if (mark or ("," if "," in text else ".")) == "," else ".,"
-    return next((value for one in marks if math.isfinite(value := parse_number(text, one))), None)
+    if not mark:
+        mark = "," if "," in text else "."
+    other_mark = "." if mark == "," else ","
+    for candidate in (mark, other_mark):
+        value = parse_number(text, candidate)
+        if math.isfinite(value):
+            return value
+    return None

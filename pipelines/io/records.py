@@ -24,7 +24,7 @@ class DamagedRecord(OSError):
     """The bytes are not a whole record."""
 
 
-def pack(data: Any, arrays: Mapping[str, Any] | None = None) -> bytes:
+def pack(data: object, arrays: Mapping[str, Any] | None = None) -> bytes:
     # safetensors writes the buffer as it lies, so anything but C order would come back scrambled.
     tensors = {name: np.ascontiguousarray(array) for name, array in _spread(arrays or {})}
     tensors["_json"] = as_array(json.dumps(data).encode())
@@ -42,7 +42,7 @@ def unpack(content: bytes) -> Record:
     raise DamagedRecord("a stored record is damaged")
 
 
-def write_record(path: Path, data: Any, arrays: Mapping[str, Any] | None = None) -> None:
+def write_record(path: Path, data: object, arrays: Mapping[str, Any] | None = None) -> None:
     write_atomically(path, pack(data, arrays), durable=False)
 
 

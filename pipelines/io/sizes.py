@@ -19,7 +19,9 @@ from pipelines.io.limits import CELLS, COLUMNS, ROWS, check_growth, check_table
 
 _PIECE = 2**20
 _DEFLATE_RATIO = 1032  # the most that deflate can shrink anything
-_MATLAB_HEADER, _MATLAB_COMPRESSED = 128, 15
+_MATLAB_HEADER_BYTES = 128
+_MATLAB_COMPRESSED = 15  # the type of a compressed variable
+_MATLAB_PIECE = 2**12  # small, since it may grow a thousandfold
 _CELL_BYTES = 32  # what the workbook's reader allocates for a cell, empty or not
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]{0,200}?\br="([A-Z]{1,7})([0-9]{1,10})"[^<>]{0,200}(?<!/)>')
@@ -29,10 +31,12 @@ def pieces_of(path: Path) -> Iterator[bytes]:
     """The content, unpacked if it is gzip's."""
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        packed, unpacked = path.stat().st_size, 0
+        packed = path.stat().st_size
+        unpacked = 0
         try:
             while piece := stream.read(_PIECE):
-                check_growth(packed, unpacked := unpacked + len(piece), path)
+                unpacked += len(piece)
+                check_growth(packed, unpacked, path)
                 yield piece
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError(f"{path} is a gzip file that is damaged or cut off.") from None
@@ -63,24 +67,38 @@ def check_archive(file: IO[bytes], source: object) -> None:
             members = archive.infolist()
             check_growth(file.seek(0, io.SEEK_END), sum(member.file_size for member in members), source)
             for member in members:
-                is_ods = member.filename == "content.xml"
-                if is_ods or ("worksheets/" in member.filename and member.filename.endswith(".xml")):
-                    with archive.open(member) as sheet:
-                        for n_rows, n_columns in _ods_extents(sheet) if is_ods else [_extent(sheet)]:
-                            check_table(n_rows, n_columns, source)
-                            check_growth(0, _CELL_BYTES * n_rows * n_columns, source)
+                for n_rows, n_columns in _worksheet_extents(archive, member):
+                    check_table(n_rows, n_columns, source)
+                    check_growth(0, _CELL_BYTES * n_rows * n_columns, source)
     file.seek(0)
 
 
 def check_matlab(content: bytes, source: object) -> None:
     """Each variable is compressed by itself, and does not say how large it is."""
-    form, place, unpacked = "<II" if content[126:128] == b"IM" else ">II", _MATLAB_HEADER, 0
-    while content[126:128] in (b"IM", b"MI") and place + 8 <= len(content):
-        kind, length = struct.unpack_from(form, content, place)
-        start, place, inflater = place + 8, min(place + 8 + length, len(content)), zlib.decompressobj()
-        for at in range(start, place, 2**12) if kind == _MATLAB_COMPRESSED else ():
-            unpacked += len(inflater.decompress(content[at : min(at + 2**12, place)]))
-            check_growth(len(content), unpacked, source)
+    byte_order = {b"IM": "<", b"MI": ">"}.get(content[126:128])
+    if byte_order is None:
+        return
+    end = _MATLAB_HEADER_BYTES
+    unpacked = 0
+    while end + 8 <= len(content):
+        kind, length = struct.unpack_from(f"{byte_order}II", content, end)
+        start = end + 8
+        end = min(start + length, len(content))
+        if kind == _MATLAB_COMPRESSED:
+            inflater = zlib.decompressobj()
+            for offset in range(start, end, _MATLAB_PIECE):
+                unpacked += len(inflater.decompress(content[offset : min(offset + _MATLAB_PIECE, end)]))
+                check_growth(len(content), unpacked, source)
+
+
+def _worksheet_extents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[tuple[int, int]]:
+    """Numbers of rows and columns, if the member holds worksheets."""
+    if member.filename == "content.xml":
+        with archive.open(member) as content:
+            yield from _ods_extents(content)
+    elif "worksheets/" in member.filename and member.filename.endswith(".xml"):
+        with archive.open(member) as sheet:
+            yield _xlsx_extent(sheet)
 
 
 def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int]]:
@@ -88,23 +106,33 @@ def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int]]:
     n_rows = n_columns = 0
     for _, element in ElementTree.iterparse(content):
         if element.tag == f"{_ODS}table-row":
-            n_rows, column, filled = n_rows + int(element.get(f"{_ODS}number-rows-repeated", 1)), 0, 0
+            n_rows += int(element.get(f"{_ODS}number-rows-repeated", 1))
+            column = last_filled = 0
             for cell in element:
                 column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
-                filled = column if any(name.endswith(("value", "value-type")) for name in cell.attrib) else filled
+                if any(name.endswith(("value", "value-type")) for name in cell.attrib):
+                    last_filled = column
             element.clear()
-            if filled:
-                yield n_rows, (n_columns := max(n_columns, filled))
+            if last_filled:
+                n_columns = max(n_columns, last_filled)
+                yield n_rows, n_columns
         elif element.tag == f"{_ODS}table":
             n_rows = n_columns = 0
 
 
-def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+def _xlsx_extent(sheet: IO[bytes]) -> tuple[int, int]:
     """One stray cell in a far corner makes the workbook's reader allocate every cell up to it."""
-    n_rows, names, tail = 0, set[bytes](), b""
+    n_rows = 0
+    names: set[bytes] = set()
+    tail = b""  # a cell's tag may straddle two pieces
     while piece := sheet.read(_PIECE):
-        cells, tail = _FILLED_CELL.findall(tail + piece), piece[-512:]
+        cells = _FILLED_CELL.findall(tail + piece)
+        tail = piece[-512:]
         names.update(name for name, _ in cells)
         n_rows = max(n_rows, max((int(row) for _, row in cells), default=0))
-    numbers = (sum((letter - 64) * 26**place for place, letter in enumerate(name[::-1])) for name in names)
-    return n_rows, max(numbers, default=0)
+    return n_rows, max(map(_column_number, names), default=0)
+
+
+def _column_number(name: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(name)))

@@ -10,7 +10,8 @@ from typing import Any
 from pipelines._errors import InputError
 from pipelines.io.keys import content_key, file_digest
 from pipelines.io.limits import changed_limits
-from pipelines.io.text import suffix_of
+from pipelines.io.sizes import check_delimited
+from pipelines.io.text import WINDOWS_1252, decode_file, printable, suffix_of
 
 _CLUTTER = frozenset(
     {
@@ -25,14 +26,45 @@ _CLUTTER = frozenset(
     }
 )
 _TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
+_FILES_NAMED = 3
 
 
 class Sources:
-    """Readers list folders and hash files through this. `state` is JSON data for a later `unchanged`."""
+    """Readers list folders, hash files and decode text through this.
 
-    def __init__(self, earlier: dict[str, Any] | None = None) -> None:
-        self._earlier_files = earlier["files"] if earlier else {}
+    `state` is JSON data for a later `unchanged`, and `earlier` is such a state, whose hashes are used again.
+    `encoding` is that of the user's text files; without one, each file's is detected.
+    """
+
+    def __init__(self, earlier: dict[str, Any] | None = None, encoding: str = "") -> None:
+        self.encoding = encoding
         self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits()}
+        self._earlier_files = earlier["files"] if earlier else {}
+        self._read_as_windows_1252: set[Path] = set()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the report should say of the reading. Nearly any bytes pass for Windows-1252, so that is a guess."""
+        paths = sorted(self._read_as_windows_1252)
+        if not paths:
+            return []
+        names = ", ".join(printable(path.name) for path in paths[:_FILES_NAMED])
+        if len(paths) > _FILES_NAMED:
+            names += f" and {len(paths) - _FILES_NAMED:,} more"
+        verb = "was" if len(paths) == 1 else "were"
+        return [f"{names} {verb} read as Windows-1252; if letters look wrong, name the encoding with --encoding."]
+
+    def read_text(self, path: Path) -> str:
+        """The text of one of the user's files, with plain line ends and composed accents."""
+        text, encoding = decode_file(path, self.encoding)
+        if encoding == WINDOWS_1252 and not self.encoding:
+            self._read_as_windows_1252.add(path)
+        return text
+
+    def read_table_text(self, path: Path) -> str:
+        """The text of a table, unless that is too large."""
+        check_delimited(path)
+        return self.read_text(path)
 
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
         """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
@@ -51,7 +83,8 @@ class Sources:
             # A file written a moment ago could change again without its times changing.
             settled = time.time_ns() - status.st_ctime_ns > _TIMESTAMP_GRAIN_NS
         except (OSError, ValueError):
-            signature, digest, settled = [], None, False
+            self.state["files"][str(path)] = [None, None]
+            return None
         self.state["files"][str(path)] = [signature if settled else None, digest]
         return digest
 
@@ -85,7 +118,8 @@ def unchanged(state: dict[str, Any]) -> bool:
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in visited:  # a second way to one folder
+    real = folder.resolve()
+    if real in visited:  # a second way to one folder
         return
     visited.add(real)
     try:
@@ -96,8 +130,12 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     for entry in entries:
         path = folder / entry.name
         is_clutter = entry.name.startswith((".", "~$")) or entry.name.lower() in _CLUTTER
-        if not (is_clutter or (entry.is_symlink() and _loops(path))):
-            yield from _walk(path, visited) if path.is_dir() else (path,)
+        if is_clutter or (entry.is_symlink() and _loops(path)):
+            continue
+        if path.is_dir():
+            yield from _walk(path, visited)
+        else:
+            yield path
 
 
 def _loops(link: Path) -> bool:

@@ -20,17 +20,18 @@ def switch_together(contents: Mapping[Path, bytes], hub: Path) -> None:
         if not _prepare(contents, hub):
             write_together(contents, exclusive=True)
             return
-        for place, path in enumerate(contents):
-            (hub / f"link{place}").replace(path)
+        for index, path in enumerate(contents):
+            (hub / f"link{index}").replace(path)
         (hub / "next").replace(hub / "current")
     finally:
         settle(contents, hub)
 
 
 def settle(paths: Iterable[Path], hub: Path) -> None:
-    """End a switch, which may be a killed process's, on the side where it stands."""
+    """End a switch, which may be a killed process's, with the old files or the new, as it stands."""
     for path in paths:
-        if path.is_symlink() and (real := Path(os.path.realpath(path))).is_relative_to(hub.parent.resolve() / hub.name):
+        real = Path(os.path.realpath(path))
+        if path.is_symlink() and real.is_relative_to(hub.parent.resolve() / hub.name):
             if real.exists():
                 real.replace(path)
             else:
@@ -45,7 +46,8 @@ def folder_lock(folder: Path) -> Iterator[None]:
         with suppress(ImportError, OSError):
             import fcntl
 
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
@@ -58,17 +60,16 @@ def _prepare(contents: Mapping[Path, bytes], hub: Path) -> bool:
     try:
         (hub / "current").symlink_to("old", target_is_directory=True)
         (hub / "next").symlink_to("new", target_is_directory=True)
-        for place, path in enumerate(contents):
-            (hub / f"link{place}").symlink_to(
-                os.path.relpath(hub.resolve() / "current" / str(place), path.parent.resolve())
-            )
+        for index, path in enumerate(contents):
+            target = os.path.relpath(hub.resolve() / "current" / str(index), path.parent.resolve())
+            (hub / f"link{index}").symlink_to(target)
     except OSError:
         return False
-    for place, (path, content) in enumerate(contents.items()):
+    for index, (path, content) in enumerate(contents.items()):
         try:
-            write_atomically(hub / "new" / str(place), content)
+            write_atomically(hub / "new" / str(index), content)
             if path.is_file():
-                write_atomically(hub / "old" / str(place), path.read_bytes())
+                write_atomically(hub / "old" / str(index), path.read_bytes())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from error
     return True

@@ -1,62 +1,93 @@
-"""Text files in whatever encoding they were saved."""
+"""Bytes as text, and text as it can be shown and stored."""
 
 import codecs
+import math
 import re
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
-from pipelines.io.sizes import check_delimited, pieces_of
+from pipelines._errors import InputError
+from pipelines.io.sizes import pieces_of
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+WINDOWS_1252 = "cp1252"
+# The library offers utf_16 and utf_32 only for bytes that begin with their byte-order mark.
+_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", WINDOWS_1252]
+_WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _KEPT_WHILE_MEASURING = 2**27
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+class UndecodableFile(InputError):
+    """The file is not text, or is in another encoding."""
+
+
+def parse_encoding(flag: str, text: str) -> str:
+    """Python's name for the encoding that `flag` gives, or "" if it gives none."""
+    if not text:
+        return ""
+    try:
+        "a".encode(text)  # unlike a lookup, this refuses codecs that are not for text, such as base64
+    except (LookupError, ValueError):
+        raise InputError(f"{flag} must name a text encoding, such as utf-8 or cp1251; got {text!r}.") from None
+    return codecs.lookup(text).name
+
+
+def decode(content: bytes, encoding: str = "") -> Decoded:
+    """Decode as `encoding`, or without one as Unicode or Windows-1252. Raise UnicodeError if the bytes do not fit."""
+    if encoding:
+        return Decoded(content.decode(encoding).removeprefix("\ufeff"), encoding)
+    from charset_normalizer import from_bytes
+
+    # The library ranks by how the text looks. Left to that, it takes "café" for two Chinese characters, or "ü" for
+    # "Ã¼". So UTF-16 without a mark is a candidate only where zero bytes abound, and Windows-1252 comes last.
+    start = content[:400]
+    candidates = _WIDE_ENCODINGS if start.count(0) > len(start) / 5 else _USUAL_ENCODINGS
+    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
+        raise UnicodeError("neither Unicode nor Windows-1252")
+    best = min(matches, key=lambda match: match.encoding == WINDOWS_1252)
+    return Decoded(str(best), best.encoding)
+
+
+def decode_leniently(content: bytes) -> str:
+    """For names and metadata, which --encoding does not cover and which are not worth refusing a file for."""
+    try:
+        return decode(content).text
+    except UnicodeError:
+        return content.decode(WINDOWS_1252, errors="replace")
+
+
+def decode_file(path: Path, encoding: str = "") -> Decoded:
+    """The file's text, with plain line ends and composed accents."""
+    try:
+        text, used = decode(read_bytes(path), encoding)
+    except UnicodeError:
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise UndecodableFile(f"{path} is not plain text in {tried}. Name its encoding with --encoding.") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    return Decoded(unicodedata.normalize("NFC", text), used)
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content, unpacked if it is gzip's. A large file is measured to its end before any of it is kept."""
+    pieces = []
+    size = 0
+    for piece in pieces_of(path):
+        size += len(piece)
+        if size <= _KEPT_WHILE_MEASURING:
+            pieces.append(piece)
+    return b"".join(pieces if size <= _KEPT_WHILE_MEASURING else pieces_of(path))
 
 
 def suffix_of(path: Path) -> str:
     """The extension in lower case, looking through .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def read_bytes(path: Path) -> bytes:
-    """The content, unpacked if it is gzip's."""
-    pieces, size = [], 0
-    for piece in pieces_of(path):
-        if (size := size + len(piece)) <= _KEPT_WHILE_MEASURING:
-            pieces.append(piece)
-    return b"".join(pieces if size <= _KEPT_WHILE_MEASURING else pieces_of(path))
-
-
-def read_table_text(path: Path) -> str:
-    """The text of a table, unless that is too large."""
-    check_delimited(path)
-    return read_text(path)
-
-
-def read_text(path: Path) -> str:
-    """Return the text with plain line ends and composed accents."""
-    text = decode_text(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text.rstrip("\x1a\0"))
-
-
-def decode_text(content: bytes) -> str:
-    """Follow a byte-order mark; else recognise UTF-16 by its zeros; else UTF-8; else Windows-1252."""
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    even, odd = content[0:400:2].count(0), content[1:400:2].count(0)
-    if max(even, odd) > len(content[:400]) / 5:
-        return content.decode("utf-16-le" if odd > even else "utf-16-be", errors="replace")
-    text = content.decode("utf-8-sig", errors="replace")
-    broken = text.count("\ufffd") - content.count("\ufffd".encode())
-    # Valid multi-byte sequences hardly arise by chance: if they prevail, this is UTF-8 with a few faults.
-    if broken == 0 or sum(character > "\x7f" for character in text) > 2 * broken:
-        return text
-    return content.decode("cp1252", errors="replace")
 
 
 def composed(text: str) -> str:
@@ -71,4 +102,12 @@ def visible(text: str) -> str:
 
 def printable(name: str) -> str:
     """A file's name as text that can be shown and stored: composed accents, no undecodable bytes."""
-    return unicodedata.normalize("NFC", decode_text(name.encode("utf-8", errors="surrogateescape")))
+    if not name.isprintable():  # Python holds the bytes that it could not decode as lone surrogates
+        name = decode_leniently(name.encode("utf-8", errors="surrogateescape"))
+    return unicodedata.normalize("NFC", name)
+
+
+def abridged(names: list[str], most: int) -> str:
+    """The first `most` names, and dots if there are more."""
+    shown = ", ".join(names[:most])
+    return f"{shown}, ..." if len(names) > most else shown

@@ -56,15 +56,12 @@ def write_model(folder: Path, files: Mapping[str, bytes], along_with: Mapping[Pa
 
 
 def check_replaceable(folder: Path) -> None:
-    """Refuse a place that holds something of the user's."""
+    """Refuse a path that holds something of the user's."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and the model needs a folder of that name. Move it first.")
     path = folder / MANIFEST
-    if (
-        path.exists()
-        and not (path.is_file() and _FORMAT.encode() in path.read_bytes()[:100])
-        and not _own_parts(folder)
-    ):
+    is_ours = path.is_file() and _FORMAT.encode() in path.read_bytes()[:100]
+    if path.exists() and not is_ours and not _own_parts(folder):
         raise InputError(f"{path} was not written by this program and would be lost. Move it first.")
 
 
@@ -84,7 +81,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_bytes())
-        ours, version = manifest["format"] == _FORMAT, manifest["format_version"]
+        ours = manifest["format"] == _FORMAT
+        version = manifest["format_version"]
         if ours and version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {version}, newer than this release reads ({FORMAT_VERSION}). "
@@ -108,7 +106,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _inside(folder: Path, name: str) -> Path:
-    if not Path(os.path.realpath(path := folder / name)).is_relative_to(os.path.realpath(folder)):
+    path = folder / name
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
         raise InputError(f"{path} is a link out of the model's folder, and is not followed. Copy the file in.")
     return path
 
@@ -126,7 +125,8 @@ def _remove_leftovers(folder: Path) -> None:
     except InputError:
         return  # it may be a newer release's
     unused = set(_own_parts(folder)) - {folder / _part_file(*part) for part in listed.items()}
-    for path in (*unused, *(path for path in folder.iterdir() if _DRAFT.fullmatch(path.name))):
+    drafts = {path for path in folder.iterdir() if _DRAFT.fullmatch(path.name)}
+    for path in unused | drafts:
         path.unlink(missing_ok=True)
 
 

@@ -36,7 +36,7 @@ class _Application(Application):
         make_ids_distinct(dataset.items, data)
         if not qrels:
             return settle_classes(dataset, data)
-        judge_queries(dataset, dataset.items, dataset.items, sources.use(qrels))
+        judge_queries(dataset, dataset.items, dataset.items, sources.use(qrels), sources)
         return dataset
 
     def candidates(self, settings: Settings, dataset: Dataset) -> list[Candidate]:

@@ -2,11 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines.io.listings import column_key
-from pipelines.io.text import decode_text
+from pipelines.io.text import decode_leniently
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,14 +31,14 @@ def check_csv_destination(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"--csv {path} is a folder. Name a file.")
     if path.is_file():
-        with path.open("rb") as file:
-            first_line = decode_text(file.read(2**16)).partition("\n")[0]
+        # Whole, since a part could end within a character and so pass for another encoding.
+        first_line = decode_leniently(path.read_bytes())[: 2**16].partition("\n")[0]
         columns = [column_key(name) for name in re.split("[,;\t|]", first_line)]
         if columns[:3] != ["item", "rank", "prediction"] and _LABEL_COLUMNS.intersection(columns):
             raise InputError(f"--csv {path} holds labels of yours, which would be lost. Name another file.")
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value

@@ -18,10 +18,12 @@ def main() -> int:
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module and its arguments")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="a script and its arguments")
     given = parser.parse_args()
-    script = given.script[given.script[:1] == ["--"] :]
+    script = given.script[1:] if given.script[:1] == ["--"] else given.script
     command = ["-m", *given.module, *given.script] if given.module else script
-    if not command or not (given.module or command[0] == "-m" or Path(command[0]).is_file()):
-        parser.error(f"{command[0]} is not a file." if command else "Name a script, or a module with -m.")
+    if not command:
+        parser.error("Name a script, or a module with -m.")
+    if command[0] != "-m" and not Path(command[0]).is_file():
+        parser.error(f"{command[0]} is not a file.")
     try:
         given.out.parent.mkdir(parents=True, exist_ok=True)
         with given.out.open("ab", buffering=0) as file:  # opened first, so that no run is made in vain

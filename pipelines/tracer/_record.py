@@ -34,7 +34,8 @@ def record(
         Seconds after which the program is stopped as hung.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        folder, hung = Path(scratch), False
+        folder = Path(scratch)
+        hung = False
         with subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("_traced.py"), folder, *command]
         ) as child:
@@ -45,7 +46,9 @@ def record(
                 _stop(child)
             except KeyboardInterrupt:  # the program gets it too, and says where it was
                 child.wait()
-        ending = _ending(folder) | ({"error": "Timeout"} if hung else {})
+        ending = _ending(folder)
+        if hung:
+            ending["error"] = "Timeout"
         run = {"id": name or uuid.uuid4().hex[:12], "label": label, "exit_status": child.returncode}
         return run | ending | _counts(folder)
 
@@ -65,7 +68,9 @@ def _ending(folder: Path) -> dict[str, Any]:
         ending["frames"] = [function_name(*frame) for frame in ending["frames"]]
     else:
         ending = parse_backtrace(text) or {}
-    return ending and ending | {"frames": [frame for frame in ending["frames"] if not frame.startswith(_OWN_FRAMES)]}
+    if ending:
+        ending["frames"] = [frame for frame in ending["frames"] if not frame.startswith(_OWN_FRAMES)]
+    return ending
 
 
 def _counts(folder: Path) -> dict[str, Any]:
@@ -79,4 +84,4 @@ def _counts(folder: Path) -> dict[str, Any]:
             if not callee.startswith(_OWN_FRAMES):
                 calls[callee] += counts[slot]
                 edges[f"{'(start)' if caller.startswith(_OWN_FRAMES) else caller} -> {callee}"] += counts[slot]
-    return {"calls": dict(+calls), "edges": dict(+edges)}
+    return {"calls": dict(+calls), "edges": dict(+edges)}  # + drops the counts of 0

@@ -15,7 +15,6 @@ import threading
 import traceback
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
 
 _MOST_EDGES = 2**17
 
@@ -27,9 +26,10 @@ def start_counting(folder: Path) -> None:
     edges = os.open(folder / "edges", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     slots: dict[tuple[tuple[str, str], ...], int] = {}
     importing: dict[int, FrameType] = {}
-    numbers, thread_id = itertools.count(), threading.get_ident
+    numbers = itertools.count()
+    thread_id = threading.get_ident
 
-    def count(frame: FrameType, event: str, _: Any) -> None:
+    def count(frame: FrameType, event: str, _: object) -> None:
         code = frame.f_code
         if importing and (outermost := importing.get(thread_id())):
             if event == "return" and frame is outermost:
@@ -39,7 +39,8 @@ def start_counting(folder: Path) -> None:
         elif event == "call":
             caller = (frame.f_back or frame).f_code
             edge = ((caller.co_filename, caller.co_name), (code.co_filename, code.co_name))
-            if (slot := slots.get(edge)) is None:
+            slot = slots.get(edge)
+            if slot is None:
                 slot = slots[edge] = next(numbers)
                 if slot < _MOST_EDGES:
                     os.write(edges, json.dumps([slot, *edge]).encode() + b"\n")
@@ -58,8 +59,9 @@ def stop_counting() -> None:
 
 
 def main() -> None:
-    folder, is_module = Path(sys.argv[1]), sys.argv[2] == "-m"
-    sys.argv = sys.argv[2 + is_module :]
+    folder = Path(sys.argv[1])
+    is_module = sys.argv[2] == "-m"
+    sys.argv = sys.argv[3:] if is_module else sys.argv[2:]
     sys.path.insert(0, str(Path.cwd() if is_module else Path(sys.argv[0]).resolve().parent))
     ending = (folder / "ending").open("w", encoding="utf-8")
     faulthandler.enable(ending)

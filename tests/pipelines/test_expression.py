@@ -74,7 +74,7 @@ def test_every_format_gives_the_same_study(layout, tmp_path):
 @pytest.mark.parametrize("labels", ["B A B", "1 0 1"])
 def test_cls_labels_by_name_or_number(labels, tmp_path):
     (tmp_path / "e.cls").write_text(f"3 2 1\n#A B\n{labels}\n")
-    assert read_cls(tmp_path / "e.cls", 3) == ["B", "A", "B"]
+    assert read_cls(tmp_path / "e.cls", 3, Sources()) == ["B", "A", "B"]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Internal: sheets."""
+"""Tables in any format, as cells under named columns."""

@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from pipelines.io.limits import CELLS, check_growth, check_table
 from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sizes import check_archive, check_array, check_matlab
 from pipelines.io.text import composed, read_bytes, suffix_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MATRICES = ("x", "data", "features", "fts", "fea", "feas")
 _NAMES = ("feature_names", "columns")
@@ -30,8 +33,11 @@ def read_arrays(path: Path) -> Sheet:
         if "v7.3" in str(error):
             raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with -v7.") from None
         raise InputError(f"{path} is damaged, or holds pickled objects, which are never read.") from None
-    if len(arrays) == 1 and (fields := (records := next(iter(arrays.values()))).dtype.names) and records.ndim == 1:
-        return Sheet(str(path), list(fields), [_column(records[f]) for f in fields], range(1, len(records) + 1))
+    if len(arrays) == 1:
+        (records,) = arrays.values()
+        if records.dtype.names and records.ndim == 1:
+            fields = list(records.dtype.names)
+            return Sheet(str(path), fields, [_column(records[name]) for name in fields], range(1, len(records) + 1))
     return _sheet_of_arrays(str(path), arrays)
 
 
@@ -57,7 +63,7 @@ def read_parquet(path: Path) -> Sheet:
     return sheet_of_frame(frame, str(path))
 
 
-def sheet_of_frame(frame: Any, source: str) -> Sheet:
+def sheet_of_frame(frame: "pd.DataFrame", source: str) -> Sheet:
     import pandas as pd
 
     if frame.index.name or not pd.api.types.is_integer_dtype(frame.index):
@@ -105,32 +111,43 @@ def _read_matlab(content: io.BytesIO, source: Path) -> dict[str, np.ndarray]:
 
 
 def _sheet_of_arrays(source: str, arrays: Mapping[str, np.ndarray]) -> Sheet:
-    matrices = [name for name, array in arrays.items() if array.ndim >= 2 and array.dtype.kind in "biuf"]
-    matrices = [name for name in matrices if name.lower() in _MATRICES] or [
-        name for name in matrices if min(arrays[name].shape) > 1
+    matrix_name = _find_matrix(source, arrays)
+    if not arrays[matrix_name].size:
+        raise InputError(f"{source} has no rows of data.")
+    matrix = arrays[matrix_name].reshape(len(arrays[matrix_name]), -1)
+    others = [
+        (_OTHER_SPELLINGS.get(name.lower(), name), array.squeeze())
+        for name, array in arrays.items()
+        if name not in (matrix_name, *_NAMES)
     ]
+    label_counts = {len(array) for name, array in others if array.ndim and name == "label"}
+    if label_counts and len(matrix) not in label_counts:
+        if matrix.shape[1] not in label_counts:
+            raise InputError(f"{source} has {len(matrix)} rows of numbers but {label_counts.pop()} labels.")
+        matrix = matrix.T
+    n_rows, n_columns = matrix.shape
+    given_names = next((arrays[name].ravel() for name in _NAMES if name in arrays), np.empty(0))
+    names = list(text_column(given_names.astype(str) if len(given_names) == n_columns else range(n_columns)))
+    columns = list(matrix.T)
+    annotations = []
+    for name, array in others:
+        if array.ndim in (1, 2) and len(array) == n_rows:
+            annotations += [name] if array.ndim == 1 else [f"{name} {index}" for index in range(array.shape[1])]
+            columns += map(_column, array.reshape(n_rows, -1).T)
+    has_header = bool(annotations) or len(given_names) > 0
+    return Sheet(source, names + annotations, columns, range(1, n_rows + 1), has_header, annotations=set(annotations))
+
+
+def _find_matrix(source: str, arrays: Mapping[str, np.ndarray]) -> str:
+    """The name of the features' matrix: a usual one, else that of the only matrix that is not a vector."""
+    numeric = [name for name, array in arrays.items() if array.ndim >= 2 and array.dtype.kind in "biuf"]
+    matrices = [name for name in numeric if name.lower() in _MATRICES]
+    if not matrices:
+        matrices = [name for name in numeric if min(arrays[name].shape) > 1]
     if len(matrices) != 1:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items()) or "nothing"
         raise InputError(f"{source} must hold one matrix of numbers, or name it X. It holds {shapes}.")
-    if not arrays[matrices[0]].size:
-        raise InputError(f"{source} has no rows of data.")
-    matrix = arrays[matrices[0]].reshape(len(arrays[matrices[0]]), -1)
-    others = {name: array.squeeze() for name, array in arrays.items() if name not in (matrices[0], *_NAMES)}
-    lengths = {len(a) for name, a in others.items() if a.ndim and _OTHER_SPELLINGS.get(name.lower(), name) == "label"}
-    if lengths and len(matrix) not in lengths:
-        if matrix.shape[1] not in lengths:
-            raise InputError(f"{source} has {len(matrix)} rows of numbers but {lengths.pop()} labels.")
-        matrix = matrix.T
-    given = next((arrays[name].ravel() for name in _NAMES if name in arrays), ())
-    names = list(text_column(given.astype(str) if len(given) == matrix.shape[1] else range(matrix.shape[1])))  # type: ignore[union-attr]
-    columns, annotations = list(matrix.T), []
-    for name, array in others.items():
-        if array.ndim in (1, 2) and len(array) == len(matrix):
-            name = _OTHER_SPELLINGS.get(name.lower(), name)
-            annotations += [name] if array.ndim == 1 else [f"{name} {place}" for place in range(array.shape[1])]
-            columns += map(_column, array.reshape(len(matrix), -1).T)
-    lines, has_header = range(1, len(matrix) + 1), bool(annotations) or len(given) > 0
-    return Sheet(source, names + annotations, columns, lines, has_header, annotations=set(annotations))
+    return matrices[0]
 
 
 def _column(array: np.ndarray) -> np.ndarray:

@@ -4,36 +4,41 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pipelines._errors import InputError
-from pipelines.datasets.structure import side_in_name
 from pipelines.io.listings import read_listing
 from pipelines.io.sheets.arrays import read_arrays, read_parquet
 from pipelines.io.sheets.grids import read_delimited_sheet, read_workbook
 from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources, is_own_output
+from pipelines.io.splits import split_in_name
 from pipelines.io.text import suffix_of
 
-
-def _read_json(path: Path) -> Sheet:
-    listing = read_listing(path, ())
-    columns = [text_column(cells) for cells in zip(*(row.cells for row in listing.rows), strict=True)]
-    return Sheet(str(path), listing.columns or [], columns, [row.line for row in listing.rows])
-
-
-_READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), read_delimited_sheet),
+_BINARY_READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".npy", ".npz", ".mat"), read_arrays),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _read_json),
 }
-TABLE_SUFFIXES = frozenset(_READERS)
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", *_JSON_SUFFIXES, *_BINARY_READERS})
+PICKLE_SUFFIXES = frozenset({".pkl", ".pickle", ".joblib"})
 _PLAIN_SUFFIXES = frozenset({".txt", ".dat", ".data"})  # tables only where there is no surer one
 
 
 def open_sheet(path: Path, sources: Sources) -> Sheet:
-    if suffix_of(path) in (".pkl", ".pickle", ".joblib"):
+    suffix = suffix_of(path)
+    if suffix in PICKLE_SUFFIXES:
         raise InputError(f"{path} is a pickle, which is never read. Save the table as CSV, Parquet or .npz.")
-    return _READERS.get(suffix_of(path), read_delimited_sheet)(sources.use(path))
+    sources.use(path)
+    if suffix in _BINARY_READERS:
+        return _BINARY_READERS[suffix](path)
+    if suffix in _JSON_SUFFIXES:
+        return _read_json(path, sources)
+    return read_delimited_sheet(path, sources)
+
+
+def _read_json(path: Path, sources: Sources) -> Sheet:
+    listing = read_listing(path, (), sources)
+    columns = [text_column(cells) for cells in zip(*(row.cells for row in listing.rows), strict=True)]
+    return Sheet(str(path), listing.columns or [], columns, [row.line for row in listing.rows])
 
 
 def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> list[Path]:
@@ -48,9 +53,9 @@ def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> lis
 def choose_tables(data: Path, files: list[Path]) -> list[Path]:
     """One table, or the train and test tables."""
     files = [path for path in files if suffix_of(path) not in _PLAIN_SUFFIXES] or files
-    sided = [path for path in files if side_in_name(path.name)]
-    if {side_in_name(path.name) for path in sided} == {"train", "test"}:
-        return sorted(sided, key=lambda path: side_in_name(path.name) == "test")
+    parts = [path for path in files if split_in_name(path.name)]
+    if {split_in_name(path.name) for path in parts} == {"train", "test"}:
+        return sorted(parts, key=lambda path: split_in_name(path.name) == "test")
     if not files:
         raise InputError(f"{data} holds no table (CSV, TSV, Excel, Parquet, JSONL, .npy, .npz or .mat).")
     if len(files) > 1:

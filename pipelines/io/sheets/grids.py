@@ -14,7 +14,7 @@ from pipelines.io.numerals import is_number, shown_mark, undecorated
 from pipelines.io.sheets.numbers import MISSING
 from pipelines.io.sheets.sheet import Sheet, as_text
 from pipelines.io.sizes import check_archive
-from pipelines.io.text import read_table_text
+from pipelines.io.sources import Sources
 
 LABEL_COLUMNS = ("label", "class", "target")
 _KNOWN = (*LABEL_COLUMNS, "id")
@@ -25,8 +25,8 @@ _UNIT = re.compile(
 )
 
 
-def read_delimited_sheet(path: Path) -> Sheet:
-    text = read_table_text(path)
+def read_delimited_sheet(path: Path, sources: Sources) -> Sheet:
+    text = sources.read_table_text(path)
     if text.count("\0") > len(text) / 20:
         raise InputError(f"{path} is not text, so it cannot be read as a table.")
     rows, delimiter = read_delimited(path, text, _KNOWN)
@@ -63,7 +63,8 @@ def read_workbook(path: Path) -> Sheet:
         for line, cells in enumerate(pages[name], start=1)
         if cells.count("") < len(cells)
     ]
-    sheet = sheet_of_rows(f"{path}{f' (sheet {name})' * (len(pages) > 1)}", [row for row in rows if any(row.cells)])
+    source = f"{path} (sheet {name})" if len(pages) > 1 else str(path)
+    sheet = sheet_of_rows(source, [row for row in rows if any(row.cells)])
     # Where the workbook holds true fractions, their point must not be taken for a thousands separator.
     if _has_decimal_commas(_some_cells(rows)) and not any(
         isinstance(cell, float) and not cell.is_integer() for cells in pages[name] for cell in cells
@@ -77,13 +78,10 @@ def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
     if not rows:
         raise InputError(f"{source} is empty.")
     filled = [sum(map(bool, row.cells)) for row in rows[:_ROWS_TO_JUDGE]]
-    usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]
-    named = (p for p, row in enumerate(rows[:_TITLE_ROWS]) if filled[p] >= max(usual / 2, 2) and _names_a_label(row))
-    wide = (p for p, count in enumerate(filled) if count >= max(min(usual, 2), 0.7 * usual - 1))
-    full = (p for p in wide if len(rows[p].cells) >= usual - 1 and not _is_comment(rows[p], usual))
-    start = next(full, 0)
-    start = start if len(rows[start].cells) >= usual and filled[start] >= usual - 1 else next(named, start)
-    first, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, usual)]
+    usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]  # the commonest, and of those the widest
+    start = _first_row_of_table(rows, filled, usual)
+    first = rows[start]
+    body = [row for row in rows[start + 1 :] if not _is_comment(row, usual)]
     head = [cell.strip() for cell in first.cells]
     has_header = _is_header(head, body[:_ROWS_TO_JUDGE])
     body = [row for row in body if row.cells != first.cells] if has_header else [first, *body]
@@ -100,12 +98,29 @@ def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:
                 f"{'header' if has_header else 'first row'} has {width}."
             )
     cells = np.full((len(body), len(head)), "", dtype=object)
-    for place, row in enumerate(body):
-        cells[place, : len(row.cells)] = [cell.strip() for cell in row.cells[: len(head)]]
+    for index, row in enumerate(body):
+        cells[index, : len(row.cells)] = [cell.strip() for cell in row.cells[: len(head)]]
     kept = [c for c, name in enumerate(head) if (has_header and name) or any(cells[:, c])]
     head[0] = head[0].removeprefix("#").strip() or head[0]
     names = [head[c] or f"unnamed {c}" for c in kept] if has_header else list(map(str, range(len(kept))))
     return Sheet(source, names, [cells[:, c] for c in kept], [row.line for row in body], has_header)
+
+
+def _first_row_of_table(rows: Sequence[Row], filled: Sequence[int], usual: int) -> int:
+    """`filled` counts the cells that each early row fills, and `usual` is what most of them do."""
+    fewest = max(min(usual, 2), 0.7 * usual - 1)
+    start = 0
+    for index, count in enumerate(filled):
+        if count >= fewest and len(rows[index].cells) >= usual - 1 and not _is_comment(rows[index], usual):
+            start = index
+            break
+    if len(rows[start].cells) >= usual and filled[start] >= usual - 1:
+        return start
+    # That row has gaps, so it may be a long title. One that names a label column is surer.
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        if filled[index] >= max(usual / 2, 2) and _names_a_label(row):
+            return index
+    return start
 
 
 def _some_cells(rows: Sequence[Row]) -> list[str]:

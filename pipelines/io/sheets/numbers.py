@@ -21,7 +21,8 @@ class Numbers:
     def __init__(self, sheet: Sheet, decimal: str = "") -> None:
         if decimal.lower() not in MARKS:
             raise InputError(f"--decimal must be point or comma; got {decimal!r}.")
-        self._sheet, self._given = sheet, MARKS[decimal.lower()]
+        self._sheet = sheet
+        self._given = MARKS[decimal.lower()]
 
     def read(self, column: int) -> tuple[np.ndarray, list[int]]:
         """Return the values, NaN where missing, and the rows that hold something other than a finite number."""
@@ -39,8 +40,8 @@ class Numbers:
 
     def _mark_of_others(self, column: int, plain: dict[str, str]) -> str:
         doubtful = [cell for cell, text in plain.items() if parse_number(text, ".") != parse_number(text, ",")]
-        if not doubtful or self._file_mark:
-            return self._file_mark if doubtful else "."
+        if doubtful and self._file_mark:
+            return self._file_mark
         if not any("," in cell for cell in doubtful):
             return "."
         row = next(row for row, cell in enumerate(self._sheet.columns[column]) if cell in doubtful)

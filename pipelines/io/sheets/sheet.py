@@ -1,17 +1,17 @@
 """Cells under named columns, whatever file they came from."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.io.limits import check_table
 from pipelines.io.listings import column_key
-from pipelines.io.text import composed
+from pipelines.io.text import abridged, composed
 
 
 @dataclass
@@ -30,34 +30,42 @@ class Sheet:
             raise InputError(f"{self.source} has no rows of data.")
         check_table(len(self.lines), len(self.names), self.source)
         seen: Counter[str] = Counter()
-        for place, name in enumerate(self.names):
+        for column, name in enumerate(self.names):
             seen[name] += 1
-            self.names[place] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+            if seen[name] > 1:
+                self.names[column] = f"{name} ({seen[name]})"
 
     @cached_property
-    def _places(self) -> tuple[dict[str, int], dict[str, int]]:
+    def _column_of(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The first column of each name, and of each name's key."""
         backwards = list(enumerate(self.names))[::-1]
-        return {name: place for place, name in backwards}, {column_key(name): place for place, name in backwards}
+        return {name: column for column, name in backwards}, {column_key(name): column for column, name in backwards}
 
     def find(self, names: Iterable[str]) -> int | None:
         """The first of `names` that is present: as written, else whatever its letter case and spacing."""
-        exact, loose = self._places
-        found = (exact.get(name, loose.get(column_key(name) or "?")) for name in names)
-        return next((place for place in found if place is not None), None)
+        by_name, by_key = self._column_of
+        for name in names:
+            if name in by_name:
+                return by_name[name]
+            key = column_key(name)
+            if key and key in by_key:
+                return by_key[key]
+        return None
 
     def require(self, name: str, flag: str) -> int:
         if name.lower() in ("last", "-1") and name not in self.names:
             return len(self.names) - 1
-        if (place := self.find([name])) is None:
+        column = self.find([name])
+        if column is None:
             raise InputError(f"{self.source} has no column {name!r}, which {flag} names. {self.describe_columns()}")
-        return place
+        return column
 
     def describe_columns(self) -> str:
         if not self.has_header:
             return f"It has no header, so its columns are numbered from 0 to {len(self.names) - 1}."
         names = [name for name in self.names if name in self.annotations] or self.names
         kind = "annotations" if self.annotations else "columns"
-        return f"Its {kind} are: {', '.join(name[:40] for name in names[:40])}{', ...' * (len(names) > 40)}."
+        return f"Its {kind} are: {abridged([name[:40] for name in names], 40)}."
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.row_word} {self.lines[row]}"
@@ -66,12 +74,14 @@ class Sheet:
         return [""] * len(self.lines) if column is None else list(map(as_text, self.columns[column].tolist()))
 
 
-def as_text(cell: Any) -> str:
+def as_text(cell: object) -> str:
     """A cell as its owner would write it: 7, not 7.0."""
     if isinstance(cell, float):
-        return "" if cell != cell else str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell)
+        if math.isnan(cell):
+            return ""
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 2**53 else repr(cell)
     return "" if cell is None else composed(str(cell).strip())
 
 
-def text_column(cells: Iterable[Any]) -> np.ndarray:
+def text_column(cells: Iterable[object]) -> np.ndarray:
     return np.array(list(map(as_text, cells)), dtype=object)

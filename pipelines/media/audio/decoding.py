@@ -1,5 +1,6 @@
 """A few excerpts of a sound file, without ever holding the whole of it."""
 
+import math
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -12,7 +13,9 @@ from pipelines._errors import UnreadableItem
 RATE = 22_050
 _THROUGH_FFMPEG = frozenset({".m4a", ".aac", ".wma", ".mp4"})
 AUDIO_SUFFIXES = _THROUGH_FFMPEG | {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
-_SECONDS, _MOST_EXCERPTS, _SHORTEST = 5.0, 8, 1.0
+_SECONDS = 5.0  # of an excerpt
+_SHORTEST = 1.0
+_MOST_EXCERPTS = 8
 _MOST_FRAMES = 2**22  # more than 5 s at 768 kHz; a damaged header may claim any rate
 
 
@@ -24,7 +27,8 @@ def read_excerpts(path: Path) -> list[np.ndarray]:
         excerpts = list(_by_ffmpeg(path) if path.suffix.lower() in _THROUGH_FFMPEG else _by_libsndfile(path))
     except (RuntimeError, ValueError, subprocess.SubprocessError):
         raise UnreadableItem("the file is damaged, or is not audio") from None
-    if not (excerpts := [np.nan_to_num(sound) for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]):
+    excerpts = [np.nan_to_num(sound) for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]
+    if not excerpts:
         raise UnreadableItem(f"it is shorter than {_SHORTEST:g} s")
     loudest = max(sound.std() for sound in excerpts)
     if loudest < 1e-4:
@@ -38,24 +42,36 @@ def _starts(duration: float) -> np.ndarray:
 
 
 def _by_libsndfile(path: Path) -> Iterator[np.ndarray]:
-    import librosa
     import soundfile
 
     with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
-        for place, start in enumerate(_starts(min(file.frames / file.samplerate, 1e6))):
-            length, is_cut = min(int(_SECONDS * file.samplerate), file.frames, _MOST_FRAMES), False
+        length = min(int(_SECONDS * file.samplerate), file.frames, _MOST_FRAMES)
+        for index, start in enumerate(_starts(min(file.frames / file.samplerate, 1e6))):
             channels = np.full((length, file.channels), np.nan, np.float32)
+            is_cut = False
             try:
                 file.seek(int(start * file.samplerate))
                 channels = file.read(out=channels)
             except RuntimeError:  # a file that was cut off keeps what came before
-                channels, is_cut = channels[~np.isnan(channels[:, 0])], True
-                if not (place or len(channels)):
+                is_cut = True
+                channels = channels[~np.isnan(channels[:, 0])]
+                if index == 0 and not len(channels):
                     raise
             if len(channels):
-                yield librosa.resample(np.nan_to_num(channels.mean(axis=1)), orig_sr=file.samplerate, target_sr=RATE)
+                yield _resampled(np.nan_to_num(channels.mean(axis=1)), file.samplerate)
             if is_cut:
                 return
+
+
+def _resampled(sound: np.ndarray, rate: int) -> np.ndarray:
+    """The numbers of librosa.resample, without loading librosa."""
+    import soxr
+
+    if rate == RATE:
+        return sound
+    length = math.ceil(len(sound) * (RATE / rate))
+    resampled = soxr.resample(sound, rate, RATE, quality="HQ")[:length]
+    return np.pad(resampled, (0, length - len(resampled)))
 
 
 def _by_ffmpeg(path: Path) -> Iterator[np.ndarray]:

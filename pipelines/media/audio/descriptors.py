@@ -10,7 +10,8 @@ import soundfile
 from pipelines.media.audio.decoding import RATE, read_excerpts
 from pipelines.media.extraction import Extractor, Prepared, Recipe
 
-_FFT, _HOP = 2048, 512
+_FFT = 2048
+_HOP = 512
 _TEMPO_BANDS = np.geomspace(0.4, 20, 9)  # Hz
 _PREVIEW_SECONDS = 5
 
@@ -89,5 +90,6 @@ def _rhythm(decibels: np.ndarray) -> np.ndarray:
 
 def _as_mp3(sound: np.ndarray) -> bytes:
     quiet = 0.9 * sound / np.abs(sound).max()
-    soundfile.write(encoded := io.BytesIO(), quiet, RATE, format="MP3", compression_level=0.8, bitrate_mode="CONSTANT")
+    encoded = io.BytesIO()
+    soundfile.write(encoded, quiet, RATE, format="MP3", compression_level=0.8, bitrate_mode="CONSTANT")
     return encoded.getvalue()

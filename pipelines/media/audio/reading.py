@@ -39,13 +39,16 @@ class TrackReader(RecordFlags):
         dataset = settle_classes(Dataset(items, about={"label": self.field}), data, self.field)
         if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
             raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
-        by = self.group_column or ("artist" if self.field == "genre" else "")
+        by = self.group_column
+        if not by and self.field == "genre":
+            by = "artist"
         for item in dataset.items:
             item.group = item.content.get(column_key(by), "")
         structure.assign_groups(dataset, by, chosen=True, pattern=self.group_pattern if self.group_column else "")
         if self.group_pattern and not self.group_column:
             structure.assign_groups(dataset, "", chosen=False, pattern=self.group_pattern)
-        if self.field == "genre" and (unknown := sum("artist" not in item.content for item in dataset.items)):
+        unknown = sum("artist" not in item.content for item in dataset.items)
+        if self.field == "genre" and unknown:
             dataset.notes.append(f"{unknown:,} files have no artist, so one artist's may lie on both sides of a split.")
         _keep_tracks_whole(dataset, by_artist=self.field == "genre")
         return dataset
@@ -54,32 +57,40 @@ class TrackReader(RecordFlags):
         root = data if data.is_dir() else data.parent
         if data.suffix.lower() in AUDIO_SUFFIXES and root != data:
             return [self._described(file_item(data, root, sources), {})]
-        files, items = sources.files_in(root, AUDIO_SUFFIXES), {}
+        files = sources.files_in(root, AUDIO_SUFFIXES)
+        items = {}
         locator = Locator(root, files)
         for listing in find_media_list(data, _FILE_COLUMNS, _FIELDS, sources):
             plain = replace(self, group_column="").listed_items(listing, (), None)
             for item, row in zip(plain, listing.rows, strict=True):
                 item = located(item, row.text(listing.find(_FILE_COLUMNS)), locator, root, sources)
                 fields = {column_key(name): row.text(c) for c, name in enumerate(listing.columns or ())}
-                items[item.id] = self._described(
-                    item, {"artist": "" if self.label_column else fields.get("label", "")} | fields
-                )
-        for path in files if root == data else ():
-            if (item := file_item(path, root, sources)).id not in items:
-                items[item.id] = self._described(item, {})
+                fields.setdefault("artist", "" if self.label_column else fields.get("label", ""))
+                items[item.id] = self._described(item, fields)
+        if root == data:
+            for path in files:
+                item = file_item(path, root, sources)
+                if item.id not in items:
+                    items[item.id] = self._described(item, {})
         if not items:
             raise InputError(f"{data} has no audio (wav, flac, ogg, mp3 or m4a), and is no list with a column path.")
         return list(items.values())
 
     def _described(self, item: Item, listed: dict[str, str]) -> Item:
         folders = item.id.split("/")[:-1]
-        named = ["genre", "artist", "album"] if self.field == "genre" else ["artist", "album"]
-        named = named[-len(folders) :] if (self.field, len(folders)) == ("album", 1) else named
-        fields = dict(zip(named, folders[-len(named) :], strict=False))
-        told: dict[str, str] = {}
-        for source in (_tags(Path(item.path)) if item.digest else {}, listed):
-            told |= {name: text for name, value in source.items() if (text := clean_label(value))}
-        number, fields = told.pop("track number", ""), fields | told
+        levels = ["artist", "album"]
+        if self.field == "genre":
+            levels = ["genre", "artist", "album"]
+        elif self.field == "album" and len(folders) == 1:
+            levels = ["album"]
+        from_folders = dict(zip(levels, folders[-len(levels) :], strict=False))
+        tags = _tags(Path(item.path)) if item.digest else {}
+        told = {}
+        for name, value in (*tags.items(), *listed.items()):
+            if text := clean_label(value):
+                told[name] = text
+        number = told.pop("track number", "")
+        fields = from_folders | told
         if "track" in fields:
             key = [fields.get(name, "") for name in ("artist", "album", "track")]
         elif song := _song(fields):  # not the folder's album, which a query by itself would lack
@@ -109,9 +120,10 @@ def _keep_tracks_whole(dataset: Dataset, *, by_artist: bool) -> None:
     from mlcore.evaluation import merge_groups
 
     keys = [item.content["key"] for item in dataset.items]
-    artists = [label_key(item.content.get("artist", "")) * by_artist for item in dataset.items]
+    artists = [label_key(item.content.get("artist", "")) if by_artist else "" for item in dataset.items]
     given = [item.group for item in dataset.items]
-    songs = [_song(item.content) * ("track" not in item.content) for item in dataset.items]  # may be one recording
+    # Two releases of a song may be one recording.
+    songs = ["" if "track" in item.content else _song(item.content) for item in dataset.items]
     others = ([name or key for name, key in zip(names, keys, strict=True)] for names in (artists, given, songs))
     for item, group in zip(dataset.items, merge_groups(keys, *others), strict=True):
         item.group = str(group)

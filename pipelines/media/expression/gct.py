@@ -6,18 +6,21 @@ from pathlib import Path
 from pipelines._errors import InputError
 from pipelines.io.listings import without_empty_tail
 from pipelines.io.sheets.sheet import Sheet
-from pipelines.io.text import read_table_text, read_text
+from pipelines.io.sources import Sources
 from pipelines.media.expression.matrix import sample_sheet, tab_cells
 
 _COUNT = re.compile(r"[0-9]{1,9}")
 
 
-def read_gct(path: Path) -> Sheet:
-    lines = [(number, line) for number, line in enumerate(read_table_text(path).split("\n"), start=1) if line.strip()]
+def read_gct(path: Path, sources: Sources) -> Sheet:
+    text = sources.read_table_text(path)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
     sizes = lines[1][1].split() if len(lines) > 2 and lines[0][1].strip('"').startswith("#1.") else []
     if len(sizes) not in (2, 4) or not all(map(_COUNT.fullmatch, sizes)):
         raise InputError(f"{path}, row 2: a GCT file has #1.2 or #1.3, then its numbers of genes and samples.")
-    n_genes, n_samples, n_gene_fields, n_sample_fields = (*map(int, sizes), 1, 0)[:4]
+    if len(sizes) == 2:  # version 1.2 has a description of each gene, and nothing of the samples
+        sizes += ["1", "0"]
+    n_genes, n_samples, n_gene_fields, n_sample_fields = map(int, sizes)
     header = without_empty_tail(tab_cells(str(path), *lines[2]))
     rows = [tab_cells(str(path), *line, len(header)) for line in lines[3:]]
     start = 1 + n_gene_fields
@@ -26,20 +29,23 @@ def read_gct(path: Path) -> Sheet:
             f"{path}, row {lines[1][0]}: it promises {n_genes:,} genes and {n_samples:,} samples, but the file holds "
             f"{len(rows) - n_sample_fields:,} and {len(header) - start:,}. Is it cut off?"
         )
-    about, genes = {row[0]: row[start:] for row in rows[:n_sample_fields]}, rows[n_sample_fields:]
-    names, values = [row[0] for row in genes], [row[start:] for row in genes]
-    return sample_sheet(str(path), header[start:], names, values, about, start + 1)
+    annotations = {row[0]: row[start:] for row in rows[:n_sample_fields]}
+    genes = [row[0] for row in rows[n_sample_fields:]]
+    values = [row[start:] for row in rows[n_sample_fields:]]
+    return sample_sheet(str(path), header[start:], genes, values, annotations, start + 1)
 
 
-def read_cls(path: Path, n_samples: int) -> list[str]:
+def read_cls(path: Path, n_samples: int, sources: Sources) -> list[str]:
     """Labels are the names themselves, their numbers from 0, or any symbols in the names' order of first use."""
-    lines = [line.split() for line in read_text(path).split("\n") if line.strip()]
+    lines = [line.split() for line in sources.read_text(path).split("\n") if line.strip()]
     if len(lines) < 3 or not _COUNT.fullmatch(lines[0][0]) or not lines[1][0].startswith("#"):
         raise InputError(f"{path}: a CLS file has a line of counts, '#' with the class names, and then the labels.")
-    names, labels = " ".join(lines[1])[1:].split(), [label for line in lines[2:] for label in line]
+    names = " ".join(lines[1])[1:].split()
+    labels = [label for line in lines[2:] for label in line]
     if len(labels) != n_samples:
         raise InputError(f"{path}, row 3: it has {len(labels):,} labels, but the matrix has {n_samples:,} samples.")
-    symbols, numbers = list(dict.fromkeys(labels)), list(map(str, range(len(names))))
+    symbols = list(dict.fromkeys(labels))
+    numbers = list(map(str, range(len(names))))
     if set(symbols) <= set(names):
         return labels
     if len(symbols) > len(names):

@@ -27,7 +27,8 @@ def is_geo(text: str) -> bool:
 
 def read_geo(source: str, text: str) -> Sheet:
     entities = _parse(source, text)
-    if samples := [entity for entity in entities if entity.kind == "SAMPLE" and entity.table]:
+    samples = [entity for entity in entities if entity.kind == "SAMPLE" and entity.table]
+    if samples:
         return _series(source, samples)
     tables = [entity for entity in entities if entity.table and entity.kind in ("", "DATASET")]
     if not tables or len(tables[0].table) < 2:
@@ -43,9 +44,11 @@ def read_geo(source: str, text: str) -> Sheet:
 
 
 def _parse(source: str, text: str) -> list[_Entity]:
-    entities, opened = [_Entity()], 0
+    entities = [_Entity()]
+    opened = 0  # the line on which the current table began
     for number, line in enumerate(text.split("\n"), start=1):
-        entity, word = entities[-1], line.strip().strip('"').lower()
+        entity = entities[-1]
+        word = line.strip().strip('"').lower()
         if word.startswith("!") and word.endswith(("_table_begin", "_table_end")):
             opened = number if word.endswith("begin") else 0
         elif opened and word:
@@ -68,7 +71,8 @@ def _series(source: str, samples: list[_Entity]) -> Sheet:
     measured = []
     for sample in samples:
         header, *rows = sample.table
-        if "VALUE" not in (names := [name.upper() for name in header]):
+        names = [name.upper() for name in header]
+        if "VALUE" not in names:
             raise InputError(f"{source}: the table of {sample.name} has no VALUE column.")
         measured.append({row[0]: row[names.index("VALUE")] for row in rows})
         if 2 * len(measured[0].keys() & measured[-1].keys()) < len(measured[0]):
@@ -100,12 +104,13 @@ def _subsets(entities: Iterable[_Entity], samples: list[str]) -> list[list[tuple
 def _annotations(samples: list[list[tuple[str, str]]]) -> dict[str, list[str]]:
     """Each characteristic, "tissue: liver", goes under its own name. What all samples share is left out."""
     columns: dict[str, list[str]] = defaultdict(lambda: [""] * len(samples))
-    for place, fields in enumerate(samples):
+    for sample, fields in enumerate(samples):
         for key, value in fields:
             name, colon, rest = value.partition(":")
             if not (colon and "characteristics" in key):
-                name, rest = key.removeprefix("sample_").removesuffix("_ch1"), value
+                name = key.removeprefix("sample_").removesuffix("_ch1")
+                rest = value
             column = columns[name.strip().lower()]
-            column[place] = column[place] or rest.strip()
+            column[sample] = column[sample] or rest.strip()
     varied = {name: cells for name, cells in columns.items() if len(set(cells)) > 1}
     return varied or {name: cells for name, cells in columns.items() if not name.startswith("contact")}

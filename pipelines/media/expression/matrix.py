@@ -22,8 +22,8 @@ def sample_sheet(
     about = {"sample": samples, **{name: cells for name, cells in annotations.items() if name != "sample"}}
     columns = [*map(text_column, about.values())]
     columns += [row if isinstance(row, np.ndarray) else np.array(row, dtype=object) for row in values]
-    places = range(first_column, first_column + len(samples))
-    return Sheet(source, [*about, *genes], columns, places, annotations=set(about), row_word="column")
+    positions = range(first_column, first_column + len(samples))
+    return Sheet(source, [*about, *genes], columns, positions, annotations=set(about), row_word="column")
 
 
 def tab_cells(source: str, number: int, line: str, width: int | None = None) -> list[str]:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.io.listings import column_key
-from pipelines.io.sheets.files import TABLE_SUFFIXES, choose_tables, open_sheet, table_files
+from pipelines.io.sheets.files import PICKLE_SUFFIXES, TABLE_SUFFIXES, choose_tables, open_sheet, table_files
 from pipelines.io.sheets.grids import LABEL_COLUMNS
 from pipelines.io.sheets.numbers import MISSING, is_number
 from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources
-from pipelines.io.text import read_table_text, suffix_of
+from pipelines.io.text import suffix_of
 from pipelines.media.expression.gct import read_cls, read_gct
 from pipelines.media.expression.geo import is_geo, read_geo
 from pipelines.media.expression.matrix import sample_sheet
@@ -46,7 +46,7 @@ def read_samples(
             sheets.append(_upright(sheet, fields, genes))
         elif suffix_of(companion) == ".cls":
             sheet = sheet if sheet.annotations else _transposed(sheet, fields)
-            sheets.append(_annotated(sheet, {"label": read_cls(sources.use(companion), len(sheet.lines))}))
+            sheets.append(_annotated(sheet, {"label": read_cls(sources.use(companion), len(sheet.lines), sources)}))
         else:
             sheets.append(_joined(sheet, open_sheet(companion, sources), fields))
     return sheets
@@ -56,16 +56,19 @@ def dated_genes(genes: Sequence[str]) -> list[str]:
     """A note on names such as SEPT2 that a spreadsheet has turned into dates."""
     named = 2 * sum(map(str.isdecimal, genes)) < len(genes)  # Entrez ids are numbers of their own
     dates = [gene for gene in genes if _DATE.fullmatch(gene) or (named and _DAY_NUMBER.fullmatch(gene))]
-    return (
-        [f"{len(dates)} gene name(s) look like dates, such as {dates[0]}: a spreadsheet altered them."] if dates else []
-    )
+    if not dates:
+        return []
+    return [f"{len(dates)} gene name(s) look like dates, such as {dates[0]}: a spreadsheet altered them."]
 
 
 def _open(path: Path, sources: Sources) -> Sheet:
-    if suffix_of(path) == ".gct":
-        return read_gct(path)
-    if suffix_of(path) not in TABLE_SUFFIXES - {".tsv"} and is_geo(text := read_table_text(path)):
-        return read_geo(str(path), text)
+    suffix = suffix_of(path)
+    if suffix == ".gct":
+        return read_gct(path, sources)
+    if suffix == ".tsv" or suffix not in TABLE_SUFFIXES | PICKLE_SUFFIXES:
+        text = sources.read_table_text(path)
+        if is_geo(text):
+            return read_geo(str(path), text)
     return open_sheet(path, sources)
 
 
@@ -91,7 +94,8 @@ def _upright(sheet: Sheet, fields: Collection[str], genes: Collection[str]) -> S
 
 def _transposed(sheet: Sheet, fields: Collection[str]) -> Sheet:
     """The first column names the genes. Other columns of text describe them, and rows of text the samples."""
-    names, named = sheet.texts(0), {*map(column_key, fields), *_SAMPLE_FIELDS} - {""}
+    names = sheet.texts(0)
+    named = {*map(column_key, fields), *_SAMPLE_FIELDS} - {""}
     columns = [sheet.texts(c) for c in range(len(sheet.names))]
     samples = [c for c in range(1, len(columns)) if not _is_words(columns[c][-200:])]
     rows = list(zip(*(columns[c] for c in samples), strict=True))
@@ -115,25 +119,28 @@ def _is_words(cells: Sequence[str]) -> bool:
 def _joined(sheet: Sheet, about: Sheet, fields: Collection[str]) -> Sheet:
     """Match the samples by the column of `about` that holds most of their names."""
     columns = [about.texts(c) for c in range(len(about.names))]
-    sides = [sheet.texts(0)] if sheet.annotations else [sheet.texts(0), sheet.names]
-    shared, across, key = max(
-        (len(set(column).intersection(names)), side, -c)
+    # The samples are named down the first column or, if the sheet may lie on its side, across the header.
+    candidates = {False: sheet.texts(0)}
+    if not sheet.annotations:
+        candidates[True] = sheet.names
+    shared = {
+        (across, c): len(set(column).intersection(names))
+        for across, names in reversed(candidates.items())  # in a tie, the header wins
         for c, column in enumerate(columns)
-        for side, names in enumerate(sides)
-    )
-    if shared < 2:
+    }
+    across, key_column = max(shared, key=lambda choice: shared[choice])
+    if shared[across, key_column] < 2:
         raise InputError(f"{about.source} names none of the samples of {sheet.source}. {about.describe_columns()}")
-    sheet = _transposed(sheet, fields) if across else sheet
-    row_of = {name: row for row, name in enumerate(columns[-key])}
+    if across:
+        sheet = _transposed(sheet, fields)
+    row_of = {name: row for row, name in enumerate(columns[key_column])}
     rows = [row_of.get(name) for name in sheet.texts(0)]
-    return _annotated(
-        sheet,
-        {
-            name: ["" if row is None else columns[c][row] for row in rows]
-            for c, name in enumerate(about.names)
-            if c != -key
-        },
-    )
+    annotations = {
+        name: ["" if row is None else columns[c][row] for row in rows]
+        for c, name in enumerate(about.names)
+        if c != key_column
+    }
+    return _annotated(sheet, annotations)
 
 
 def _annotated(sheet: Sheet, more: Mapping[str, Sequence[str]]) -> Sheet:

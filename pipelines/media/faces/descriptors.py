@@ -1,5 +1,6 @@
 """A face as dense SIFT, LBP and HOG descriptors, or as a backbone sees it."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -24,7 +25,8 @@ _PIXELS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "bytes": (0.0, 1 / 255)}
 
 class FaceExtractor(Extractor):
     def __init__(self, recipe: Recipe) -> None:
-        self._recipe, self._backbone = recipe, build_backbone(recipe) if "backbone" in recipe else None
+        self._recipe = recipe
+        self._backbone = build_backbone(recipe) if "backbone" in recipe else None
         if self._backbone and recipe["pixels"] in _PIXELS:
             self._backbone.mean, self._backbone.deviation = np.array(_PIXELS[recipe["pixels"]])
 
@@ -53,13 +55,11 @@ def describe_face(face: Image.Image) -> list[np.ndarray]:
 
 def _dense_sift(grey: np.ndarray) -> np.ndarray:
     """RootSIFT. Of a face and its mirror image, the left half says all."""
-    points = [
-        cv2.KeyPoint(x, y, size, 0)
-        for size, count in _SIFT_GRIDS
-        for places in [np.linspace(2.5 * size, _SIDE - 1 - 2.5 * size, count).tolist()]
-        for y in places
-        for x in places[: (count + 1) // 2]
-    ]
+    points = []
+    for size, count in _SIFT_GRIDS:
+        positions = np.linspace(2.5 * size, _SIDE - 1 - 2.5 * size, count).tolist()
+        left_half = positions[: math.ceil(count / 2)]
+        points += [cv2.KeyPoint(x, y, size, 0) for y in positions for x in left_half]
     histograms = cv2.SIFT_create(sigma=1.0).compute(grey, points)[1]
     return np.sqrt(histograms / (histograms.sum(axis=1, keepdims=True) + 1e-9)).ravel()
 

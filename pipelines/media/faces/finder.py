@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -31,7 +30,7 @@ def read_face(path: Path, mode: str, framing: Sequence[float]) -> tuple[Image.Im
         turned = picture.rotate(tilt, Image.Resampling.BILINEAR)
         if boxes := _faces(turned):
             left, top, side = boxes[0]
-            note = f"the largest of {len(boxes)} faces was used" * (len(boxes) > 1)
+            note = f"the largest of {len(boxes)} faces was used" if len(boxes) > 1 else ""
             turned = turned.rotate(
                 _eye_angle(turned, boxes[0]), Image.Resampling.BILINEAR, center=(left + side / 2, top + side / 2)
             )
@@ -42,8 +41,10 @@ def read_face(path: Path, mode: str, framing: Sequence[float]) -> tuple[Image.Im
 
 def usual_framing(paths: Iterable[Path], mode: str) -> list[float]:
     """How the crops among these files are framed, so that faces found in photos can be cut alike."""
+    if mode == "photos":
+        return list(FRAMING)
     framings = []
-    for path in paths if mode != "photos" else ():
+    for path in paths:
         with suppress(UnreadableItem):
             picture = read_image(path)
             if mode == "crops" or max(picture.size) <= LARGEST_CROP:
@@ -52,7 +53,7 @@ def usual_framing(paths: Iterable[Path], mode: str) -> list[float]:
     return (np.round(np.median(framings, axis=0) * 25) / 25).tolist() if framings else list(FRAMING)
 
 
-def _cascade(name: str) -> Any:
+def _cascade(name: str) -> cv2.CascadeClassifier:
     if not hasattr(_local, name):
         setattr(_local, name, cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{name}.xml"))
     return getattr(_local, name)

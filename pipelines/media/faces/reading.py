@@ -1,6 +1,8 @@
 """Faces in a folder per person, and pairs of them from LFW's pairs.txt or from a list."""
 
+import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,14 +12,14 @@ from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.labels import clean_label, drop_unlabelled, label_key, unify_labels
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
-from pipelines.io.listings import Listing
+from pipelines.io.listings import Listing, Row
 from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
-from pipelines.io.text import read_text
 from pipelines.media.images.decoding import IMAGE_SUFFIXES
 
-_LEFT, _RIGHT = ("left", "image1", "file1", "first"), ("right", "image2", "file2", "second")
+_LEFT = ("left", "image1", "file1", "first")
+_RIGHT = ("right", "image2", "file2", "second")
 _WHOLE = re.compile("[0-9]{1,9}")
 _ANSWERS = ("same", "label", "match", "class", "target")
 _MEANINGS = {
@@ -37,11 +39,12 @@ class FaceReader(RecordFlags):
         lfw = [p for p in texts if p == data or (p.parent == data and p.name.lower() == "pairs.txt")]
         listings = find_media_list(data, _LEFT, (*_RIGHT, *_ANSWERS), sources)
         if lfw or listings:
-            faces, locator = _Faces(root, sources), Locator(root, images)
+            faces = _Faces(root, sources)
+            locator = Locator(root, images)
             if listings:
                 pairs = [pair for listing in listings for pair in self._listed(listing, faces, locator)]
             else:
-                pairs = _lfw_pairs(sources.use(lfw[0]), faces, locator)
+                pairs = _lfw_pairs(sources.use(lfw[0]), faces, locator, sources)
             dataset = Dataset(list(faces.items.values()), about={"pairs": pairs}, counts={"pairs": len(pairs)})
             dataset.notes.append(
                 f"Only the {len(pairs):,} pairs of {(listings[0].path if listings else lfw[0]).name} are used."
@@ -62,33 +65,36 @@ class FaceReader(RecordFlags):
 
     def people(self, folder: Path, sources: Sources) -> list[Item]:
         """A face's person is the folder that it lies in."""
-        if not folder.is_dir() or not (images := sources.files_in(folder, IMAGE_SUFFIXES)):
+        images = sources.files_in(folder, IMAGE_SUFFIXES) if folder.is_dir() else []
+        if not images:
             raise InputError(f"{folder} has no images. Give a folder for each person, with their photos in it.")
         items = self.filed_items(images, folder)
         for item, path in zip(items, images, strict=True):
-            item.label, item.digest = (
-                clean_label(item.id.split("/")[-2]) if "/" in item.id else None,
-                sources.digest(path),
-            )
+            item.label = clean_label(item.id.split("/")[-2]) if "/" in item.id else None
+            item.digest = sources.digest(path)
         return items
 
     def _listed(self, listing: Listing, faces: "_Faces", locator: Locator) -> list[list[Any]]:
         answer = listing.require(self.label_column, "--label-column") if self.label_column else listing.find(_ANSWERS)
         if answer is None or listing.find(_RIGHT) is None:
             raise InputError(f"{listing.path} needs the columns left, right and same. {listing.describe_columns()}")
-        pairs, fold = [], listing.find(["fold"])
+        fold = listing.find(["fold"])
+        pairs = []
         for row in listing.rows:
             number = lone_number(row.text(answer))
-            if (same := _MEANINGS.get(row.text(answer).lower() if number is None else number)) is None:
+            same = _MEANINGS.get(row.text(answer).lower() if number is None else number)
+            if same is None:
                 raise InputError(f"{listing.place(row)}: {row.text(answer)!r} is neither same (1) nor different (0).")
-            ids = [faces.add(row.text(listing.find(side)), locator) for side in (_LEFT, _RIGHT)]
+            ids = [faces.add(row.text(listing.find(names)), locator) for names in (_LEFT, _RIGHT)]
             pairs.append([*ids, same, label_key(row.text(fold)) or None])
         return pairs
 
 
 class _Faces:
     def __init__(self, root: Path, sources: Sources) -> None:
-        self._root, self._sources, self._ids = root, sources, dict[str, str]()
+        self._root = root
+        self._sources = sources
+        self._ids: dict[str, str] = {}
         self.items: dict[str, Item] = {}
 
     def add(self, name: str, locator: Locator, person: str | None = None) -> str:
@@ -98,41 +104,51 @@ class _Faces:
         return self._ids[name]
 
 
-def list_faces(place: Path, sources: Sources) -> Dataset | None:
-    """The faces of a list of pairs, with each pair's id and faces in `about`. None if `place` is no such list."""
-    if place.is_dir() or not (listings := find_media_list(place, _LEFT, _RIGHT, sources)):
+def list_faces(path: Path, sources: Sources) -> Dataset | None:
+    """The faces of a list of pairs, with each pair's id and faces in `about`. None if `path` is no such list."""
+    listings = [] if path.is_dir() else find_media_list(path, _LEFT, _RIGHT, sources)
+    if not listings:
         return None
-    listing, faces = listings[0], _Faces(place.parent, sources)
+    listing = listings[0]
     if listing.find(_RIGHT) is None or not listing.rows:
-        raise InputError(f"{place} needs rows under the columns left and right. {listing.describe_columns()}")
-    locator, pairs = Locator(place.parent, sources.files_in(place.parent, IMAGE_SUFFIXES)), []
+        raise InputError(f"{path} needs rows under the columns left and right. {listing.describe_columns()}")
+    faces = _Faces(path.parent, sources)
+    locator = Locator(path.parent, sources.files_in(path.parent, IMAGE_SUFFIXES))
+    pairs = []
     for number, row in enumerate(listing.rows):
-        names = [row.text(listing.find(side)) for side in (_LEFT, _RIGHT)]
+        names = [row.text(listing.find(_LEFT)), row.text(listing.find(_RIGHT))]
         pairs.append((row.text(listing.find(["id"])) or str(number), names, [faces.add(n, locator) for n in names]))
     return Dataset(list(faces.items.values()), about={"pairs": pairs})
 
 
-def _lfw_pairs(path: Path, faces: _Faces, locator: Locator) -> list[list[Any]]:
+def _lfw_pairs(path: Path, faces: _Faces, locator: Locator, sources: Sources) -> list[list[Any]]:
     """A line is `name i j` for a match and `name i other j` for none, after the numbers of folds and matches."""
-    lines = [(n, cells) for n, line in enumerate(read_text(path).split("\n"), 1) if (cells := _pair_cells(line))]
-    has_counts = lines and len(lines[0][1]) <= 2 and all(map(_WHOLE.fullmatch, lines[0][1]))
-    counts = list(map(int, lines[0][1])) if has_counts else []
-    lines, pairs = lines[bool(counts) :], []
-    if counts and len(lines) != (expected := 2 * counts[0] * (counts[1] if counts[1:] else 1)):
-        raise InputError(f"{path}, row 1: it promises {expected:,} pairs, but {len(lines):,} follow.")
-    for place, (number, cells) in enumerate(lines):
-        sides = [cells[:2], [cells[0], cells[2]] if len(cells) == 3 else cells[2:]]
-        if len(cells) not in (3, 4) or not all(_WHOLE.fullmatch(index) for _, index in sides):
-            raise InputError(f"{path}, row {number}: a pair is 'name 1 2', or 'name 1 other 2'.")
-        ids = [faces.add(f"{name}/{name}_{int(index):04}", locator, name) for name, index in sides]
-        pairs.append([*ids, len(cells) == 3, str(place // (2 * counts[1])) if counts[1:] else None])
+    lines = enumerate(map(_pair_cells, sources.read_text(path).split("\n")), start=1)
+    rows = [Row(number, cells) for number, cells in lines if cells]
+    fold_size = None
+    if rows and len(rows[0].cells) <= 2 and all(map(_WHOLE.fullmatch, rows[0].cells)):
+        counts = list(map(int, rows.pop(0).cells))
+        expected = 2 * math.prod(counts)  # as many mismatches as matches
+        if len(rows) != expected:
+            raise InputError(f"{path}, row 1: it promises {expected:,} pairs, but {len(rows):,} follow.")
+        if len(counts) == 2:
+            fold_size = 2 * counts[1]
+    pairs = []
+    for index, (line, cells) in enumerate(rows):
+        same = len(cells) == 3
+        photos = [cells[:2], [cells[0], cells[2]] if same else cells[2:]]
+        if len(cells) not in (3, 4) or not all(_WHOLE.fullmatch(number) for _, number in photos):
+            raise InputError(f"{path}, row {line}: a pair is 'name 1 2', or 'name 1 other 2'.")
+        ids = [faces.add(f"{name}/{name}_{int(number):04}", locator, name) for name, number in photos]
+        pairs.append([*ids, same, str(index // fold_size) if fold_size else None])
     return pairs
 
 
 def _pair_cells(line: str) -> list[str]:
     """A spreadsheet quotes names, and pads short rows with its delimiter."""
     delimiter = next((mark for mark in "\t;," if mark in line.strip()), None)
-    return [text for cell in line.split(delimiter) if (text := cell.strip().strip('"'))]
+    cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+    return [cell for cell in cells if cell]
 
 
 def _name_people(items: list[Item], pairs: list[list[Any]]) -> None:
@@ -143,19 +159,19 @@ def _name_people(items: list[Item], pairs: list[list[Any]]) -> None:
     if not all((person[left] == person[right]) == same for left, right, same, _ in pairs) or "" in person.values():
         from mlcore.evaluation import merge_groups
 
-        ends = [(name, name) for name in person] + [
-            (name, left) for left, right, same, _ in pairs if same for name in (left, right)
-        ]
-        groups, first = merge_groups(*zip(*ends, strict=True)), dict[int, str]()
+        links = [(name, name) for name in person]
+        links += [(name, left) for left, right, same, _ in pairs if same for name in (left, right)]
+        groups = merge_groups(*zip(*links, strict=True))
+        first: dict[int, str] = {}  # a person is named after their first face
         person = {name: first.setdefault(group, name) for name, group in zip(person, groups, strict=False)}
     for item in items:
         item.label = person[item.id]
 
 
 def _require_people(dataset: Dataset, data: Path) -> None:
-    labels = [item.label for item in dataset.items]
-    dataset.counts["people"] = n_people = len(set(labels))
-    n_repeated = len({a for a, b in zip(sorted(labels), sorted(labels)[1:], strict=False) if a == b})
+    n_photos = Counter(item.label for item in dataset.items)
+    dataset.counts["people"] = n_people = len(n_photos)
+    n_repeated = sum(count > 1 for count in n_photos.values())
     if n_repeated < 6:
         raise InputError(
             f"{data} has {n_people} person(s), {n_repeated} of them with two photos or more. At least 6 such people "

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -52,7 +51,7 @@ class Backbone(Extractor):
         pixels = np.asarray(picture.resize(self.size, Image.Resampling.BICUBIC)) / 255
         return ((pixels - self.mean) / self.deviation).transpose(2, 0, 1).astype(np.float32)
 
-    def describe(self, prepared: Sequence[Any]) -> list[list[np.ndarray]]:
+    def describe(self, prepared: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
         outputs = self._run(np.stack(prepared))
         if outputs.ndim == 3:  # a transformer: its class token, and the mean of its patches
             return [[tokens[0], tokens[1:].mean(axis=0)] for tokens in outputs]
@@ -74,7 +73,8 @@ class TorchBackbone(Backbone):
         config = self._network.config
         side = _DINO_SIDE if config.model_type.startswith("dinov2") else getattr(config, "image_size", 224)
         self.size = (side, side)
-        if (preprocessing := path / "preprocessor_config.json").is_file():
+        preprocessing = path / "preprocessor_config.json"
+        if preprocessing.is_file():
             settings = json.loads(preprocessing.read_bytes())
             self.mean = np.array(settings.get("image_mean", self.mean))
             self.deviation = np.array(settings.get("image_std", self.deviation))
@@ -93,7 +93,8 @@ class OnnxBackbone(Backbone):
         except ImportError:
             raise InputError(f'The backbone {path} needs the onnx extra: pip install ".[onnx]".') from None
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = available_threads(), 4
+        options.intra_op_num_threads = available_threads()
+        options.log_severity_level = 4  # fatal errors only
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0]
         self._channels_last = self._input.shape[-1] == 3

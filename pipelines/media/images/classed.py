@@ -18,12 +18,13 @@ _GROUPS = ("group", "artist", "photographer", "uploader", "object")
 
 def read_classed_images(data: Path, flags: RecordFlags, sources: Sources) -> Dataset:
     root = data if data.is_dir() else data.parent
-    images, grouped_by = sources.files_in(root, IMAGE_SUFFIXES), flags.group_column
+    images = sources.files_in(root, IMAGE_SUFFIXES)
+    grouped_by = flags.group_column
     listings = find_media_list(data, IMAGE_COLUMNS, (*_LABELS, flags.label_column or "label"), sources)
     if listings:
-        locator, items = Locator(root, images), []
-        usual = listings[0].find(_GROUPS)
-        grouped_by = grouped_by or ("" if usual is None else (listings[0].columns or [])[usual])
+        locator = Locator(root, images)
+        grouped_by = grouped_by or listings[0].name_of(_GROUPS)
+        items = []
         for listing in listings:
             listed = replace(flags, group_column=grouped_by).listed_items(listing, IMAGE_COLUMNS, _LABELS)
             items += [located(item, item.id, locator, root, sources) for item in listed]

@@ -78,7 +78,8 @@ def _colour_layout(lab: np.ndarray) -> np.ndarray:
 
 
 def _gradient(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    across, down = cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)
+    across = cv2.Sobel(grey, cv2.CV_32F, 1, 0)
+    down = cv2.Sobel(grey, cv2.CV_32F, 0, 1)
     return np.hypot(across, down), np.arctan2(down, across)
 
 
@@ -102,7 +103,8 @@ def _uniform_pattern_bins() -> np.ndarray:
 
 def pattern_codes(grey: np.ndarray, radius: int = 1) -> np.ndarray:
     """The local binary pattern, from 0 to 58, of each inner pixel of a square picture."""
-    ring, inner = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)), len(grey) - 2 * radius
+    ring = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
+    inner = len(grey) - 2 * radius
     threshold = grey[radius:-radius, radius:-radius].astype(np.int16) + 2  # a little above the noise of flat areas
     codes = np.zeros((inner, inner), np.int32)
     for bit, (top, left) in enumerate(radius * np.array(ring)):

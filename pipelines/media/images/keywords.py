@@ -8,7 +8,7 @@ from defusedxml import ElementTree
 from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, TiffImagePlugin
 
 from pipelines._errors import UnreadableItem
-from pipelines.io.text import decode_text
+from pipelines.io.text import decode_leniently
 from pipelines.media.images.decoding import explain_failure, open_image
 from pipelines.media.images.tags import clean_tags
 
@@ -19,7 +19,7 @@ _IPTC_KEYWORDS = (2, 25)
 
 def xmp_keywords(packet: bytes | str) -> list[str]:
     """Return dc:subject, or failing that the leaves of Lightroom's keyword hierarchy."""
-    text = packet if isinstance(packet, str) else decode_text(packet)
+    text = packet if isinstance(packet, str) else decode_leniently(packet)
     try:
         document = ElementTree.fromstring(re.sub(r"<\?.*?\?>", "", text, flags=re.DOTALL).strip("\0 \t\r\n"))
     except (ElementTree.ParseError, ValueError) as error:
@@ -33,8 +33,11 @@ def embedded_keywords(path: Path) -> list[str]:
     """Return the XMP keywords in an image file, else the IPTC ones, else those of Windows' Explorer."""
     try:
         with open_image(path) as image:
-            packet = image.info.get("xmp") or (image.format == "PNG" and _late_png_xmp(path))
-            return (packet and xmp_keywords(packet)) or _iptc_keywords(image) or _explorer_keywords(image)
+            packet = image.info.get("xmp")
+            if not packet and image.format == "PNG":
+                packet = _late_png_xmp(path)
+            keywords = xmp_keywords(packet) if packet else []
+            return keywords or _iptc_keywords(image) or _explorer_keywords(image)
     except UnreadableItem:
         raise
     except Exception as error:  # decoders raise nearly anything on damaged bytes
@@ -56,7 +59,8 @@ def _iptc_keywords(image: ImageFile.ImageFile) -> list[str]:
     if isinstance(image, TiffImagePlugin.TiffImageFile) and TiffImagePlugin.IPTC_NAA_CHUNK not in image.tag_v2:
         return []
     found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS) or []
-    return clean_tags(decode_text(word) for word in ([found] if isinstance(found, bytes) else found) if word)
+    words = [found] if isinstance(found, bytes) else found
+    return clean_tags(decode_leniently(word) for word in words if word)
 
 
 def _explorer_keywords(image: Image.Image) -> list[str]:
@@ -73,7 +77,9 @@ def _late_png_xmp(path: Path) -> bytes:
         while len(header := file.read(8)) == 8:
             length, kind = struct.unpack(">I4s", header)
             end = file.tell() + length + 4
-            if kind == b"iTXt" and (chunk := file.read(length)).startswith(b"XML:com.adobe.xmp\0\0"):
-                return chunk[20:].split(b"\0", 2)[-1]
+            if kind == b"iTXt":
+                chunk = file.read(length)
+                if chunk.startswith(b"XML:com.adobe.xmp\0\0"):
+                    return chunk[20:].split(b"\0", 2)[-1]
             file.seek(end)
     return b""

@@ -36,7 +36,8 @@ def _pooled(plane: np.ndarray, cells: int) -> np.ndarray:
 def _edges(grey: np.ndarray, cells: int) -> np.ndarray:
     """Their directions count, but not which side is lighter, nor the contrast."""
     down, across = np.gradient(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8))
-    angles, strength = np.arctan2(down, across), np.hypot(across, down)
+    angles = np.arctan2(down, across)
+    strength = np.hypot(across, down)
     planes = (strength * np.cos(angles - turn * np.pi / _N_ORIENTATIONS) ** 8 for turn in range(_N_ORIENTATIONS))
     energies = np.concatenate([_pooled(plane, cells) for plane in planes])
     return np.sqrt(energies / max(energies.sum(), 1e-9))

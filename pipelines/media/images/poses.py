@@ -28,7 +28,8 @@ def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
     root = data if data.is_dir() else data.parent
     sheets = [open_sheet(path, sources) for path in choose_tables(data, table_files(data, sources))]
     first = sheets[0]
-    if (files := first.find([reader.id_column] if reader.id_column else (*IMAGE_COLUMNS, "id"))) is None:
+    files = first.find([reader.id_column] if reader.id_column else (*IMAGE_COLUMNS, "id"))
+    if files is None:
         raise InputError(
             f"{first.source} has no column named image. Name the one that holds the files with --id-column. "
             f"{first.describe_columns()}"
@@ -53,14 +54,14 @@ def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
 
 def _joints(sheet: Sheet, reader: TableReader, files: int) -> list[str]:
     taken = {files, *(sheet.find([name]) for name in (*_NOT_JOINTS, reader.group_column, *reader.ignore_columns))}
-    numbers, names = Numbers(sheet, reader.decimal), []
-    for column in (
-        column for column in range(len(sheet.names)) if column not in taken and not identifies(sheet, column)
-    ):
-        values, odd = numbers.read(column)
-        names += [sheet.names[column]] * bool(
-            np.isfinite(values).sum() > len(odd)
-        )  # stray text is then named by its row
+    numbers = Numbers(sheet, reader.decimal)
+    names = []
+    for column, name in enumerate(sheet.names):
+        if column in taken or identifies(sheet, column):
+            continue
+        values, invalid = numbers.read(column)
+        if np.isfinite(values).sum() > len(invalid):  # stray text is then named by its row
+            names.append(name)
     if not names:
         raise InputError(f"{sheet.source} has no column of numbers to take as the pose. {sheet.describe_columns()}")
     return names

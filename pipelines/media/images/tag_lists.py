@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from pipelines._errors import InputError
-from pipelines.datasets.structure import side_in_name
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, Row, column_key, read_listing
 from pipelines.io.sources import Sources
+from pipelines.io.splits import split_in_name
 from pipelines.media.images.decoding import IMAGE_SUFFIXES
 from pipelines.media.images.tags import split_tags
 
@@ -58,9 +58,9 @@ class TagList:
 
 def read_tag_list(path: Path, label_column: str, sources: Sources) -> TagList:
     wanted = [label_column] if label_column else list(TAG_COLUMNS)
-    listing = read_listing(sources.use(path), (*IMAGE_COLUMNS, *wanted))
+    listing = read_listing(sources.use(path), (*IMAGE_COLUMNS, *wanted), sources)
     if listing.columns and any(map(_is_image_name, listing.columns)):  # a tag that looked like a column's name
-        listing = read_listing(path, ())
+        listing = read_listing(path, (), sources)
     if listing.columns is None and not label_column:
         rows = [row for row in listing.rows if _is_image_name(row.text(0))]
         if rows and len(rows) == len(listing.rows) and any(len(row.cells) > 1 for row in rows):
@@ -80,8 +80,9 @@ def find_tag_lists(
     """Return the folder's tag list, or its train and test lists; and why any other table is not one."""
     tables = [path for path in files if path.parent == folder and path.suffix.lower() in LISTING_SUFFIXES]
     meant = [path for path in tables if path.stem.lower() == "tags"]
-    meant = meant or [path for path in tables if side_in_name(path.name)]
-    lists, complaint = [], None
+    meant = meant or [path for path in tables if split_in_name(path.name)]
+    lists = []
+    complaint = None
     for path in meant or tables:
         try:
             found = read_tag_list(path, label_column, sources)
@@ -91,7 +92,7 @@ def find_tag_lists(
             complaint = error
         else:
             lists.append(found)
-    if len(lists) > 1 and not all(side_in_name(found.listing.path.name) for found in lists):
+    if len(lists) > 1 and not all(split_in_name(found.listing.path.name) for found in lists):
         names = ", ".join(found.listing.path.name for found in lists)
         raise InputError(f"{folder} holds several tag lists ({names}). Give the one to use as --data.")
     return lists, complaint

@@ -4,9 +4,8 @@ import ast
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
 
 from pipelines._errors import InputError
 from pipelines.io.text import composed, visible
@@ -16,7 +15,7 @@ _PUNCTUATION = ",，、،;；؛|｜\n\t"
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
 
 
-def split_tags(cells: Sequence[Any], separator: str = "") -> list[list[str]]:
+def split_tags(cells: Sequence[object], separator: str = "") -> list[list[str]]:
     """Cut each cell into tags. Lists are taken as they are.
 
     Unless `separator` says, all cells decide together: spaces separate tags only if punctuation hardly
@@ -36,13 +35,13 @@ def split_tags(cells: Sequence[Any], separator: str = "") -> list[list[str]]:
     return [clean_tags(cut.split(value) if isinstance(value, str) else value) for value in values]
 
 
-def clean_tags(tags: Iterable[Any]) -> list[str]:
+def clean_tags(tags: Iterable[object]) -> list[str]:
     """Trim, and drop the empty and the repeated."""
     trimmed = (" ".join(visible(composed(str(tag))).split()) for tag in tags if tag is not None)
     return list(dict.fromkeys(filter(None, trimmed)))
 
 
-def _list_if_written_as_one(cell: Any) -> str | list[Any]:
+def _list_if_written_as_one(cell: object) -> str | list[object]:
     if isinstance(cell, list):
         return cell
     text = "" if cell is None else str(cell).strip()
@@ -75,11 +74,12 @@ def tag_key(tag: str) -> str:
 
 def _word_key(word: str) -> str:
     # The stem alone would join animal with animation, and the ending alone plan with plane.
-    return f"{_stemmer().stem(word)}/{re.sub(r'(ies|es|(?<!s)s|ie|e|y)$', '', word) if len(word) > 2 else word}"
+    without_ending = re.sub(r"(ies|es|(?<!s)s|ie|e|y)$", "", word) if len(word) > 2 else word
+    return f"{_stemmer()(word)}/{without_ending}"
 
 
 @cache
-def _stemmer() -> Any:
+def _stemmer() -> Callable[[str], str]:
     from nltk.stem import PorterStemmer
 
-    return PorterStemmer()
+    return PorterStemmer().stem

@@ -1,5 +1,6 @@
 """Windows of a video, as the silhouette and the optical flow of whoever moves in it, before a still camera."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,10 @@ from pipelines.media.extraction import Extractor, Prepared, Recipe
 from pipelines.media.images.decoding import encode_thumbnail
 from pipelines.media.recordings.video import FRAME_RATE, read_frames
 
-_CROP, _SHAPE_GRID, _FLOW_GRID = 48, 12, 6
+_CROP = 48  # pixels a side of the box around the figure
+_SHAPE_GRID = 12
+_FLOW_GRID = 6
+_FRAME_FEATURES = _SHAPE_GRID**2 + 4 * _FLOW_GRID**2 + 3
 _FRAMES_AT_ONCE = 200  # share one background
 _FEWEST_FRAMES = 8
 _FRAMES_SHOWN = 5
@@ -26,18 +30,22 @@ class MotionExtractor(Extractor):
 
     def prepare(self, path: Path) -> Prepared:
         rows: list[list[np.ndarray]] = []
-        hop, spans, preview = max(self._length // 3, 1), [], b""
-        held, first = np.empty((0, _SHAPE_GRID**2 + 4 * _FLOW_GRID**2 + 3)), 0  # frames that await a window
+        spans = []
+        preview = b""
+        hop = max(self._length // 3, 1)
+        held = np.empty((0, _FRAME_FEATURES))  # frames that await a window
+        first = 0  # the number of the first of them
         for frames in _stretches(path):
             shown = np.linspace(0, min(len(frames), 2 * self._length) - 1, _FRAMES_SHOWN).astype(int)
             preview = preview or encode_thumbnail(Image.fromarray(np.hstack(frames[shown])), side=480)
             held = np.vstack([held, _describe_frames(frames)])
-            while len(held) >= self._length or (
-                not rows and len(frames) < _FRAMES_AT_ONCE and len(held) >= _FEWEST_FRAMES
-            ):
+            # A video that is shorter than a window still gives one.
+            is_short = len(frames) < _FRAMES_AT_ONCE
+            while len(held) >= self._length or (is_short and not rows and len(held) >= _FEWEST_FRAMES):
                 rows.append(_describe_window(held[: self._length]))
                 spans.append((first, first + len(held[: self._length])))
-                held, first = held[hop:], first + hop
+                held = held[hop:]
+                first += hop
         if not rows:
             raise UnreadableItem(f"it is shorter than {_FEWEST_FRAMES / FRAME_RATE:.1f} s")
         blocks = [np.array(block) for block in zip(*rows, strict=True)]
@@ -53,21 +61,21 @@ def _stretches(path: Path) -> Iterator[np.ndarray]:
     while current:
         following = list(islice(frames, _FRAMES_AT_ONCE))
         if len(following) < _FRAMES_AT_ONCE // 2:
-            current, following = current + following, []
+            current += following
+            following = []
         yield np.array(current)
         current = following
 
 
 def _silhouettes(frames: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """A video of masks is taken as it is. Otherwise, what differs from the median frame."""
-    some = grey[:: -(-len(grey) // 25)]
-    if (
-        ((some < 40) | (some > 215)).mean() > 0.97
-        and 0 < (bright := (some > 127).mean()) < 1
-        and np.median(some, axis=0).std() < 100
-    ):
+    step = math.ceil(len(frames) / 25)
+    some = grey[::step]
+    bright = (some > 127).mean()
+    is_black_and_white = ((some < 40) | (some > 215)).mean() > 0.97
+    if is_black_and_white and 0 < bright < 1 and np.median(some, axis=0).std() < 100:
         return (grey > 127) == (bright < 0.5)
-    background = np.median(frames[:: -(-len(frames) // 25)], axis=0).astype(np.uint8)
+    background = np.median(frames[::step], axis=0).astype(np.uint8)
     gaps = np.array([cv2.GaussianBlur(cv2.absdiff(frame, background), (3, 3), 0).max(axis=2) for frame in frames])
     return gaps > max(4 * np.median(gaps[::10]), 0.25 * np.quantile(gaps[::5], 0.999), 12)
 
@@ -76,7 +84,7 @@ def _describe_frames(frames: np.ndarray) -> np.ndarray:
     """A row a frame: the silhouette and the flow in a box that follows the figure, its speeds, and its height."""
     grey = np.array([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames])
     masks = _silhouettes(frames, grey)
-    rows = np.zeros((len(frames), _SHAPE_GRID**2 + 4 * _FLOW_GRID**2 + 3))
+    rows = np.zeros((len(frames), _FRAME_FEATURES))
     seen = np.flatnonzero(masks.sum(axis=(1, 2)) >= 8)
     if len(seen) < 2:
         return rows
@@ -85,46 +93,54 @@ def _describe_frames(frames: np.ndarray) -> np.ndarray:
         for own in (masks[seen].sum(axis=2), masks[seen].sum(axis=1))
     )
     top, middle, bottom, centre = (
-        np.interp(np.arange(len(frames)), seen, place)
-        for place in ((down < 0.01).sum(1), (1 - down).sum(1), (down < 0.99).sum(1) + 1, (1 - across).sum(1))
+        np.interp(np.arange(len(frames)), seen, position)
+        for position in ((down < 0.01).sum(1), (1 - down).sum(1), (down < 0.99).sum(1) + 1, (1 - across).sum(1))
     )
-    top, bottom, heights = ndimage.minimum_filter1d(top, 49), ndimage.maximum_filter1d(bottom, 49), bottom - top
-    sides, path = np.maximum(1.1 * (bottom - top), 12), ndimage.uniform_filter1d(centre, 5, mode="nearest")
+    heights = bottom - top
+    top = ndimage.minimum_filter1d(top, 49)
+    bottom = ndimage.maximum_filter1d(bottom, 49)
+    sides = np.maximum(1.1 * (bottom - top), 12)
+    path = ndimage.uniform_filter1d(centre, 5, mode="nearest")
     speeds = np.column_stack([np.gradient(path), np.gradient(middle)]) / sides[:, None]
     for t in range(len(frames)):
-        zoom, earlier = _CROP / sides[t], min(max(t - 1, 0), len(frames) - 2)
-
-        def crop(
-            pictures: np.ndarray, moment: int, zoom: float = zoom, level: float = (top[t] + bottom[t]) / 2
-        ) -> np.ndarray:
-            warp = np.array([[zoom, 0, _CROP / 2 - zoom * path[moment]], [0, zoom, _CROP / 2 - zoom * level]])
-            return cv2.warpAffine(
-                pictures[moment].view(np.uint8), warp, (_CROP, _CROP), borderMode=cv2.BORDER_REPLICATE
-            )
-
-        shape = crop(masks, t).astype(np.float32)
-        before, after = (cv2.GaussianBlur(crop(grey, moment), (3, 3), 0) for moment in (earlier, earlier + 1))
+        zoom = _CROP / sides[t]
+        level = (top[t] + bottom[t]) / 2
+        earlier = min(max(t - 1, 0), len(frames) - 2)
+        shape = _crop(masks[t], path[t], level, zoom).astype(np.float32)
+        before, after = (
+            cv2.GaussianBlur(_crop(grey[moment], path[moment], level, zoom), (3, 3), 0)
+            for moment in (earlier, earlier + 1)
+        )
         flow = cv2.calcOpticalFlowFarneback(before, after, None, 0.5, 2, 7, 2, 5, 1.1, 0)
-        flow *= cv2.dilate(shape, np.ones((3, 3)))[:, :, None] * (np.abs(before - after.astype(int)).max() > 4)
+        has_changed = np.abs(before - after.astype(int)).max() > 4
+        flow *= cv2.dilate(shape, np.ones((3, 3)))[:, :, None] if has_changed else 0
         ways = cv2.resize(np.maximum(np.dstack([flow, -flow]), 0), (_FLOW_GRID,) * 2, interpolation=cv2.INTER_AREA)
         small = cv2.resize(shape, (_SHAPE_GRID,) * 2, interpolation=cv2.INTER_AREA)
         rows[t] = np.concatenate([small.ravel(), np.sqrt(ways).ravel(), speeds[t], [heights[t] / sides[t]]])
     return rows
 
 
+def _crop(picture: np.ndarray, x: float, y: float, zoom: float) -> np.ndarray:
+    """The box around (x, y)."""
+    warp = np.array([[zoom, 0, _CROP / 2 - zoom * x], [0, zoom, _CROP / 2 - zoom * y]])
+    return cv2.warpAffine(picture.view(np.uint8), warp, (_CROP, _CROP), borderMode=cv2.BORDER_REPLICATE)
+
+
 def _describe_window(rows: np.ndarray) -> list[np.ndarray]:
     """Shape, change of shape, flow and path. A mirrored video gives the same."""
     shapes = rows[:, : _SHAPE_GRID**2].reshape(-1, _SHAPE_GRID, _SHAPE_GRID)
-    flows, (across, down, heights) = rows[:, _SHAPE_GRID**2 : -3].reshape(-1, _FLOW_GRID, _FLOW_GRID, 4), rows[:, -3:].T
+    flows = rows[:, _SHAPE_GRID**2 : -3].reshape(-1, _FLOW_GRID, _FLOW_GRID, 4)
+    across, down, heights = rows[:, -3:].T
     heading = np.tanh(150 * across.mean())
 
     def folded(picture: np.ndarray) -> np.ndarray:
         """What both halves share; how they differ, towards the heading; and how much they differ."""
-        mirrored, half = (
-            picture[:, ::-1][..., [2, 1, 0, 3]] if picture.ndim == 3 else picture[:, ::-1],
-            len(picture) // 2,
-        )
-        both, gap = (picture + mirrored)[:, :half], (picture - mirrored)[:, :half]
+        mirrored = picture[:, ::-1]
+        if picture.ndim == 3:  # flow to the right becomes flow to the left
+            mirrored = mirrored[..., [2, 1, 0, 3]]
+        half = len(picture) // 2
+        both = (picture + mirrored)[:, :half]
+        gap = (picture - mirrored)[:, :half]
         return np.concatenate([both, heading * gap, (1 - abs(heading)) * np.abs(gap)], axis=None)
 
     changes = [shapes.std(axis=0), *(np.abs(shapes[lag:] - shapes[:-lag]).mean(axis=0) for lag in (2, 6))]

@@ -18,11 +18,9 @@ from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number, shown_mark, undecorated
 from pipelines.io.sheets.files import TABLE_SUFFIXES
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.media.recordings.sensors import read_clock, read_signals, usual_channels, usual_rate
+from pipelines.media.recordings.sensors import read_clock, usual_channels, usual_rate
 from pipelines.media.recordings.video import VIDEO_SUFFIXES
 from pipelines.media.tables.reading import some
-
-__all__ = ["RecordingReader", "list_recordings", "read_signals"]
 
 _FILES = ("recording", "video", "path", "file", "filename", "clip")
 _LABELS = ("activity", "action", "label", "class", "target")
@@ -43,8 +41,10 @@ class RecordingReader(RecordFlags):
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items, grouped_by = self.labelled(data, sources)
-        dataset, found = Dataset(items), {label_key(item.label): item.label for item in items if item.label}
-        if unknown := [name for name in self.classes if label_key(name) not in found]:
+        dataset = Dataset(items)
+        found = {label_key(item.label): item.label for item in items if item.label}
+        unknown = [name for name in self.classes if label_key(name) not in found]
+        if unknown:
             raise InputError(
                 f"--classes names {unknown[0]!r}, which {data} lacks. It has {', '.join(sorted(found.values()))}."
             )
@@ -54,29 +54,30 @@ class RecordingReader(RecordFlags):
             dataset.notes.append(f"--classes leaves out {len(items) - len(dataset.items):,} items of other activities.")
         dataset = settle_classes(dataset, data, "activity")
         structure.assign_groups(dataset, grouped_by, chosen=bool(grouped_by), pattern=self.group_pattern)
+        n_groups = len({item.group for item in dataset.items})
         if not dataset.grouped_by:
             dataset.notes.append(
                 "No subjects are known, so one person may be on both sides of a split, which flatters."
             )
-        elif len({item.group for item in dataset.items}) < structure.FEWEST_GROUPS:
+        elif n_groups < structure.FEWEST_GROUPS:
             raise InputError(
-                f"{data} has {len({item.group for item in dataset.items})} actor(s) or subject(s), by "
-                f"{dataset.grouped_by}. "
+                f"{data} has {n_groups} actor(s) or subject(s), by {dataset.grouped_by}. "
                 f"At least {structure.FEWEST_GROUPS} are needed, so that the model is tested on people it has not seen."
             )
         if self.needs_files:
-            dataset.about["recipe"] = self._recipe(dataset, data)
+            dataset.about["recipe"] = self._recipe(dataset, data, sources)
         return dataset
 
     def labelled(self, data: Path, sources: Sources) -> tuple[list[Item], str]:
         """Return the items, and the name of the column of subjects."""
         root = data if data.is_dir() else data.parent
         files = [path for path in sources.files_in(root, VIDEO_SUFFIXES | TABLE_SUFFIXES) if not is_own_output(path)]
-        items, grouped_by, locator = [], self.group_column, Locator(root, files)
+        locator = Locator(root, files)
+        grouped_by = self.group_column
+        items = []
         in_rows = []
         for listing in find_media_list(data, _FILES, (*_LABELS, *_SUBJECTS), sources):
-            subject = listing.find(_SUBJECTS)
-            grouped_by = self.group_column or ("" if subject is None else (listing.columns or [])[subject])
+            grouped_by = self.group_column or listing.name_of(_SUBJECTS)
             listed = replace(self, group_column=grouped_by).listed_items(listing, (), _LABELS)
             own = [
                 located(item, row.text(listing.find(_FILES)), locator, root, sources)
@@ -84,7 +85,7 @@ class RecordingReader(RecordFlags):
             ]
             in_rows += _cut(own, listing)
             items += own
-        self._rows_to_seconds(in_rows, _tables(items))
+        self._rows_to_seconds(in_rows, _tables(items), sources)
         if not items and root == data:
             videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
             items = self.filed_items(videos or [path for path in files if path.parent != root], root)
@@ -97,32 +98,36 @@ class RecordingReader(RecordFlags):
             )
         return items, grouped_by
 
-    def _rows_to_seconds(self, segments: Sequence[Item], tables: Sequence[Path]) -> None:
-        found = usual_rate(tables) if segments and not self.rate else None
-        rate, clock_of = self.rate or found or _USUAL_RATE, cache(read_clock)
+    def _rows_to_seconds(self, segments: Sequence[Item], tables: Sequence[Path], sources: Sources) -> None:
+        found = usual_rate(tables, sources) if segments and not self.rate else None
+        rate = self.rate or found or _USUAL_RATE
+        clock_of = cache(read_clock)
         for item in segments:
             rows = np.array(item.content)
-            if (found or self.timed) and item.digest and (clock := clock_of(Path(item.path))) is not None:
+            clock = clock_of(Path(item.path), sources) if (found or self.timed) and item.digest else None
+            if clock is not None:
                 inside = np.minimum(rows, len(clock) - 1).astype(int)
                 item.content = (clock[inside] + (rows - inside) / rate).round(6).tolist()
             else:
                 item.content = (rows / rate).tolist()
 
-    def _recipe(self, dataset: Dataset, data: Path) -> dict[str, object]:
-        if (
-            len(kinds := {Path(item.path).suffix.lower() in VIDEO_SUFFIXES for item in dataset.items if item.digest})
-            > 1
-        ):
-            raise InputError(f"{data} mixes videos and sensor recordings. Run one kind at a time.")
-        if False not in kinds:
-            return {"medium": "video", "window": self.window or _WINDOWS["video"]}
+    def _recipe(self, dataset: Dataset, data: Path, sources: Sources) -> dict[str, object]:
         tables = _tables(dataset.items)
-        channels, found = usual_channels(tables, (*_LABELS, *_SUBJECTS)), None if self.rate else usual_rate(tables)
+        if not tables:
+            return {"medium": "video", "window": self.window or _WINDOWS["video"]}
+        if any(item.digest and Path(item.path).suffix.lower() in VIDEO_SUFFIXES for item in dataset.items):
+            raise InputError(f"{data} mixes videos and sensor recordings. Run one kind at a time.")
+        channels = usual_channels(tables, (*_LABELS, *_SUBJECTS), sources)
+        found = None if self.rate else usual_rate(tables, sources)
         rate = self.rate or found or _USUAL_RATE
         origin = "by the time column; --rate overrules it" if found else "--rate"
         dataset.notes.append(f"The channels are {some(channels)}, taken to have {rate:g} rows a second ({origin}).")
         recipe = {"medium": "sensors", "window": self.window or _WINDOWS["sensors"], "rate": rate, "channels": channels}
-        return recipe | {"timed": True} if found else recipe
+        if found:
+            recipe["timed"] = True
+        if sources.encoding:
+            recipe["encoding"] = sources.encoding
+        return recipe
 
 
 def _tables(items: Sequence[Item]) -> list[Path]:
@@ -137,7 +142,8 @@ def _cut(items: Sequence[Item], listing: Listing) -> list[Item]:
     """
     in_seconds = listing.find(["start s"]) is not None
     names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
-    columns, in_rows = list(map(listing.find, names)), []
+    columns = list(map(listing.find, names))
+    in_rows = []
     cells = [[row.text(column) for column in columns] for row in listing.rows]
     mark = shown_mark(undecorated(text) for texts in cells for text in texts)
     for item, row, texts in zip(items, listing.rows, cells, strict=True):
@@ -151,8 +157,10 @@ def _cut(items: Sequence[Item], listing: Listing) -> list[Item]:
             )
         if counts_rows and (start % 1 or end % 1):
             raise InputError(f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s.")
-        item.id, item.content = f"{item.id}#{start:.15g}", [start, end]
-        in_rows += [item] * counts_rows
+        item.id = f"{item.id}#{start:.15g}"
+        item.content = [start, end]
+        if counts_rows:
+            in_rows.append(item)
     return in_rows
 
 
@@ -163,23 +171,25 @@ def _row_number(text: str) -> float | None:
 
 def _seconds(text: str, mark: str) -> float | None:
     """A number, or minutes and seconds as a player shows them."""
-    if not (shown := re.fullmatch(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]+)?)", text)):
+    shown = re.fullmatch(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]+)?)", text)
+    if not shown:
         return lone_number(text.removesuffix("s"), mark)
     return 3600 * int(shown[1] or 0) + 60 * int(shown[2]) + float(shown[3].replace(",", "."))
 
 
-def list_recordings(place: Path, sources: Sources, *, medium: str | None) -> Dataset:
+def list_recordings(data: Path, sources: Sources, *, medium: str | None) -> Dataset:
     """The recordings to label: a file, a folder, or a list of files."""
     kinds = {"video": VIDEO_SUFFIXES, "sensors": TABLE_SUFFIXES, None: VIDEO_SUFFIXES | TABLE_SUFFIXES}
-    suffixes, root = kinds[medium], place if place.is_dir() else place.parent
-    listings = find_media_list(place, _FILES, (), sources)
-    found = sources.files_in(root, suffixes) if listings or root == place else [place]
+    root = data if data.is_dir() else data.parent
+    listings = find_media_list(data, _FILES, (), sources)
+    found = sources.files_in(root, kinds[medium]) if listings or root == data else [data]
     files = [path for path in found if not is_own_output(path)]
     if listings:
-        names, locator = (row.text(one.find(_FILES)) for one in listings for row in one.rows), Locator(root, files)
+        names = [row.text(listing.find(_FILES)) for listing in listings for row in listing.rows]
+        locator = Locator(root, files)
         items = [located(Item(""), name, locator, root, sources) for name in dict.fromkeys(names)]
     else:
         items = [file_item(path, root, sources) for path in files]
     if not items:
-        raise InputError(f"{place} has no {'videos' if medium == 'video' else 'tables of sensor readings'}.")
+        raise InputError(f"{data} has no {'videos' if medium == 'video' else 'tables of sensor readings'}.")
     return Dataset(items)

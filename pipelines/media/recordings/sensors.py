@@ -14,6 +14,7 @@ from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources
+from pipelines.io.times import elapsed_seconds
 from pipelines.media.tables.columns import Columns
 from pipelines.media.tables.reading import TableReader
 
@@ -24,13 +25,13 @@ _FILES_ASKED = 5
 _LONGEST_STEP = 2.5  # in usual steps; a longer one is a gap
 
 
-def read_signals(path: Path, channels: Sequence[str], rate: float | None = None) -> np.ndarray:
+def read_signals(path: Path, channels: Sequence[str], rate: float | None = None, encoding: str = "") -> np.ndarray:
     """A column a channel, found by name. Gaps are bridged by straight lines.
 
     Given a `rate`, a table that has a clock is resampled to that many rows a second.
     """
     try:
-        sheet = open_sheet(path, Sources())
+        sheet = open_sheet(path, Sources(encoding=encoding))
         signals = _bridged(sheet, channels)
         clock = _clock(sheet) if rate else None
         return _resampled(signals, clock, rate) if rate and clock is not None else signals
@@ -39,26 +40,27 @@ def read_signals(path: Path, channels: Sequence[str], rate: float | None = None)
         raise reason from (MemoryError() if isinstance(error, OverLimit) else None)
 
 
-def read_clock(path: Path) -> np.ndarray | None:
+def read_clock(path: Path, sources: Sources) -> np.ndarray | None:
     """Each row's seconds since the first, or None if the table does not tell."""
     with suppress(InputError):  # the fault is named when the signals are read
-        return _clock(open_sheet(path, Sources()))
+        return _clock(open_sheet(path, sources))
     return None
 
 
-def usual_rate(paths: Sequence[Path]) -> float | None:
+def usual_rate(paths: Sequence[Path], sources: Sources) -> float | None:
     """The rows a second of the first tables, if any has a clock."""
-    clocks = (clock for clock in map(read_clock, paths[:_FILES_ASKED]) if clock is not None)
-    rates = sorted(1 / _usual_step(clock) for clock in clocks)
+    clocks = [read_clock(path, sources) for path in paths[:_FILES_ASKED]]
+    rates = sorted(1 / _usual_step(clock) for clock in clocks if clock is not None)
     return float(f"{rates[len(rates) // 2]:.3g}") if rates else None
 
 
-def usual_channels(paths: Sequence[Path], others: Sequence[str]) -> list[str]:
+def usual_channels(paths: Sequence[Path], others: Sequence[str], sources: Sources) -> list[str]:
     """The columns of numbers in the first tables, but for times, counters and `others`."""
-    found, complaints = [], []
+    found = []
+    complaints = []
     for path in paths[:_FILES_ASKED]:
         try:
-            names = TableReader(labels="none", numbers_only=True).read(path, Sources()).about["columns"]["names"]
+            names = TableReader(labels="none", numbers_only=True).read(path, sources).about["columns"]["names"]
             signals = [name for name in names if not _TIME.fullmatch(column_key(name))]
             found.append([name for name in signals if column_key(name) not in (*_COUNTERS, *others)])
         except InputError as error:
@@ -74,7 +76,8 @@ def _bridged(sheet: Sheet, channels: Sequence[str]) -> np.ndarray:
     if np.isinf(dataset.values).any():
         raise UnreadableItem(dataset.items[np.isinf(dataset.values).any(axis=1).argmax()].fault)
     for name, column in zip(channels, dataset.values.T, strict=True):
-        if (gaps := np.isnan(column)).mean() > 0.5:
+        gaps = np.isnan(column)
+        if gaps.mean() > 0.5:
             raise UnreadableItem(f"most of {name} is missing")
         column[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), column[~gaps])
     return dataset.values
@@ -83,12 +86,14 @@ def _bridged(sheet: Sheet, channels: Sequence[str]) -> np.ndarray:
 def _resampled(signals: np.ndarray, clock: np.ndarray, rate: float) -> np.ndarray:
     if np.abs(clock * rate - np.arange(len(clock))).max() < 0.5:
         return signals
-    if (covered := len(clock) * _usual_step(clock)) < clock[-1] / 2:
+    covered = len(clock) * _usual_step(clock)
+    if covered < clock[-1] / 2:
         raise UnreadableItem(
             f"its rows cover {covered:,.0f} s of the {clock[-1]:,.0f} s that its time column spans: cut it at the "
             "pauses, or delete that column"
         )
-    check_table(n_rows := int(clock[-1] * rate + 0.5) + 1, signals.shape[1], f"at {rate:g} rows a second it")
+    n_rows = int(clock[-1] * rate + 0.5) + 1
+    check_table(n_rows, signals.shape[1], f"at {rate:g} rows a second it")
     return np.column_stack([np.interp(np.arange(n_rows) / rate, clock, column) for column in signals.T])
 
 
@@ -99,15 +104,21 @@ def _usual_step(clock: np.ndarray) -> float:
 
 
 def _clock(sheet: Sheet) -> np.ndarray | None:
-    columns = (c for c, name in enumerate(sheet.names) if _TIME.fullmatch(column_key(name)))
-    return next((clock for c in columns if (clock := _seconds(sheet, c)) is not None), None)
+    for column, name in enumerate(sheet.names):
+        if _TIME.fullmatch(column_key(name)):
+            clock = _seconds(sheet, column)
+            if clock is not None:
+                return clock
+    return None
 
 
 def _seconds(sheet: Sheet, column: int) -> np.ndarray | None:
     """None for a column that counts the rows, or runs backwards."""
-    (stamps, odd), unit = Numbers(sheet).read(column), _named_unit(sheet.names[column])
-    if 2 * len(odd) > len(stamps):
-        stamps, unit = _written_times(sheet.texts(column)), 1.0
+    stamps, invalid = Numbers(sheet).read(column)
+    unit = _named_unit(sheet.names[column])
+    if 2 * len(invalid) > len(stamps):
+        stamps = elapsed_seconds(sheet.texts(column))
+        unit = 1.0
     rows = np.flatnonzero(np.isfinite(stamps))
     if 2 * len(rows) < len(stamps) or (np.diff(stamps[rows]) < 0).any():
         return None
@@ -116,7 +127,8 @@ def _seconds(sheet: Sheet, column: int) -> np.ndarray | None:
     if len(ticks) < 3:
         return None
     step = float(np.median(np.diff(stamps[ticks]) / np.diff(ticks)))
-    if not (unit := unit or _likely_unit(stamps[ticks[0]], step)):
+    unit = unit or _likely_unit(stamps[ticks[0]], step)
+    if not unit:
         return None
     every = np.arange(len(stamps))
     clock = np.interp(every, ticks, stamps[ticks] - stamps[ticks[0]]) + step * (every - every.clip(ticks[0], ticks[-1]))
@@ -130,15 +142,9 @@ def _named_unit(name: str) -> float | None:
 
 def _likely_unit(first: float, step: float) -> float | None:
     """That of a Unix time if it is one, else the unit that gives between 1 and 1,000 rows a second."""
-    if since_1970 := [unit for unit in _UNITS.values() if 1e9 < first * unit < 4e9 and 1e-4 < step * unit < 100]:
-        return since_1970[0]
-    return None if step == 1 else next((unit for unit in _UNITS.values() if step * unit < 1), None)
-
-
-def _written_times(texts: list[str]) -> np.ndarray:
-    import pandas as pd
-
-    cells = pd.Series(texts, dtype=object).str.replace(",", ".")
-    cells = cells.str.replace(r"^(?=\d\d:\d\d:\d\d)", "2000-01-01 ", regex=True)  # the time of day alone
-    moments = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    return (moments - moments.min()).dt.total_seconds().to_numpy(float)
+    for unit in _UNITS.values():
+        if 1e9 < first * unit < 4e9 and 1e-4 < step * unit < 100:
+            return unit
+    if step == 1:  # it counts the rows
+        return None
+    return next((unit for unit in _UNITS.values() if step * unit < 1), None)

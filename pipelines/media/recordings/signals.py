@@ -16,12 +16,15 @@ _MOST_CORRELATED = 12
 
 class SignalExtractor(Extractor):
     def __init__(self, recipe: Recipe) -> None:
-        self._channels, self._rate = recipe["channels"], recipe["rate"]
+        self._channels = recipe["channels"]
+        self._rate = recipe["rate"]
+        self._encoding = recipe.get("encoding", "")
         self._clock_rate = self._rate if recipe.get("timed") else None
         self._length = max(round(recipe["window"] * recipe["rate"]), 16)
 
     def prepare(self, path: Path) -> Prepared:
-        signals, hop = read_signals(path, self._channels, self._clock_rate), self._length // 2
+        signals = read_signals(path, self._channels, self._clock_rate, self._encoding)
+        hop = self._length // 2
         if len(signals) < self._length:
             raise UnreadableItem(f"it is shorter than one window of {self._length} rows")
         if not np.ptp(signals, axis=0).any():
@@ -39,10 +42,12 @@ def _statistics(windows: np.ndarray) -> np.ndarray:
     # Sensors come as x, y and z, and the length of that vector does not depend on how the device is worn.
     lengths = np.linalg.norm(windows.reshape(count, -1, 3, length), axis=2) if n_channels % 3 == 0 else windows[:, :0]
     signals = np.concatenate([windows, lengths], axis=1)
-    means, floor = signals.mean(axis=2, keepdims=True), 1e-4 * np.abs(signals).mean(axis=2, keepdims=True) + 1e-9
+    means = signals.mean(axis=2, keepdims=True)
+    floor = 1e-4 * np.abs(signals).mean(axis=2, keepdims=True) + 1e-9
     spreads = signals.std(axis=2, keepdims=True) + floor
     shapes = (signals - means) / spreads
-    changes = np.diff(shapes) / (roughness := np.diff(shapes).std(axis=2, keepdims=True) + 1e-3)
+    roughness = np.diff(shapes).std(axis=2, keepdims=True) + 1e-3
+    changes = np.diff(shapes) / roughness
     power = np.abs(np.fft.rfft(shapes * np.hanning(length))[:, :, 1:]) ** 2 + 1e-6
     power /= power.sum(axis=2, keepdims=True)
     edges = np.unique((np.array(_BAND_EDGES) * power.shape[2]).astype(int))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -27,20 +28,29 @@ def read_frames(path: Path) -> Iterator[np.ndarray]:
         try:
             if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > PIXELS.value:
                 raise PIXELS.refusal("a frame").for_item() from MemoryError()
-            rate, size, given, moment = capture.get(cv2.CAP_PROP_FPS), None, 0, None
+            rate = capture.get(cv2.CAP_PROP_FPS)
             step = 1 / (rate if 1 <= rate <= 500 else FRAME_RATE)
+            size = None  # the first frame's, scaled down
+            moment = None  # of the current frame, in seconds
+            given = 0
             while capture.grab():
                 stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                moment = 0.0 if moment is None else stamp if 0 < stamp - moment < 10 else moment + step
-                if (due := int(np.ceil((moment + step) * FRAME_RATE - 0.5)) - given) > 0 and (
-                    frame := capture.retrieve()[1]
-                ) is not None:
+                if moment is None:
+                    moment = 0.0
+                elif 0 < stamp - moment < 10:
+                    moment = stamp
+                else:  # the stamp is not to be believed
+                    moment += step
+                due = int(np.ceil((moment + step) * FRAME_RATE - 0.5)) - given
+                frame = capture.retrieve()[1] if due > 0 else None
+                if frame is None:
+                    continue
+                if size is None:
                     zoom = min(_LONGEST_SIDE / max(frame.shape), 1)
-                    size = size or (max(round(zoom * frame.shape[1]), 1), max(round(zoom * frame.shape[0]), 1))
-                    yield from [
-                        cv2.cvtColor(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB)
-                    ] * due
-                    given += due
+                    size = (max(round(zoom * frame.shape[1]), 1), max(round(zoom * frame.shape[0]), 1))
+                small = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+                yield from repeat(cv2.cvtColor(small, cv2.COLOR_BGR2RGB), due)
+                given += due
         finally:
             capture.release()
     if not given:

@@ -19,19 +19,20 @@ _FEW_LEVELS = 12
 
 @dataclass
 class Columns:
-    """The features by name. A category's values are places among its `levels`, or -1 for a new one."""
+    """The features by name. A category's values are indices into its `levels`, or -1 for a new one."""
 
     names: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
 
     def codes(self, name: str, texts: list[str]) -> np.ndarray:
-        places = {label_key(level): place for place, level in enumerate(self.levels[name])}
-        return np.array([np.nan if text.lower() in MISSING else places.get(label_key(text), -1) for text in texts])
+        code_of = {label_key(level): code for code, level in enumerate(self.levels[name])}
+        return np.array([np.nan if text.lower() in MISSING else code_of.get(label_key(text), -1) for text in texts])
 
 
 def identifies(sheet: Sheet, column: int) -> bool:
     """Whether the name says id, or the values count the rows."""
-    name, cells = sheet.names[column], sheet.columns[column]
+    name = sheet.names[column]
+    cells = sheet.columns[column]
     if _ID_NAME.search(name) or name == "unnamed 0":
         return True
     if name.lower() in ID_COLUMNS:
@@ -46,17 +47,18 @@ def find_features(
     sheet: Sheet, candidates: list[int], numbers: Numbers, categories: Collection[int], *, numbers_only: bool
 ) -> tuple[Columns, np.ndarray, dict[str, list[str]]]:
     """Return the features, their values, and the columns left out by reason."""
-    columns, values = Columns(), []
+    columns = Columns()
+    values = []
     left_out: dict[str, list[str]] = {}
     for column in candidates:
         name = sheet.names[column]
-        found, odd = numbers.read(column)
-        if not odd and column not in categories:
+        found, invalid = numbers.read(column)
+        if not invalid and column not in categories:
             reason = "it is empty" if np.isnan(found).all() else ""
         else:
             texts = sheet.texts(column)
             if column not in categories:
-                _refuse_stray_text(sheet, column, texts, found, odd)
+                _refuse_stray_text(sheet, column, texts, found, invalid)
             levels = {label_key(text): text for text in reversed(texts) if text.lower() not in MISSING}
             reason = "it is not numbers" if numbers_only else ""
             if column not in categories and len(levels) > max(len(texts) / 2, _FEW_LEVELS):
@@ -72,12 +74,14 @@ def find_features(
     return columns, np.column_stack(values) if values else np.empty((len(sheet.lines), 0)), left_out
 
 
-def _refuse_stray_text(sheet: Sheet, column: int, texts: list[str], values: np.ndarray, odd: list[int]) -> None:
+def _refuse_stray_text(sheet: Sheet, column: int, texts: list[str], values: np.ndarray, invalid: list[int]) -> None:
     """A few levels such as 2, 4 and "more" are a category. Otherwise text among numbers is a slip."""
-    numbers, uses = values[np.isfinite(values)], Counter(texts[row] for row in odd)
+    numbers = values[np.isfinite(values)]
+    uses = Counter(texts[row] for row in invalid)
     is_category = len(set(numbers)) <= _FEW_LEVELS and min(uses.values()) >= max(0.05 * len(texts), 3)
-    if len(numbers) > len(odd) and not is_category:
+    if len(numbers) > len(invalid) and not is_category:
+        row = invalid[0]
         raise InputError(
-            f"{sheet.place(odd[0])}: {texts[odd[0]]!r} is not a finite number, as the rest of {sheet.names[column]} "
+            f"{sheet.place(row)}: {texts[row]!r} is not a finite number, as the rest of {sheet.names[column]} "
             "is. Correct or empty the cell, or name the column in --category-columns or --ignore-columns."
         )

@@ -16,6 +16,8 @@ from pipelines.io.sheets.grids import LABEL_COLUMNS
 from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources
+from pipelines.io.splits import parse_split, split_in_name
+from pipelines.io.times import parse_time
 from pipelines.media.tables.columns import ID_COLUMNS, Columns, find_features, identifies
 
 _GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
@@ -43,33 +45,40 @@ class TableReader:
         return self.tabulate([open_sheet(path, sources) for path in paths])
 
     def tabulate(self, sheets: Sequence[Sheet]) -> Dataset:
-        """Several sheets are a split, and their names say which side each is."""
+        """Several sheets are a split, and their names say which is train and which is test."""
         sheet = sheets[0] if len(sheets) == 1 else _Stacked(sheets)
-        numbers, labelled = Numbers(sheet, self.decimal), self._label_columns(sheet)
-        grouping = (
-            sheet.require(self.group_column, "--group-column") if self.group_column else sheet.find(_GROUP_COLUMNS)
-        )
-        timing = sheet.find(structure.TIME_COLUMNS) if self.split == "time" else None
-        siding, naming = sheet.find(structure.SPLIT_COLUMNS), self._id_column(sheet, labelled)
-        items = self.items(sheet, numbers, labelled, naming)
-        cells = zip(*map(sheet.texts, (grouping, timing, siding)), strict=True)
-        for row, (item, (group, time, side)) in enumerate(zip(items, cells, strict=True)):
-            item.group, item.time = group, structure.parse_time(time, sheet.place(row)) if time else None
+        numbers = Numbers(sheet, self.decimal)
+        label_columns = self._label_columns(sheet)
+        if self.group_column:
+            group_column: int | None = sheet.require(self.group_column, "--group-column")
+        else:
+            group_column = sheet.find(_GROUP_COLUMNS)
+        time_column = sheet.find(structure.TIME_COLUMNS) if self.split == "time" else None
+        split_column = sheet.find(structure.SPLIT_COLUMNS)
+        id_column = self._id_column(sheet, label_columns)
+        items = self.items(sheet, numbers, label_columns, id_column)
+        cells = zip(items, sheet.texts(group_column), sheet.texts(time_column), sheet.texts(split_column), strict=True)
+        for row, (item, group, time, split) in enumerate(cells):
+            item.group = group
+            if time:
+                item.time = parse_time(time, sheet.place(row))
             if self.split == "auto":
-                item.side = structure.parse_side(side, sheet.place(row))
-                item.side = item.side or (sheet.sides[row] if isinstance(sheet, _Stacked) else "")
-        dataset = Dataset(items, about={"labels": [sheet.names[column] for column in labelled]})
-        self._add_features(dataset, sheet, numbers, {*labelled, grouping, timing, siding}, naming)
-        dataset.about["id_column"] = "" if naming is None else sheet.names[naming]
-        grouped_by = "" if grouping is None else sheet.names[grouping]
+                item.side = parse_split(split, sheet.place(row))
+                if not item.side and isinstance(sheet, _Stacked):
+                    item.side = sheet.splits[row]
+        dataset = Dataset(items, about={"labels": [sheet.names[column] for column in label_columns]})
+        taken = {*label_columns, group_column, time_column, split_column}
+        self._add_features(dataset, sheet, numbers, taken, id_column)
+        dataset.about["id_column"] = "" if id_column is None else sheet.names[id_column]
+        grouped_by = "" if group_column is None else sheet.names[group_column]
         structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
 
-    def items(self, sheet: Sheet, numbers: Numbers, labelled: Sequence[int], naming: int | None) -> list[Item]:
-        items = [Item(name or str(row), numbered=not name) for row, name in enumerate(sheet.texts(naming))]
-        labels = list(map(clean_label, sheet.texts(labelled[0] if labelled else None)))
-        if self.labels == "numbers" and labelled:
-            targets = np.column_stack([_targets(sheet, numbers, column) for column in labelled])
+    def items(self, sheet: Sheet, numbers: Numbers, label_columns: Sequence[int], id_column: int | None) -> list[Item]:
+        items = [Item(name or str(row), numbered=not name) for row, name in enumerate(sheet.texts(id_column))]
+        labels = list(map(clean_label, sheet.texts(label_columns[0] if label_columns else None)))
+        if self.labels == "numbers" and label_columns:
+            targets = np.column_stack([_targets(sheet, numbers, column) for column in label_columns])
             labels = [None if np.isnan(row).any() else row.tolist() for row in targets]
         for item, label in zip(items, labels, strict=True):
             item.label = label
@@ -85,7 +94,8 @@ class TableReader:
             several = self.labels == "numbers" and sheet.find([self.label_column]) is None
             names = self.label_column.split(",") if several else [self.label_column]
             return [sheet.require(name.strip(), "--label-column") for name in names]
-        if (column := sheet.find(LABEL_COLUMNS[::-1] if self.labels == "numbers" else LABEL_COLUMNS)) is not None:
+        column = sheet.find(LABEL_COLUMNS[::-1] if self.labels == "numbers" else LABEL_COLUMNS)
+        if column is not None:
             return [column]
         parts = [c for c, name in enumerate(sheet.names) if name.startswith(("label ", "target "))]
         if self.labels == "numbers" and parts and sheet.names[parts[0]] in sheet.annotations:  # an archive's matrix y
@@ -95,28 +105,23 @@ class TableReader:
             f"--label-column. {sheet.describe_columns()}"
         )
 
-    def _id_column(self, sheet: Sheet, labelled: Sequence[int]) -> int | None:
+    def _id_column(self, sheet: Sheet, taken: Sequence[int]) -> int | None:
         if self.id_column:
             return sheet.require(self.id_column, "--id-column")
         named = [sheet.find([name]) for name in ID_COLUMNS[:-1]]
         others = (c for c in range(len(sheet.names)) if identifies(sheet, c) or (c == 0 and _is_text(sheet, c)))
         for column in (*named, *sorted(others, key=lambda c: sheet.names[c] == "unnamed 0")):
-            if column is not None and column not in labelled and len(set(sheet.texts(column))) == len(sheet.lines):
+            if column is not None and column not in taken and len(set(sheet.texts(column))) == len(sheet.lines):
                 return column
         return None
 
     def _add_features(
-        self, dataset: Dataset, sheet: Sheet, numbers: Numbers, taken: set[int | None], naming: int | None
+        self, dataset: Dataset, sheet: Sheet, numbers: Numbers, taken: set[int | None], id_column: int | None
     ) -> None:
-        ignored, categories = (
-            {sheet.require(name, flag) for name in names}
-            for names, flag in (
-                (self.ignore_columns, "--ignore-columns"),
-                (self.category_columns, "--category-columns"),
-            )
-        )
+        ignored = {sheet.require(name, "--ignore-columns") for name in self.ignore_columns}
+        categories = {sheet.require(name, "--category-columns") for name in self.category_columns}
         free = [c for c, name in enumerate(sheet.names) if c not in taken | ignored and name not in sheet.annotations]
-        ids = {c for c in free if c == naming or (c not in categories and identifies(sheet, c))}
+        ids = {c for c in free if c == id_column or (c not in categories and identifies(sheet, c))}
         usable = [c for c in free if c not in ids and self.needs_features]
         columns, dataset.values, left_out = find_features(
             sheet, usable, numbers, categories, numbers_only=self.numbers_only
@@ -127,47 +132,38 @@ class TableReader:
             raise InputError(" ".join([f"{sheet.source} has no column to learn from.", *remarks]))
         dataset.about["columns"] = asdict(columns)
         labels = dataset.about["labels"]
-        dataset.notes += [
-            f"{Path(sheet.source).name} has {len(sheet.lines):,} {sheet.row_word}s of {len(columns.names):,} features"
-            + f", labelled by {some(labels)}" * bool(labels)
-            + ".",
-            *remarks,
-            *_encoding_notes(columns, dataset.values),
-        ]
+        summary = f"{Path(sheet.source).name} has {len(sheet.lines):,} {sheet.row_word}s"
+        summary += f" of {len(columns.names):,} features"
+        if labels:
+            summary += f", labelled by {some(labels)}"
+        dataset.notes += [f"{summary}.", *remarks, *_encoding_notes(columns, dataset.values)]
 
     def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
         """Read new rows of a table that was read before. Columns are found by name, and others ignored."""
-        places = [sheet.find([name]) for name in columns.names]
-        if not sheet.has_header and None in places and len(sheet.names) == len(places):
-            places = list(range(len(places)))
-        if lacking := [name for name, place in zip(columns.names, places, strict=True) if place is None]:
-            raise InputError(
-                f"{sheet.source} lacks {len(lacking):,} of the {len(places):,} columns that the model needs: "
-                f"{some(lacking)}. {sheet.describe_columns()}"
-            )
-        numbers, labelled = Numbers(sheet, self.decimal), [sheet.require(name, "--label-column") for name in labels]
-        naming = sheet.find([self.id_column])
-        naming = (
-            replace(self, id_column="")._id_column(sheet, [p for p in places if p is not None])
-            if naming is None
-            else naming
-        )
-        items, values = self.items(sheet, numbers, labelled, naming), np.empty((len(sheet.lines), len(places)))
-        for feature, (name, place) in enumerate(zip(columns.names, places, strict=True)):
-            assert place is not None
+        feature_columns = _find_columns(sheet, columns.names)
+        numbers = Numbers(sheet, self.decimal)
+        label_columns = [sheet.require(name, "--label-column") for name in labels]
+        id_column = sheet.find([self.id_column])
+        if id_column is None:
+            id_column = replace(self, id_column="")._id_column(sheet, feature_columns)
+        items = self.items(sheet, numbers, label_columns, id_column)
+        values = np.empty((len(sheet.lines), len(feature_columns)))
+        for feature, (name, column) in enumerate(zip(columns.names, feature_columns, strict=True)):
+            cells = sheet.columns[column]
             if name in columns.levels:
-                values[:, feature], odd = columns.codes(name, sheet.texts(place)), list[int]()
+                values[:, feature] = columns.codes(name, sheet.texts(column))
                 for row in np.flatnonzero(values[:, feature] < 0).tolist():
-                    items[row].note = f"the model has not seen {name} {str(sheet.columns[place][row])!r}"
+                    items[row].note = f"the model has not seen {name} {str(cells[row])!r}"
             else:
-                values[:, feature], odd = numbers.read(place)
-            for row in odd:
-                cell = str(sheet.columns[place][row])
-                items[row].fault = f"{cell!r} in {name} is not a finite number ({sheet.row_word} {sheet.lines[row]})"
+                values[:, feature], invalid = numbers.read(column)
+                for row in invalid:
+                    location = f"{sheet.row_word} {sheet.lines[row]}"
+                    items[row].fault = f"{str(cells[row])!r} in {name} is not a finite number ({location})"
         for item, gaps in zip(items, np.isnan(values).sum(axis=1), strict=True):
             if gaps:
                 item.note = "; ".join(filter(None, (item.note, f"{gaps} missing value(s) filled in")))
-                item.fault = item.fault or "all its values are missing" * int(gaps == len(places))
+                if gaps == len(feature_columns) and not item.fault:
+                    item.fault = "all its values are missing"
         return Dataset(items, values=values)
 
 
@@ -175,14 +171,16 @@ class _Stacked(Sheet):
     """The train and the test tables as one, with the first one's columns."""
 
     def __init__(self, sheets: Sequence[Sheet]) -> None:
-        first, columns = sheets[0], []
+        first = sheets[0]
+        columns = []
         for name in first.names:
             parts = [sheet.columns[sheet.require(name, Path(first.source).name)] for sheet in sheets]
             mixed = any(part.dtype == object for part in parts)
             columns.append(np.concatenate([text_column(part.tolist()) if mixed else part for part in parts]))
         self._origins = [(sheet, row) for sheet in sheets for row in range(len(sheet.lines))]
-        self.sides = [structure.side_in_name(Path(sheet.source).name) for sheet, _ in self._origins]
-        lines, source = [line for sheet in sheets for line in sheet.lines], str(Path(first.source).parent)
+        self.splits = [split_in_name(Path(sheet.source).name) for sheet, _ in self._origins]
+        lines = [line for sheet in sheets for line in sheet.lines]
+        source = str(Path(first.source).parent)
         super().__init__(source, first.names, columns, lines, first.has_header, first.decimal, first.annotations)
 
     def place(self, row: int) -> str:
@@ -191,7 +189,23 @@ class _Stacked(Sheet):
 
 
 def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:_NAMES_SHOWN])
+    return f"{shown} and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else shown
+
+
+def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
+    """By name; or in order, if the sheet has no header and as many columns as there are names."""
+    found = [sheet.find([name]) for name in names]
+    lacking = [name for name, column in zip(names, found, strict=True) if column is None]
+    if not lacking:
+        return [column for column in found if column is not None]
+    if not sheet.has_header and len(sheet.names) == len(names):
+        return list(range(len(names)))
+    raise InputError(
+        f"{sheet.source} lacks {len(lacking):,} of the {len(names):,} columns that the model needs: "
+        f"{some(lacking)}. {sheet.describe_columns()}"
+    )
 
 
 def _is_text(sheet: Sheet, column: int) -> bool:
@@ -199,15 +213,16 @@ def _is_text(sheet: Sheet, column: int) -> bool:
 
 
 def _targets(sheet: Sheet, numbers: Numbers, column: int) -> np.ndarray:
-    values, odd = numbers.read(column)
-    if odd:
-        cell = str(sheet.columns[column][odd[0]])
-        raise InputError(f"{sheet.place(odd[0])}: the target {sheet.names[column]} must be a number; got {cell!r}.")
+    values, invalid = numbers.read(column)
+    if invalid:
+        cell = str(sheet.columns[column][invalid[0]])
+        raise InputError(f"{sheet.place(invalid[0])}: the target {sheet.names[column]} must be a number; got {cell!r}.")
     return values
 
 
 def _encoding_notes(columns: Columns, values: np.ndarray) -> list[str]:
-    gaps, notes = np.isnan(values).sum(axis=0), []
+    gaps = np.isnan(values).sum(axis=0)
+    notes = []
     if columns.levels:
         notes.append(f"Read as categories, with a 0/1 column for each common value: {some(list(columns.levels))}.")
     if gaps.any():

@@ -1,7 +1,7 @@
 """Documents: text files in folders by class, lists with a text column, or documents with queries and qrels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines._errors import InputError
@@ -14,7 +14,7 @@ from pipelines.io.keys import content_key
 from pipelines.io.limits import OverLimit
 from pipelines.io.listings import LISTING_SUFFIXES, read_listing
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.io.text import read_text, suffix_of, visible
+from pipelines.io.text import UndecodableFile, suffix_of, visible
 
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
 _TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
@@ -46,10 +46,10 @@ class DocumentReader(RecordFlags):
         files = [path for path in found if path not in but and (path == data or not _is_aside(path, data))]
         lists = [path for path in files if suffix_of(path) in _LISTS and data in (path, path.parent)]
         if lists:
-            prefixes = [f"{path.name}/" * (len(lists) > 1) for path in lists]
-            items = [
-                i for path, p in zip(lists, prefixes, strict=True) for i in self._listed(path, p, labelled, sources)
-            ]
+            items = []
+            for path in lists:
+                prefix = f"{path.name}/" if len(lists) > 1 else ""
+                items += self._listed(path, prefix, labelled, sources)
         else:
             root = data if data.is_dir() else data.parent
             items = self.filed_items(files, root) if labelled else [file_item(path, root, sources) for path in files]
@@ -59,17 +59,19 @@ class DocumentReader(RecordFlags):
             raise InputError(f"{data} holds no documents: no text files, and no rows of a CSV or JSONL list.")
         for item in items:
             item.digest = _wording(item.content or "")
-            item.fault = item.fault or "the document is empty" * (self.needs_text and not item.digest)
+            if self.needs_text and not item.digest and not item.fault:
+                item.fault = "the document is empty"
         return items
 
     def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources) -> list[Item]:
-        listing = read_listing(sources.use(path), (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text"))
+        listing = read_listing(sources.use(path), (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text"), sources)
         text = listing.require(self.text_column, "--text-column") if self.text_column else listing.find(_TEXTS)
         if text is None and self.needs_text:
             raise InputError(
                 f"{path} has no column named text. Name it with --text-column. {listing.describe_columns()}"
             )
-        title, items = listing.find(["title"]), self.listed_items(listing, _IDS, _LABELS if labelled else None, prefix)
+        title = listing.find(["title"])
+        items = self.listed_items(listing, _IDS, _LABELS if labelled else None, prefix)
         for item, row in zip(items, listing.rows, strict=True):
             if any(map(row.text, range(len(listing.columns or row.cells), len(row.cells)))):
                 raise InputError(f"{listing.place(row)}: it has more cells than the header. Put its text in quotes.")
@@ -86,24 +88,26 @@ class DocumentReader(RecordFlags):
         documents = reader.documents(data, sources, labelled=False, but=(qrels, *named))
         for item in documents:  # qrels name a file without its folder and extension
             item.id = Path(item.id).stem if item.path else item.id
-        for items, source in ((documents, data), (queries, named[0])):
-            make_ids_distinct(items, source)
-        judge_queries(dataset := Dataset([*documents, *queries]), queries, documents, qrels)
+        make_ids_distinct(documents, data)
+        make_ids_distinct(queries, named[0])
+        dataset = Dataset([*documents, *queries])
+        judge_queries(dataset, queries, documents, qrels, sources)
         for item in queries:
             item.id = f"query {item.id}"
         return dataset
 
     def _queries(self, path: Path, sources: Sources) -> list[Item]:
-        text = read_text(sources.use(path))
-        if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS)).columns:
-            flags = {**vars(self), "text_column": ""}
-            return DocumentReader(**flags).documents(path, sources, labelled=False)
-        filled = filter(None, (line.strip(" \t,;") for line in text.split("\n")))
-        lines = [(*re.split(r"[\s,;]+", line, maxsplit=1), "")[:2] for line in filled]
-        return [
-            Item(name.strip('"'), content=words, digest=_wording(words), fault="the query is empty" * (not words))
-            for name, words in lines
-        ]
+        text = sources.read_text(sources.use(path))
+        if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS), sources).columns:
+            return replace(self, text_column="").documents(path, sources, labelled=False)
+        queries = []
+        for line in text.split("\n"):
+            name, *rest = re.split(r"[\s,;]+", line.strip(" \t,;"), maxsplit=1)
+            if name or rest:
+                words = rest[0] if rest else ""
+                fault = "" if words else "the query is empty"
+                queries.append(Item(name.strip('"'), content=words, digest=_wording(words), fault=fault))
+        return queries
 
 
 def _wording(text: str) -> str | None:
@@ -120,12 +124,13 @@ def _is_aside(path: Path, data: Path) -> bool:
 def _open(item: Item, sources: Sources) -> None:
     path = Path(item.path)
     try:
-        item.content = "" if suffix_of(path) in _NOT_PLAIN else read_text(sources.use(path))
-    except OverLimit as error:
-        item.fault = str(error.for_item()).replace(str(path), "it")
+        item.content = "" if suffix_of(path) in _NOT_PLAIN else sources.read_text(sources.use(path))
+    except (OverLimit, UndecodableFile) as error:
+        item.fault = str(error).replace(str(path), "it").removesuffix(".")
         return
     except InputError:
         item.fault = "the file is damaged, or cannot be read"
         return
     if suffix_of(path) in _NOT_PLAIN or "\0" in item.content:
-        item.content, item.fault = "", "it is not plain text"
+        item.content = ""
+        item.fault = "it is not plain text"

@@ -37,7 +37,9 @@ def analyser(language: str) -> Callable[[str], Iterator[str]]:
     def terms(text: str) -> Iterator[str]:
         text = unicodedata.normalize("NFKC", text).casefold()
         yield from (stem(word) for word in spaced.tokenize(text) if word not in stop_words)
-        for run in () if text.isascii() else unspaced.tokenize(text):
+        if text.isascii():
+            return
+        for run in unspaced.tokenize(text):
             yield from (run[start : start + 2] for start in range(len(run) - 1))
             yield from (character for character in run if character >= "\u3400" or len(run) == 1)
 

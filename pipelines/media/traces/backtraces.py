@@ -32,9 +32,12 @@ def _python(text: str) -> dict[str, Any] | None:
         stack = re.split(r"\n\s*\n", text[max(text.find("Current thread"), 0) :].partition("call first")[2])[0]
         fatal = re.search(r"Fatal Python error: (.*)", text)
         frames = [function_name(*found.groups()) for found in _PYTHON_FRAME.finditer(stack)]
-        return {"frames": frames, "error": fatal[1] if fatal else ""} if frames else None
+        if not frames:
+            return None
+        return {"frames": frames, "error": fatal[1] if fatal else ""}
     last = text.rpartition("Traceback (most recent call last)")[2]
-    if not (found := list(_PYTHON_FRAME.finditer(last))):
+    found = list(_PYTHON_FRAME.finditer(last))
+    if not found:
         return None
     indent = len(last[: found[-1].start()].rpartition("\n")[2])
     after = (line for line in last[found[-1].end() :].split("\n")[1:] if len(line) - len(line.lstrip(" |")) < indent)
@@ -51,5 +54,7 @@ def _gdb(text: str) -> dict[str, Any] | None:
                 break
             frames.clear()
         frames.append(re.split(r" \((?!anonymous)| at | from ", found[2])[0].strip() or "??")
+    if not frames:
+        return None
     signal = _SIGNAL.search(text)
-    return {"frames": frames, "error": signal[1] if signal else ""} if frames else None
+    return {"frames": frames, "error": signal[1] if signal else ""}

@@ -30,7 +30,8 @@ def _events(run: dict[str, Any]) -> dict[str, float]:
     events |= {
         f"stack {outer} -> {inner}": 1 / math.sqrt(d) for d, (inner, outer) in enumerate(pairwise(frames), start=1)
     }
-    if events and (error := str(run.get("error", "")).partition("\n")[0]):
+    error = str(run.get("error", "")).partition("\n")[0]
+    if events and error:
         events[f"error {error.partition(':')[0][:100]}"] = 1.0
         events[f"message {_PARTICULARS.sub('_', error[:300])}"] = 1.0
     if events and "exit_status" in run:

@@ -1,4 +1,4 @@
-"""cProfile's files. They are in marshal's format, whose own loader is not safe on strangers' files."""
+"""cProfile's files. They are in marshal's format, whose own loader is not safe on untrusted files."""
 
 import io
 import struct
@@ -22,12 +22,11 @@ def parse_profile(content: bytes) -> dict[str, Any] | None:
         for function, (_, count, _, _, callers) in _Decoder(content).value().items():
             calls[_name(*function)] += int(count)
             for caller, figures in callers.items():
-                edges[f"{_name(*caller)} -> {_name(*function)}"] += int(
-                    figures[0] if isinstance(figures, tuple) else figures
-                )
+                n_calls = figures[0] if isinstance(figures, tuple) else figures
+                edges[f"{_name(*caller)} -> {_name(*function)}"] += int(n_calls)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, struct.error):
         return None
-    return {"calls": dict(+calls), "edges": dict(+edges)} if +calls else None
+    return {"calls": dict(+calls), "edges": dict(+edges)} if +calls else None  # + drops the counts of 0
 
 
 def _name(file: str, _: int, function: str) -> str:
@@ -43,12 +42,13 @@ class _Decoder:
 
     def value(self) -> Any:
         code = self._number("<B")
-        kind, place = chr(code & ~_REMEMBERED), len(self._remembered)
+        kind = chr(code & ~_REMEMBERED)
+        index = len(self._remembered)
         if code & _REMEMBERED:
             self._remembered.append(None)
         value = self._read(kind)
         if code & _REMEMBERED:
-            self._remembered[place] = value
+            self._remembered[index] = value
         return value
 
     def _read(self, kind: str) -> Any:
@@ -59,10 +59,14 @@ class _Decoder:
         if kind in _TUPLES:
             return tuple(self.value() for _ in range(self._number(_TUPLES[kind])))
         if kind == "l":
-            return sum(self._number("<H") << 15 * place for place in range(min(self._number("<i"), 8)))
+            return sum(self._number("<H") << 15 * digit for digit in range(min(self._number("<i"), 8)))
         if kind == "{":
             return {_flat(key): self.value() for key in iter(self.value, _END)}
-        return self._remembered[self._number("<I")] if kind == "r" else {"0": _END}[kind]
+        if kind == "r":
+            return self._remembered[self._number("<I")]
+        if kind == "0":
+            return _END
+        raise ValueError("not a type that a profile holds")
 
     def _number(self, form: str) -> Any:
         return struct.unpack(form, self._stream.read(struct.calcsize(form)))[0]

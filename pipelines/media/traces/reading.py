@@ -13,7 +13,7 @@ from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.listed import RecordFlags, make_ids_distinct
 from pipelines.io.listings import read_listing
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.io.text import read_bytes, read_text, suffix_of
+from pipelines.io.text import UndecodableFile, read_bytes, suffix_of
 from pipelines.media.traces.backtraces import parse_backtrace
 from pipelines.media.traces.profiles import parse_profile
 
@@ -39,8 +39,8 @@ class RunReader(RecordFlags):
         dataset = settle_classes(Dataset(items), data)
         if self.split == "time" and all(item.time is None and not item.path for item in dataset.items):
             dataset.notes.append("The runs have no times, so they are taken to be listed from earliest to latest.")
-            for place, item in enumerate(dataset.items):
-                item.time = place
+            for index, item in enumerate(dataset.items):
+                item.time = index
         structure.assign_groups(dataset, self.group_column, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
 
@@ -59,14 +59,20 @@ class RunReader(RecordFlags):
         return items
 
     def _opened(self, item: Item, sources: Sources) -> list[Item]:
-        path, item.digest = Path(item.path), None  # equal traces are distinct runs
+        path = Path(item.path)
+        item.digest = None  # equal traces are distinct runs
         try:
             if suffix_of(path) in _LISTS:
                 runs = RunReader(split=self.split)._listed(path, False, False, sources)
                 for run in runs:
-                    run.id, run.label, run.side = item.id + f"/{run.id}" * (len(runs) > 1), item.label, item.side
+                    run.id = f"{item.id}/{run.id}" if len(runs) > 1 else item.id
+                    run.label = item.label
+                    run.side = item.side
                 return runs
-            item.content = parse_profile(read_bytes(sources.use(path))) or parse_backtrace(read_text(path))
+            item.content = parse_profile(read_bytes(sources.use(path))) or parse_backtrace(sources.read_text(path))
+        except UndecodableFile as error:
+            if self.needs_trace:
+                item.fault = str(error).replace(str(path), "it").removesuffix(".")
         except InputError as error:
             item.fault = str(error).removeprefix(str(path)).strip(",: .")
         if not (item.content or item.fault) and self.needs_trace:
@@ -74,13 +80,15 @@ class RunReader(RecordFlags):
         return [item]
 
     def _listed(self, path: Path, labelled: bool, several: bool, sources: Sources) -> list[Item]:
-        listing = read_listing(sources.use(path), ())
+        listing = read_listing(sources.use(path), (), sources)
         columns = {field: listing.find(names) for field, names in _FIELDS.items()}
         if self.needs_trace and all(columns[field] is None for field in ("calls", "edges", "frames", "traceback")):
             raise InputError(f"{path} has no calls, edges, frames or traceback. {listing.describe_columns()}")
-        items = self.listed_items(listing, ("id", "run"), _LABELS if labelled else None, f"{path.name}/" * several)
+        prefix = f"{path.name}/" if several else ""
+        items = self.listed_items(listing, ("id", "run"), _LABELS if labelled else None, prefix)
         for item, row in zip(items, listing.rows, strict=True):
-            given = {field: cell for field, column in columns.items() if (cell := row.cell(column)) not in ("", None)}
+            cells = {field: row.cell(column) for field, column in columns.items()}
+            given = {field: cell for field, cell in cells.items() if cell not in ("", None)}
             try:
                 item.content = _checked(given)
             except ValueError as error:
@@ -101,7 +109,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(frames, list) or not all(isinstance(frame, str) for frame in frames):
         raise ValueError("frames must be a list of function names, the innermost first")
     for field in ("calls", "edges"):
-        if not isinstance(counts := given.get(field, {}), dict):
+        counts = given.get(field, {})
+        if not isinstance(counts, dict):
             raise ValueError(f"{field} must be an object of counts by name")
         for name, count in counts.items():
             if isinstance(count, str) and re.fullmatch("[0-9]{1,18}", count):  # as JSON writers guard 64 bits

@@ -12,8 +12,7 @@ import pytest
 
 from pipelines import InputError
 from pipelines.datasets.labels import settle_classes
-from pipelines.datasets.qrels import _read as read_qrels
-from pipelines.datasets.structure import parse_time
+from pipelines.datasets.qrels import read_qrels
 from pipelines.io.embeddings import read_embeddings
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources
@@ -83,7 +82,10 @@ LISTS = {
         [["id", "text", "label"]] + [[row[0], f'Said "{row[4]}", then; left', row[5]] for row in TABLE[1:]],
         lambda path: contents(DocumentReader().read(path, Sources())),
     ),
-    "judgements": ([["query", "item", "relevance"], *JUDGEMENTS], lambda path: [one[1:] for one in read_qrels(path)]),
+    "judgements": (
+        [["query", "item", "relevance"], *JUDGEMENTS],
+        lambda path: [one[1:] for one in read_qrels(path, Sources())],
+    ),
     "pairs": ([["left", "right", "same"], *PAIRS], lambda path: facts(FaceReader().read(path, Sources()))),
     "new pairs": (
         [["left", "right", "same"], *PAIRS],
@@ -219,7 +221,7 @@ def test_a_fields_own_format_after_a_spreadsheet_or_an_editor(name, tmp_path):
 
 def test_a_grade_with_a_decimal_comma_is_not_a_fourth_column(tmp_path):
     (tmp_path / "qrels").write_text("qid docno rel\nq1 d1 0,5\n")
-    assert read_qrels(tmp_path / "qrels")[0][1:] == ("q1", "d1", 0.5)
+    assert read_qrels(tmp_path / "qrels", Sources())[0][1:] == ("q1", "d1", 0.5)
 
 
 def test_a_workbook_of_numbers_typed_as_text(tmp_path):
@@ -256,14 +258,6 @@ def test_a_name_is_found_from_the_folder_above_and_with_odd_spaces(folder):
 def test_tags_of_several_words_and_any_script(mark):
     cell = mark.join(["new york", "東京タワー", "cafe\u0301"])
     assert split_tags([cell]) == [["new york", "東京タワー", "caf\xe9"]]
-
-
-def test_dates_are_read_where_they_can_mean_one_day_only():
-    for text in ("2024-03-10", "2024/3/10", "10.03.2024", "10 Mar 2024", "March 10, 2024", "10.03.2024 00:00"):
-        assert parse_time(text, "") == 1710028800
-    for text in ("10/03/2024", "nan"):
-        with pytest.raises(InputError, match="like 2024-12-31"):
-            parse_time(text, "")
 
 
 def test_genes_turned_into_dates_in_any_locale_but_not_entrez_ids():

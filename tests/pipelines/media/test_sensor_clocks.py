@@ -35,13 +35,13 @@ def write(path, times=TIMES, **columns):
 )
 def test_the_rate_is_read_from_any_clock_and_even_rows_stay(name, stamps, tmp_path):
     path = write(tmp_path / "a.csv", **{name: stamps})
-    assert usual_rate([path]) == 20
+    assert usual_rate([path], Sources()) == 20
     assert_array_equal(read_signals(path, ["x"], 20), read_signals(path, ["x"]))
 
 
 @pytest.mark.parametrize("columns", [{}, {"time": np.arange(200)}, {"time": TIMES % 3}, {"time": 5}])
 def test_a_counter_or_a_clock_that_restarts_tells_no_rate(columns, tmp_path):
-    assert usual_rate([write(tmp_path / "a.csv", **columns)]) is None
+    assert usual_rate([write(tmp_path / "a.csv", **columns)], Sources()) is None
 
 
 @pytest.mark.parametrize("times", [np.arange(996) / 100, np.delete(TIMES, [5, 6, 50, 90])], ids=["fast", "dropped"])

@@ -155,7 +155,7 @@ def test_a_limit_that_is_no_number_is_named(text, monkeypatch):
 
 
 def test_the_manual_states_each_default():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/limits.md").read_text(encoding="utf-8")
     assert all(f"| `{limit.variable}` | {limit.default:,} |" in page for limit in LIMITS)
 
 

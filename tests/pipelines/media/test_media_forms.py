@@ -67,6 +67,19 @@ def test_an_odd_rate_keeps_length_and_pitch(rate, tmp_path):
     assert np.corrcoef(usual[: 2 * RATE], odd[: 2 * RATE])[0, 1] > 0.95
 
 
+@pytest.mark.slow  # a fresh librosa compiles its kernels
+@pytest.mark.parametrize("rate", [8000, RATE, 37_913, 44_100, 48_000])
+def test_sound_is_resampled_to_librosas_very_numbers(rate, tmp_path):
+    import librosa
+    import soundfile
+
+    for extra in range(3):  # the length is rounded up
+        sound = np.random.default_rng(0).uniform(-1, 1, 2 * rate + extra).astype(np.float32)
+        soundfile.write(tmp_path / "a.wav", sound, rate, subtype="FLOAT")
+        (excerpt,) = read_excerpts(tmp_path / "a.wav")
+        assert_array_equal(excerpt, librosa.resample(sound, orig_sr=rate, target_sr=RATE), strict=True)
+
+
 def test_a_video_that_is_cut_off_keeps_its_beginning(tmp_path):
     whole = list(read_frames(path := write_video(tmp_path / "a.avi", ["walk"], 0)))
     part = list(read_frames(cut(path, 0.6)))
