@@ -12,8 +12,8 @@ from pipelines.io.sizes import pieces_of
 
 WINDOWS_1252 = "cp1252"
 # The library offers utf_16 and utf_32 only for bytes that begin with their byte-order mark.
-_USUAL_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", WINDOWS_1252]
-_WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_USUAL_ENCODINGS = ["utf_16", "utf_32", "utf_8", WINDOWS_1252]
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _KEPT_WHILE_MEASURING = 2**27
 
@@ -45,9 +45,10 @@ def decode(content: bytes, encoding: str = "") -> Decoded:
     from charset_normalizer import from_bytes
 
     # The library ranks by how the text looks. Left to that, it takes "café" for two Chinese characters, or "ü" for
-    # "Ã¼". So UTF-16 without a mark is a candidate only where zero bytes abound, and Windows-1252 comes last.
+    # "Ã¼". So UTF-16 without a mark is offered only where every other byte tends to be zero, and Windows-1252 is last.
     start = content[:400]
-    candidates = _WIDE_ENCODINGS if start.count(0) > len(start) / 5 else _USUAL_ENCODINGS
+    is_wide = abs(start[0::2].count(0) - start[1::2].count(0)) > max(len(start) / 5, 1)
+    candidates = _WIDE_ENCODINGS if is_wide else _USUAL_ENCODINGS
     matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     if not matches:
         raise UnicodeError("neither Unicode nor Windows-1252")

@@ -33,6 +33,7 @@ PIECES = [
 @example("✓ 😀\n")
 @example("\x01;")
 @example("one stray zero, é\0")
+@example("1,café\0\0\0\0\0\0,sea sky\n" * 10)  # a fixed-width export
 def test_utf_8_is_never_read_as_anything_else(text):
     assert decode(text.encode()).text == decode(text.encode("utf-8-sig")).text == text
 
