@@ -2,7 +2,8 @@
 
 import os
 
-_VARIABLE, _DEFAULT_GB = "MLCORE_MAX_MATRIX_GB", 4.0
+_VARIABLE = "MLCORE_MAX_MATRIX_GB"
+_DEFAULT_GB = 4.0
 
 
 def require_room(n_rows: int, n_columns: int, what: str, advice: str) -> None:
@@ -11,7 +12,8 @@ def require_room(n_rows: int, n_columns: int, what: str, advice: str) -> None:
         limit = float(os.environ.get(_VARIABLE) or _DEFAULT_GB)
     except ValueError:
         raise ValueError(f"{_VARIABLE} must be a number of gigabytes; got {os.environ[_VARIABLE]!r}.") from None
-    if (needed := 8e-9 * n_rows * n_columns) > limit:
+    needed = 8e-9 * n_rows * n_columns
+    if needed > limit:
         raise ValueError(
             f"{what} would be {n_rows:,} × {n_columns:,} and take {needed:.3g} GB, past the limit of {limit:g} GB. "
             f"{advice}, or set the environment variable {_VARIABLE} higher."

@@ -4,6 +4,7 @@ Plain threads over kernels that release the GIL, each with single-threaded BLAS,
 between matrix products on all cores. Unlike OpenMP they leave the process safe to fork.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -79,8 +80,10 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if n_parts < 2:
         return left @ right
     if left.shape[1] > 4 * len(left):  # a long sum: share out its terms
-        parts = map_blocks(lambda terms: left[:, terms] @ right[terms], len(right), -(-len(right) // n_parts))
+        n_terms = math.ceil(len(right) / n_parts)
+        parts = map_blocks(lambda terms: left[:, terms] @ right[terms], len(right), n_terms)
         return sum(parts[1:], parts[0])
     result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
-    map_blocks(lambda rows: np.matmul(left[rows], right, out=result[rows]), len(left), -(-len(left) // n_parts))
+    n_rows = math.ceil(len(left) / n_parts)
+    map_blocks(lambda rows: np.matmul(left[rows], right, out=result[rows]), len(left), n_rows)
     return result

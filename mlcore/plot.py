@@ -4,10 +4,13 @@ Each function draws on the matplotlib axes it is given, or on new ones, and retu
 """
 
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import paired_euclidean_distances
 from sklearn.utils import check_array, check_consistent_length
 
@@ -24,112 +27,136 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _MARKERS = "o^sDv"
 
 
-def embedding(metric: Any, X: MatrixLike, y: Any = None, *, ax: Any = None) -> Any:
+def embedding(
+    metric: BaseEstimator | None, X: MatrixLike, y: ArrayLike | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Map the rows on the two principal directions of a fitted metric's embedding.
 
     Parameters
     ----------
-    metric : fitted estimator with `transform`, or None for the columns as they are
+    metric : estimator or None
+        A fitted estimator with `transform`. None draws the columns as they are.
     X : array of shape (n_samples, n_features)
-    y : array of shape (n_samples,), optional
+        The rows to draw.
+    y : array of shape (n_samples,), default=None
         Labels to colour by.
-    ax : matplotlib Axes, optional
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
     """
     if metric is not None and not hasattr(metric, "transform"):
         raise ValueError(f"{type(metric).__name__} has no embedding to draw. Use pair_distances.")
     points = check_array(X if metric is None else metric.transform(X), accept_sparse="csr", dtype=np.float64)
     flat = build_frame(points, None).narrowed(2).points
-    flat, ax = np.pad(flat, ((0, 0), (0, 2 - flat.shape[1]))), _axes(ax)
+    flat = np.pad(flat, ((0, 0), (0, 2 - flat.shape[1])))
     check_consistent_length(flat, y)
     labels, codes = encode_labels(np.zeros(len(flat)) if y is None else y)
-    dots = [
-        ax.scatter(
-            *flat[codes == code].T,
-            s=16,
-            linewidths=0,
-            alpha=0.8,
-            color=_COLOURS[code % 7],
-            marker=_MARKERS[code // 7 % 5],
-        )
-        for code in range(len(labels))
-    ]
+
+    ax = _axes(ax)
+    dots = []
+    for code in range(len(labels)):
+        colour = _COLOURS[code % len(_COLOURS)]
+        marker = _MARKERS[code // len(_COLOURS) % len(_MARKERS)]
+        dots.append(ax.scatter(*flat[codes == code].T, s=16, linewidths=0, alpha=0.8, color=colour, marker=marker))
     if 1 < len(labels) <= 20:
         ax.legend(dots, _literal(labels), fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    ax.set(
-        xlabel="first direction",
-        ylabel="second direction",
-        title="unlearned" if metric is None else type(metric).__name__,
-    )
+    title = "unlearned" if metric is None else type(metric).__name__
+    ax.set(xlabel="first direction", ylabel="second direction", title=title)
     return ax
 
 
 def before_and_after(
-    metric: Any, X: MatrixLike, y: Any = None, *, before: Any = None, axes: Sequence[Any] | None = None
-) -> Sequence[Any]:
+    metric: BaseEstimator | None,
+    X: MatrixLike,
+    y: ArrayLike | None = None,
+    *,
+    before: BaseEstimator | None = None,
+    axes: Sequence[Axes] | None = None,
+) -> Sequence[Axes]:
     """Draw `embedding` twice, side by side.
 
     Parameters
     ----------
-    metric, X, y
-        As for `embedding`.
-    before : fitted estimator, optional
-        The metric on the left. By default the columns as they are.
-    axes : two matplotlib Axes, optional
+    metric : estimator
+        The metric on the right: a fitted estimator with `transform`.
+    X : array of shape (n_samples, n_features)
+        The rows to draw.
+    y : array of shape (n_samples,), default=None
+        Labels to colour by.
+    before : estimator, default=None
+        The metric on the left. By default, the columns as they are.
+    axes : two matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
     """
     if axes is None:
         axes = _pyplot().subplots(1, 2, figsize=(10, 4.4), layout="constrained")[1]
-    for one, ax in zip((before, metric), axes, strict=True):
-        embedding(one, X, y, ax=ax)
+    left, right = axes
+    embedding(before, X, y, ax=left)
+    embedding(metric, X, y, ax=right)
     return axes
 
 
 def feature_weights(
-    metric: Any, X: MatrixLike | None = None, *, names: Sequence[str] | None = None, top: int = 20, ax: Any = None
-) -> Any:
+    metric: BaseEstimator,
+    X: MatrixLike | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    top: int = 20,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw a bar for each of the columns that a linear metric weighs most.
 
     Parameters
     ----------
-    metric : fitted linear estimator
-    X : array of shape (n_samples, n_features), optional
+    metric : estimator
+        A fitted linear method.
+    X : array of shape (n_samples, n_features), default=None
         With it, a bar is how far one standard deviation of the column moves a row, whatever its units. Without, one
         unit.
-    names : sequence of str, optional
-        By default the column names that the metric was fitted with.
-    top : int
-    ax : matplotlib Axes, optional
+    names : sequence of str, default=None
+        The columns' names. By default, those that the metric was fitted with.
+    top : int, default=20
+        The most bars to draw.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
     """
-    if getattr(getattr(metric, "components_", None), "shape", (0, 0))[1] != getattr(
-        metric, "n_features_in_", -1
-    ) or getattr(metric, "_map", None):
+    if not _is_linear_in_columns(metric):
         raise ValueError(f"Only a fitted linear method weighs columns; got {type(metric).__name__}.")
-    weights = np.linalg.norm(metric.components_, axis=0) * (1 if X is None else column_moments(metric._checked(X))[1])
-    names = (
-        getattr(metric, "feature_names_in_", [f"column {place}" for place in range(len(weights))])
-        if names is None
-        else names
-    )
+    weights = np.linalg.norm(metric.components_, axis=0)
+    if X is not None:
+        weights = weights * column_moments(metric._checked(X))[1]
+    if names is None:
+        names = getattr(metric, "feature_names_in_", [f"column {index}" for index in range(len(weights))])
     check_consistent_length(names, weights)
-    shown, ax = np.argsort(-weights, kind="stable")[:top][::-1], _axes(ax)
+    shown = np.argsort(-weights, kind="stable")[:top][::-1]
+
+    ax = _axes(ax)
     ax.barh(range(len(shown)), weights[shown], tick_label=_literal(np.asarray(names)[shown]), color=_COLOURS[0])
     ax.set(xlabel=f"distance moved by one {'unit' if X is None else 'standard deviation'}")
     return ax
 
 
 def pair_distances(
-    metric: Any, X: MatrixLike, y: Any = None, *, constraints: Pairs | None = None, ax: Any = None
-) -> Any:
+    metric: BaseEstimator | None,
+    X: MatrixLike,
+    y: ArrayLike | None = None,
+    *,
+    constraints: Pairs | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the distances of similar and of dissimilar pairs as two histograms.
 
     Parameters
     ----------
-    metric : fitted estimator, or None for the Euclidean distance
-        For one without a distance, the scores are drawn.
+    metric : estimator or None
+        A fitted method, or None for the Euclidean distance. For a method without a distance, the scores are drawn.
     X : array of shape (n_samples, n_features)
-    y : array of shape (n_samples,), optional
+        The rows that the pairs are made of.
+    y : array of shape (n_samples,), default=None
         Labels, from which pairs are drawn at random.
-    constraints : Pairs, optional
-    ax : matplotlib Axes, optional
+    constraints : Pairs, default=None
+        Pairs marked similar or dissimilar. They take precedence over `y`.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
     """
     if constraints is None and y is not None:
         constraints = random_pairs(encode_labels(y)[1], 10_000, np.random.RandomState(0))
@@ -137,52 +164,60 @@ def pair_distances(
         raise ValueError("Give labels y, or constraints=Pairs(...) marked similar or dissimilar.")
     check_consistent_length(X, constraints)
     rows = X.iloc if hasattr(X, "iloc") else check_array(X, accept_sparse="csr")
-    sides, measures = (
-        [rows[side] for side in constraints.indices.T],
-        metric is None or hasattr(metric, "paired_distances"),
-    )
-    values = (
-        paired_euclidean_distances(*sides)
-        if metric is None
-        else (metric.paired_distances if measures else metric.paired_scores)(*sides)
-    )
-    ax, bins = _axes(ax), np.histogram_bin_edges(values, 40)
-    for name, chosen, colour in (
-        ("similar", constraints.similar, _COLOURS[0]),
-        ("dissimilar", ~constraints.similar, _COLOURS[1]),
-    ):
-        ax.hist(values[chosen], bins, alpha=0.6, color=colour, label=name)
-    ax.set(xlabel="distance" if measures else "score", ylabel="pairs")
+    first, second = rows[constraints.indices[:, 0]], rows[constraints.indices[:, 1]]
+    quantity = "distance"
+    if metric is None:
+        values = paired_euclidean_distances(first, second)
+    elif hasattr(metric, "paired_distances"):
+        values = metric.paired_distances(first, second)
+    else:
+        values = metric.paired_scores(first, second)
+        quantity = "score"
+
+    ax = _axes(ax)
+    bins = np.histogram_bin_edges(values, 40)
+    ax.hist(values[constraints.similar], bins, alpha=0.6, color=_COLOURS[0], label="similar")
+    ax.hist(values[~constraints.similar], bins, alpha=0.6, color=_COLOURS[1], label="dissimilar")
+    ax.set(xlabel=quantity, ylabel="pairs")
     ax.legend()
     return ax
 
 
-def convergence(metric: Any, *, ax: Any = None) -> Any:
+def convergence(metric: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     """Draw the objective after each iteration. It may jump where a solver refreshes its constraints.
 
     Parameters
     ----------
-    metric : fitted iterative estimator
-    ax : matplotlib Axes, optional
+    metric : estimator
+        A fitted iterative method.
+    ax : matplotlib Axes, default=None
+        Where to draw. By default, on a new figure.
     """
     if not hasattr(metric, "objective_history_"):
         raise ValueError(f"{type(metric).__name__} has no objective_history_: it is not fitted, or not iterative.")
     ax = _axes(ax)
     ax.plot(np.arange(1, metric.n_iter_ + 1), metric.objective_history_, color=_COLOURS[0], marker=".")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(
-        xlabel="iteration", ylabel="objective", title="converged" if metric.converged_ else "stopped before converging"
-    )
+    title = "converged" if metric.converged_ else "stopped before converging"
+    ax.set(xlabel="iteration", ylabel="objective", title=title)
     return ax
 
 
-def _pyplot() -> Any:
+def _is_linear_in_columns(metric: BaseEstimator) -> bool:
+    """A kernel method may have `components_` too, but they act on its kernel's coordinates."""
+    components = getattr(metric, "components_", None)
+    if components is None or getattr(metric, "_map", None):
+        return False
+    return components.shape[1] == getattr(metric, "n_features_in_", None)
+
+
+def _pyplot() -> ModuleType:
     from matplotlib import pyplot  # it picks a backend, which those who bring their own axes do not need
 
     return pyplot
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     return _pyplot().subplots(layout="constrained")[1] if ax is None else ax
 
 

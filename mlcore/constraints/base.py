@@ -1,7 +1,7 @@
 """What the kinds of constraint share: a size, slicing, and the checking of row numbers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,10 +33,10 @@ class Constraints(ABC):
     def __len__(self) -> int:
         return self.n_samples
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: ArrayLike | slice | tuple) -> Self:
         if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is Ellipsis:
             rows = rows[0]  # scikit-learn writes constraints[rows, ...]
-        kept = np.arange(self.n_samples)[rows]
+        kept = np.arange(self.n_samples)[rows]  # type: ignore[index]
         if kept.ndim != 1:
             raise TypeError("Index constraints with a slice, a mask or a list of row numbers.")
         return self._take(kept)
@@ -54,7 +54,7 @@ class Constraints(ABC):
     def _renumber(self, indices: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the tuples that lie within `rows`, renumbered, and the mask that picks them."""
         position = np.full(self.n_samples, -1)
-        position[rows[::-1]] = np.arange(len(rows))[::-1]  # a repeated row keeps its first place
+        position[rows[::-1]] = np.arange(len(rows))[::-1]  # a repeated row keeps its first position
         renumbered = position[indices]
         kept = (renumbered >= 0).all(axis=1)
         return renumbered[kept], kept
@@ -78,7 +78,7 @@ def check_row_numbers(name: str, values: ArrayLike, n_samples: int, width: int |
 
 
 def check_amounts(name: str, values: ArrayLike | None, count: int) -> np.ndarray | None:
-    """Return one finite, non-negative number a constraint."""
+    """Return one finite, non-negative number for each constraint."""
     if values is None:
         return None
     array = np.array(values, dtype=np.float64)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ class Chunklets(Constraints):
     membership : array of shape (n_samples,) or (n_samples, n_chunklets)
         Either each row's chunklet id, where a negative number, NaN or None puts the row in no chunklet; or
         its probability of belonging to each chunklet, summing to 1, or to 0 for a row in none.
-    negative_links : array of shape (m, 2), optional
+    negative_links : array of shape (m, 2), default=None
         Pairs of chunklets known to differ, by id or by column. Without them, `DCA` separates all chunklets.
 
     Attributes
@@ -40,7 +40,8 @@ class Chunklets(Constraints):
         if values.ndim == 1:
             names, self.memberships = _indicators(values)
         elif values.ndim == 2:
-            names, self.memberships = np.arange(values.shape[1]), _check_probabilities(values)
+            names = np.arange(values.shape[1])
+            self.memberships = _check_probabilities(values)
         else:
             raise ValueError(f"Chunklets take ids (1-D) or probabilities (2-D); got shape {values.shape}.")
         super().__init__(len(values))
@@ -63,13 +64,14 @@ class Chunklets(Constraints):
         ----------
         tag_lists : iterable of iterables of str
             Each row's tags. A row with no usable tag is in no chunklet.
-        n_chunklets : int, optional
+        n_chunklets : int, default=None
             The number of topics, at most the number of tags. By default it grows with the data, up to 100.
-        topic_model : {"nmf", "lda"}
+        topic_model : {"nmf", "lda"}, default="nmf"
             Non-negative factorization of the idf-weighted tags, or latent Dirichlet allocation.
-        min_count : int
+        min_count : int, default=2
             Tags on fewer rows are ignored: they link nothing.
-        random_state : int, RandomState or None
+        random_state : int, RandomState or None, default=0
+            Seeds the topic model.
         """
         probabilities, top_tags = discover_topics(tag_lists, n_chunklets, topic_model, min_count, random_state)
         chunklets = cls(probabilities)
@@ -97,7 +99,8 @@ class Chunklets(Constraints):
 
     def _take(self, rows: np.ndarray) -> Self:
         taken = copy.copy(self)
-        taken.n_samples, taken.memberships = len(rows), self.memberships[rows]
+        taken.n_samples = len(rows)
+        taken.memberships = self.memberships[rows]
         return taken
 
 
@@ -109,17 +112,20 @@ def as_chunklets(constraints: Constraints) -> Chunklets:
         return Chunklets(constraints.codes)
     if not isinstance(constraints, Pairs) or constraints.similar is None:
         raise ValueError("Chunklets can be made from labels, or from pairs marked similar or dissimilar.")
-    counts = np.ones(constraints.n_constraints, bool) if constraints.weights is None else constraints.weights > 0
-    together, apart = (constraints.indices[counts & mask] for mask in (constraints.similar, ~constraints.similar))
-    graph = sparse.coo_array((np.ones(len(together)), together.T), shape=constraints.shape * 2)
+    active = np.ones(constraints.n_constraints, bool) if constraints.weights is None else constraints.weights > 0
+    similar = constraints.indices[active & constraints.similar]
+    dissimilar = constraints.indices[active & ~constraints.similar]
+    n = constraints.n_samples
+    graph = sparse.coo_array((np.ones(len(similar)), similar.T), shape=(n, n))
     ids = connected_components(graph, directed=False)[1]
-    links = ids[apart][ids[apart[:, 0]] != ids[apart[:, 1]]]
-    mentioned = np.isin(np.arange(len(ids)), constraints.indices[counts])
+    links = ids[dissimilar]
+    links = links[links[:, 0] != links[:, 1]]
+    mentioned = np.isin(np.arange(n), constraints.indices[active])
     return Chunklets(np.where(mentioned, ids, -1), negative_links=links if len(links) else None)
 
 
 def _indicators(ids: np.ndarray) -> tuple[np.ndarray, Matrix]:
-    def in_chunklet(value: Any) -> bool:
+    def in_chunklet(value: object) -> bool:
         return not (is_missing(value) or (isinstance(value, int | float | np.number) and value < 0))
 
     rows = np.flatnonzero([in_chunklet(value) for value in ids.tolist()])

@@ -3,9 +3,10 @@
 import copy
 from abc import abstractmethod
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from mlcore.constraints.base import Constraints
@@ -23,7 +24,8 @@ class RowLabels(Constraints):
     @property
     def pools(self) -> list[slice]:
         count = max(round(self.n_samples / self.pool_size), 1) if self.pool_size else 1
-        return [slice(*ends) for ends in pairwise(np.linspace(0, self.n_samples, count + 1).astype(int).tolist())]
+        edges = np.linspace(0, self.n_samples, count + 1).astype(int).tolist()
+        return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def shuffled(self, random: np.random.RandomState) -> np.ndarray:
         """A random order of the rows that keeps each in its pool."""
@@ -60,19 +62,23 @@ class Targets(RowLabels):
 
     def __init__(self, values: np.ndarray, *, flat: bool = False, classes: np.ndarray | None = None) -> None:
         super().__init__(len(values))
-        self.values, self.flat, self.classes = values, flat, classes
+        self.values = values
+        self.flat = flat
+        self.classes = classes
 
     def _keep(self, rows: np.ndarray) -> None:
         self.values = self.values[rows]
 
     def _contradictions(self, row_ids: np.ndarray) -> int:
         # Repeated measurements of a number differ as a matter of course; labels should not.
-        whole = np.array_equal(self.values, self.values.round())
-        return Classes(np.unique(self.values, axis=0, return_inverse=True)[1])._contradictions(row_ids) if whole else 0
+        if not np.array_equal(self.values, self.values.round()):
+            return 0
+        codes = np.unique(self.values, axis=0, return_inverse=True)[1]
+        return Classes(codes)._contradictions(row_ids)
 
 
-def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct labels, sorted where they can be, and each row's place among them."""
+def encode_labels(y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct labels, sorted where they can be, and each row's index among them."""
     labels = column_or_1d(y, warn=True)
     if labels.dtype.kind in "fO" and any(map(is_missing, labels.tolist())):
         raise ValueError(
@@ -82,12 +88,12 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     try:
         return np.unique(labels, return_inverse=True)
     except TypeError:  # labels of several types have no order
-        places: dict[Any, int] = {}
-        codes = np.array([places.setdefault(label, len(places)) for label in labels])
+        code_of: dict[object, int] = {}
+        codes = np.array([code_of.setdefault(label, len(code_of)) for label in labels])
         return labels[np.unique(codes, return_index=True)[1]], codes
 
 
-def is_missing(label: Any) -> bool:
+def is_missing(label: object) -> bool:
     """Recognise None, NaN, infinity and pandas' NA."""
     if isinstance(label, float | np.floating):
         return not np.isfinite(label)

@@ -14,15 +14,15 @@ class Pairs(Constraints):
     Parameters
     ----------
     indices : array of shape (m, 2)
-        Row numbers.
-    similar : array of shape (m,), optional
+        The row numbers of each pair.
+    similar : array of shape (m,), default=None
         True for a similar pair and False for a dissimilar one; 1 and 0, or 1 and -1, are read likewise.
         Without `similar` and `distances`, every pair is similar.
-    distances : array of shape (m,), optional
+    distances : array of shape (m,), default=None
         Target distances, not squared. With `similar` they are bounds: at most this far for a similar pair,
         at least this far for a dissimilar one.
-    weights : array of shape (m,), optional
-        How much each pair counts.
+    weights : array of shape (m,), default=None
+        How much each pair counts. By default, all count equally.
     n_samples : int
         The number of rows in X.
     """
@@ -60,12 +60,12 @@ class Pairs(Constraints):
         )
 
     def _contradictions(self, row_ids: np.ndarray) -> int:
-        apart = row_ids[self.indices[:, 0]] == row_ids[self.indices[:, 1]]
+        impossible = row_ids[self.indices[:, 0]] == row_ids[self.indices[:, 1]]
         if self.similar is not None:
-            apart &= ~self.similar
+            impossible &= ~self.similar
         if self.distances is not None:
-            apart &= self.distances > 0
-        return int(apart.sum())
+            impossible &= self.distances > 0
+        return int(impossible.sum())
 
 
 def _check_similar(similar: ArrayLike, count: int) -> np.ndarray:

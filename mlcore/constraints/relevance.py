@@ -9,13 +9,15 @@ from mlcore.constraints.base import Constraints, check_amounts, check_row_number
 
 
 class Relevance(Constraints):
-    """Judgements of how relevant items are to queries. Both are rows of X.
+    """Graded judgements of items for queries. Both are rows of X.
 
     Parameters
     ----------
-    queries, items : arrays of shape (m,)
-        Row numbers, one judgement an entry.
-    grades : array of shape (m,), optional
+    queries : array of shape (m,)
+        The row number of each judgement's query.
+    items : array of shape (m,)
+        The row number of each judgement's item.
+    grades : array of shape (m,), default=None
         0 is irrelevant and higher is more relevant. The default is 1 throughout.
     n_samples : int
         The number of rows in X.

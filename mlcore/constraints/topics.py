@@ -28,7 +28,8 @@ def discover_topics(
     if n_topics is None:
         n_topics = int(np.clip(round(1.5 * np.sqrt(tagged.sum())), 2, 100))
     n_topics = min(n_topics, len(vocabulary), int(tagged.sum()))
-    weights, topics = (_factorize if model == "nmf" else _allocate)(counts[tagged], n_topics, seed)
+    fit_topics = _fit_nmf if model == "nmf" else _fit_lda
+    weights, topics = fit_topics(counts[tagged], n_topics, seed)
 
     used = np.flatnonzero(weights.sum(axis=0) > 0)
     probabilities = np.zeros((len(tagged), len(used)))
@@ -56,7 +57,7 @@ def _count_tags(tag_lists: Iterable[Iterable[str]], min_count: int) -> tuple[lis
     return sorted(shared), csr_matrix(counts, dtype=np.float64).sorted_indices()
 
 
-def _factorize(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
+def _fit_nmf(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.decomposition import NMF
     from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -68,10 +69,10 @@ def _factorize(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, n
         weights = model.fit_transform(TfidfTransformer().fit_transform(counts))
     # Each topic's scale is arbitrary; unit length makes the weights of a row comparable.
     topics, lengths = normalize(model.components_, return_norm=True)
-    return weights * lengths * topics.any(axis=1), topics
+    return np.where(topics.any(axis=1), weights * lengths, 0), topics
 
 
-def _allocate(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
+def _fit_lda(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.decomposition import LatentDirichletAllocation
 
     model = LatentDirichletAllocation(n_topics, max_iter=20, random_state=seed)

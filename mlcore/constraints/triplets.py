@@ -14,9 +14,9 @@ class Triplets(Constraints):
     Parameters
     ----------
     indices : array of shape (m, 3)
-        Row numbers.
-    weights : array of shape (m,), optional
-        How much each triplet counts.
+        The row numbers of each triplet.
+    weights : array of shape (m,), default=None
+        How much each triplet counts. By default, all count equally.
     n_samples : int
         The number of rows in X.
     """

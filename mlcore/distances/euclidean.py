@@ -22,9 +22,11 @@ def distances_to(second: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
     def measure(first: np.ndarray) -> np.ndarray:
         left = first - centre
-        left_norms, distances = squared_norms(left), left @ right.T
+        left_norms = squared_norms(left)
+        distances = left @ right.T
         for rows in row_blocks(len(left), 2**20 // max(len(right), 1)):
-            block, norms = distances[rows], left_norms[rows, None] + right_norms
+            block = distances[rows]
+            norms = left_norms[rows, None] + right_norms
             block *= -2
             block += norms
             i, j = np.nonzero(block < _CANCELLATION * norms)

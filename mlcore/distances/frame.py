@@ -44,7 +44,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Frame:
-    """The training rows as `chart` places them."""
+    """The training rows as `chart` maps them."""
 
     points: np.ndarray
     n_features: int
@@ -66,7 +66,8 @@ class Frame:
         """The frame of at most `count` leading principal directions."""
         if count is None or self.points.shape[1] <= count:
             return self
-        return self.turned(fix_signs(np.linalg.eigh(self.points.T @ self.points)[1].T[::-1][:count]).T)
+        vectors = np.linalg.eigh(self.points.T @ self.points)[1]
+        return self.turned(fix_signs(vectors.T[::-1][:count]).T)
 
 
 def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
@@ -91,22 +92,28 @@ def build_frame(X: Matrix, scale: str | None, *, rotate: bool = True) -> Frame:
         require_room(X.shape[0], len(columns), "A dense copy of X", advice)
         return Frame(_dense_scaled(kept, mean, weights), X.shape[1], Chart(columns, mean, weights, None))
 
-    rank = X.shape[0] if X.shape[0] <= _LARGEST_EXACT_RANK else _TRUNCATED_RANK
+    exact = X.shape[0] <= _LARGEST_EXACT_RANK
+    rank = X.shape[0] if exact else _TRUNCATED_RANK
     require_room(max(kept.shape), rank, "The basis of the rows' span", "Use KernelITML, whose basis is small")
     if sparse.issparse(kept):
-        scaled, offset = kept @ sparse.diags_array(weights), mean * weights
+        scaled = kept @ sparse.diags_array(weights)
+        offset = mean * weights  # a sparse matrix cannot be centred in place
     else:
-        scaled, offset = _dense_scaled(kept, mean, weights), np.zeros(len(columns))
-    exact = X.shape[0] <= _LARGEST_EXACT_RANK
+        scaled = _dense_scaled(kept, mean, weights)
+        offset = np.zeros(len(columns))
     basis = _span_of_rows(scaled, offset) if exact else leading_directions(scaled, offset, _TRUNCATED_RANK)
     return Frame(scaled @ basis - offset @ basis, X.shape[1], Chart(columns, mean, weights, basis))
 
 
 def whole_chart(X: Matrix, scale: str | None) -> Chart:
-    """Centre and scale as `build_frame` does, but keep every column in its place."""
+    """Centre and scale as `build_frame` does, but keep every column."""
     mean, deviation = column_moments(X)
-    typical = np.sqrt(np.mean(deviation[deviation > 0] ** 2)) if deviation.any() else 1.0
-    spreads = np.where((deviation > 0) & (scale == "standard"), deviation, 1.0 if scale is None else typical)
+    spreads = np.ones(X.shape[1])
+    varies = deviation > 0
+    if scale is not None and deviation.any():
+        spreads[:] = np.sqrt(np.mean(deviation[varies] ** 2))
+    if scale == "standard":
+        spreads[varies] = deviation[varies]
     return Chart(np.arange(X.shape[1]), mean, 1 / spreads, None)
 
 
@@ -136,17 +143,20 @@ def _blocks_of(X: Matrix) -> list[slice]:
 def _dense_scaled(X: Matrix, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
     points = np.empty(X.shape)
     for rows in _blocks_of(X):
-        points[rows] = ((X[rows].toarray() if sparse.issparse(X) else X[rows]) - mean) * weights
+        block = X[rows].toarray() if sparse.issparse(X) else X[rows]
+        points[rows] = (block - mean) * weights
     return points
 
 
 def _span_of_rows(scaled: Matrix, offset: np.ndarray) -> np.ndarray:
-    gram, along_offset = scaled @ scaled.T, scaled @ offset
-    gram = gram.toarray() if sparse.issparse(gram) else gram
+    gram = scaled @ scaled.T
+    if sparse.issparse(gram):
+        gram = gram.toarray()
+    along_offset = scaled @ offset
     gram += offset @ offset - along_offset[:, None] - along_offset
-    energies, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(energies > 1e-11 * energies[-1])[::-1]
-    mixtures = fix_signs(vectors[:, kept].T).T / np.sqrt(energies[kept])
+    eigenvalues, vectors = np.linalg.eigh(gram)
+    kept = np.flatnonzero(eigenvalues > 1e-11 * eigenvalues[-1])[::-1]
+    mixtures = fix_signs(vectors[:, kept].T).T / np.sqrt(eigenvalues[kept])
     return scaled.T @ mixtures - np.outer(offset, mixtures.sum(axis=0))
 
 

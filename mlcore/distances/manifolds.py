@@ -19,7 +19,7 @@ _MAJORIZATIONS = 100
 @storable("Manifold")
 @dataclass(frozen=True, eq=False)
 class Manifold:
-    """`coordinates` places the landmarks. For kernel PCA and Isomap it holds the dual coefficients instead."""
+    """`coordinates` holds the landmarks' embedding or, for kernel PCA and Isomap, the dual coefficients."""
 
     method: str
     landmarks: np.ndarray
@@ -33,8 +33,8 @@ class Manifold:
         return cls(method, landmarks, fix_signs(coordinates.T).T, k, extras)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        place = _EXTENSIONS[self.method]
-        return np.concatenate([place(self, points[rows]) for rows in row_blocks(len(points), 256)])
+        extend = _EXTENSIONS[self.method]
+        return np.concatenate([extend(self, points[rows]) for rows in row_blocks(len(points), 256)])
 
     def neighbors(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return nearest_neighbors(self.landmarks, points, k=self.n_neighbors)
@@ -48,10 +48,13 @@ def _dual_form(gram: np.ndarray, rank: int) -> tuple[np.ndarray, dict[str, Any]]
     from sklearn.decomposition import KernelPCA
 
     found = KernelPCA(rank, kernel="precomputed", eigen_solver="dense").fit(gram)
-    kept = found.eigenvalues_ > 1e-10 * found.eigenvalues_[0]
-    return found.eigenvectors_ * kept / np.sqrt(np.where(kept, found.eigenvalues_, 1)), {
-        "kernel_means": gram.mean(axis=0)
-    }
+    return _dual_coefficients(found.eigenvalues_, found.eigenvectors_), {"kernel_means": gram.mean(axis=0)}
+
+
+def _dual_coefficients(eigenvalues: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Scale the eigenvectors, largest first. Dividing by infinity zeroes those of a negligible eigenvalue."""
+    kept = eigenvalues > 1e-10 * eigenvalues[0]
+    return vectors / np.sqrt(np.where(kept, eigenvalues, np.inf))
 
 
 def _fit_kernel_pca(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
@@ -70,39 +73,35 @@ def _fit_isomap(points: np.ndarray, rank: int, k: int, gamma: float | None, seed
     gram = -(geodesics**2) / 2
     means = gram.mean(axis=0)
     # Geodesics are not quite Euclidean, and KernelPCA refuses the negative eigenvalues that this brings.
-    energies, vectors = (
-        part[..., ::-1][..., :rank] for part in np.linalg.eigh(gram - means - means[:, None] + means.mean())
-    )
-    kept = energies > 1e-10 * energies[0]
-    return vectors * kept / np.sqrt(np.where(kept, energies, 1)), {"kernel_means": means, "geodesics": geodesics}
+    eigenvalues, vectors = np.linalg.eigh(gram - means - means[:, None] + means.mean())
+    coefficients = _dual_coefficients(eigenvalues[::-1][:rank], vectors[:, ::-1][:, :rank])
+    return coefficients, {"kernel_means": means, "geodesics": geodesics}
 
 
 def _fit_mds(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
     from sklearn import manifold
     from sklearn.decomposition import PCA
 
-    start = np.pad(
-        classical := PCA(min(rank, *points.shape), svd_solver="full").fit_transform(points),
-        ((0, 0), (0, rank - classical.shape[1])),
-    )
-    return manifold.smacof(
-        pairwise_euclidean(points, points), n_components=rank, init=start, n_init=1, max_iter=50, eps=1e-4
-    )[0], {}
+    classical = PCA(min(rank, *points.shape), svd_solver="full").fit_transform(points)
+    start = np.pad(classical, ((0, 0), (0, rank - classical.shape[1])))
+    distances = pairwise_euclidean(points, points)
+    coordinates, _ = manifold.smacof(distances, n_components=rank, init=start, n_init=1, max_iter=50, eps=1e-4)
+    return coordinates, {}
 
 
 def _fit_lle(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
     from sklearn import manifold
 
-    return manifold.locally_linear_embedding(
-        points, n_neighbors=k, n_components=min(rank, points.shape[1]), eigen_solver="dense"
-    )[0], {}
+    rank = min(rank, points.shape[1])
+    coordinates, _ = manifold.locally_linear_embedding(points, n_neighbors=k, n_components=rank, eigen_solver="dense")
+    return coordinates, {}
 
 
 def _fit_eigenmaps(points: np.ndarray, rank: int, k: int, gamma: float | None, seed: int) -> tuple[np.ndarray, dict]:
     from sklearn import manifold
 
     distances, neighbors = nearest_neighbors(points, k=k)
-    graph = np.zeros((len(points),) * 2)
+    graph = np.zeros((len(points), len(points)))
     np.put_along_axis(graph, neighbors, 0.5, axis=1)
     graph += graph.T + 1e-6 * (1 - np.eye(len(points)))  # faint links join any separate parts
     vectors = manifold.spectral_embedding(graph, n_components=min(rank, max(len(points) - 3, 1)), random_state=seed)
@@ -111,27 +110,29 @@ def _fit_eigenmaps(points: np.ndarray, rank: int, k: int, gamma: float | None, s
     return vectors, {"eigenvalues": eigenvalues, "radii": distances[:, -1]}
 
 
-def _place_by_kernel(fitted: Manifold, points: np.ndarray) -> np.ndarray:
+def _extend_by_kernel(fitted: Manifold, points: np.ndarray) -> np.ndarray:
     return fitted.from_kernel(np.exp(-fitted.extras["gamma"] * pairwise_euclidean(points, fitted.landmarks) ** 2))
 
 
-def _place_by_geodesics(fitted: Manifold, points: np.ndarray) -> np.ndarray:
+def _extend_by_geodesics(fitted: Manifold, points: np.ndarray) -> np.ndarray:
     distances, neighbors = fitted.neighbors(points)
-    return fitted.from_kernel(-((fitted.extras["geodesics"][neighbors] + distances[:, :, None]).min(axis=1) ** 2) / 2)
+    geodesics = (fitted.extras["geodesics"][neighbors] + distances[:, :, None]).min(axis=1)
+    return fitted.from_kernel(-(geodesics**2) / 2)
 
 
-def _place_by_stress(fitted: Manifold, points: np.ndarray) -> np.ndarray:
+def _extend_by_stress(fitted: Manifold, points: np.ndarray) -> np.ndarray:
     """Minimise each new row's stress against the fixed landmarks, by majorization from the nearest."""
-    wanted, anchors = pairwise_euclidean(points, fitted.landmarks), fitted.coordinates
-    placed = anchors[wanted.argmin(axis=1)]
+    wanted = pairwise_euclidean(points, fitted.landmarks)
+    anchors = fitted.coordinates
+    embedded = anchors[wanted.argmin(axis=1)]
     for _ in range(_MAJORIZATIONS):
-        present = cdist(placed, anchors) if anchors.shape[1] < 8 else pairwise_euclidean(placed, anchors)
+        present = cdist(embedded, anchors) if anchors.shape[1] < 8 else pairwise_euclidean(embedded, anchors)
         ratios = np.divide(wanted, present, out=np.zeros_like(wanted), where=present > 0)
-        placed = anchors.mean(axis=0) + (ratios.sum(axis=1)[:, None] * placed - ratios @ anchors) / len(anchors)
-    return _keep_landmarks(fitted, points, placed)
+        embedded = anchors.mean(axis=0) + (ratios.sum(axis=1)[:, None] * embedded - ratios @ anchors) / len(anchors)
+    return _keep_landmarks(fitted, points, embedded)
 
 
-def _place_by_reconstruction(fitted: Manifold, points: np.ndarray) -> np.ndarray:
+def _extend_by_reconstruction(fitted: Manifold, points: np.ndarray) -> np.ndarray:
     neighbors = fitted.neighbors(points)[1]
     gaps = fitted.landmarks[neighbors] - points[:, None]
     gram = gaps @ gaps.transpose(0, 2, 1)
@@ -141,17 +142,17 @@ def _place_by_reconstruction(fitted: Manifold, points: np.ndarray) -> np.ndarray
     return _keep_landmarks(fitted, points, (weights * fitted.coordinates[neighbors]).sum(axis=1) / weights.sum(axis=1))
 
 
-def _place_by_nystrom(fitted: Manifold, points: np.ndarray) -> np.ndarray:
+def _extend_by_nystrom(fitted: Manifold, points: np.ndarray) -> np.ndarray:
     """Bengio, Paiement and Vincent, NIPS 2003: the eigenvector's equation, read at the new row's own edges."""
-    edges = 0.5 * (pairwise_euclidean(points, fitted.landmarks) <= fitted.extras["radii"])
+    edges = np.where(pairwise_euclidean(points, fitted.landmarks) <= fitted.extras["radii"], 0.5, 0.0)
     edges[np.arange(len(points))[:, None], fitted.neighbors(points)[1]] += 0.5
     averages = edges @ fitted.coordinates / edges.sum(axis=1, keepdims=True)
     return _keep_landmarks(fitted, points, averages / np.maximum(fitted.extras["eigenvalues"], 0.1))
 
 
-def _keep_landmarks(fitted: Manifold, points: np.ndarray, placed: np.ndarray) -> np.ndarray:
+def _keep_landmarks(fitted: Manifold, points: np.ndarray, embedded: np.ndarray) -> np.ndarray:
     distances, nearest = nearest_neighbors(fitted.landmarks, points)
-    return np.where(distances == 0, fitted.coordinates[nearest[:, 0]], placed)
+    return np.where(distances == 0, fitted.coordinates[nearest[:, 0]], embedded)
 
 
 _FITS = {
@@ -162,10 +163,10 @@ _FITS = {
     "eigenmaps": _fit_eigenmaps,
 }
 _EXTENSIONS = {
-    "mds": _place_by_stress,
-    "kernel_pca": _place_by_kernel,
-    "isomap": _place_by_geodesics,
-    "lle": _place_by_reconstruction,
-    "eigenmaps": _place_by_nystrom,
+    "mds": _extend_by_stress,
+    "kernel_pca": _extend_by_kernel,
+    "isomap": _extend_by_geodesics,
+    "lle": _extend_by_reconstruction,
+    "eigenmaps": _extend_by_nystrom,
 }
 MANIFOLDS = tuple(_FITS)

@@ -25,24 +25,17 @@ class Forest:
     def of(cls, trees: Sequence[Any], steps: Sequence[float], n_outputs: int) -> Self:
         """Join scikit-learn's fitted `tree_` objects, each times its step."""
         roots = np.cumsum([0, *(tree.node_count for tree in trees)])[:-1]
-        children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
-        return cls(
-            roots,
-            np.vstack(
-                [
-                    np.empty((0, 2), int),
-                    *(np.where(own < 0, -1, own + root) for own, root in zip(children, roots, strict=True)),
-                ]
-            ),
-            np.concatenate([np.empty(0, int), *(tree.feature for tree in trees)]),
-            np.concatenate([np.empty(0), *(tree.threshold for tree in trees)]),
-            np.vstack(
-                [
-                    np.empty((0, n_outputs)),
-                    *(step * tree.value[:, :, 0] for tree, step in zip(trees, steps, strict=True)),
-                ]
-            ),
-        )
+        children = [np.empty((0, 2), int)]  # the empty arrays give a forest of no trees its shapes
+        columns = [np.empty(0, int)]
+        thresholds = [np.empty(0)]
+        values = [np.empty((0, n_outputs))]
+        for tree, root, step in zip(trees, roots, steps, strict=True):
+            own = np.column_stack([tree.children_left, tree.children_right])
+            children.append(np.where(own < 0, -1, own + root))
+            columns.append(tree.feature)
+            thresholds.append(tree.threshold)
+            values.append(step * tree.value[:, :, 0])
+        return cls(roots, np.vstack(children), np.concatenate(columns), np.concatenate(thresholds), np.vstack(values))
 
     def __post_init__(self) -> None:
         if ((self.children >= 0) & (self.children <= np.arange(len(self.children))[:, None])).any():
@@ -50,15 +43,8 @@ class Forest:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(points), self.values.shape[1]))
-        _add_leaves(
-            np.ascontiguousarray(points, np.float32),
-            self.roots,
-            self.children,
-            self.columns,
-            self.thresholds,
-            self.values,
-            sums,
-        )
+        rounded = np.ascontiguousarray(points, np.float32)  # as scikit-learn's trees compare them
+        _add_leaves(rounded, self.roots, self.children, self.columns, self.thresholds, self.values, sums)
         return sums
 
 

@@ -35,14 +35,15 @@ def agreement_of_scores(
 ) -> float:
     """The same for a metric that has no embedding."""
 
-    def remoteness(pairs: np.ndarray) -> np.ndarray:
+    def dissimilarity(pairs: np.ndarray) -> np.ndarray:
         return -np.concatenate([paired(X[pairs[part, 0]], X[pairs[part, 1]]) for part in row_blocks(len(pairs), 4096)])
 
     def neighbors(rows: np.ndarray) -> np.ndarray:
         found = highest_scores(pairwise, X, X[rows], k=min(_N_NEIGHBORS + 1, X.shape[0]))[1]
-        return np.take_along_axis(found, np.argsort(found == rows[:, None], axis=1, kind="stable"), axis=1)[:, :-1]
+        itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
+        return np.take_along_axis(found, itself_last, axis=1)[:, :-1]
 
-    return _agreement(remoteness, neighbors, supervision, queries)
+    return _agreement(dissimilarity, neighbors, supervision, queries)
 
 
 def neighbors_of(points: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
@@ -55,20 +56,22 @@ def neighbors_of(points: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
     return nearest_neighbors(rounded, rounded[queries], k=min(k, len(points) - 1), exclude=exclude)[1]
 
 
-def _agreement(remoteness: _Lookup, nearest: _Lookup, supervision: Constraints, queries: np.ndarray | None) -> float:
+def _agreement(dissimilarity: _Lookup, nearest: _Lookup, supervision: Constraints, queries: np.ndarray | None) -> float:
     if isinstance(supervision, Relevance):
         supervision = triplets_from_relevance(supervision, np.random.RandomState(0))
     if isinstance(supervision, Pairs):
-        return _pair_agreement(remoteness, supervision)
+        return _pair_agreement(dissimilarity, supervision)
     if isinstance(supervision, Triplets):
-        near, far = (remoteness(supervision.indices[:, [0, side]]) for side in (1, 2))
+        near = dissimilarity(supervision.indices[:, [0, 1]])
+        far = dissimilarity(supervision.indices[:, [0, 2]])
         weights = supervision.weights if np.any(supervision.weights) else None
         return float(np.average((1 + np.sign(far - near)) / 2, weights=weights))
     if queries is None:
         queries = np.random.default_rng(0).permutation(supervision.n_samples)[:_MAX_QUERIES]
     neighbors = nearest(queries)
     if isinstance(supervision, Targets):
-        values = supervision.values / np.where((spread := supervision.values.std(axis=0)) > 0, spread, np.inf)
+        spread = supervision.values.std(axis=0)
+        values = supervision.values / np.where(spread > 0, spread, np.inf)
         return float(1 / (1 + np.mean((values[neighbors].mean(axis=1) - values[queries]) ** 2)))
     if isinstance(supervision, Classes):
         matches = supervision.codes[neighbors] == supervision.codes[queries, None]
@@ -83,14 +86,17 @@ def _shared_membership(chunklets: Chunklets, queries: np.ndarray, neighbors: np.
     return np.column_stack([product(chunklets.memberships[rows]).sum(axis=1) for rows in neighbors.T])
 
 
-def _pair_agreement(remoteness: _Lookup, pairs: Pairs) -> float:
+def _pair_agreement(dissimilarity: _Lookup, pairs: Pairs) -> float:
     """The area under the ROC curve, or the rank correlation with target distances moved onto [0, 1]."""
     indices, similar = pairs.indices, pairs.similar
     if similar is not None and len(set(similar)) < 2:  # random pairs stand in for the missing kind
         others = np.random.default_rng(0).integers(pairs.n_samples, size=indices.shape)
-        indices, similar = np.vstack([indices, others]), np.concatenate([similar, ~similar])
-    ranks = stats.rankdata(remoteness(indices).astype(np.float32))
+        indices = np.vstack([indices, others])
+        similar = np.concatenate([similar, ~similar])
+    ranks = stats.rankdata(dissimilarity(indices).astype(np.float32))
     if similar is None:
         targets = stats.rankdata(pairs.distances)
-        return float(1 + np.corrcoef(ranks, targets)[0, 1]) / 2 if np.ptp(ranks) * np.ptp(targets) else 0.5
+        if np.ptp(ranks) == 0 or np.ptp(targets) == 0:
+            return 0.5
+        return float(1 + np.corrcoef(ranks, targets)[0, 1]) / 2
     return float(0.5 + (ranks[~similar].mean() - ranks[similar].mean()) / len(ranks))

@@ -19,7 +19,12 @@ class Interval(NamedTuple):
 
     Parameters
     ----------
-    mean, low, high : float
+    mean : float
+        The estimate.
+    low : float
+        The lower end of the interval.
+    high : float
+        The upper end of the interval.
     """
 
     mean: float
@@ -41,15 +46,25 @@ def paired_bootstrap(
 
     Parameters
     ----------
-    first, second : arrays of shape (n,)
-        Two methods' results on the same items.
-    groups : array of shape (n,), optional
+    first : array of shape (n,)
+        One method's result on each item.
+    second : array of shape (n,)
+        Another method's results on the same items.
+    groups : array of shape (n,), default=None
         Items that are not independent of each other share a group. By default each is its own.
-    transform : function, optional
+    transform : callable, default=None
         Applied to each mean before they are subtracted: `np.sqrt` turns squared errors into a difference of RMSE.
-    confidence : float
-    n_resamples : int
-    random_state : int, RandomState or None
+    confidence : float, default=0.95
+        The share of such intervals that should hold the true difference.
+    n_resamples : int, default=2000
+        The number of bootstrap samples.
+    random_state : int, RandomState or None, default=0
+        Seeds the resampling.
+
+    Returns
+    -------
+    Interval
+        The difference, and the ends of its interval.
 
     Notes
     -----
@@ -63,14 +78,20 @@ def paired_bootstrap(
     if results.ndim != 2 or not np.isfinite(results).all():
         raise ValueError("The results must be one finite number an item.")
     codes = np.arange(results.shape[1]) if groups is None else encode_labels(groups)[1]
-    totals, sizes = [np.bincount(codes, side) for side in results], np.bincount(codes)
+    first_totals = np.bincount(codes, results[0])
+    second_totals = np.bincount(codes, results[1])
+    sizes = np.bincount(codes)
     n_groups = len(sizes)
     if n_groups < 2:
         raise ValueError(f"An interval needs at least two groups; got {n_groups}.")
 
     def difference(drawn: np.ndarray) -> np.ndarray:
-        ours, theirs = ((transform or np.asarray)(side[drawn].sum(-1) / sizes[drawn].sum(-1)) for side in totals)
-        return ours - theirs
+        n_items = sizes[drawn].sum(-1)
+        first_mean = first_totals[drawn].sum(-1) / n_items
+        second_mean = second_totals[drawn].sum(-1) / n_items
+        if transform is None:
+            return first_mean - second_mean
+        return transform(first_mean) - transform(second_mean)
 
     random = check_random_state(random_state)
     means = np.empty(n_resamples)

@@ -1,10 +1,9 @@
 """Measures of rankings. Tied scores count as their mean over every order of the tie, so no order is favoured."""
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from mlcore._checks import check_number
 from mlcore._parallel import row_blocks
@@ -21,9 +20,9 @@ def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None =
     ----------
     relevance : array of shape (n_queries, n_items) or (n_items,)
         Grades. Any above 0 is relevant, and NDCG takes them as its gains.
-    scores : array of the same shape
+    scores : array of shape (n_queries, n_items) or (n_items,)
         Higher ranks first. An item whose score is NaN takes no part.
-    k : int or None
+    k : int or None, default=10
         The depth of precision, recall and NDCG. None is the whole list.
 
     Returns
@@ -40,7 +39,8 @@ def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None =
         )
     table = np.empty((len(values), len(_NAMES)))
     for rows in row_blocks(len(values), 2**20 // max(values.shape[1], 1)):
-        gains, block = np.array(grades[rows], np.float64, order="C"), np.array(values[rows], np.float64, order="C")
+        gains = np.array(grades[rows], np.float64, order="C")
+        block = np.array(values[rows], np.float64, order="C")
         if not (np.isfinite(gains) & (gains >= 0)).all():
             raise ValueError("relevance must be finite and not negative.")
         _measure(gains, block, np.argsort(-block, axis=1), k or 0, table[rows])
@@ -49,25 +49,29 @@ def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None =
 
 def retrieval_measures(
     X: MatrixLike,
-    y: Any,
+    y: ArrayLike,
     X_query: MatrixLike | None = None,
-    y_query: Any = None,
+    y_query: ArrayLike | None = None,
     *,
-    metric: Any = None,
+    metric: BaseEstimator | None = None,
     k: int | None = 10,
 ) -> dict[str, np.ndarray]:
     """`ranking_measures` of searching X for each query's class, a block of queries at a time.
 
     Parameters
     ----------
-    X, y : arrays
-        The gallery and its classes.
-    X_query, y_query : arrays, optional
-        Without them, each row of X searches the others.
-    metric : fitted estimator, optional
-        By default, the Euclidean distance.
-    k : int or None
-        As for `ranking_measures`.
+    X : array or sparse matrix of shape (n_samples, n_features)
+        The gallery.
+    y : array of shape (n_samples,)
+        Its classes. The rows of a query's class are relevant to it.
+    X_query : array or sparse matrix of shape (n_queries, n_features), default=None
+        The queries. By default, each row of X searches the others.
+    y_query : array of shape (n_queries,), default=None
+        The classes of `X_query`.
+    metric : estimator, default=None
+        A fitted method. By default, the Euclidean distance.
+    k : int or None, default=10
+        The depth of precision, recall and NDCG. None is the whole list.
     """
     codes, query_codes = shared_codes(X, y, X_query, y_query)
     blocks = [
@@ -82,8 +86,12 @@ def precision_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
 
     Parameters
     ----------
-    relevance, scores, k
-        As for `ranking_measures`.
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+    k : int
+        The number of top items that count.
     """
     return _mean("precision", relevance, scores, k)
 
@@ -93,8 +101,12 @@ def recall_at_k(relevance: ArrayLike, scores: ArrayLike, k: int) -> float:
 
     Parameters
     ----------
-    relevance, scores, k
-        As for `ranking_measures`.
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+    k : int
+        The number of top items that count.
     """
     return _mean("recall", relevance, scores, k)
 
@@ -104,8 +116,10 @@ def mean_average_precision(relevance: ArrayLike, scores: ArrayLike) -> float:
 
     Parameters
     ----------
-    relevance, scores
-        As for `ranking_measures`.
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
     """
     return _mean("average_precision", relevance, scores, None)
 
@@ -115,8 +129,10 @@ def mean_reciprocal_rank(relevance: ArrayLike, scores: ArrayLike) -> float:
 
     Parameters
     ----------
-    relevance, scores
-        As for `ranking_measures`.
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
     """
     return _mean("reciprocal_rank", relevance, scores, None)
 
@@ -126,8 +142,12 @@ def ndcg(relevance: ArrayLike, scores: ArrayLike, k: int | None = None) -> float
 
     Parameters
     ----------
-    relevance, scores, k
-        As for `ranking_measures`.
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades, which serve as the gains.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+    k : int, default=None
+        The number of top items that count. By default, all.
     """
     return _mean("ndcg", relevance, scores, k)
 
@@ -142,30 +162,55 @@ def _mean(name: str, relevance: ArrayLike, scores: ArrayLike, k: int | None) -> 
 @njit(cache=True, nogil=True)
 def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth: int, out: np.ndarray) -> None:
     """The expectations follow McSherry and Najork, ECIR 2008."""
+    gains, values = np.empty(scores.shape[1]), np.empty(scores.shape[1])  # in the order of the ranking
+    ideal = np.empty(scores.shape[1])
     for query in range(len(scores)):
-        order = falling[query, : np.count_nonzero(~np.isnan(scores[query]))]  # NaN sorts last
-        gains, values = grades[query][order], scores[query][order]
-        n, k, n_relevant = len(order), depth or len(order), np.count_nonzero(gains)
+        n = n_relevant = 0
+        for item in falling[query]:
+            if np.isnan(scores[query, item]):  # NaN sorts last
+                break
+            gains[n] = grades[query, item]
+            values[n] = scores[query, item]
+            if gains[n] > 0:
+                ideal[n_relevant] = gains[n]
+                n_relevant += 1
+            n += 1
+        k = depth or n
         if n_relevant == 0:
             out[query] = np.nan
             continue
         hits = precisions = reciprocal = gained = inversions = 0.0
         start = found = 0
         while start < n:
-            stop, tied, gain = start, 0, 0.0
+            # The items from start to stop have one score. `tied` of them are relevant, and their grades sum to `gain`.
+            stop = start
+            tied = 0
+            gain = 0.0
             while stop < n and values[stop] == values[start]:
-                tied, gain, stop = tied + (gains[stop] > 0), gain + gains[stop], stop + 1
-            size, none_yet = stop - start, 1.0 if found == 0 else 0.0
-            for step in range(size if tied else 0):
-                rank = start + step + 1
-                precisions += tied / size * (found + 1 + step * (tied - 1) / max(size - 1, 1)) / rank
-                reciprocal += none_yet * tied / (size - step) / rank
-                none_yet *= max(1 - tied / (size - step), 0)
-                if rank <= k:
-                    hits, gained = hits + tied / size, gained + gain / size / np.log2(rank + 1)
+                tied += gains[stop] > 0
+                gain += gains[stop]
+                stop += 1
+            size = stop - start
+            if tied:
+                none_yet = 1.0 if found == 0 else 0.0
+                for step in range(size):
+                    rank = start + step + 1
+                    precisions += tied / size * (found + 1 + step * (tied - 1) / max(size - 1, 1)) / rank
+                    reciprocal += none_yet * tied / (size - step) / rank
+                    none_yet *= max(1 - tied / (size - step), 0)
+                    if rank <= k:
+                        hits += tied / size
+                        gained += gain / size / np.log2(rank + 1)
             inversions += tied * (start - found + (size - tied) / 2)
-            start, found = stop, found + tied
-        best = -np.sort(-gains[gains > 0])[:k]
-        out[query, 0], out[query, 1], out[query, 2] = hits / k, hits / n_relevant, precisions / n_relevant
-        out[query, 3], out[query, 4] = reciprocal, gained / (best / np.log2(np.arange(len(best)) + 2)).sum()
+            start = stop
+            found += tied
+        ideal[:n_relevant].sort()
+        ideal_gained = 0.0
+        for rank in range(1, min(k, n_relevant) + 1):
+            ideal_gained += ideal[n_relevant - rank] / np.log2(rank + 1)
+        out[query, 0] = hits / k
+        out[query, 1] = hits / n_relevant
+        out[query, 2] = precisions / n_relevant
+        out[query, 3] = reciprocal
+        out[query, 4] = gained / ideal_gained
         out[query, 5] = 1 - inversions / (n_relevant * (n - n_relevant)) if n > n_relevant else np.nan

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, check_consistent_length
 
@@ -21,7 +22,9 @@ _FEWEST_TO_SHORTLIST = 4000
 _SPARE_FOR_TIES = 16
 
 
-def shared_codes(X: MatrixLike, y: Any, X_query: MatrixLike | None, y_query: Any) -> tuple[np.ndarray, np.ndarray]:
+def shared_codes(
+    X: MatrixLike, y: ArrayLike, X_query: MatrixLike | None, y_query: ArrayLike | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Number the gallery's and the queries' labels alike. A label that the gallery lacks gets -1."""
     if (X_query is None) != (y_query is None):
         raise ValueError("The queries and their labels go together: give both or neither.")
@@ -30,22 +33,26 @@ def shared_codes(X: MatrixLike, y: Any, X_query: MatrixLike | None, y_query: Any
     if X_query is None:
         return codes, codes
     check_consistent_length(X_query, y_query)
-    places, (asked, asked_codes) = {label: place for place, label in enumerate(labels.tolist())}, encode_labels(y_query)
-    return codes, np.array([places.get(label, -1) for label in asked.tolist()])[asked_codes]
+    code_of = {label: code for code, label in enumerate(labels.tolist())}
+    query_labels, query_codes = encode_labels(y_query)
+    return codes, np.array([code_of.get(label, -1) for label in query_labels.tolist()])[query_codes]
 
 
-def score_blocks(metric: Any, X: MatrixLike, X_query: MatrixLike | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def score_blocks(
+    metric: BaseEstimator | None, X: MatrixLike, X_query: MatrixLike | None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield rows of the queries with their scores. Without any, X searches itself, a row's own being NaN."""
     metric, gallery, queries = _prepared(metric, X, X_query)
-    return _full_blocks(metric, gallery, queries, np.arange((gallery if queries is None else queries).shape[0]))
+    n_queries = gallery.shape[0] if queries is None else queries.shape[0]
+    return _full_blocks(metric, gallery, queries, np.arange(n_queries))
 
 
 def best_score_blocks(
-    metric: Any, X: MatrixLike, X_query: MatrixLike | None, k: int
+    metric: BaseEstimator | None, X: MatrixLike, X_query: MatrixLike | None, k: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Yield rows of the queries, their scores, and the gallery rows scored: at least all that tie with the k best."""
     metric, gallery, queries = _prepared(metric, X, X_query)
-    left = np.arange((gallery if queries is None else queries).shape[0])
+    remaining = np.arange(gallery.shape[0] if queries is None else queries.shape[0])
     dense = not (sparse.issparse(gallery) or sparse.issparse(queries))
     if metric is None and dense and len(gallery) > _FEWEST_TO_SHORTLIST + 2 * k:
         distances, found = nearest_neighbors(gallery, queries, k=k + _SPARE_FOR_TIES)
@@ -53,31 +60,36 @@ def best_score_blocks(
         settled = np.flatnonzero(scores[:, -1] < scores[:, k - 1])
         for part in row_blocks(len(settled), 1024):
             yield settled[part], scores[settled[part]], found[settled[part]]
-        left = np.setdiff1d(left, settled)
-    for rows, scores in _full_blocks(metric, gallery, queries, left) if len(left) else ():
+        remaining = np.setdiff1d(remaining, settled)
+        if len(remaining) == 0:
+            return
+    for rows, scores in _full_blocks(metric, gallery, queries, remaining):
         yield rows, scores, np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
 
 
-def _prepared(metric: Any, X: MatrixLike, X_query: MatrixLike | None) -> tuple[Any, Matrix, Matrix | None]:
+def _prepared(
+    metric: BaseEstimator | None, X: MatrixLike, X_query: MatrixLike | None
+) -> tuple[BaseEstimator | None, Matrix, Matrix | None]:
     """An embedding is applied here, which leaves the Euclidean distance: a metric of None."""
-    embeds = hasattr(metric, "transform")
-    gallery, queries = (
-        None
-        if rows is None
-        else check_array(metric.transform(rows) if embeds else rows, accept_sparse="csr", dtype=float)
-        for rows in (X, X_query)
-    )
-    return None if embeds else metric, gallery, queries
+    if metric is not None and hasattr(metric, "transform"):
+        X = metric.transform(X)
+        if X_query is not None:
+            X_query = metric.transform(X_query)
+        metric = None
+    gallery = check_array(X, accept_sparse="csr", dtype=float)
+    queries = None if X_query is None else check_array(X_query, accept_sparse="csr", dtype=float)
+    return metric, gallery, queries
 
 
 def _full_blocks(
-    metric: Any, gallery: Matrix, queries: Matrix | None, chosen: np.ndarray
+    metric: BaseEstimator | None, gallery: Matrix, queries: Matrix | None, chosen: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     asked = gallery if queries is None else queries
-    measure = _measure_against(gallery, asked) if metric is None else None
+    if metric is None:
+        distances = _measure_against(gallery, asked)
     for part in row_blocks(len(chosen), _BLOCK_ENTRIES // gallery.shape[0]):
         rows = chosen[part]
-        scores = -measure(asked[rows]) if measure else metric._scores(asked[rows], gallery)
+        scores = -distances(asked[rows]) if metric is None else metric._scores(asked[rows], gallery)
         if queries is None:
             scores[np.arange(len(rows)), rows] = np.nan
         yield rows, _restore_ties(scores)

@@ -1,4 +1,4 @@
-"""Splits that keep each group on one side."""
+"""Splits that keep each group within one fold."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,14 +19,18 @@ def group_folds(
     Parameters
     ----------
     groups : array of shape (n,)
-    n_folds : int
-    y : array of shape (n,), optional
+        Each row's group, of any type.
+    n_folds : int, default=5
+        The number of folds, at least 2.
+    y : array of shape (n,), default=None
         Class labels, to be spread evenly over the folds as far as the groups allow.
-    random_state : int, RandomState or None
+    random_state : int, RandomState or None, default=0
+        Seeds the order in which groups of one size are dealt.
 
     Returns
     -------
-    list of (train, test) row numbers. Each row is tested once.
+    list of (ndarray, ndarray)
+        The training and test row numbers of each fold. Each row is tested once.
     """
     check_number("n_folds", n_folds, 2, whole=True)
     check_consistent_length(groups, y)
@@ -37,13 +41,15 @@ def group_folds(
         raise ValueError(f"{n_folds} folds need at least {n_folds} groups; got {len(sizes)}.")
     members = sparse.csr_array((1 / np.bincount(classes)[classes], (codes, classes)))
     shuffled = check_random_state(random_state).permutation(len(sizes))
-    shares, totals = np.zeros((n_folds, members.shape[1])), np.zeros(n_folds)
+    shares = np.zeros((n_folds, members.shape[1]))  # of each class, in each fold
+    totals = np.zeros(n_folds)
     fold_of = np.empty(len(sizes), dtype=np.intp)
     # Largest groups first, each to the fold that holds the least of its classes; then to the smallest fold.
     for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
         own = slice(members.indptr[group], members.indptr[group + 1])
         held = shares[:, members.indices[own]] @ members.data[own]
-        fold = fold_of[group] = np.lexsort((totals, held.round(15)))[0]
+        fold = np.lexsort((totals, held.round(15)))[0]
+        fold_of[group] = fold
         shares[fold, members.indices[own]] += members.data[own]
         totals[fold] += sizes[group]
     folds = fold_of[codes]
@@ -55,8 +61,10 @@ def merge_groups(first: ArrayLike, *others: ArrayLike) -> np.ndarray:
 
     Parameters
     ----------
-    first, *others : arrays of shape (n,)
-        The groupings.
+    first : array of shape (n,)
+        Each row's group in one grouping.
+    *others : arrays of shape (n,)
+        Further groupings of the same rows.
     """
     check_consistent_length(first, *others)
     codes = [encode_labels(grouping)[1] for grouping in (first, *others)]

@@ -1,5 +1,6 @@
 """Objectives over all pairs of rows, a block of rows at a time. No n×n array is ever held."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -27,22 +28,21 @@ def sum_over_tiles(
     """
     n = len(points)
     squares = np.einsum("ij,ij->i", embedded, embedded)
-    askers, answerers = (
-        np.column_stack([2 * embedded, np.full(n, -1, points.dtype)]),
-        np.column_stack([embedded, squares]),
-    )
+    # 2·eᵢ·eⱼ − ‖eⱼ‖² as one matrix product
+    left = np.column_stack([2 * embedded, np.full(n, -1, points.dtype)])
+    right = np.column_stack([embedded, squares])
     thin = carried is not None
-    load = carried if thin else points
-    assert load is not None
+    load = points if carried is None else carried
 
     def visit(span: slice) -> tuple[np.ndarray, np.ndarray]:
-        total, column_sums = np.zeros(1), np.zeros(n, points.dtype)
+        total = np.zeros(1)
+        column_sums = np.zeros(n, points.dtype)
         pulls = np.zeros_like(load)
         height = min(max(_TILE_ENTRIES // n, 64), 256)
         buffer = np.empty((height, n), points.dtype)
         for part in row_blocks(span.stop - span.start, height):
             rows = slice(span.start + part.start, span.start + part.stop)
-            tile = np.matmul(askers[rows], answerers.T, out=buffer[: part.stop - part.start])
+            tile = np.matmul(left[rows], right.T, out=buffer[: part.stop - part.start])
             total = total + weigh(tile, rows)
             column_sums += np.ones(len(tile), points.dtype) @ tile
             pulls[rows] += tile @ load
@@ -54,8 +54,10 @@ def sum_over_tiles(
         return total, np.concatenate([column_sums, (pulls[span].T @ points[span]).ravel()]).astype(np.float64)
 
     visited = n_queries or n
-    parts = map_blocks(visit, visited, max(-(-visited // _MOST_PARTIAL_SUMS), 256))
-    total, sums = (np.sum(side, axis=0) for side in zip(*parts, strict=True))
+    parts = map_blocks(visit, visited, max(math.ceil(visited / _MOST_PARTIAL_SUMS), 256))
+    partial_totals, partial_sums = zip(*parts, strict=True)
+    total = np.sum(partial_totals, axis=0)
+    sums = np.sum(partial_sums, axis=0)
     if thin:
         return total, sums
     cross = sums[n:].reshape(points.shape[1], -1)
@@ -83,7 +85,9 @@ class _ClassNeighbors(SoftNeighbors):
     def __init__(self, points: np.ndarray, codes: np.ndarray) -> None:
         order = np.argsort(codes, kind="stable")  # so that a row's own class is one run of the tile
         super().__init__(points[order])
-        self._starts, self._stops = (np.searchsorted(codes[order], codes[order], side) for side in ("left", "right"))
+        codes = codes[order]
+        self._starts = np.searchsorted(codes, codes, "left")
+        self._stops = np.searchsorted(codes, codes, "right")
 
 
 class NeighborhoodLoss(_ClassNeighbors):
@@ -136,19 +140,24 @@ def _weigh_nca(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.n
     loss = 0.0
     for i in range(len(tile)):
         before, own, after = tile[i, : starts[i]], tile[i, starts[i] : stops[i]], tile[i, stops[i] :]
-        if len(own) == 1 or len(own) == tile.shape[1]:  # with no friend or no stranger, it has no choice to make
+        if len(own) == 1 or len(own) == tile.shape[1]:  # with no positive or no negative, it has no choice to make
             tile[i] = 0
             continue
         tile[i, first_row + i] = LEFT_OUT
         # Its own class and the others are each shifted by their own maximum, so that neither underflows.
-        nearest_own, nearest_other = largest(own), max(largest(before), largest(after))
+        nearest_own = largest(own)
+        nearest_other = max(largest(before), largest(after))
         own_total = exponentiate(own, nearest_own)
         other_total = exponentiate(before, nearest_other) + exponentiate(after, nearest_other)
         odds = nearest_own - nearest_other + np.log(own_total / other_total)
         small = np.exp(-min(abs(odds), 700.0))
         miss = (small if odds > 0 else 1) / (1 + small)
-        loss += np.log1p(small) + max(-odds, 0) if logarithmic else miss
-        slope = miss if logarithmic else miss * (1 - miss)
+        if logarithmic:
+            loss += np.log1p(small) + max(-odds, 0)
+            slope = miss
+        else:
+            loss += miss
+            slope = miss * (1 - miss)
         scale(own, slope / own_total)
         scale(before, -slope / other_total)
         scale(after, -slope / other_total)
@@ -159,18 +168,21 @@ def _weigh_nca(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.n
 def _weigh_mcml(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray) -> float:
     loss = 0.0
     for i in range(len(tile)):
-        row, own, n_friends = tile[i], tile[i, starts[i] : stops[i]], stops[i] - starts[i] - 1
-        if n_friends == 0:
+        row = tile[i]
+        own = row[starts[i] : stops[i]]
+        n_positives = stops[i] - starts[i] - 1
+        if n_positives == 0:
             row[:] = 0
             continue
-        row[first_row + i], closeness = 0, 0.0
+        row[first_row + i] = 0
+        closeness = 0.0
         for k in range(len(own)):
             closeness += own[k]
         row[first_row + i] = LEFT_OUT
         peak = largest(row)
         total = exponentiate(row, peak)
-        loss += peak + np.log(total / n_friends) - closeness / n_friends
+        loss += peak + np.log(total / n_positives) - closeness / n_positives
         scale(row, -1 / total)
-        own += row.dtype.type(1 / n_friends)
+        own += row.dtype.type(1 / n_positives)
         row[first_row + i] = 0
     return loss

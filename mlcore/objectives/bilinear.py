@@ -31,17 +31,21 @@ class CrossDomainLoss:
 
     def most_similar(self, B: np.ndarray, k: int) -> np.ndarray:
         """Return each target row's k most similar source rows."""
-        scores = self.source @ (B.astype(self.target.dtype) @ self.target.T) + (0 if self.prior is None else self.prior)
-        sources, targets = map(np.arange, scores.shape)
+        scores = self.source @ (B.astype(self.target.dtype) @ self.target.T)
+        if self.prior is not None:
+            scores = scores + self.prior
+        sources, targets = np.arange(len(self.source)), np.arange(len(self.target))
         return highest_scores(lambda j, i: scores.T[np.ix_(j, i)], sources, targets, k=min(k, len(sources)))[1]
 
     def of_matrix(self, B: np.ndarray) -> tuple[float, np.ndarray]:
         n_same = int(self.same.sum())
-        weight_same, weight_other = 1 / max(n_same, 1), 1 / max(self.same.size - n_same, 1)
+        weight_same = 1 / max(n_same, 1)
+        weight_other = 1 / max(self.same.size - n_same, 1)
         mapped = B.astype(self.target.dtype) @ self.target.T
 
         def charge(rows: slice) -> tuple[float, np.ndarray]:
-            scores, same = self.source[rows] @ mapped, self.same[rows]
+            scores = self.source[rows] @ mapped
+            same = self.same[rows]
             if self.prior is not None:
                 scores += self.prior[rows]
             errors = np.where(same, np.minimum(scores - self.low, 0), np.maximum(scores - self.high, 0))

@@ -18,12 +18,13 @@ class BregmanLoss:
     """½αᵀKα + Σ weight·[1 + y(d − b)]₊ at its best b, with y = 1 for a similar pair, as a function of α's roots."""
 
     def __init__(self, points: np.ndarray, landmarks: np.ndarray, pairs: Pairs, weights: np.ndarray) -> None:
-        self._points, self._landmarks, self._pairs, self._weights = points, landmarks, pairs.indices, weights
+        self._points = points
+        self._landmarks = landmarks
+        self._pairs = pairs.indices
+        self._weights = weights
         self._signs = np.where(pairs.similar, 1.0, -1.0)  # type: ignore[arg-type]
-        self._exponentials, self.kernel = (
-            exponentials(points, landmarks),
-            exponentials(landmarks, landmarks).astype(np.float64),
-        )
+        self._exponentials = exponentials(points, landmarks)
+        self.kernel = exponentials(landmarks, landmarks).astype(np.float64)
         self.smoothing = 0.3
 
     def distances(self, alpha: np.ndarray) -> np.ndarray:
@@ -36,7 +37,8 @@ class BregmanLoss:
     def of_roots(self, roots: np.ndarray) -> tuple[float, np.ndarray]:
         alpha = roots**2
         value, slopes = self._hinge().charge(1 + self._signs * self.distances(alpha))
-        forces, pull = pair_forces(self._points, self._pairs, self._signs * slopes), self.kernel @ alpha
+        forces = pair_forces(self._points, self._pairs, self._signs * slopes)
+        pull = self.kernel @ alpha
         gradient = np.einsum("ij,ij->i", product(self._exponentials.T, forces), self._landmarks)
         return value + float(alpha @ pull) / 2, 2 * roots * (gradient + pull)
 

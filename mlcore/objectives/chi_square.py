@@ -8,14 +8,16 @@ from mlcore.objectives.large_margin import Margins
 
 
 class ChiSquareMargins(Margins):
-    """`Margins` of χ²(Gx, Gy)/margin, where G's columns are those of S∘S scaled to sum to 1, so that Gx is a
-    histogram.
+    """`Margins` of χ²(Gx, Gy)/margin.
+
+    G's columns are those of S∘S scaled to sum to 1, so that Gx is a histogram.
     """
 
     margin = 1.0
 
     def refresh(self, S: np.ndarray) -> None:
-        mapped, zeros = self._mapped(S), np.zeros(len(self.points), self.points.dtype)
+        mapped = self._mapped(S)
+        zeros = np.zeros(len(self.points), self.points.dtype)
         self._gather(
             pair_chi_square(mapped, self.target_pairs),
             lambda rows: pairwise_chi_square(mapped[rows], mapped),
@@ -39,7 +41,8 @@ def stochastic(S: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _between(a: np.ndarray, b: np.ndarray) -> float:
-    total, tiny = a.dtype.type(0), a.dtype.type(1e-30)
+    total = a.dtype.type(0)
+    tiny = a.dtype.type(1e-30)
     for m in range(len(a)):
         total += (a[m] - b[m]) * (a[m] - b[m]) / (a[m] + b[m] + tiny)
     return total / 2
@@ -64,16 +67,14 @@ def pair_chi_square(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _forces(points: np.ndarray, pairs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    forces, tiny, half = np.zeros_like(points), points.dtype.type(1e-30), points.dtype.type(0.5)
+    forces = np.zeros_like(points)
+    tiny, half = points.dtype.type(1e-30), points.dtype.type(0.5)
     for p in range(len(pairs)):
-        if slopes[p] != 0 and pairs[p, 0] != pairs[p, 1]:
-            a, b, on_a, on_b, slope = (
-                points[pairs[p, 0]],
-                points[pairs[p, 1]],
-                forces[pairs[p, 0]],
-                forces[pairs[p, 1]],
-                points.dtype.type(slopes[p]),
-            )
+        i, j = pairs[p, 0], pairs[p, 1]
+        if slopes[p] != 0 and i != j:
+            a, b = points[i], points[j]
+            on_a, on_b = forces[i], forces[j]
+            slope = points.dtype.type(slopes[p])
             for m in range(len(a)):
                 ratio = (a[m] - b[m]) / (a[m] + b[m] + tiny)
                 on_a[m] += slope * ratio * (1 - half * ratio)

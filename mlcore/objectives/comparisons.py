@@ -13,7 +13,7 @@ from mlcore.objectives.pair_sums import pair_forces, pair_products, pair_scatter
 
 @dataclass(frozen=True)
 class Comparisons:
-    """Constraints d(near) − d(far) ≤ bound on squared distances. A missing side is a row paired with itself."""
+    """Constraints d(near) − d(far) ≤ bound on squared distances. A missing term is a row paired with itself."""
 
     points: np.ndarray
     pairs: np.ndarray  # (2m, 2): the near pairs, then the far ones
@@ -25,13 +25,14 @@ class Comparisons:
         cls, points: np.ndarray, pairs: np.ndarray, similar: np.ndarray, bounds: np.ndarray, weights: np.ndarray
     ) -> Self:
         """Similar pairs lie within their squared `bounds`, and dissimilar ones beyond."""
-        sides = np.vstack([pairs * similar[:, None], pairs * ~similar[:, None]])
-        return cls(points, sides, np.where(similar, bounds, -bounds), weights)
+        near = np.where(similar[:, None], pairs, 0)
+        far = np.where(similar[:, None], 0, pairs)
+        return cls(points, np.vstack([near, far]), np.where(similar, bounds, -bounds), weights)
 
     @classmethod
     def of_triplets(cls, points: np.ndarray, triplets: np.ndarray, margins: np.ndarray, weights: np.ndarray) -> Self:
-        sides = np.ascontiguousarray(np.vstack([triplets[:, [0, 1]], triplets[:, [0, 2]]]))
-        return cls(points, sides, -margins, weights)
+        pairs = np.ascontiguousarray(np.vstack([triplets[:, [0, 1]], triplets[:, [0, 2]]]))
+        return cls(points, pairs, -margins, weights)
 
     def __len__(self) -> int:
         return len(self.bounds)
@@ -51,7 +52,7 @@ class Comparisons:
         return pair_forces(points, self.pairs, np.concatenate([slopes, -slopes]))
 
     def scatter(self, weights: np.ndarray) -> np.ndarray:
-        """The weighted scatter of both sides."""
+        """The weighted scatter of the near and the far pairs together."""
         return pair_scatter(self.points, self.pairs, np.tile(weights, 2))
 
 
@@ -62,7 +63,7 @@ class ComparisonLoss:
     comparisons: Comparisons
     loss: Loss | OffsetHinge
 
-    def with_loss(self, loss: Loss) -> Self:
+    def with_loss(self, loss: Loss | OffsetHinge) -> Self:
         return replace(self, loss=loss)
 
     def of_matrix(self, A: np.ndarray) -> tuple[float, np.ndarray]:
@@ -82,7 +83,8 @@ class ComparisonLoss:
         return value, 2.0 * product(self.comparisons.forces(embedded, slopes).T, points).astype(np.float64)
 
     def _charge(self, left: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray]:
-        violations, weights = self.comparisons.violations(left, right), self.comparisons.weights
+        violations = self.comparisons.violations(left, right)
+        weights = self.comparisons.weights
         if isinstance(self.loss, OffsetHinge):
             return self.loss.charge(violations)
         return float((weights * self.loss.value(violations)).sum()), weights * self.loss.derivative(violations)

@@ -19,7 +19,9 @@ class Margins:
     """
 
     def __init__(self, points: np.ndarray, codes: np.ndarray, push: float, most_impostors: int | None) -> None:
-        self.points, self.codes, self._push = points, codes.astype(np.int32), push
+        self.points = points
+        self.codes = codes.astype(np.int32)
+        self._push = push
         self._most_impostors = min(most_impostors or len(points), len(points))
         self.smoothing = 0.0
 
@@ -46,8 +48,9 @@ class Margins:
             )
 
         found = map_blocks(collect, len(limits), min(max(2**19 // len(limits), 64), 256))
-        impostors, self._row_weights = (np.concatenate(side) for side in zip(*found, strict=True))
-        self._pairs = np.vstack([self.target_pairs, impostors])
+        impostors, row_weights = zip(*found, strict=True)
+        self._pairs = np.vstack([self.target_pairs, *impostors])
+        self._row_weights = np.concatenate(row_weights)
 
     def _charge(self, distances: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the loss, and its slope in each distance of the working set."""
@@ -78,25 +81,29 @@ class LargeMarginLoss(Margins):
 def _find_impostors(
     tile: np.ndarray, squares: np.ndarray, limits: np.ndarray, codes: np.ndarray, first_row: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    n, size = tile.shape[1], 0
-    pairs, weights = np.empty((len(tile) * most, 2), np.intp), np.ones(len(tile))
+    n = tile.shape[1]
+    pairs = np.empty((len(tile) * most, 2), np.intp)
+    weights = np.empty(len(tile))
+    size = 0
     inside = np.zeros((n + 7) // 8 * 8, np.uint8)
     words = inside.view(np.uint64)
     for i in range(len(tile)):
-        row, limit, code, count = tile[i], limits[i], codes[first_row + i], 0
+        row, limit, code = tile[i], limits[i], codes[first_row + i]
+        count = 0
         for j in range(n):
             inside[j] = (row[j] + squares[j] < limit) & (codes[j] != code)
         for word in words:
             count += int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))  # adds its eight bytes
-        # Each row starts at its own place, so that rows sample different impostors, and the same ones again.
-        wanted, place = size + min(count, most), (first_row + i) // 8
+        # Each row starts at its own index, so that rows sample different impostors, and the same ones again.
+        wanted = size + min(count, most)
+        index = (first_row + i) // 8
         while size < wanted:
-            if words[place]:
-                for j in range(8 * place, 8 * place + 8):
+            if words[index]:
+                for j in range(8 * index, 8 * index + 8):
                     if inside[j] and size < wanted:
                         pairs[size, 0], pairs[size, 1] = first_row + i, j
                         size += 1
-            place = place + 1 if place + 1 < len(words) else 0
+            index = index + 1 if index + 1 < len(words) else 0
         weights[i] = max(count / most, 1)
     return pairs[:size].copy(), weights
 
@@ -105,15 +112,18 @@ def _find_impostors(
 def _charge(
     distances: np.ndarray, pairs: np.ndarray, real: np.ndarray, row_weights: np.ndarray, push: float, smoothing: float
 ) -> tuple[float, np.ndarray]:
-    n_targets, k, steepness = real.size, real.shape[1], 1 / max(smoothing, 1e-30)
-    value, slopes = (1 - push) * distances[:n_targets].sum(), np.zeros(len(distances))
+    n_targets, k = real.size, real.shape[1]
+    steepness = 1 / max(smoothing, 1e-30)
+    value = (1 - push) * distances[:n_targets].sum()
+    slopes = np.zeros(len(distances))
     slopes[:n_targets] = 1 - push
     for p in range(n_targets, len(pairs)):
-        i, total = pairs[p, 0], 0.0
+        i = pairs[p, 0]
+        total = 0.0
         weight = push * row_weights[i]
         for t in range(k):
             violation = 1 + distances[i * k + t] - distances[p]
-            slope = min(max(violation * steepness, 0.0), 1.0) * real[i, t]
+            slope = min(max(violation * steepness, 0.0), 1.0) * real[i, t]  # a mask, which spares the loop a branch
             value += weight * slope * (violation - slope * smoothing / 2)
             slopes[i * k + t] += weight * slope
             total += slope

@@ -36,7 +36,7 @@ class Hinge(Loss):
 
     Parameters
     ----------
-    smoothing : float
+    smoothing : float, default=0.0
         If positive, the corner is rounded into a parabola from v = 0 to this value.
     """
 
@@ -47,7 +47,9 @@ class Hinge(Loss):
         return slope * (violations - slope * (self.smoothing / 2))
 
     def derivative(self, violations: np.ndarray) -> np.ndarray:
-        return np.clip(violations / self.smoothing, 0, 1) if self.smoothing else (violations > 0) * 1.0
+        if self.smoothing:
+            return np.clip(violations / self.smoothing, 0, 1)
+        return np.greater(violations, 0).astype(np.float64)
 
 
 @storable("SquaredHinge")

@@ -13,7 +13,8 @@ class MatchLikelihood(Loss):
     """
 
     def __init__(self, similar: np.ndarray, weights: np.ndarray) -> None:
-        self.similar, self.weights = similar, weights
+        self.similar = similar
+        self.weights = weights
         self._threshold = np.nan
 
     def value(self, violations: np.ndarray) -> np.ndarray:
@@ -29,11 +30,16 @@ class MatchLikelihood(Loss):
         threshold = self._threshold if low < self._threshold < high else np.median(squares)
         for _ in range(100):
             chances = expit(threshold - squares)
-            surplus, slope = self.weights @ (chances - self.similar), self.weights @ (chances * (1 - chances))
+            surplus = self.weights @ (chances - self.similar)
+            slope = self.weights @ (chances * (1 - chances))
             if abs(surplus) <= 1e-9 * slope or high - low < 1e-9:
                 break
-            low, high = (low, threshold) if surplus > 0 else (threshold, high)
+            if surplus > 0:
+                high = threshold
+            else:
+                low = threshold
             threshold -= surplus / max(slope, 1e-100)
-            threshold = threshold if low < threshold < high else (low + high) / 2
+            if not low < threshold < high:
+                threshold = (low + high) / 2
         self._threshold = float(threshold)
         return self._threshold

@@ -22,18 +22,22 @@ class OffsetHinge:
     lowest: float = -np.inf
 
     def charge(self, violations: np.ndarray) -> tuple[float, np.ndarray]:
-        offset, hinge = self.best_offset(violations), Hinge(self.smoothing)
+        hinge = Hinge(self.smoothing)
+        offset = self.best_offset(violations)
         moved = violations + self.signs * offset
         return float(self.weights @ hinge.value(moved)) - self.reward * offset, self.weights * hinge.derivative(moved)
 
     def best_offset(self, violations: np.ndarray) -> float:
+        hinge = Hinge(self.smoothing)
+        signed_weights = self.weights * self.signs
+
         def slope(offset: float) -> float:
-            return (self.weights * self.signs) @ Hinge(self.smoothing).derivative(
-                violations + self.signs * offset
-            ) - self.reward
+            return signed_weights @ hinge.derivative(violations + self.signs * offset) - self.reward
 
         reach = np.abs(violations).max() + self.smoothing
         low = max(self.lowest, -reach)
         if not np.isfinite(reach) or slope(low) >= 0:
             return low
-        return reach if slope(reach) <= 0 else brentq(slope, low, reach, xtol=1e-9 * self.smoothing, disp=False)
+        if slope(reach) <= 0:
+            return reach
+        return brentq(slope, low, reach, xtol=1e-9 * self.smoothing, disp=False)

@@ -24,9 +24,8 @@ def pair_forces(points: np.ndarray, pairs: np.ndarray, weights: np.ndarray) -> n
         _add_forces(points, pairs[part], weights[part].astype(points.dtype), forces)
         return forces
 
-    first, *others = map_blocks(
-        accumulate, max(len(pairs), 1), max(_WORTH_A_THREAD // points.shape[1], len(pairs) // 2 + 1)
-    )
+    size = max(_WORTH_A_THREAD // points.shape[1], len(pairs) // 2 + 1)
+    first, *others = map_blocks(accumulate, max(len(pairs), 1), size)
     return sum(others, first)
 
 
@@ -42,7 +41,8 @@ def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, out: np.nd
         i, j = pairs[p, 0], pairs[p, 1]
         total = left.dtype.type(0)
         if i != j:
-            a, b, c, d = left[i], left[j], right[i], right[j]
+            a, b = left[i], left[j]
+            c, d = right[i], right[j]
             for k in range(len(a)):
                 total += (a[k] - b[k]) * (c[k] - d[k])
         out[p] = total
@@ -51,9 +51,11 @@ def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, out: np.nd
 @njit(cache=True, nogil=True, fastmath=True)
 def _add_forces(points: np.ndarray, pairs: np.ndarray, weights: np.ndarray, forces: np.ndarray) -> None:
     for p in range(len(pairs)):
-        i, j, weight = pairs[p, 0], pairs[p, 1], weights[p]
+        i, j = pairs[p, 0], pairs[p, 1]
+        weight = weights[p]
         if weight != 0 and i != j:
-            a, b, on_a, on_b = points[i], points[j], forces[i], forces[j]
+            a, b = points[i], points[j]
+            on_a, on_b = forces[i], forces[j]
             for k in range(len(a)):
                 force = weight * (a[k] - b[k])
                 on_a[k] += force

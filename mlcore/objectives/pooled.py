@@ -1,7 +1,7 @@
 """One objective for each pool of rows, summed."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,17 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 
+class FactorLoss(Protocol):
+    def of_factor(self, factor: np.ndarray, /) -> tuple[float, np.ndarray]:
+        """Return the value, and the gradient in the factor."""
+
+
 def for_each(parts: Sequence[Part], work: Callable[[Part], Result]) -> list[Result]:
     """Call `work` on each part, on all cores."""
     return map_blocks(lambda one: work(parts[one.start]), len(parts), 1)
 
 
-def summed(losses: Sequence[Any]) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+def summed(losses: Sequence[FactorLoss]) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
     """The sum of the losses' `of_factor`."""
 
     def objective(factor: np.ndarray) -> tuple[float, np.ndarray]:

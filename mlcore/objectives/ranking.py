@@ -14,6 +14,7 @@ from numba import njit
 from mlcore.objectives.all_pairs import sum_over_tiles
 
 MEASURES = ("auc", "precision", "map", "mrr", "ndcg")
+_AUC, _PRECISION, _MAP, _MRR, _NDCG = range(len(MEASURES))
 
 
 class RankingLoss:
@@ -22,8 +23,11 @@ class RankingLoss:
     def __init__(
         self, points: np.ndarray, n_queries: int, judge: Callable[[slice], np.ndarray], measure: str, k: int
     ) -> None:
-        self.points, self._n_queries, self._judge = points, n_queries, judge
-        self._measure, self._k = MEASURES.index(measure), k
+        self.points = points
+        self._n_queries = n_queries
+        self._judge = judge
+        self._measure = MEASURES.index(measure)
+        self._k = k
 
     def of_matrix(self, A: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the loss, and the slope of the plane that touches it at A."""
@@ -39,131 +43,191 @@ class RankingLoss:
 
 @njit(cache=True, nogil=True)
 def _weigh(tile: np.ndarray, rising: np.ndarray, judged: np.ndarray, measure: int, k: int) -> float:
-    total, n = 0.0, tile.shape[1]
-    items, scores = np.empty((3, n), np.intp), np.empty((3, n))
+    total = 0.0
+    # A query's items by falling score, in three rows: those that take no part, the irrelevant and the relevant.
+    items = np.empty((3, tile.shape[1]), np.intp)
+    scores = np.empty((3, tile.shape[1]))
+    counts = np.empty(3, np.intp)
     for query in range(len(tile)):
-        counts = np.zeros(3, np.intp)
+        counts[:] = 0
         for item in rising[query, ::-1]:
             kind = judged[query, item] + 1
-            items[kind, counts[kind]], scores[kind, counts[kind]] = item, tile[query, item]
+            items[kind, counts[kind]] = item
+            scores[kind, counts[kind]] = tile[query, item]
             counts[kind] += 1
-        tile[query], n_bad, n_good = 0, counts[1], counts[2]
-        if n_good == 0 or n_bad == 0:
+        tile[query] = 0
+        n_irrelevant, n_relevant = counts[1], counts[2]
+        if n_relevant == 0 or n_irrelevant == 0:
             continue
-        value, ahead = most_violated_ranking(scores[2, :n_good], scores[1, :n_bad], measure, k)
-        total, unit, passed = total + value, 2 / (n_good * n_bad), 0
-        for j in range(n_bad):
-            tile[query, items[1, j]] = -unit * (n_good - ahead[j])
-        for i in range(n_good):
-            while passed < n_bad and ahead[passed] <= i:
+        value, ahead = most_violated_ranking(scores[2, :n_relevant], scores[1, :n_irrelevant], measure, k)
+        total += value
+        unit = 2 / (n_relevant * n_irrelevant)
+        for j in range(n_irrelevant):
+            tile[query, items[1, j]] = -unit * (n_relevant - ahead[j])
+        passed = 0
+        for i in range(n_relevant):
+            while passed < n_irrelevant and ahead[passed] <= i:
                 passed += 1
             tile[query, items[2, i]] = unit * passed
     return total
 
 
 @njit(cache=True, nogil=True)
-def most_violated_ranking(good: np.ndarray, bad: np.ndarray, measure: int, k: int) -> tuple[float, np.ndarray]:
+def most_violated_ranking(
+    relevant: np.ndarray, irrelevant: np.ndarray, measure: int, k: int
+) -> tuple[float, np.ndarray]:
     """Return the maximum and its `ahead`. Both lists of scores fall, and `measure` indexes MEASURES."""
-    n_good, unit = len(good), 2 / (len(good) * len(bad))
-    good, bad = (good - good[0]) * unit, (bad - good[0]) * unit
-    tails = np.zeros(n_good + 1)  # putting bad[j] behind i good ones gains (P − i)·bad[j] − tails[i]
-    for i in range(n_good - 1, -1, -1):
-        tails[i] = tails[i + 1] + good[i]
-    if measure == 0:
-        ahead = _by_score(good, bad + unit / 2)
-        loss = (n_good - ahead).sum() * unit / 2
-    elif measure == 2:
-        loss, ahead = _average_precision(good, bad)
-    elif measure == 3:
-        loss, ahead = _reciprocal_rank(bad, tails, _by_score(good, bad))
+    n_relevant = len(relevant)
+    unit = 2 / (n_relevant * len(irrelevant))
+    irrelevant = _rescaled(irrelevant, relevant[0], unit)
+    relevant = _rescaled(relevant, relevant[0], unit)
+    tails = np.empty(n_relevant + 1)  # putting irrelevant[j] behind i relevant gains (P − i)·irrelevant[j] − tails[i]
+    tails[n_relevant] = 0
+    for i in range(n_relevant - 1, -1, -1):
+        tails[i] = tails[i + 1] + relevant[i]
+
+    if measure == _AUC:
+        ahead = _by_score(relevant, irrelevant, unit / 2)
+        n_inversions = 0
+        for n_ahead in ahead:
+            n_inversions += n_relevant - n_ahead
+        loss = n_inversions * unit / 2
+    elif measure == _MAP:
+        loss, ahead = _average_precision(relevant, irrelevant)
+    elif measure == _MRR:  # this oracle and the next adjust the order by score in place
+        ahead = _by_score(relevant, irrelevant, 0.0)
+        loss = _reciprocal_rank(irrelevant, tails, ahead)
     else:
-        discounts = np.ones(k) / k if measure == 1 else 1 / np.log2(np.arange(k) + 2.0)
-        best = discounts[:n_good].sum()
-        loss, ahead = _top_of_list(bad, tails, _by_score(good, bad), discounts if measure == 1 else discounts / best)
-    for j in range(len(bad)):
-        loss += (n_good - ahead[j]) * bad[j] - tails[ahead[j]]
+        ahead = _by_score(relevant, irrelevant, 0.0)
+        loss = _top_of_list(irrelevant, tails, _discounts(measure, k, n_relevant), ahead)
+    for j in range(len(irrelevant)):
+        loss += (n_relevant - ahead[j]) * irrelevant[j] - tails[ahead[j]]
     return loss, ahead
 
 
 @njit(cache=True, nogil=True)
-def _by_score(good: np.ndarray, bad: np.ndarray) -> np.ndarray:
-    ahead, i = np.empty(len(bad), np.intp), 0
-    for j in range(len(bad)):
-        while i < len(good) and good[i] >= bad[j]:
+def _rescaled(scores: np.ndarray, origin: float, unit: float) -> np.ndarray:
+    result = np.empty(len(scores))
+    for i in range(len(scores)):
+        result[i] = (scores[i] - origin) * unit
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _discounts(measure: int, k: int, n_relevant: int) -> np.ndarray:
+    """What a relevant item at each of the top k ranks adds to precision or to NDCG."""
+    discounts = np.empty(k)
+    best = 0.0
+    for rank in range(k):
+        discounts[rank] = 1 / k if measure == _PRECISION else 1 / np.log2(rank + 2.0)
+        if rank < n_relevant:
+            best += discounts[rank]
+    if measure == _NDCG:
+        for rank in range(k):
+            discounts[rank] /= best
+    return discounts
+
+
+@njit(cache=True, nogil=True)
+def _by_score(relevant: np.ndarray, irrelevant: np.ndarray, bonus: float) -> np.ndarray:
+    """The `ahead` of sorting by score, once `bonus` is added to the irrelevant items' scores."""
+    ahead = np.empty(len(irrelevant), np.intp)
+    i = 0
+    for j in range(len(irrelevant)):
+        while i < len(relevant) and relevant[i] >= irrelevant[j] + bonus:
             i += 1
         ahead[j] = i
     return ahead
 
 
 @njit(cache=True, nogil=True)
-def _average_precision(good: np.ndarray, bad: np.ndarray) -> tuple[float, np.ndarray]:
-    """Each irrelevant item's best place is independent of the others' (Yue et al., SIGIR 2007), and rises
+def _average_precision(relevant: np.ndarray, irrelevant: np.ndarray) -> tuple[float, np.ndarray]:
+    """Each irrelevant item's best position is independent of the others' (Yue et al., SIGIR 2007), and rises
     with its own rank, so that halving the list finds them all (Mohapatra et al., CVPR 2018)."""
-    n_good, ahead = len(good), np.empty(len(bad), np.intp)
-    pending = [(0, len(bad), 0, n_good)]
+    n_relevant = len(relevant)
+    ahead = np.empty(len(irrelevant), np.intp)
+    pending = [(0, len(irrelevant), 0, n_relevant)]
     while pending:
         start, stop, low, high = pending.pop()
         if start >= stop or low == high:
-            ahead[start:stop] = low
+            for j in range(start, stop):
+                ahead[j] = low
             continue
-        j, best, gain, best_gain = (start + stop) // 2, high, 0.0, 0.0
+        j = (start + stop) // 2
+        gain = 0.0
+        best, best_gain = high, 0.0
         for i in range(high - 1, low - 1, -1):
-            gain += bad[j] - good[i] + (i + 1) / (n_good * (i + j + 1.0) * (i + j + 2.0))
+            gain += irrelevant[j] - relevant[i] + (i + 1) / (n_relevant * (i + j + 1.0) * (i + j + 2.0))
             if gain > best_gain:
                 best, best_gain = i, gain
         ahead[j] = best
         pending.append((start, j, low, best))
         pending.append((j + 1, stop, best, high))
-    precision, passed = 0.0, 0
-    for i in range(n_good):
-        while passed < len(bad) and ahead[passed] <= i:
+    precision = 0.0
+    passed = 0
+    for i in range(n_relevant):
+        while passed < len(irrelevant) and ahead[passed] <= i:
             passed += 1
         precision += (i + 1) / (i + 1 + passed)
-    return 1 - precision / n_good, ahead
+    return 1 - precision / n_relevant, ahead
 
 
 @njit(cache=True, nogil=True)
-def _reciprocal_rank(bad: np.ndarray, tails: np.ndarray, by_score: np.ndarray) -> tuple[float, np.ndarray]:
+def _reciprocal_rank(irrelevant: np.ndarray, tails: np.ndarray, ahead: np.ndarray) -> float:
     """Try each number of irrelevant items before the first relevant one. The rest follow their scores."""
-    ahead = np.maximum(by_score, 1)
-    gain, best, best_value = 0.0, 0, 0.0
-    for j in range(len(bad)):
-        gain += ahead[j] * bad[j] - tails[0] + tails[ahead[j]]
-        if gain + 1 - 1 / (j + 2) > best_value:
-            best, best_value = j + 1, gain + 1 - 1 / (j + 2)
-    ahead[:best] = 0
-    return 1 - 1 / (best + 1), ahead
+    gain = 0.0
+    best, best_value = 0, 0.0
+    for j in range(len(irrelevant)):
+        ahead[j] = max(ahead[j], 1)
+        gain += ahead[j] * irrelevant[j] - tails[0] + tails[ahead[j]]
+        value = gain + 1 - 1 / (j + 2)
+        if value > best_value:
+            best, best_value = j + 1, value
+    for j in range(best):
+        ahead[j] = 0
+    return 1 - 1 / (best + 1)
 
 
 @njit(cache=True, nogil=True)
-def _top_of_list(
-    bad: np.ndarray, tails: np.ndarray, by_score: np.ndarray, discounts: np.ndarray
-) -> tuple[float, np.ndarray]:
+def _top_of_list(irrelevant: np.ndarray, tails: np.ndarray, discounts: np.ndarray, ahead: np.ndarray) -> float:
     """For a measure that adds discounts[rank] for each relevant item in the top k: dynamic programming over
-    those k places (Chakrabarti et al., KDD 2008). The rest follow their scores."""
-    n_good, n_bad = len(tails) - 1, len(bad)
-    k = min(len(discounts), n_good + n_bad)
-    values, took_good = np.full((k + 1, k + 1), -np.inf), np.zeros((k + 1, k + 1), np.bool_)
-    values[0, 0], best, best_value = 0, 0, -np.inf
-    for i in range(min(k, n_good) + 1):
-        for j in range(min(k - i, n_bad) + 1):
+    those k ranks (Chakrabarti et al., KDD 2008). The rest follow their scores."""
+    n_relevant, n_irrelevant = len(tails) - 1, len(irrelevant)
+    k = min(len(discounts), n_relevant + n_irrelevant)
+    # values[i, j] is the best for a list that starts with i relevant and j irrelevant items.
+    values = np.empty((k + 1, k + 1))
+    ends_relevant = np.zeros((k + 1, k + 1), np.bool_)
+    best, best_value = 0, -np.inf
+    for i in range(min(k, n_relevant) + 1):
+        for j in range(min(k - i, n_irrelevant) + 1):
+            values[i, j] = -np.inf if i else 0.0
             if j:
-                values[i, j] = values[i, j - 1] + (n_good - i) * bad[j - 1] - tails[i]
+                values[i, j] = values[i, j - 1] + (n_relevant - i) * irrelevant[j - 1] - tails[i]
             if i and values[i - 1, j] - discounts[i + j - 1] > values[i, j]:
-                values[i, j], took_good[i, j] = values[i - 1, j] - discounts[i + j - 1], True
-        if k - i <= n_bad:
+                values[i, j] = values[i - 1, j] - discounts[i + j - 1]
+                ends_relevant[i, j] = True
+        if k - i <= n_irrelevant:
             value = values[i, k - i]
-            for j in range(k - i, n_bad):
-                if j >= k and by_score[j] >= k:
+            for j in range(k - i, n_irrelevant):
+                if j >= k and ahead[j] >= k:
                     break  # from here on every choice of the top k gains the same
-                value += (n_good - max(i, by_score[j])) * bad[j] - tails[max(i, by_score[j])]
+                n_ahead = max(i, ahead[j])
+                value += (n_relevant - n_ahead) * irrelevant[j] - tails[n_ahead]
             if value > best_value:
                 best, best_value = i, value
-    ahead, i, j, measure = np.maximum(by_score, best), best, k - best, 0.0
+
+    for j in range(n_irrelevant):
+        ahead[j] = max(ahead[j], best)
+    i, j = best, k - best
+    reached = 0.0
     while i + j:
-        if took_good[i, j]:
-            i, measure = i - 1, measure + discounts[i + j - 1]
+        if ends_relevant[i, j]:
+            reached += discounts[i + j - 1]
+            i -= 1
         else:
             j -= 1
             ahead[j] = i
-    return discounts[:n_good].sum() - measure, ahead
+    ideal = 0.0
+    for rank in range(min(n_relevant, len(discounts))):
+        ideal += discounts[rank]
+    return ideal - reached

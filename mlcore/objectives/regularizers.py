@@ -61,7 +61,7 @@ class Frobenius(Spectral):
 
     Parameters
     ----------
-    center : float
+    center : float, default=0.0
         1 draws A towards the identity, and 0 towards nothing.
     """
 
@@ -143,7 +143,7 @@ class TraceProduct(Regularizer):
 
     Parameters
     ----------
-    C : array of shape (n_features, n_features), optional
+    C : array of shape (n_features, n_features), default=None
         Positive semi-definite, in X's own units. By default, the similar pairs' scatter.
     """
 

@@ -34,7 +34,9 @@ def exponentiate(values: np.ndarray, peak: float) -> float:
             values[k] = np.exp(max(values[k] - peak, _LOWEST_EXPONENT))
         return values.sum()
     single = np.float32
-    total, shift, floor = single(0), single(peak), single(_LOWEST_EXPONENT)
+    shift = single(peak)
+    floor = single(_LOWEST_EXPONENT)
+    total = single(0)
     for k in range(len(values)):
         x = single(values[k]) - shift
         x = x if x > floor else floor

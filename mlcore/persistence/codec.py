@@ -29,7 +29,7 @@ def _known_classes() -> dict[str, type]:
     return {cls.__name__: cls for cls in (*ours, FrozenEstimator)}
 
 
-def is_known(value: Any) -> bool:
+def is_known(value: object) -> bool:
     """Whether the value's own class is on the list. A user's subclass is not."""
     return _known_classes().get(type(value).__name__) is type(value)
 
@@ -61,18 +61,22 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         parameters = value.get_params(deep=False)
         state = {name: item for name, item in vars(value).items() if name not in parameters}
         return {"estimator": [type(value).__name__, encode(parameters, arrays), encode(state, arrays)]}
-    if stored := BY_CLASS.get(type(value)):
+    if type(value) in BY_CLASS:
+        stored = BY_CLASS[type(value)]
         return {"part": [stored.name, encode(stored.values_of(value), arrays)]}
     return {"custom": getattr(value, "__name__", type(value).__name__)}
 
 
-def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
+def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> dict[str, object]:
     if array.dtype.kind in "biuf":
+        name = str(len(arrays))
         # safetensors writes the buffer as it lies, so anything but C order would come back scrambled.
-        arrays[name := str(len(arrays))] = np.array(array, order="C", copy=None)
+        arrays[name] = np.array(array, order="C", copy=None)
         return {"array": name}
-    items = encode((array.astype(np.int64) if array.dtype.kind in "mM" else array).ravel().tolist(), arrays)
-    if unstorable := [item["custom"] for item in items if isinstance(item, dict) and "custom" in item]:
+    plain = array.astype(np.int64) if array.dtype.kind in "mM" else array  # dates and durations
+    items = encode(plain.ravel().tolist(), arrays)
+    unstorable = [item["custom"] for item in items if isinstance(item, dict) and "custom" in item]
+    if unstorable:
         raise ValueError(f"Labels of type {unstorable[0]} cannot be saved. Use strings or numbers.")
     return {"items": [array.dtype.str, list(array.shape), items]}
 
@@ -106,12 +110,19 @@ def decode(
     ((kind, body),) = data.items()
     body = decode(body, arrays, custom_objects, build_part)
     match kind:
-        case "float" | "tuple" | "dict" | "bytes":
-            return {"float": float, "tuple": tuple, "dict": dict, "bytes": bytes.fromhex}[kind](body)  # type: ignore[operator]
+        case "float":
+            return float(body)
+        case "tuple":
+            return tuple(body)
+        case "dict":
+            return dict(body)
+        case "bytes":
+            return bytes.fromhex(body)
         case "array":
             return arrays[body]
         case "items":
-            if (dtype := np.dtype(body[0])).kind not in "USOMmc":
+            dtype = np.dtype(body[0])
+            if dtype.kind not in "USOMmc":
                 raise ValueError(f"arrays of type {dtype} are never stored")
             if dtype.itemsize > 4096:  # a few bytes could ask for gigabytes, so the texts set the width
                 dtype = np.dtype(dtype.kind)
@@ -128,7 +139,8 @@ def decode(
             return random
         case "estimator":
             name, parameters, state = body
-            estimator = (custom_objects.get(name) or _known_classes().get(name) or custom(name))(**parameters)
+            cls = custom_objects.get(name) or _known_classes().get(name) or custom(name)
+            estimator = cls(**parameters)
             if any(key.startswith("__") or callable(getattr(type(estimator), key, None)) for key in state):
                 raise ValueError(f"an attribute of {name} would hide one of its methods")
             vars(estimator).update(state)

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialize
+from sklearn.base import BaseEstimator
 
 from mlcore.persistence.codec import MissingObjectError, decode, encode
 
 FORMAT_VERSION = 1
 
 
-def save(metric: Any, path: str | os.PathLike[str]) -> None:
+def save(metric: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write an estimator of this package to one file, with no pickle inside.
 
     The file at `path` is replaced whole or not at all. Your own losses, kernels and subclasses are stored
@@ -28,7 +29,8 @@ def save(metric: Any, path: str | os.PathLike[str]) -> None:
     ----------
     metric : estimator
         A method, a `MetricKNN` or a `NeighborIndex`.
-    path : str or path
+    path : str or path-like
+        The file to write. Missing folders are created.
     """
     arrays: dict[str, np.ndarray] = {}
     structure = encode(metric, arrays)
@@ -56,9 +58,15 @@ def load(path: str | os.PathLike[str], *, custom_objects: Mapping[str, Any] | No
 
     Parameters
     ----------
-    path : str or path
-    custom_objects : dict, optional
+    path : str or path-like
+        The file to read.
+    custom_objects : dict, default=None
         Your own functions, objects and subclasses that the model holds, by their function's or class's name.
+
+    Returns
+    -------
+    estimator
+        As it was when it was saved.
 
     Raises
     ------

@@ -1,5 +1,6 @@
 """Exact search: a matrix product a tile, and a running list of each query's best."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -29,10 +30,12 @@ def nearest_neighbors(
     Parameters
     ----------
     gallery : array of shape (n, d)
-    queries : array of shape (m, d), optional
-        By default the gallery itself, where no row is its own neighbour.
-    k : int
-    exclude : (array of shape (n,), array of shape (m,)), optional
+        The rows to search.
+    queries : array of shape (m, d), default=None
+        The rows to search for. By default the gallery itself, where no row is its own neighbour.
+    k : int, default=1
+        The number of neighbours of each query.
+    exclude : (array of shape (n,), array of shape (m,)), default=None
         Integer groups of the gallery's rows and of the queries. No query is answered from its own group.
 
     Returns
@@ -41,19 +44,23 @@ def nearest_neighbors(
         Nearest first; of rows at one distance, the lowest first. Where `exclude` leaves fewer than `k`
         rows, the rest are infinity and -1. The search runs in float32 if both inputs are float32.
     """
-    stored = check_array(gallery, dtype=(np.float64, np.float32), input_name="gallery")
-    asked = stored if queries is None else check_array(queries, dtype=(np.float64, np.float32))
+    stored = _check_points(gallery, "gallery")
+    asked = stored if queries is None else _check_points(queries, "")
     if asked.shape[1] != stored.shape[1]:
         raise ValueError(f"The queries have {asked.shape[1]} columns and the gallery has {stored.shape[1]}.")
-    check_number("k", k, 1, len(stored) - (queries is None), whole=True)
-    if exclude is None:
-        groups = (np.arange(len(stored)),) * 2 if queries is None else (_NO_GROUPS, _NO_GROUPS)
-    else:
-        groups = tuple(np.ascontiguousarray(side, dtype=np.intp) for side in exclude)  # type: ignore[assignment]
-        if [side.shape for side in groups] != [(len(stored),), (len(asked),)]:
+    check_number("k", k, 1, len(stored) - 1 if queries is None else len(stored), whole=True)
+    if exclude is not None:
+        groups = [np.ascontiguousarray(values, dtype=np.intp) for values in exclude]
+        if [values.shape for values in groups] != [(len(stored),), (len(asked),)]:
             raise ValueError("exclude needs one group for each gallery row, and one for each query.")
+        gallery_groups, query_groups = groups
+    elif queries is None:
+        gallery_groups = query_groups = np.arange(len(stored))
+    else:
+        gallery_groups = query_groups = _NO_GROUPS
     dtype = np.result_type(stored, asked)
-    return _search(np.ascontiguousarray(stored, dtype), np.ascontiguousarray(asked, dtype), k, *groups)
+    stored, asked = np.ascontiguousarray(stored, dtype), np.ascontiguousarray(asked, dtype)
+    return _search(stored, asked, k, gallery_groups, query_groups)
 
 
 def highest_scores(
@@ -63,10 +70,14 @@ def highest_scores(
 
     Parameters
     ----------
-    score : function
+    score : callable
         Given some queries and the gallery, it returns their matrix of scores. Higher is closer.
-    gallery, queries : arrays
-    k : int
+    gallery : array or sparse matrix of shape (n, d)
+        The rows to search.
+    queries : array or sparse matrix of shape (m, d)
+        The rows to search for.
+    k : int, default=1
+        The number of rows to find for each query.
 
     Returns
     -------
@@ -88,9 +99,21 @@ def best_of_candidates(
     queries: np.ndarray, gallery: np.ndarray, found: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Measure each query's candidates exactly, and keep the k nearest. A candidate of −1 is none."""
-    exact = _distances_to(queries, gallery, found)
-    order = np.lexsort((found, exact), axis=1)[:, :k]
-    return np.take_along_axis(exact, order, 1), np.take_along_axis(found, order, 1)
+    distances = _distances_to(queries, gallery, found)
+    indices = found.copy()
+    _sort_candidates(distances, indices)
+    return distances[:, :k].copy(), indices[:, :k].copy()
+
+
+def _check_points(points: ArrayLike, name: str) -> np.ndarray:
+    """`check_array` takes longer than a small search, of which a fit makes hundreds, so a sound array skips it."""
+    floats = (np.float64, np.float32)
+    is_matrix = type(points) is np.ndarray and points.ndim == 2 and points.size > 0 and points.dtype in floats
+    if is_matrix:
+        array = np.asarray(points)
+        if math.isfinite(array.min()) and math.isfinite(array.max()):
+            return array
+    return check_array(points, dtype=floats, input_name=name)
 
 
 def _search(
@@ -101,7 +124,8 @@ def _search(
     centred = gallery - centre
     half_norms = 0.5 * np.einsum("ij,ij->i", centred, centred)
     n_candidates = min(k + _SPARE_CANDIDATES, len(gallery))
-    distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), dtype=np.intp)
+    distances = np.empty((len(queries), k))
+    indices = np.empty((len(queries), k), dtype=np.intp)
 
     def search_block(rows: slice) -> None:
         block = queries[rows] - centre
@@ -131,32 +155,51 @@ def _keep_best(
     for query in range(len(tile)):
         worst = costs[query, last]
         for start in range(0, tile.shape[1], 64):
-            products, shifts = tile[query, start : start + 64], offsets[start : start + 64]
+            products = tile[query, start : start + 64]
+            shifts = offsets[start : start + 64]
             any_better = False  # this test vectorises, and most runs fail it
             for j in range(len(products)):
                 any_better |= shifts[j] - products[j] < worst
             if not any_better:
                 continue
             for j in range(len(products)):
-                cost, row = shifts[j] - products[j], first_row + start + j
+                cost = shifts[j] - products[j]
+                row = first_row + start + j
                 if not cost < worst or (len(query_groups) and gallery_groups[row] == query_groups[query]):
                     continue
-                place = last
-                while place > 0 and costs[query, place - 1] > cost:
-                    costs[query, place] = costs[query, place - 1]
-                    indices[query, place] = indices[query, place - 1]
-                    place -= 1
-                costs[query, place], indices[query, place] = cost, row
+                rank = last
+                while rank > 0 and costs[query, rank - 1] > cost:
+                    costs[query, rank] = costs[query, rank - 1]
+                    indices[query, rank] = indices[query, rank - 1]
+                    rank -= 1
+                costs[query, rank] = cost
+                indices[query, rank] = row
                 worst = costs[query, last]
+
+
+@njit(cache=True, nogil=True)
+def _sort_candidates(distances: np.ndarray, indices: np.ndarray) -> None:
+    """Sort each query's candidates by distance and then by row. They come nearly sorted, which suits insertion."""
+    for query in range(len(distances)):
+        for unsorted in range(1, distances.shape[1]):
+            distance, row = distances[query, unsorted], indices[query, unsorted]
+            rank = unsorted
+            while rank > 0 and (distance, row) < (distances[query, rank - 1], indices[query, rank - 1]):
+                distances[query, rank] = distances[query, rank - 1]
+                indices[query, rank] = indices[query, rank - 1]
+                rank -= 1
+            distances[query, rank] = distance
+            indices[query, rank] = row
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _distances_to(queries: np.ndarray, gallery: np.ndarray, found: np.ndarray) -> np.ndarray:
     distances = np.empty(found.shape)
     for query in range(len(found)):
-        for place in range(found.shape[1]):
-            row, total = found[query, place], 0.0
+        for candidate in range(found.shape[1]):
+            row = found[query, candidate]
+            total = 0.0
             for j in range(queries.shape[1]):
                 total += np.float64(queries[query, j] - gallery[row, j]) ** 2
-            distances[query, place] = np.sqrt(total) if row >= 0 else np.inf
+            distances[query, candidate] = np.sqrt(total) if row >= 0 else np.inf
     return distances

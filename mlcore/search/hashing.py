@@ -32,21 +32,20 @@ class HashTables:
     def search(self, queries: np.ndarray, k: int, n_candidates: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the distances and rows of the best k candidates, −1 where there are too few, and their number."""
         rows, starts = self._buckets
-        squares, found = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1)
-        compared, flips = (
-            np.zeros(len(queries), np.intp),
-            _likeliest_flips(min(self._planes[1].shape[1], _MOST_FLIPPED)),
-        )
+        squares = np.full((len(queries), k), np.inf)
+        found = np.full((len(queries), k), -1)
+        compared = np.zeros(len(queries), np.intp)
+        flips = _likeliest_flips(min(self._n_bits, _MOST_FLIPPED))
 
         def search_block(part: slice) -> None:
-            sides = self._sides(queries[part])
-            doubtful = np.argsort(np.abs(sides), axis=2)
+            projections = self._project(queries[part])
+            doubtful = np.argsort(np.abs(projections), axis=2)
             _probe(
                 self.points,
                 rows,
                 starts,
                 queries[part],
-                _codes(sides),
+                _codes(projections),
                 doubtful,
                 flips,
                 n_candidates,
@@ -58,32 +57,42 @@ class HashTables:
         map_blocks(search_block, len(queries), 256)
         return np.sqrt(squares), found, compared
 
+    @property
+    def _n_bits(self) -> int:
+        return int(np.clip(round(np.log2(len(self.points) / _ROWS_A_BUCKET)), 1, 22))
+
     @cached_property
     def _planes(self) -> tuple[np.ndarray, np.ndarray]:
-        n_bits = int(np.clip(round(np.log2(len(self.points) / _ROWS_A_BUCKET)), 1, 22))
-        directions = np.random.RandomState(self.seed).standard_normal((self.n_tables, n_bits, self.points.shape[1]))
-        return self.points.mean(axis=0, dtype=np.float64).astype(np.float32), directions.astype(np.float32)
+        """The centre, and directions of shape (n_tables, n_bits, n_features)."""
+        centre = self.points.mean(axis=0, dtype=np.float64)
+        directions = np.random.RandomState(self.seed).standard_normal((self.n_tables, self._n_bits, len(centre)))
+        return centre.astype(np.float32), directions.astype(np.float32)
 
     @cached_property
     def _buckets(self) -> tuple[np.ndarray, np.ndarray]:
-        codes = np.vstack([_codes(self._sides(self.points[part])) for part in row_blocks(len(self.points), 8192)]).T
-        counts = np.array([np.bincount(own, minlength=2 ** self._planes[1].shape[1]) for own in codes])
-        return np.argsort(codes, axis=1, kind="stable").astype(np.int32, order="C"), np.pad(
-            counts.cumsum(axis=1), ((0, 0), (1, 0))
-        ).astype(np.int32)
+        """For each table, the rows in the order of their buckets, and where each bucket starts."""
+        codes = np.vstack([_codes(self._project(self.points[part])) for part in row_blocks(len(self.points), 8192)]).T
+        counts = np.array([np.bincount(table, minlength=2**self._n_bits) for table in codes])
+        rows = np.argsort(codes, axis=1, kind="stable")
+        starts = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+        return rows.astype(np.int32, order="C"), starts.astype(np.int32)
 
-    def _sides(self, points: np.ndarray) -> np.ndarray:
+    def _project(self, points: np.ndarray) -> np.ndarray:
         centre, directions = self._planes
-        return ((points - centre) @ directions.reshape(-1, len(centre)).T).reshape(len(points), *directions.shape[:2])
+        projections = (points - centre) @ directions.reshape(-1, len(centre)).T
+        return projections.reshape(len(points), *directions.shape[:2])
 
 
-def _codes(sides: np.ndarray) -> np.ndarray:
-    return ((sides > 0).astype(np.float32) @ 2 ** np.arange(sides.shape[2], dtype=np.float32)).astype(np.int32)
+def _codes(projections: np.ndarray) -> np.ndarray:
+    """Read the signs as binary numbers, by a matrix product."""
+    bits = (projections > 0).astype(np.float32)
+    return (bits @ 2 ** np.arange(bits.shape[2], dtype=np.float32)).astype(np.int32)
 
 
 def _likeliest_flips(n_bits: int) -> np.ndarray:
-    """Subsets of the bits, numbered from the most doubtful, in the order of their expected cost (Lv et al., VLDB
-    2007).
+    """Subsets of the bits, numbered from the most doubtful, in the order of their expected cost.
+
+    See Lv et al., VLDB 2007.
     """
     chosen = np.arange(2**n_bits)[:, None] >> np.arange(n_bits) & 1
     return np.argsort(chosen @ np.arange(1, n_bits + 1) ** 2, kind="stable")
@@ -116,32 +125,40 @@ def _probe(
     found: np.ndarray,
     compared: np.ndarray,
 ) -> None:
-    seen, candidates = np.zeros(len(points), np.bool_), np.empty(min(enough, len(points)), np.int32)
+    seen = np.zeros(len(points), np.bool_)
+    candidates = np.empty(min(enough, len(points)), np.int32)
     for q in range(len(queries)):
         count = 0
         for probe in range(len(flips) * len(rows)):
-            table, flip = probe % len(rows), flips[probe // len(rows)]
+            table = probe % len(rows)
+            flip = flips[probe // len(rows)]
             code = codes[q, table]
-            for place in range(doubtful.shape[2]):
-                code ^= (flip >> place & 1) << doubtful[q, table, place]
+            for bit in range(doubtful.shape[2]):
+                code ^= (flip >> bit & 1) << doubtful[q, table, bit]
             for row in rows[table, starts[table, code] : starts[table, code + 1]]:
                 if not seen[row] and count < len(candidates):
-                    seen[row], candidates[count] = True, row
+                    seen[row] = True
+                    candidates[count] = row
                     count += 1
             if count == len(candidates):
                 break
-        compared[q], query, best, nearest = count, queries[q], squares[q], found[q]
+        compared[q] = count
+        query, best, nearest = queries[q], squares[q], found[q]
         for turn, row in enumerate(candidates[:count]):
             coming = np.intp(points.ctypes.data) + candidates[min(turn + _ROWS_AHEAD, count - 1)] * points.strides[0]
             for offset in range(0, min(points.strides[0], 512), 64):
                 _prefetch(coming + offset)
-            seen[row], point, total = False, points[row], np.float32(0)
+            seen[row] = False
+            point = points[row]
+            total = np.float32(0)
             for m in range(len(query)):
                 total += (query[m] - point[m]) * (query[m] - point[m])
-            place = len(best)
-            while place > 0 and (total < best[place - 1] or (total == best[place - 1] and row < nearest[place - 1])):
-                place -= 1
-                if place + 1 < len(best):
-                    best[place + 1], nearest[place + 1] = best[place], nearest[place]
-            if place < len(best):
-                best[place], nearest[place] = total, row
+            rank = len(best)
+            while rank > 0 and (total < best[rank - 1] or (total == best[rank - 1] and row < nearest[rank - 1])):
+                rank -= 1
+                if rank + 1 < len(best):
+                    best[rank + 1] = best[rank]
+                    nearest[rank + 1] = nearest[rank]
+            if rank < len(best):
+                best[rank] = total
+                nearest[rank] = row

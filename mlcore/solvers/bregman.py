@@ -28,22 +28,27 @@ def project_cyclically(
     A constraint's weight prices its violation: by the hinge, or with `soft_bounds` (pairs only) by the
     LogDet divergence of its bound, as in ITML. Infinite weights make the constraints hard.
     """
-    points, (near, far) = comparisons.points.astype(np.float64), comparisons.pairs.reshape(2, -1, 2)
-    bounds, weights, dimension = comparisons.bounds, comparisons.weights, points.shape[1]
-    A, duals, hard = np.eye(dimension), np.zeros(len(bounds)), np.isinf(weights).any()
+    points = comparisons.points.astype(np.float64)
+    near, far = comparisons.pairs.reshape(2, -1, 2)
+    bounds, weights = comparisons.bounds, comparisons.weights
+    hard = np.isinf(weights).any()
+    soft_bounds = soft_bounds and not hard
+    dimension = points.shape[1]
+    A = np.eye(dimension)
+    duals = np.zeros(len(bounds))
     while progress.running:
         order = random.permutation(len(bounds))
         for part in row_blocks(len(order), 2**27 // dimension**2):  # back in Python often enough for Ctrl-C
-            _sweep(A, points, near, far, bounds, weights, duals, order[part], soft_bounds and not hard)
+            _sweep(A, points, near, far, bounds, weights, duals, order[part], soft_bounds)
         A = (A + A.T) / 2
-        progress.record(value := objective(A))
-        paid = weights * np.log1p(-duals * bounds / weights) if soft_bounds and not hard else -duals * bounds
+        value = objective(A)
+        progress.record(value)
+        paid = weights * np.log1p(-duals * bounds / weights) if soft_bounds else -duals * bounds
         gap = value + np.linalg.slogdet(A)[1] - paid.sum()
         progress.converged = abs(gap) <= progress.tol * abs(value) + 1e-12
         if hard and progress.converged:
-            progress.converged = (
-                comparisons.violations(points @ A, points) <= np.sqrt(progress.tol) * np.abs(bounds)
-            ).all()
+            violations = comparisons.violations(points @ A, points)
+            progress.converged = (violations <= np.sqrt(progress.tol) * np.abs(bounds)).all()
     return A
 
 
@@ -59,9 +64,12 @@ def _sweep(
     order: np.ndarray,
     soft_bounds: bool,
 ) -> None:
-    u, v, Au, Av = np.empty(len(A)), np.empty(len(A)), np.empty(len(A)), np.empty(len(A))
+    u, v = np.empty(len(A)), np.empty(len(A))
+    Au, Av = np.empty(len(A)), np.empty(len(A))
     for c in order:
-        p, q, bound = apply_to_pair(A, points, near[c], u, Au), apply_to_pair(A, points, far[c], v, Av), bounds[c]
+        p = apply_to_pair(A, points, near[c], u, Au)
+        q = apply_to_pair(A, points, far[c], v, Av)
+        bound = bounds[c]
         if p + q <= 0:
             continue
         cross = dot(u, Av) if p > 0 and q > 0 else 0.0

@@ -50,9 +50,11 @@ def cut_planes(loss: Objective, penalty: Penalty, start: np.ndarray, progress: P
             bundle.add(slope, value - np.vdot(slope, A))
             fall = lowest - value - penalty.value(A)
             if fall > 0.05 * gap:
-                best.A, lowest = A, lowest - fall
-                reach *= 2 if fall > 0.5 * gap else 1
-                widest = max(widest, reach) if fall > 0.5 * gap else widest
+                best.A = A
+                lowest -= fall
+                if fall > 0.5 * gap:
+                    reach *= 2
+                    widest = max(widest, reach)
             elif fall < -gap:
                 reach /= 1.5
         progress.record(lowest)
@@ -63,17 +65,23 @@ class _Bundle:
     """Planes offset + ⟨slope, A⟩, and their shares in the last minimum."""
 
     def __init__(self, size: int) -> None:
-        self._slopes, self._offsets, self.shares = np.empty((0, size)), np.empty(0), np.empty(0)
-        self._gram, self._most = np.empty((0, 0)), int(np.clip(_MOST_PLANE_ENTRIES // size, 10, _MOST_PLANES))
+        self._slopes = np.empty((0, size))
+        self._offsets = np.empty(0)
+        self._gram = np.empty((0, 0))
+        self.shares = np.empty(0)
+        self._most = int(np.clip(_MOST_PLANE_ENTRIES // size, 10, _MOST_PLANES))
 
     def add(self, slope: np.ndarray, offset: float) -> None:
         if len(self.shares) >= self._most:
             # The mixture at the last minimum stands in for the planes that go.
             kept = np.sort(np.lexsort((-np.arange(len(self.shares)), -self.shares))[: self._most * 2 // 3])
             mixing = np.vstack([self.shares, np.eye(len(self.shares))[kept]])
-            self._slopes, self._offsets = mixing @ self._slopes, mixing @ self._offsets
-            self._gram, self.shares = mixing @ self._gram @ mixing.T, np.eye(len(mixing))[0]
-        self._slopes, self._offsets = np.vstack([self._slopes, slope.ravel()]), np.append(self._offsets, offset)
+            self._slopes = mixing @ self._slopes
+            self._offsets = mixing @ self._offsets
+            self._gram = mixing @ self._gram @ mixing.T
+            self.shares = np.eye(len(mixing))[0]
+        self._slopes = np.vstack([self._slopes, slope.ravel()])
+        self._offsets = np.append(self._offsets, offset)
         self.shares = np.append(self.shares, 0.0 if len(self.shares) else 1.0)
         self._gram = np.pad(self._gram, (0, 1))
         self._gram[-1] = self._gram[:, -1] = self._slopes @ slope.ravel()
@@ -90,7 +98,8 @@ class _Bundle:
             heights = self._offsets + self._slopes @ A.ravel()
             return A, heights, penalty.value(A) + np.sum((A - centre) ** 2) / (2 * reach)
 
-        probe, curvature = self.shares, reach * self._gram
+        probe = self.shares
+        curvature = reach * self._gram
         for step in range(int(np.clip(2**22 // centre.size, 8, 200))):
             A, heights, rest = respond(probe)
             slack = heights.max() - heights @ self.shares
@@ -108,16 +117,21 @@ def _best_on_simplex(curvature: np.ndarray, linear: np.ndarray, shares: np.ndarr
     """Maximise linear·s − ½ sᵀ·curvature·s by moving weight between two planes at a time."""
     slopes = linear.copy()
     for i in range(len(shares)):
-        slopes -= shares[i] * curvature[i]
+        for j in range(len(shares)):
+            slopes[j] -= shares[i] * curvature[i, j]
     for _ in range(100 * len(shares)):
-        up, down, gain, amount, excess = slopes.argmax(), 0, 0.0, 0.0, 0.0
+        up = slopes.argmax()
+        down = 0
+        gain = amount = excess = 0.0
         for j in range(len(shares)):
             if shares[j] > 0 and slopes[j] < slopes[up]:
-                rise, bend = slopes[up] - slopes[j], curvature[up, up] + curvature[j, j] - 2 * curvature[up, j]
+                rise = slopes[up] - slopes[j]
+                bend = curvature[up, up] + curvature[j, j] - 2 * curvature[up, j]
                 moved = min(rise / bend, shares[j]) if bend > 0 else shares[j]
                 excess += shares[j] * rise
-                if moved * (rise - moved * bend / 2) > gain:
-                    down, gain, amount = j, moved * (rise - moved * bend / 2), moved
+                gained = moved * (rise - moved * bend / 2)
+                if gained > gain:
+                    down, gain, amount = j, gained, moved
         if excess <= tol or gain == 0:
             break
         shares[up] += amount

@@ -12,7 +12,9 @@ class Penalty:
     """r(A) on a domain, with a limit on the rank. On the diagonal domain A is the vector of its diagonal."""
 
     def __init__(self, regularizer: Regularizer, domain: str, rank: int | None = None) -> None:
-        self.regularizer, self.domain, self.rank = regularizer, domain, rank
+        self.regularizer = regularizer
+        self.domain = domain
+        self.rank = rank
         self.has_prox = hasattr(regularizer, "prox")
         self._correction: np.ndarray | float = 0.0
 
@@ -24,7 +26,9 @@ class Penalty:
             return float(self.regularizer.value(A))
         if isinstance(self.regularizer, Spectral):
             return float(self.regularizer._scalar_value(A).sum())
-        return float(np.abs(A).sum() if isinstance(self.regularizer, L1 | L21) else self.regularizer.value(np.diag(A)))
+        if isinstance(self.regularizer, L1 | L21):
+            return float(np.abs(A).sum())
+        return float(self.regularizer.value(np.diag(A)))
 
     def gradient(self, A: np.ndarray) -> np.ndarray:
         if A.ndim == 1 and isinstance(self.regularizer, Spectral):
@@ -61,7 +65,9 @@ class Penalty:
             return self._project(A)
         if isinstance(regularizer, TraceProduct) or (A.ndim == 1 and isinstance(regularizer, L1 | L21)):
             return self._project(A - step * self.gradient(A))
-        return np.diag(self._alternate(np.diag(A), step)).copy() if A.ndim == 1 else self._alternate(A, step)
+        if A.ndim == 1:
+            return np.diag(self._alternate(np.diag(A), step)).copy()
+        return self._alternate(A, step)
 
     def _allowed(self, eigenvalues: np.ndarray) -> np.ndarray:
         allowed = eigenvalues.copy() if self.domain == "unconstrained" else np.maximum(eigenvalues, 0)
@@ -74,7 +80,9 @@ class Penalty:
             return self._allowed(A)
         if self.domain == "diagonal":
             return np.diag(self._allowed(np.diag(A)))
-        return (A + A.T) / 2 if self.domain == "unconstrained" and self.rank is None else map_spectrum(A, self._allowed)
+        if self.domain == "unconstrained" and self.rank is None:
+            return (A + A.T) / 2
+        return map_spectrum(A, self._allowed)
 
     def _alternate(self, A: np.ndarray, step: float) -> np.ndarray:
         """Dykstra's method between r's prox and the domain. It starts from the last call's correction."""

@@ -1,12 +1,12 @@
 """The general model, r(A) + Σ weight·loss(violation), by whichever solver suits its parts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from mlcore.objectives import L1, L21, Hinge, LogDet, Loss, Regularizer, Trace, TraceProduct
 from mlcore.objectives.comparisons import ComparisonLoss
+from mlcore.objectives.offset_hinge import OffsetHinge
 from mlcore.solvers.bregman import project_cyclically
 from mlcore.solvers.cutting_planes import cut_planes
 from mlcore.solvers.domains import Penalty
@@ -21,15 +21,17 @@ _MOST_BATCHES = 16
 def choose_solver(solver: str, loss: Loss, regularizer: Regularizer, domain: str, rank: int | None) -> str:
     """Return the solver to use, or refuse parts that do not fit together, by name."""
     name = type(regularizer).__name__
-    if domain == "unconstrained" and (
-        getattr(regularizer, "needs_positive", False) or isinstance(regularizer, TraceProduct)
-    ):
+    needs_psd = getattr(regularizer, "needs_positive", False) or isinstance(regularizer, TraceProduct)
+    if domain == "unconstrained" and needs_psd:
         raise ValueError(f"The regularizer {name} has no minimum on domain='unconstrained'; use 'psd' or 'diagonal'.")
-    has_prox, smooth = hasattr(regularizer, "prox"), hasattr(regularizer, "gradient")
+    has_prox = hasattr(regularizer, "prox")
+    smooth = hasattr(regularizer, "gradient")
     if not (has_prox or smooth):
         raise ValueError(f"The regularizer {name} needs a gradient(A) or a prox(A, step) method.")
-    smooth |= domain == "diagonal" and isinstance(regularizer, L1 | L21)
-    smooth &= not (domain == "unconstrained" and isinstance(regularizer, Trace))
+    if domain == "diagonal" and isinstance(regularizer, L1 | L21):
+        smooth = True
+    if domain == "unconstrained" and isinstance(regularizer, Trace):
+        smooth = False
     thin_logdet = rank is not None and isinstance(regularizer, LogDet)
     by_factor = [(not thin_logdet, "a regularizer that is finite under a rank limit, which LogDet is not")]
     needs = {
@@ -51,9 +53,9 @@ def choose_solver(solver: str, loss: Loss, regularizer: Regularizer, domain: str
     }
     if solver == "auto":
         solver = "lbfgs" if all(met for met, _ in needs["lbfgs"]) else "proximal"
-    for met, need in needs[solver]:
-        if not met:
-            raise ValueError(f"solver={solver!r} needs {need}.")
+    unmet = [need for met, need in needs[solver] if not met]
+    if unmet:
+        raise ValueError(f"solver={solver!r} needs {unmet[0]}.")
     return solver
 
 
@@ -74,28 +76,35 @@ def solve(
         return project_cyclically(data.comparisons, objective, progress, random, soft_bounds=False)
     if solver == "lbfgs":
         return _by_lbfgs(data, penalty, start, progress)
-    first = (
-        np.full(start.shape[1], np.mean(start**2) * start.shape[1]) if penalty.domain == "diagonal" else start.T @ start
-    )
+    if penalty.domain == "diagonal":
+        first = np.full(start.shape[1], np.mean(start**2) * start.shape[1])
+    else:
+        first = start.T @ start
     if solver == "cutting_planes":
         return cut_planes(data.of_matrix, penalty, first, progress).A
 
-    steps = StochasticGradient(first, penalty) if solver == "stochastic" else ProximalGradient(first, penalty)
-    batches = []
     if solver == "stochastic":
-        shuffled = random.permutation(len(data.comparisons))
-        parts = np.array_split(shuffled, int(np.clip(len(shuffled) // 32, 1, _MOST_BATCHES)))
-        batches = [data.comparisons.subset(part) for part in parts]
+        return _by_stochastic_gradient(data, penalty, first, progress, random)
+    steps = ProximalGradient(first, penalty)
     for loss in smoothings(data, progress):
-        if isinstance(steps, StochasticGradient):
-            pieces = [_smooth_part(ComparisonLoss(batch, loss), penalty, 1 / len(batches)) for batch in batches]
-            progress.converged = steps.run_batches(pieces, progress, random)
-        else:
-            progress.converged = steps.run(_smooth_part(data.with_loss(loss), penalty, 1), progress)
+        progress.converged = steps.run(_smooth_part(data.with_loss(loss), penalty, 1), progress)
     return steps.x
 
 
-def smoothings(data: ComparisonLoss, progress: Progress) -> Iterator[Any]:
+def _by_stochastic_gradient(
+    data: ComparisonLoss, penalty: Penalty, first: np.ndarray, progress: Progress, random: np.random.RandomState
+) -> np.ndarray:
+    steps = StochasticGradient(first, penalty)
+    shuffled = random.permutation(len(data.comparisons))
+    n_batches = int(np.clip(len(shuffled) // 32, 1, _MOST_BATCHES))
+    batches = [data.comparisons.subset(part) for part in np.array_split(shuffled, n_batches)]
+    for loss in smoothings(data, progress):
+        pieces = [_smooth_part(ComparisonLoss(batch, loss), penalty, 1 / n_batches) for batch in batches]
+        progress.converged = steps.run_batches(pieces, progress, random)
+    return steps.x
+
+
+def smoothings(data: ComparisonLoss, progress: Progress) -> Iterator[Loss | OffsetHinge]:
     """The loss itself or, for the hinge, ever sharper smooth versions, down to a width that `tol` sets."""
     if data.loss != Hinge():
         yield data.loss
@@ -107,12 +116,14 @@ def smoothings(data: ComparisonLoss, progress: Progress) -> Iterator[Any]:
 
 def sharpening(progress: Progress, widest: float = 0.3) -> Iterator[float]:
     """Widths of the hinge's rounded corner, each to be solved to convergence before the next."""
-    width, finest = widest, max(min(100 * progress.tol, widest), 1e-5)
+    width = widest
+    finest = max(min(100 * progress.tol, widest), 1e-5)
     while True:
         yield width
         if not progress.converged or width <= finest:
             return
-        width, progress.converged = max(width / 5, finest), False
+        width = max(width / 5, finest)
+        progress.converged = False
 
 
 def _smooth_part(data: ComparisonLoss, penalty: Penalty, share: float) -> Objective:
@@ -131,7 +142,8 @@ def on_factor(data: ComparisonLoss, penalty: Penalty) -> Objective:
     """The objective as a function of G, where A = GᵀG."""
 
     def objective(G: np.ndarray) -> tuple[float, np.ndarray]:
-        (value, gradient), (cost, slope) = data.of_factor(G), penalty.of_factor(G)
+        value, gradient = data.of_factor(G)
+        cost, slope = penalty.of_factor(G)
         return value + cost, gradient + slope
 
     return objective
@@ -147,13 +159,16 @@ def _on_roots(data: ComparisonLoss, penalty: Penalty) -> Objective:
 
 def _by_lbfgs(data: ComparisonLoss, penalty: Penalty, start: np.ndarray, progress: Progress) -> np.ndarray:
     if penalty.domain == "psd":
-        steps, pose = LBFGS(start, inverse_curvature(data.comparisons.scatter(data.comparisons.weights))), on_factor
+        steps = LBFGS(start, inverse_curvature(data.comparisons.scatter(data.comparisons.weights)))
+        objective_of = on_factor
     elif penalty.domain == "diagonal":
-        steps, pose = LBFGS(np.linalg.norm(start, axis=0)), _on_roots
+        steps = LBFGS(np.linalg.norm(start, axis=0))
+        objective_of = _on_roots
     else:
-        steps, pose = LBFGS(start.T @ start), _with_regularizer
+        steps = LBFGS(start.T @ start)
+        objective_of = _with_regularizer
     for loss in smoothings(data, progress):
-        progress.converged = steps.run(pose(data.with_loss(loss), penalty), progress)
+        progress.converged = steps.run(objective_of(data.with_loss(loss), penalty), progress)
     if penalty.domain == "psd":
         return steps.x.T @ steps.x
     return np.square(steps.x) if penalty.domain == "diagonal" else steps.x

@@ -34,7 +34,8 @@ def solve_itml(
 ) -> np.ndarray:
     """Return A. The weights price the slack: by `BoundSlack` for pairs, and by the hinge for triplets."""
     loss = Hinge() if triplets else BoundSlack(comparisons.bounds)
-    data, penalty = ComparisonLoss(comparisons, loss), Penalty(LogDet(), "psd")
+    data = ComparisonLoss(comparisons, loss)
+    penalty = Penalty(LogDet(), "psd")
     hard = np.isinf(comparisons.weights).any()
     if solver == "lbfgs":
         return solve(solver, data, penalty, np.eye(comparisons.points.shape[1]), progress, random)

@@ -22,7 +22,8 @@ class LBFGS:
     """Holds the iterate `x`. `preconditioner` multiplies a gradient from the right, by an inverse curvature."""
 
     def __init__(self, start: np.ndarray, preconditioner: np.ndarray | None = None) -> None:
-        self.x, self._preconditioner = start, preconditioner
+        self.x = start
+        self._preconditioner = preconditioner
         self._pairs: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
         self._scale: float | None = None
 
@@ -63,7 +64,8 @@ class LBFGS:
             self._scale = curvature / float(np.vdot(change, self._precondition(change)))
 
     def _direction(self, gradient: np.ndarray) -> np.ndarray:
-        rest, shares = -gradient, []
+        rest = -gradient
+        shares = []
         for step, change, inverse in reversed(self._pairs):
             shares.append(inverse * np.vdot(step, rest))
             rest -= shares[-1] * change
@@ -78,12 +80,18 @@ class LBFGS:
         self, objective: Objective, gradient: np.ndarray, direction: np.ndarray
     ) -> tuple[np.ndarray, float, np.ndarray] | None:
         """Bracket a step that meets the weak Wolfe conditions, or settle for the last that descended."""
-        slope, low, high, step, found = float(np.vdot(gradient, direction)), 0.0, np.inf, 1.0, None
-        for attempt in range(25 if slope < 0 else 0):
+        slope = float(np.vdot(gradient, direction))
+        if not slope < 0:  # NaN included
+            return None
+        low, high = 0.0, np.inf
+        step = 1.0
+        found = None
+        for attempt in range(25):
             x = self.x + step * direction
             value, new_gradient = objective(x)
             if value < self.value + 1e-4 * step * slope:
-                found, low = (x, value, new_gradient), step
+                found = (x, value, new_gradient)
+                low = step
                 if np.vdot(new_gradient, direction) >= 0.9 * slope or attempt >= 4:
                     break
                 step = min(4 * step, (low + high) / 2)
@@ -92,7 +100,8 @@ class LBFGS:
             else:
                 excess = value - self.value - step * slope
                 shrink = np.clip(-step * slope / (2 * excess), 0.1, 0.5) if np.isfinite(excess) else 0.1
-                high, step = step, low + shrink * (step - low)
+                high = step
+                step = low + shrink * (step - low)
         return found
 
 

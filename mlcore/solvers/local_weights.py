@@ -18,16 +18,19 @@ def solve_local_weights(
     random: np.random.RandomState,
 ) -> np.ndarray:
     """Return a row of weights for each point. `owners` names the rows that weigh each triplet's two distances."""
-    unclipped, duals = np.tile(prior, (len(points), 1)), np.zeros(len(triplets))
+    unclipped = np.tile(prior, (len(points), 1))
+    duals = np.zeros(len(triplets))
     while progress.running:
-        for part in row_blocks(len(order := random.permutation(len(triplets))), 2**24 // points.shape[1]):
+        order = random.permutation(len(triplets))
+        for part in row_blocks(len(order), 2**24 // points.shape[1]):
             _sweep(unclipped, duals, points, triplets, owners, margins, prices, order[part])
         weights = np.maximum(unclipped, 0)
         violations = margins - _leads(weights, points, triplets, owners)
-        progress.record(value := np.sum((weights - prior) ** 2) / 2 + prices @ np.maximum(violations, 0))
-        progress.converged = bool(
-            prices @ np.maximum(violations, 0) - duals @ violations <= progress.tol * value + 1e-12
-        )
+        loss = prices @ np.maximum(violations, 0)
+        value = np.sum((weights - prior) ** 2) / 2 + loss
+        progress.record(value)
+        gap = loss - duals @ violations
+        progress.converged = bool(gap <= progress.tol * value + 1e-12)
     return weights
 
 
@@ -35,18 +38,24 @@ def solve_local_weights(
 def _lead(weights: np.ndarray, points: np.ndarray, triplet: np.ndarray, owners: np.ndarray) -> tuple[float, float]:
     """Return how much farther the far row is, and the squared length of that in the weights."""
     anchor, closer, farther = points[triplet[0]], points[triplet[1]], points[triplet[2]]
-    of_near, of_far, lead, size, cross = weights[owners[0]], weights[owners[1]], 0.0, 0.0, 0.0
+    of_near, of_far = weights[owners[0]], weights[owners[1]]
+    lead = size = cross = 0.0
     for m in range(len(anchor)):
         near, far = (anchor[m] - closer[m]) ** 2, (anchor[m] - farther[m]) ** 2
         lead += max(of_far[m], 0.0) * far - max(of_near[m], 0.0) * near
         size += near * near + far * far
         cross += near * far
-    return lead, size - 2 * cross * (owners[0] == owners[1])
+    if owners[0] == owners[1]:
+        size -= 2 * cross
+    return lead, size
 
 
 @njit(cache=True, nogil=True)
 def _leads(weights: np.ndarray, points: np.ndarray, triplets: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    return np.array([_lead(weights, points, triplets[t], owners[t])[0] for t in range(len(triplets))])
+    leads = np.empty(len(triplets))
+    for t in range(len(triplets)):
+        leads[t] = _lead(weights, points, triplets[t], owners[t])[0]
+    return leads
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -32,16 +32,12 @@ class Stream:
         self, steps: Callable[..., None], points: np.ndarray, columns: Sequence[np.ndarray], *settings: float
     ) -> None:
         """Take a step for each entry of the columns, coming back to Python often enough for Ctrl-C."""
-        self.matrix, self.total, self.thresholds = self.matrix.copy(), self.total.copy(), self.thresholds.copy()
+        self.matrix = self.matrix.copy()
+        self.total = self.total.copy()
+        self.thresholds = self.thresholds.copy()
         for part in row_blocks(len(columns[0]), 2**23 // self.matrix.size):
-            steps(
-                self.matrix,
-                self.total,
-                self.thresholds,
-                points,
-                *(np.ascontiguousarray(column[part]) for column in columns),
-                *settings,
-            )
+            block = [np.ascontiguousarray(column[part]) for column in columns]
+            steps(self.matrix, self.total, self.thresholds, points, *block, *settings)
         self.n_steps += len(columns[0])
 
     def result(self, average: bool) -> tuple[np.ndarray, float]:
@@ -63,9 +59,12 @@ def lego_steps(
     rate: float,
 ) -> None:
     """A sign is 1 for an upper bound, −1 for a lower one and 0 for a target."""
-    z, Az, settled = np.empty(len(A)), np.empty(len(A)), 0
+    z, Az = np.empty(len(A)), np.empty(len(A))
+    settled = np.intp(0)
     for t in range(len(pairs)):
-        now, eta, target = apply_to_pair(A, points, pairs[t], z, Az), rate * weights[t], targets[t]
+        now = apply_to_pair(A, points, pairs[t], z, Az)
+        eta = rate * weights[t]
+        target = targets[t]
         if now <= 0 or eta == 0 or signs[t] * (now - target) < 0:
             continue
         linear = eta * target * now - 1
@@ -87,7 +86,8 @@ def pola_steps(
     weights: np.ndarray,
     rate: float,
 ) -> None:
-    z, Az, settled = np.empty(len(A)), np.empty(len(A)), 0
+    z, Az = np.empty(len(A)), np.empty(len(A))
+    settled = np.intp(0)
     for t in range(len(pairs)):
         loss = 1 + signs[t] * (apply_to_pair(A, points, pairs[t], z, Az) - thresholds[0])
         if loss > 0 and weights[t] > 0 and pairs[t, 0] != pairs[t, 1]:
@@ -111,7 +111,8 @@ def rdml_steps(
     rate: float,
     margin: float,
 ) -> None:
-    z, Az, settled = np.empty(len(A)), np.empty(len(A)), 0
+    z, Az = np.empty(len(A)), np.empty(len(A))
+    settled = np.intp(0)
     for t in range(len(pairs)):
         if signs[t] * (1 - apply_to_pair(A, points, pairs[t], z, Az)) <= margin and pairs[t, 0] != pairs[t, 1]:
             settled = _settle(A, total, settled, t)
@@ -130,14 +131,19 @@ def oasis_steps(
     rate: float,
     margin: float,
 ) -> None:
-    settled = 0
+    gap = np.empty(len(W))
+    settled = np.intp(0)
     for t in range(len(triplets)):
-        anchor, gap, loss = points[triplets[t, 0]], points[triplets[t, 1]] - points[triplets[t, 2]], margin
+        anchor, closer, farther = points[triplets[t, 0]], points[triplets[t, 1]], points[triplets[t, 2]]
+        for i in range(len(gap)):
+            gap[i] = closer[i] - farther[i]
+        loss = margin
         for i in range(len(W)):
             loss -= anchor[i] * dot(W[i], gap)
         size = dot(anchor, anchor) * dot(gap, gap)
         if loss > 0 and size > 0:
-            step, settled = min(rate * weights[t], loss / size), _settle(W, total, settled, t)
+            step = min(rate * weights[t], loss / size)
+            settled = _settle(W, total, settled, t)
             for i in range(len(W)):
                 _add(W[i], gap, step * anchor[i])
     _settle(W, total, settled, len(triplets))
@@ -150,8 +156,18 @@ def _add(to: np.ndarray, vector: np.ndarray, factor: float) -> None:
 
 
 @njit(cache=True, nogil=True)
+def _divide(vector: np.ndarray, divisor: float) -> None:
+    """`vector /= divisor`, which numba is far slower to compile than this loop."""
+    for k in range(len(vector)):
+        vector[k] = np.divide(vector[k], divisor)
+
+
+@njit(cache=True, nogil=True)
 def _settle(A: np.ndarray, total: np.ndarray, since: int, now: int) -> int:
-    """Add A to the sum for all the steps that it has lasted."""
+    """Add A to the sum for all the steps that it has lasted.
+
+    Callers count from `np.intp(0)`, since numba would compile this a second time for a literal 0.
+    """
     _add(total.reshape(-1), A.reshape(-1), float(now - since))
     return now
 
@@ -167,10 +183,16 @@ def _subtract_within_cone(A: np.ndarray, z: np.ndarray, step: float) -> None:
     length = dot(z, z)
     if step <= 0 or length == 0:
         return
-    most, reach = min(len(A), _MOST_LANCZOS_STEPS), step * length
-    basis, diagonal, beside, vector = np.empty((most + 1, len(A))), np.empty(most), np.empty(most), np.empty(most)
-    basis[0] = z / np.sqrt(length)
-    eigenvalue, size = 0.0, 0
+    most = min(len(A), _MOST_LANCZOS_STEPS)
+    reach = step * length
+    basis = np.empty((most + 1, len(A)))
+    diagonal, beside = np.empty(most), np.empty(most)  # of A in that basis, where it is tridiagonal
+    vector = np.empty(most)
+    for i in range(len(A)):
+        basis[0, i] = z[i]
+    _divide(basis[0], np.sqrt(length))
+    eigenvalue = 0.0
+    size = 0
     while size < most:
         following = basis[size + 1]
         for i in range(len(A)):
@@ -185,11 +207,11 @@ def _subtract_within_cone(A: np.ndarray, z: np.ndarray, step: float) -> None:
             eigenvalue = _negative_eigenpair(diagonal[:size], beside, reach, eigenvalue, vector[:size])
             if exhausted or (eigenvalue < 0 and beside[size - 1] * abs(vector[size - 1]) <= 1e-7 * reach):
                 break
-        following /= beside[size - 1]
+        _divide(following, beside[size - 1])
     if eigenvalue < 0:
         direction = np.zeros(len(A))
-        for place in range(size):
-            _add(direction, basis[place], vector[place])
+        for i in range(size):
+            _add(direction, basis[i], vector[i])
         add_outer(A, direction, -eigenvalue)
 
 
@@ -204,7 +226,8 @@ def _negative_eigenpair(
     low, high = -reach, -1e-10 * reach
     shift = guess if guess < 0 else high
     for attempt in range(80):
-        pivot, definite = diagonal[-1] - shift, True
+        pivot = diagonal[-1] - shift
+        definite = True
         for i in range(len(diagonal) - 1, 0, -1):
             definite &= pivot > 0
             vector[i] = -beside[i - 1] / pivot
@@ -215,11 +238,17 @@ def _negative_eigenpair(
         below = definite and pivot > 0
         if below and attempt == 0 and guess == 0:
             return 0.0
-        low, high = (shift, high) if below else (low, shift)
+        if below:
+            low = shift
+        else:
+            high = shift
         move = pivot / dot(vector, vector)
         if definite and (abs(move) <= 1e-9 * abs(shift) or high - low <= 1e-12 * reach):
             break
         creeping = not below and move < 0.5 * shift  # close to a pole at 0, Newton's method only doubles the shift
-        shift = shift + move if definite and not creeping and low < shift + move < high else -np.sqrt(low * high)
-    vector /= np.sqrt(dot(vector, vector))
+        if definite and not creeping and low < shift + move < high:
+            shift += move
+        else:
+            shift = -np.sqrt(low * high)
+    _divide(vector, np.sqrt(dot(vector, vector)))
     return shift if np.isfinite(vector[0]) else 0.0

@@ -15,32 +15,42 @@ class ProximalGradient:
     """FISTA with backtracking and restarts. Holds the iterate `x`."""
 
     def __init__(self, start: np.ndarray, penalty: Penalty) -> None:
-        self.x, self._penalty, self._step = penalty.prox(start, 1e-12), penalty, 0.0
+        self.x = penalty.prox(start, 1e-12)
+        self._penalty = penalty
+        self._step = 0.0
 
     def run(self, smooth: Objective, progress: Progress) -> bool:
         """Return whether the objective settled. `smooth` includes the regularizer if that has no prox."""
         value, gradient = smooth(self.x)
         self._step = self._step or _first_step(self.x, gradient)
-        values, probe, momentum = [value + self._rough_value(self.x)], self.x, 1.0
+        values = [value + self._rough_value(self.x)]
+        probe = self.x
+        momentum = 1.0
         while progress.running:
             self._step *= 1.2
             for _ in range(60):
                 candidate = self._penalty.prox(probe - self._step * gradient, self._step)
-                move, (reached, _slope) = candidate - probe, smooth(candidate)
-                if reached <= value + np.vdot(gradient, move) + np.vdot(move, move) / (2 * self._step) + 1e-13 * abs(
-                    value
-                ):
+                move = candidate - probe
+                reached, _ = smooth(candidate)
+                quadratic_bound = value + np.vdot(gradient, move) + np.vdot(move, move) / (2 * self._step)
+                if reached <= quadratic_bound + 1e-13 * abs(value):
                     break
                 self._step /= 2
             total = reached + self._rough_value(candidate)
             if total <= values[-1]:
-                earlier, momentum = momentum, (1 + np.sqrt(1 + 4 * momentum**2)) / 2
-                probe, self.x = candidate + (earlier - 1) / momentum * (candidate - self.x), candidate
-            else:
-                probe, momentum, total = self.x, 1.0, values[-1]
+                earlier = momentum
+                momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
+                probe = candidate + (earlier - 1) / momentum * (candidate - self.x)
+                self.x = candidate
+            else:  # restart
+                probe = self.x
+                momentum = 1.0
+                total = values[-1]
             value, gradient = smooth(probe)
             if not np.isfinite(value):  # momentum left the regularizer's own domain
-                probe, momentum, (value, gradient) = self.x, 1.0, smooth(self.x)
+                probe = self.x
+                momentum = 1.0
+                value, gradient = smooth(probe)
             values.append(total)
             progress.record(total)
             if _settled(values, progress.tol):
@@ -63,9 +73,12 @@ class StochasticGradient(ProximalGradient):
 
         value, gradients = survey(self.x)
         self._step = self._step or _first_step(self.x, np.sum(gradients, axis=0)) / len(batches)
-        values, probe, streak, failures = [value + self._rough_value(self.x)], self.x, 0, 0
+        values = [value + self._rough_value(self.x)]
+        probe = self.x
+        streak = failures = 0
         while progress.running:
-            whole, candidate = np.sum(gradients, axis=0), probe
+            whole = np.sum(gradients, axis=0)
+            candidate = probe
             for chosen in random.permutation(len(batches)):
                 estimate = whole + len(batches) * (batches[chosen](candidate)[1] - gradients[chosen])
                 candidate = self._penalty.prox(candidate - self._step * estimate, self._step)
@@ -73,11 +86,17 @@ class StochasticGradient(ProximalGradient):
                     break
             total = survey(candidate)[0] + self._rough_value(candidate)
             if total < values[-1]:
-                probe, self.x = candidate + streak / (streak + 3) * (candidate - self.x), candidate
-                self._step, streak, failures = self._step * 1.05, streak + 1, 0
+                probe = candidate + streak / (streak + 3) * (candidate - self.x)
+                self.x = candidate
+                self._step *= 1.05
+                streak += 1
+                failures = 0
                 values.append(total)
             else:  # undo the pass, and go on without momentum and with shorter steps
-                self._step, probe, streak, failures = self._step * (0.7 if streak else 0.3), self.x, 0, failures + 1
+                probe = self.x
+                self._step *= 0.7 if streak else 0.3
+                streak = 0
+                failures += 1
             progress.record(values[-1])
             if failures > 20 or _settled(values, progress.tol):
                 return True

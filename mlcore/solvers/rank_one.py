@@ -27,6 +27,7 @@ def apply_to_pair(A: np.ndarray, points: np.ndarray, pair: np.ndarray, z: np.nda
 @njit(cache=True, nogil=True, fastmath=True)
 def add_outer(A: np.ndarray, vector: np.ndarray, factor: float) -> None:
     for i in range(len(A)):
-        row, scaled = A[i], factor * vector[i]
+        row = A[i]
+        scaled = factor * vector[i]
         for k in range(len(row)):
             row[k] += scaled * vector[k]

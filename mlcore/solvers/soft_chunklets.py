@@ -18,8 +18,10 @@ def alternate(
     points: np.ndarray, prior: np.ndarray, shrinkage: float, gamma: float, progress: Progress
 ) -> tuple[np.ndarray, Scatter, np.ndarray]:
     """Return P, its scatter, and the inverse of M."""
-    memberships, scatter = prior.copy(), Scatter(points, prior)
-    terms, step = scatter.shrinkage_terms(shrinkage), None
+    memberships = prior.copy()
+    scatter = Scatter(points, prior)
+    terms = scatter.shrinkage_terms(shrinkage)
+    step = None
     costs = np.empty_like(prior)
     while True:
         covariance = scatter.shrunk(terms)
@@ -54,7 +56,8 @@ def move_memberships(
         return sum(moved) - target
 
     unit = 1 / max(costs.mean(), 1e-300)
-    low, high = 0.0, 1.05 * guess if guess else 0.1 * unit
+    low = 0.0
+    high = 1.05 * guess if guess else 0.1 * unit
     while overspend(high) < 0:
         if high > 1e9 * unit:
             return high  # every row has reached its cheapest chunklet, with budget to spare
@@ -67,13 +70,16 @@ def move_memberships(
 @njit(cache=True, nogil=True, fastmath=True)
 def _project(prior: np.ndarray, costs: np.ndarray, step: float, out: np.ndarray) -> float:
     """Project rows onto the simplex by Michelot's method, and return their squared distance from the prior."""
-    moved, width = 0.0, prior.shape[1]
+    width = prior.shape[1]
+    moved = 0.0
     for i in range(len(prior)):
-        row, largest = out[i], 0.0
+        row = out[i]
+        largest = 0.0
         for k in range(width):
             row[k] = prior[i, k] - step * costs[i, k]
             largest = max(largest, row[k])
-        threshold, n_active = largest - 1, width + 1
+        threshold = largest - 1
+        n_active = width + 1
         while True:
             total, count = 0.0, 0
             for k in range(width):
@@ -81,7 +87,8 @@ def _project(prior: np.ndarray, costs: np.ndarray, step: float, out: np.ndarray)
                 count += row[k] > threshold
             if count >= n_active:
                 break
-            threshold, n_active = (total - 1) / count, count
+            threshold = (total - 1) / count
+            n_active = count
         for k in range(width):
             row[k] = max(row[k] - threshold, 0.0)
             moved += (row[k] - prior[i, k]) ** 2

@@ -20,13 +20,16 @@ def maximise_least_distance(
     Each iteration is a Frank-Wolfe step towards the gradient's leading eigenvector, whose eigenvalue also bounds
     the optimum, and then a few L-BFGS steps on the factor (Laue, ICML 2012).
     """
-    dimension, log_weights = points.shape[1], np.log(weights / weights.mean())
+    dimension = points.shape[1]
+    log_weights = np.log(weights / weights.mean())
     unit = float(pair_squared_distances(points, pairs).mean()) / dimension
-    share, factor = max(smoothing, 0.1), np.eye(dimension) / np.sqrt(dimension)
+    share = max(smoothing, 0.1)
+    factor = np.eye(dimension) / np.sqrt(dimension)
 
     def soft_minimum(distances: np.ndarray) -> tuple[float, np.ndarray]:
         exponents = log_weights - distances / (share * unit)
-        shares = np.exp(exponents - (peak := exponents.max()))
+        peak = exponents.max()
+        shares = np.exp(exponents - peak)
         return -share * unit * float(peak + np.log(shares.mean())), np.where(shares > 1e-12, shares, 0) / shares.sum()
 
     def distances_under(G: np.ndarray) -> np.ndarray:
@@ -34,17 +37,20 @@ def maximise_least_distance(
         return pair_products(embedded, embedded, pairs)
 
     def negated(G: np.ndarray) -> tuple[float, np.ndarray]:
-        embedded = product(points, G.T / (size := np.linalg.norm(G)))
+        size = np.linalg.norm(G)
+        embedded = product(points, G.T / size)
         value, shares = soft_minimum(pair_products(embedded, embedded, pairs))
         gradient = 2 * product(pair_forces(embedded, pairs, shares).T, points)
         return -value, (np.vdot(gradient, G) * G / size**2 - gradient) / size
 
     while progress.running:
-        value, shares = soft_minimum(distances := distances_under(factor))
+        distances = distances_under(factor)
+        value, shares = soft_minimum(distances)
         eigenvalues, vectors = np.linalg.eigh(pair_scatter(points, pairs, shares))
         progress.record(-value)
         if eigenvalues[-1] - shares @ distances <= progress.tol * abs(value):
-            progress.converged, share = share <= smoothing, max(share / 4, smoothing)
+            progress.converged = share <= smoothing
+            share = max(share / 4, smoothing)
             continue
         towards = distances_under(vectors[:, -1:].T) - distances
         step = minimize_scalar(

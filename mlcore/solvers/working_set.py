@@ -20,33 +20,40 @@ def minimise_on_working_set(
     A long run exploits the terms that the set lacks, so runs lengthen only while their gains prove real.
     """
     refresh(steps.x)
-    value, length = objective(steps.x)[0], 6
+    value = objective(steps.x)[0]
+    length = 6
     while progress.running:
-        earlier, before = steps.x, len(progress.history)
+        earlier = steps.x
+        before = len(progress.history)
         steps.run(objective, progress, steps=length, tol=tol)
         refresh(steps.x)
-        promised, reached = value - steps.value, objective(steps.x)[0]
+        promised = value - steps.value
+        reached = objective(steps.x)[0]
         allowance = tol * abs(value) * max(len(progress.history) - before, 1)
         if promised <= allowance and reached <= value + allowance:
             return progress.running
         if reached < value:
-            length = min(2 * length, 48) if value - reached > 0.7 * promised else length
+            if value - reached > 0.7 * promised:
+                length = min(2 * length, 48)
             if value - reached <= allowance and length <= 3:
                 return progress.running
             value = reached
         elif length > 1:
-            steps.x, length = earlier, length // 2
+            steps.x = earlier
+            length //= 2
             refresh(earlier)
         else:
             for _ in range(_HALVINGS):  # even one step can outrun the set
-                refresh(halfway := (steps.x + earlier) / 2)
-                steps.x, reached = halfway, objective(halfway)[0]
+                steps.x = (steps.x + earlier) / 2
+                refresh(steps.x)
+                reached = objective(steps.x)[0]
                 if reached < value:
                     break
             if value - reached <= allowance:
                 steps.x = steps.x if reached < value else earlier
                 return progress.running
-            value, length = reached, 2
+            value = reached
+            length = 2
     return False
 
 

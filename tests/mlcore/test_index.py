@@ -47,7 +47,7 @@ def test_hashing_works_in_a_kernels_space_and_more_candidates_find_more():
 
 def test_two_points_share_a_bit_as_often_as_their_angle_says():
     points = np.array([[1, 0], [np.cos(1), np.sin(1)], [-1, 0], [-np.cos(1), -np.sin(1)]], np.float32)
-    bits = HashTables(points, 20_000, 0)._sides(points) > 0
+    bits = HashTables(points, 20_000, 0)._project(points) > 0
     assert (bits[0] == bits[1]).mean() == pytest.approx(1 - 1 / np.pi, abs=0.01)
 
 

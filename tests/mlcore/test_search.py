@@ -62,3 +62,20 @@ def test_the_classifier_is_knn_in_the_learned_space():
 
 def test_a_tied_vote_goes_to_the_nearest():
     assert MetricKNN(n_neighbors=2).fit([[0], [3]], ["a", "b"]).predict([[1], [2]]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (np.array([[0.0, np.nan]]), "NaN"),
+        (np.array([[0.0, np.inf]]), "infinity"),
+        (np.array([[0.0, -np.inf]], np.float32), "infinity"),
+        (np.empty((0, 2)), "0 sample"),
+        (np.zeros(2), "2D array"),
+    ],
+)
+def test_bad_rows_are_named(rows, cause):
+    with pytest.raises(ValueError, match=cause):
+        nearest_neighbors(rows, np.eye(2))
+    with pytest.raises(ValueError, match=cause):
+        nearest_neighbors(np.eye(2), rows)
