@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,8 +7,15 @@ from hypothesis import settings
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+gc.set_threshold(50_000)  # numba's compiler and cvxpy make very many small objects, so collect less often
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries and tests just loaded stay to the end, and every full collection would walk them again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -13,17 +13,26 @@ VALUES = st.recursive(
 )
 
 
-def _places(node):
-    for key in range(len(node)) if isinstance(node, list) else node if isinstance(node, dict) else ():
-        if not isinstance(key, int) or key < 12:  # long lists of ids would crowd out the rest
-            yield node, key
-            yield from _places(node[key])
+def _entries(node):
+    """Yield (container, key) for every entry, at any depth."""
+    if isinstance(node, list):
+        keys = range(min(len(node), 12))  # long lists of ids would crowd out the rest
+    elif isinstance(node, dict):
+        keys = node.keys()
+    else:
+        return
+    for key in keys:
+        yield node, key
+        yield from _entries(node[key])
 
 
 def tampered(document, data):
     """A copy with one entry replaced, removed, or swapped for another."""
-    places = list(_places(document := copy.deepcopy(document)))
-    (node, key), (other, its_key) = (places[data.draw(st.integers(0, len(places) - 1))] for _ in range(2))
+    document = copy.deepcopy(document)
+    entries = list(_entries(document))
+    indices = st.integers(0, len(entries) - 1)
+    node, key = entries[data.draw(indices)]
+    other, its_key = entries[data.draw(indices)]
     match data.draw(st.sampled_from(["replace", "remove", "swap"])):
         case "replace":
             node[key] = data.draw(VALUES)

@@ -1,9 +1,13 @@
 """What every estimator promises. A class that `mlcore` exports is tested here without being listed."""
 
+import copy
+import io
 import pickle
-import subprocess
-import sys
 import tracemalloc
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +18,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -23,9 +27,8 @@ from mlcore import MetricKNN, Pairs, Triplets, UnsatisfiableConstraintWarning
 from mlcore.estimators.base import EmbeddingLearner, LinearLearner, MetricLearner
 from mlcore.estimators.classic.unsupervised import Unsupervised
 
-METHODS = [
-    cls for cls in map(vars(mlcore).get, mlcore.__all__) if isinstance(cls, type) and issubclass(cls, MetricLearner)
-]
+EXPORTED = [getattr(mlcore, name) for name in mlcore.__all__]
+METHODS = [cls for cls in EXPORTED if isinstance(cls, type) and issubclass(cls, MetricLearner)]
 IRIS, SPECIES = load_iris(return_X_y=True)
 WINE, CULTIVAR = load_wine(return_X_y=True)
 
@@ -38,6 +41,7 @@ EXEMPT = {
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlcore.UnsatisfiableConstraintWarning")
+stops_early = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
 def over(base=MetricLearner, *, taking=None, having=None, supervised=False):
@@ -60,19 +64,53 @@ def over(base=MetricLearner, *, taking=None, having=None, supervised=False):
 
 @pytest.fixture
 def method(request):
-    return quick(request.param).set_params(
-        **{"random_state": 0} if "random_state" in request.param().get_params() else {}
-    )
+    return seeded(request.param)
+
+
+def with_any_of(method, **parameters):
+    """Set those of the parameters that the method has."""
+    taken = method.get_params()
+    return method.set_params(**{name: value for name, value in parameters.items() if name in taken})
 
 
 def quick(cls):
     """These tests fit hundreds of times. AutoMetric's other candidates are checked on their own."""
-    smaller = {"max_candidates": 1, "hidden": (32,), "patience": 3}
-    return cls(**{name: value for name, value in smaller.items() if name in cls().get_params()})
+    return with_any_of(cls(), max_candidates=1, hidden=(32,), patience=3)
+
+
+def seeded(cls):
+    return with_any_of(quick(cls), random_state=0)
+
+
+def capped(method):
+    """For checks of the interface, which hold however good the metric is."""
+    return with_any_of(method, max_iter=3)
+
+
+class Fit(NamedTuple):
+    method: MetricLearner
+    printed: str
+    warned: list
+
+
+@cache
+def fit_on_wine(cls):
+    """Several tests share this fit. conftest.py keeps each method's tests together, and so in one process."""
+    printed = io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        method = seeded(cls).fit(WINE, CULTIVAR)
+    return Fit(method, printed.getvalue(), [warning.category for warning in caught])
+
+
+@pytest.fixture
+def fitted(method):
+    return copy.deepcopy(fit_on_wine(type(method)).method)
 
 
 def accuracy(method, X, y):
-    return cross_val_score(MetricKNN(method), X, y, cv=StratifiedKFold(3, shuffle=True, random_state=0)).mean()
+    folds = StratifiedKFold(3, shuffle=True, random_state=0).split(X, y)
+    return np.mean([MetricKNN(method).fit(X[train], y[train]).score(X[test], y[test]) for train, test in folds])
 
 
 def labelled_pairs(y, count=400):
@@ -98,61 +136,65 @@ def assert_usable(method, X):
 COSTLY = [mlcore.MLR, mlcore.LDML, mlcore.DCA, mlcore.PRCA, mlcore.AutoMetric, mlcore.NeuralNCA, mlcore.SiameseNetwork]
 
 
+def test_every_method_is_found():
+    assert len(METHODS) >= 37
+
+
 @parametrize_with_checks(
-    [*(quick(cls) for cls in METHODS if cls not in COSTLY), MetricKNN(), MetricKNN(mlcore.RCA(random_state=0))]
+    [
+        *(capped(quick(cls)) for cls in METHODS if cls not in COSTLY),
+        MetricKNN(),
+        MetricKNN(mlcore.RCA(random_state=0)),
+    ]
 )
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@stops_early
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
 @pytest.mark.slow
 @parametrize_with_checks(list(map(quick, COSTLY)))
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@stops_early
 def test_scikit_learn_checks_of_the_costly_methods(estimator, check):
     check(estimator)
 
 
-def test_import_loads_nothing_heavy():
-    probe = "import sys, mlcore; print(*{'torch', 'luigi', 'cv2', 'librosa', 'nltk'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "\n"
-
-
 @over()
+@stops_early
 def test_saved_and_pickled_copies_give_the_same_scores(method, tmp_path):
     table = pd.DataFrame(WINE, columns=[f"c{i}" for i in range(13)])
-    method.fit(table, np.array(["a", "b", "ç"])[CULTIVAR])
+    expected = capped(method).fit(table, np.array(["a", "b", "ç"])[CULTIVAR]).pairwise_scores(table)
     mlcore.save(method, tmp_path / "metric")
-    for copy in (mlcore.load(tmp_path / "metric"), pickle.loads(pickle.dumps(method))):
-        assert type(copy) is type(method)
-        assert copy.get_params() == method.get_params()
-        assert vars(copy).keys() == vars(method).keys()
-        assert_array_equal(copy.feature_names_in_, table.columns)
-        assert_allclose(copy.pairwise_scores(table), method.pairwise_scores(table), rtol=1e-9, atol=1e-12)
+    for restored in (mlcore.load(tmp_path / "metric"), pickle.loads(pickle.dumps(method))):
+        assert type(restored) is type(method)
+        assert restored.get_params() == method.get_params()
+        assert vars(restored).keys() == vars(method).keys()
+        assert_array_equal(restored.feature_names_in_, table.columns)
+        assert_allclose(restored.pairwise_scores(table), expected, rtol=1e-9, atol=1e-12)
 
 
 @over()
-def test_paired_scores_are_the_diagonal_of_pairwise_ones(method):
-    method.fit(WINE, CULTIVAR)
-    assert method.pairwise_scores(WINE[:5], WINE[5:12]).shape == (5, 7)
-    assert_allclose(method.paired_scores(WINE[:9], WINE[9:18]), np.diag(method.pairwise_scores(WINE[:9], WINE[9:18])))
+def test_paired_scores_are_the_diagonal_of_pairwise_ones(fitted):
+    assert fitted.pairwise_scores(WINE[:5], WINE[5:12]).shape == (5, 7)
+    assert_allclose(fitted.paired_scores(WINE[:9], WINE[9:18]), np.diag(fitted.pairwise_scores(WINE[:9], WINE[9:18])))
     with pytest.raises(ValueError, match="same number of rows"):
-        method.paired_scores(WINE[:3], WINE[:4])
+        fitted.paired_scores(WINE[:3], WINE[:4])
 
 
 @over(EmbeddingLearner)
-def test_distances_are_euclidean_after_transform(method):
-    embedded = method.fit(WINE, CULTIVAR).transform(WINE)
-    assert_allclose(method.pairwise_distances(WINE), cdist(embedded, embedded), rtol=1e-7, atol=1e-9)
-    assert_array_equal(method.pairwise_scores(WINE), -method.pairwise_distances(WINE))
-    framed = method.set_output(transform="pandas").transform(WINE)
-    assert list(framed.columns) == list(method.get_feature_names_out())
-    assert isinstance(method.pairwise_distances(WINE), np.ndarray)
+def test_distances_are_euclidean_after_transform(fitted):
+    embedded = fitted.transform(WINE)
+    assert_allclose(fitted.pairwise_distances(WINE), cdist(embedded, embedded), rtol=1e-7, atol=1e-9)
+    assert_array_equal(fitted.pairwise_scores(WINE), -fitted.pairwise_distances(WINE))
+    framed = fitted.set_output(transform="pandas").transform(WINE)
+    assert list(framed.columns) == list(fitted.get_feature_names_out())
+    assert isinstance(fitted.pairwise_distances(WINE), np.ndarray)
 
 
 @over(LinearLearner)
+@stops_early
 def test_components_define_the_metric(method):
-    method.set_params(n_components=2).fit(WINE, CULTIVAR)
+    capped(method).set_params(n_components=2).fit(WINE, CULTIVAR)
     assert method.components_.shape == (2, 13)
     gap = WINE[0] - WINE[99]
     assert_allclose(method.paired_distances(WINE[:1], WINE[99:100]) ** 2, gap @ method.get_mahalanobis_matrix() @ gap)
@@ -169,7 +211,9 @@ def test_defaults_cope_with_any_units_and_offsets(method):
 
 
 @over()
+@stops_early
 def test_labels_of_any_type_are_classes(method):
+    method = capped(method)
     expected = clone(method).fit(IRIS, SPECIES).pairwise_scores(IRIS)
     for names in (np.array([-1, 0, 1]), np.array(["a", "b", "c"], dtype=object)):
         assert_allclose(method.fit(IRIS, names[SPECIES]).pairwise_scores(IRIS), expected)
@@ -183,41 +227,44 @@ def test_stopping_early_warns(method):
 
 
 @over(having="max_iter")
-@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
-def test_defaults_converge_and_verbose_draws_a_bar(method, capsys):
-    assert method.fit(WINE, CULTIVAR).converged_
-    assert capsys.readouterr() == ("", "")
-    method.set_params(verbose=True).fit(WINE, CULTIVAR)
-    assert "100%" in capsys.readouterr().err
+def test_defaults_converge_quietly(method):
+    fit = fit_on_wine(type(method))
+    assert fit.method.converged_
+    assert ConvergenceWarning not in fit.warned
+    assert fit.printed == ""
 
 
 @over(taking=Pairs, supervised=True)
-def test_pairs_rule_over_labels_and_slice_in_a_search(method):
+def test_pairs_take_precedence_over_labels_and_slice_in_a_search(method):
     pairs = labelled_pairs(CULTIVAR)
     expected = clone(method).fit(WINE, constraints=pairs).pairwise_scores(WINE)
     assert_allclose(method.fit(WINE, np.arange(len(WINE)) % 2, constraints=pairs).pairwise_scores(WINE), expected)
     assert method.score(WINE, CULTIVAR) > 0.9
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
-    search = GridSearchCV(method, {"random_state": [0, 1]}, cv=folds, error_score="raise")
+    search = GridSearchCV(method, {"random_state": [0, 1]}, cv=folds, error_score="raise", refit=False)
     assert search.fit(WINE, CULTIVAR, constraints=pairs).best_score_ > 0.85
     with pytest.raises(ValueError, match="n_samples=178, but X has 100"):
         method.fit(WINE[:100], constraints=pairs)
 
 
 @over()
-@pytest.mark.parametrize("extra", [np.full(150, 7.3), IRIS[:, 0] + IRIS[:, 1]], ids=["constant", "sum"])
-def test_a_redundant_column_costs_nothing(method, extra):
-    assert accuracy(method, np.column_stack([IRIS, extra]), SPECIES) >= accuracy(method, IRIS, SPECIES) - 0.021
+def test_a_redundant_column_costs_nothing(method):
+    floor = accuracy(method, IRIS, SPECIES) - 0.021
+    constant, total = np.full(150, 7.3), IRIS[:, 0] + IRIS[:, 1]
+    assert accuracy(method, np.column_stack([IRIS, constant]), SPECIES) >= floor
+    assert accuracy(method, np.column_stack([IRIS, total]), SPECIES) >= floor
 
 
 @over()
 def test_more_columns_than_rows(method):
     random, y = np.random.default_rng(0), np.arange(90) % 3
     X = random.normal(size=(90, 100)) + random.normal(size=(3, 100))[y]
-    X -= X.min() * get_tags(method).input_tags.positive_only
-    assert MetricKNN(method).fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
+    if get_tags(method).input_tags.positive_only:
+        X -= X.min()
+    classifier = MetricKNN(method).fit(X[:30], y[:30])
+    assert classifier.score(X[30:], y[30:]) > 0.9
     if isinstance(method, LinearLearner):
-        assert np.abs(method.fit(X[:30], y[:30]).components_).max() < 100
+        assert np.abs(classifier.metric_.components_).max() < 100
 
 
 @over(supervised=True)
@@ -271,16 +318,18 @@ def test_no_pairs_and_similar_pairs_only(method):
 
 
 @over()
-def test_a_common_factor_leaves_the_neighbours(method):
-    def neighbors(X):
-        return np.argsort(-method.fit(X, CULTIVAR).pairwise_scores(X), axis=1)[:, :4]
+def test_a_common_factor_leaves_the_neighbours(method, fitted):
+    def neighbors(metric, X):
+        return np.argsort(-metric.pairwise_scores(X), axis=1)[:, :4]
 
-    assert_array_equal(neighbors(WINE), neighbors(WINE * 1000))
+    assert_array_equal(neighbors(fitted, WINE), neighbors(method.fit(WINE * 1000, CULTIVAR), WINE * 1000))
 
 
 @over()
 @pytest.mark.parametrize("shape", [(90, 12), (45, 80)], ids=["tall", "wide"])
+@stops_early
 def test_sparse_input_gives_the_dense_result(method, shape, monkeypatch):
+    method = capped(method)
     monkeypatch.setattr("mlcore.estimators.validation._SMALL_ENOUGH_TO_DENSIFY", 0)
     random, y = np.random.default_rng(0), np.arange(shape[0]) % 3
     X = (random.random(shape) + 2 * random.random((3, shape[1]))[y]) * (random.random(shape) < 0.6)
@@ -290,20 +339,23 @@ def test_sparse_input_gives_the_dense_result(method, shape, monkeypatch):
 
 
 @over()
-def test_one_seed_gives_one_result(method):
-    first, second = (clone(method).fit(WINE, CULTIVAR) for _ in range(2))
-    assert_array_equal(first.pairwise_scores(WINE), second.pairwise_scores(WINE))
-    assert_array_equal(getattr(first, "components_", 0), getattr(second, "components_", 0))
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_one_seed_gives_one_result_and_verbose_only_draws_a_bar(method, fitted, capsys):
+    with_any_of(method, verbose=True).fit(WINE, CULTIVAR)
+    assert_array_equal(method.pairwise_scores(WINE), fitted.pairwise_scores(WINE))
+    assert_array_equal(getattr(method, "components_", 0), getattr(fitted, "components_", 0))
+    if "max_iter" in method.get_params():
+        assert "100%" in capsys.readouterr().err
 
 
 @over()
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@stops_early
 def test_no_array_grows_with_the_square_of_the_rows(method):
     X, y = make_classification(13_000, 50, n_informative=10, n_classes=5, random_state=0)
-    X -= X.min() * get_tags(method).input_tags.positive_only
-    if "max_iter" in method.get_params():
-        method.set_params(max_iter=3)  # the peak comes early
+    if get_tags(method).input_tags.positive_only:
+        X -= X.min()
+    method = capped(method)  # the peak comes early
     tracemalloc.start()
     try:
         method.fit(X, y)

@@ -65,8 +65,8 @@ def test_mcml():
         total = 0
         for row in range(len(X)):
             others = np.delete(np.arange(len(X)), row)
-            distances, friends = squared(X, np.column_stack([0 * others + row, others]), A), y[others] == y[row]
-            total += friends @ distances / friends.sum() + cp.log_sum_exp(-distances) - np.log(friends.sum())
+            distances, positives = squared(X, np.column_stack([0 * others + row, others]), A), y[others] == y[row]
+            total += positives @ distances / positives.sum() + cp.log_sum_exp(-distances) - np.log(positives.sum())
         return total
 
     found = MCML(alpha=0, shrinkage=0, **EXACT).fit(X, y)
@@ -169,9 +169,9 @@ def lmnn_loss(points, codes, targets, metric_of):
         near = np.column_stack([rows.repeat(targets.shape[1]), targets[rows].ravel()])
         total += cp.sum(squared(points, near, metric_of(own))) / 2
         for other in np.setdiff1d(codes, own):
-            strangers = np.flatnonzero(codes == other)
-            repeated = near.repeat(len(strangers), axis=0)
-            far = np.column_stack([repeated[:, 0], np.tile(strangers, len(near))])
+            negatives = np.flatnonzero(codes == other)
+            repeated = near.repeat(len(negatives), axis=0)
+            far = np.column_stack([repeated[:, 0], np.tile(negatives, len(near))])
             total += (
                 cp.sum(cp.pos(1 + squared(points, repeated, metric_of(own)) - squared(points, far, metric_of(other))))
                 / 2

@@ -66,8 +66,8 @@ def combinations():
     """Every combination is a slow test. A spread of them, in which each part occurs, also runs with the quick ones."""
     solvers = ("lbfgs", "proximal", "bregman", "stochastic", "cutting_planes")
     every = itertools.product(REGULARIZERS, ("psd", "diagonal", "unconstrained"), solvers, LOSSES)
-    for place, parts in enumerate(parts for parts in every if fits_together(*parts)):
-        yield pytest.param(*parts, marks=() if place % 7 == 0 or "bregman" in parts else pytest.mark.slow)
+    for index, parts in enumerate(parts for parts in every if fits_together(*parts)):
+        yield pytest.param(*parts, marks=() if index % 7 == 0 or "bregman" in parts else pytest.mark.slow)
 
 
 @pytest.mark.parametrize(("regularizer", "domain", "solver", "loss"), list(combinations()))

@@ -34,7 +34,7 @@ def test_pools_still_learn_and_none_is_the_exact_form(method, request):
     ).score(held, classes)
 
 
-def test_a_sample_keeps_rare_classes_and_pools_keep_friends_together(small_pools):
+def test_a_sample_keeps_rare_classes_and_pools_keep_each_class_together(small_pools):
     codes = np.concatenate([np.zeros(50_000, int), np.arange(1, 101).repeat(3)])
     rows, sample = pooling.pooled(np.arange(len(codes)), Classes(codes), 2000, np.random.RandomState(0))
     assert len(set(rows)) == 2000
@@ -47,11 +47,9 @@ def test_a_sample_keeps_rare_classes_and_pools_keep_friends_together(small_pools
 def test_a_memory_mapped_float32_file_is_not_copied_whole(method, tmp_path):
     X = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", np.float32, (150_000, 64))
     np.random.default_rng(0).random(dtype=np.float32, out=X)
-    X, y, metric = (
-        np.load(tmp_path / "X.npy", mmap_mode="r"),
-        (X[:, 0] > 0.5) * 1,
-        method(max_samples=500, random_state=0),
-    )
+    y = (X[:, 0] > 0.5).astype(int)
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    metric = method(max_samples=500, random_state=0)
     metric.fit(X[:500], y[:500])  # compilation
     tracemalloc.start()
     try:
@@ -72,6 +70,6 @@ def test_matrices_past_the_limit_are_refused_with_advice(monkeypatch):
 
 def test_the_float32_exponential():
     values = np.linspace(-35, 3, 10_001, dtype=np.float32)
-    expected, total = np.exp(values.astype(float) - 3), exponentiate(values, 3.0)
+    expected, total = np.exp(values.astype(float) - 3), exponentiate(values, np.float32(3))
     assert_allclose(values, expected, rtol=1e-5)
     assert total == pytest.approx(expected.sum(), rel=1e-5)

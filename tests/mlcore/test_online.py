@@ -90,11 +90,12 @@ def test_oasis_steps():
     assert_allclose(method.pairwise_scores(X[:3], X), X[:3] @ before @ X.T, atol=1e-9)
 
 
-@given(st.integers(0, 999), st.sampled_from([1, 2, 7, 50]), st.floats(0, 1), st.sampled_from([1e-4, 1e-2, 1, 100]))
+@given(st.integers(0, 999), st.sampled_from([1, 2, 7, 50]), st.floats(0, 1), st.sampled_from([1e-4, 1e-2, 1.0, 100.0]))
 def test_the_lanczos_projection_is_the_spectral_one(seed, size, rank_share, step):
     random = np.random.default_rng(seed)
     factor, z = random.normal(size=(round(size * rank_share), size)), random.normal(size=size)
-    values, vectors = np.linalg.eigh((A := factor.T @ factor) - step * np.outer(z, z))
+    A = factor.T @ factor
+    values, vectors = np.linalg.eigh(A - step * np.outer(z, z))
     _subtract_within_cone(A, z, step)
     assert_allclose(A, (vectors * np.maximum(values, 0)) @ vectors.T, atol=1e-5 * step * (z @ z))
 

@@ -1,23 +1,52 @@
 import json
 import pickle
+import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
 from sklearn.frozen import FrozenEstimator
 
-from mlcore import RCA, MetricKNN, load, save
+import mlcore
+from mlcore import RCA, Kernelized, MetricKNN, load, save
+from mlcore._storable import BY_CLASS, BY_NAME, storable
 from mlcore.persistence import files
 from tests.tampering import tampered
 
 X, y = load_iris(return_X_y=True)
+
+
+# Released files hold these names. Add to them, but never change one: `storable` maps a new Python name to the old.
+STORED_NAMES = {
+    "Chart": ["columns", "mean", "weights", "basis"],
+    "ExactPoints": ["points", "by_tree"],
+    "Forest": ["roots", "children", "columns", "thresholds", "values"],
+    "Frobenius": ["center"],
+    "Graph": ["points", "levels", "neighbors", "entry"],
+    "HashTables": ["points", "n_tables", "seed"],
+    "Hinge": ["smoothing"],
+    "Kernel": ["name", "mean", "weights", "gamma", "degree", "unit"],
+    "KernelMap": ["kernel", "landmarks", "projection"],
+    "L1": [],
+    "L21": [],
+    "LogDet": [],
+    "Logistic": [],
+    "Manifold": ["method", "landmarks", "coordinates", "n_neighbors", "extras"],
+    "Squared": [],
+    "SquaredHinge": [],
+    "Stream": ["matrix", "total", "thresholds", "n_steps"],
+    "Trace": [],
+    "TraceProduct": ["C"],
+    "VonNeumann": [],
+}
 
 
 class MyRCA(RCA):
@@ -26,8 +55,75 @@ class MyRCA(RCA):
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    save(RCA(random_state=np.random.RandomState(0)).fit(X, y), path := tmp_path_factory.mktemp("saved") / "rca")
+    path = tmp_path_factory.mktemp("saved") / "rca"
+    save(RCA(random_state=np.random.RandomState(0)).fit(X, y), path)
     return path
+
+
+def test_stored_classes_and_fields_keep_their_names():
+    for name in mlcore.__all__:
+        getattr(mlcore, name)  # importing a module registers its classes
+    found = {
+        name: list(stored.stored_fields.values())
+        for name, stored in BY_NAME.items()
+        if stored.cls.__module__.startswith("mlcore.")
+    }
+    assert found == STORED_NAMES
+
+
+def test_a_renamed_class_and_field_read_and_write_the_same_file(tmp_path, request):
+    @dataclass
+    class Span:
+        low: float
+        high: float
+
+    @dataclass
+    class Interval:
+        start: float
+        high: float
+
+    def unregister():
+        BY_NAME.pop("Span")
+        BY_CLASS.pop(Span)
+        BY_CLASS.pop(Interval)
+
+    request.addfinalizer(unregister)
+    metric = RCA()
+    metric.range_ = storable("Span")(Span)(low=1.0, high=2.0)
+    save(metric, tmp_path / "before")
+
+    storable("Span", start="low")(Interval)
+    loaded = load(tmp_path / "before")
+    assert loaded.range_ == Interval(start=1.0, high=2.0)
+    save(loaded, tmp_path / "after")
+    assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
+
+
+LOAD_IN_A_FRESH_PROCESS = """
+import sys
+import mlcore
+
+def imported(*names):
+    return [name for name in names if name in sys.modules]
+
+print(imported("sklearn", "numba", "torch", "luigi", "cv2", "librosa", "nltk"))
+metric = mlcore.load(sys.argv[1])
+print(metric.transform([[5.0, 3.0, 1.5, 0.5]]).tolist())
+for name in mlcore.__all__:
+    getattr(mlcore, name)
+print(imported("torch", "luigi", "cv2", "librosa", "nltk"))
+"""
+
+
+def test_a_fresh_process_imports_nothing_heavy_and_loads_a_file_with_stored_parts(tmp_path):
+    metric = Kernelized(RCA(), random_state=0).fit(X, y)
+    save(metric, tmp_path / "metric")
+    command = [sys.executable, "-c", LOAD_IN_A_FRESH_PROCESS, tmp_path / "metric"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    on_import, embedded, on_use = output.splitlines()
+    assert on_import == "[]"
+    assert_allclose(json.loads(embedded), metric.transform([[5.0, 3.0, 1.5, 0.5]]))
+    assert on_use == "[]"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +143,8 @@ def test_arrays_in_any_memory_order_survive(tmp_path):
 
 
 def test_a_users_class_is_asked_for_by_name(tmp_path):
-    save(metric := MyRCA().fit(X, y), tmp_path / "mine")
+    metric = MyRCA().fit(X, y)
+    save(metric, tmp_path / "mine")
     with pytest.raises(ValueError, match=r"MyRCA.*custom_objects"):
         load(tmp_path / "mine")
     assert_array_equal(load(tmp_path / "mine", custom_objects={"MyRCA": MyRCA}).transform(X), metric.transform(X))
@@ -56,9 +153,10 @@ def test_a_users_class_is_asked_for_by_name(tmp_path):
 @given(st.floats(0, 1, exclude_max=True), st.booleans())
 def test_a_cut_or_altered_file_is_refused(saved, share, cut):
     content = bytearray(saved.read_bytes())
-    place = int(share * len(content))
-    content[place] ^= 0x55
-    (damaged := saved.with_name("damaged")).write_bytes(content[:place] if cut else content)
+    index = int(share * len(content))
+    content[index] ^= 0x55
+    damaged = saved.with_name("damaged")
+    damaged.write_bytes(content[:index] if cut else content)
     with pytest.raises(ValueError, match=r"damaged|not an mlcore model"):
         load(damaged)
 
@@ -111,7 +209,8 @@ def rca_with(name, value):
 @pytest.fixture(scope="module")
 def taken_apart(tmp_path_factory):
     classifier = MetricKNN(RCA(random_state=np.random.RandomState(0))).fit(X, np.array(list("abc"))[y])
-    save(classifier, path := tmp_path_factory.mktemp("apart") / "knn")
+    path = tmp_path_factory.mktemp("apart") / "knn"
+    save(classifier, path)
     with safe_open(path, "numpy") as file:
         return path, json.loads(file.metadata()["model"]), load_file(path)
 
