@@ -209,16 +209,16 @@ _ATTRIBUTES = {
     "n_steps_": ("int", "The number of constraints stepped on so far, counting every pass."),
     "best_epoch_": ("int", "The epoch whose weights were kept. 0 means that training never helped."),
     "validation_scores_": (
-        "ndarray of shape (n_iter_ + 1,)",
+        "ndarray of shape (n_iter + 1,)",
         "The held-out score before training and after each iteration.",
     ),
     "device_": ("str", "The device on which the network was trained."),
     "n_iter_": ("int", "The number of iterations run."),
     "converged_": ("bool", "Whether the fit met its stopping rule within `max_iter` iterations."),
-    "objective_history_": ("ndarray of shape (n_iter_,)", "The objective at each iteration."),
+    "objective_history_": ("ndarray of shape (n_iter,)", "The objective at each iteration."),
     "n_features_in_": ("int", "The number of columns of X in `fit`."),
     "feature_names_in_": (
-        "ndarray of shape (n_features_in_,)",
+        "ndarray of shape (n_features,)",
         "The names of those columns. Defined only when X has column names that are all strings.",
     ),
 }

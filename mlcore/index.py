@@ -3,7 +3,7 @@
 import os
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,9 @@ from mlcore._typing import Matrix, MatrixLike, Seed
 from mlcore.search.exact import highest_scores, nearest_neighbors
 from mlcore.search.graph import Graph
 from mlcore.search.hashing import HashTables
+
+if TYPE_CHECKING:
+    from sklearn.neighbors import BallTree
 
 KINDS = ("exact", "lsh", "ball_tree", "hnsw")
 
@@ -42,7 +45,7 @@ class ExactPoints:
         return distances, found, np.full(len(queries), self._tree.get_n_calls() / len(queries))
 
     @cached_property
-    def _tree(self) -> Any:
+    def _tree(self) -> "BallTree":
         from sklearn.neighbors import BallTree
 
         return BallTree(self.points)
@@ -81,7 +84,7 @@ class NeighborIndex(BaseEstimator):
 
     References
     ----------
-    .. [1] P. Jain, B. Kulis and K. Grauman, "Fast image search for learned metrics", CVPR 2008.
+    .. [1] "Fast image search for learned metrics", P. Jain, B. Kulis and K. Grauman, CVPR 2008.
 
     Examples
     --------
@@ -111,11 +114,11 @@ class NeighborIndex(BaseEstimator):
         if not self._embeds and self.kind != "exact":
             raise ValueError(f"{type(self.metric).__name__} has no embedding, so only kind='exact' can search it.")
         rows = self._checked(X)
-        self._store: Any
+        self._store: ExactPoints | HashTables | Graph | None
         self.n_items_: int
         self._kept = rows.copy() if not self._embeds or hasattr(self.metric, "partial_fit") else None
         self._seed = check_random_state(self.random_state).randint(2**31)
-        self._file(rows)
+        self._index_rows(rows)
         return self
 
     def add(self, X: MatrixLike) -> Self:
@@ -127,8 +130,10 @@ class NeighborIndex(BaseEstimator):
         if self._store is not None:
             self._store = self._store.plus(self._embedded(rows))
         if self._kept is not None:
-            both = [self._kept, rows]
-            self._kept = sparse.vstack(both, "csr") if any(map(sparse.issparse, both)) else np.vstack(both)
+            if sparse.issparse(self._kept) or sparse.issparse(rows):
+                self._kept = sparse.vstack([self._kept, rows], "csr")
+            else:
+                self._kept = np.vstack([self._kept, rows])
         self.n_items_ += rows.shape[0]
         return self
 
@@ -145,21 +150,24 @@ class NeighborIndex(BaseEstimator):
             scores, found = highest_scores(self.metric._scores, self._kept, rows, k=k)
             self.searched_share_ = 1.0
             return -scores, found
-        queries, effort = self._embedded(rows), 64 if self.kind == "hnsw" else int(8 * self.n_items_**0.5)
-        distances, found, compared = self._store.search(queries, k, max(self.n_candidates or effort, k))
-        if (short := (found < 0).any(axis=1)).any():
+        queries = self._embedded(rows)
+        default_candidates = 64 if self.kind == "hnsw" else int(8 * self.n_items_**0.5)
+        n_candidates = max(self.n_candidates or default_candidates, k)
+        distances, found, compared = self._store.search(queries, k, n_candidates)
+        short = (found < 0).any(axis=1)  # queries for which the approximate search found fewer than k
+        if short.any():
             distances[short], found[short] = nearest_neighbors(self._store.points, queries[short], k=k)
             compared[short] = self.n_items_
         self.searched_share_ = min(float(compared.mean()) / self.n_items_, 1.0)
         return distances, found
 
     def refresh(self) -> Self:
-        """File the gallery again under the metric as it is now. `query` and `add` do this when they need to."""
+        """Index the gallery again under the metric as it is now. `query` and `add` do this when they need to."""
         if self._kept is None:
             raise ValueError(
                 "The metric has changed, and only an online metric's index keeps its rows. Build it again."
             )
-        self._file(self._kept)
+        self._index_rows(self._kept)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -169,7 +177,8 @@ class NeighborIndex(BaseEstimator):
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, custom_objects: dict[str, Any] | None = None) -> Self:
         """Read what `save` wrote, as `mlcore.load` does."""
-        if not isinstance(index := persistence.load(path, custom_objects=custom_objects), cls):
+        index = persistence.load(path, custom_objects=custom_objects)
+        if not isinstance(index, cls):
             raise ValueError(f"{path} holds a {type(index).__name__}, not an index.")
         return index
 
@@ -182,7 +191,7 @@ class NeighborIndex(BaseEstimator):
             raise ValueError("The index is empty: call build first.")
         if self.metric is not None and hasattr(X, "columns"):
             self.metric.pairwise_scores(X[:1])  # checks the names
-        rows = check_array(X, accept_sparse=self.metric is not None and "csr", dtype=(np.float64, np.float32))
+        rows = check_array(X, accept_sparse=False if self.metric is None else "csr", dtype=(np.float64, np.float32))
         if like_gallery and self.metric is None and rows.shape[1] != self._witnesses.shape[1]:
             raise ValueError(f"X has {rows.shape[1]} columns and the gallery has {self._witnesses.shape[1]}.")
         return rows
@@ -191,21 +200,24 @@ class NeighborIndex(BaseEstimator):
         points = rows if self.metric is None else self.metric._embedding(rows)
         return np.array(points, np.float32 if self.kind in ("lsh", "hnsw") else None, order="C")
 
-    def _file(self, rows: Matrix) -> None:
+    def _index_rows(self, rows: Matrix) -> None:
         self._store = None
         self._witnesses = rows[:4].copy()
         if self._embeds:
-            points, self._witnessed = self._embedded(rows), self._embedded(self._witnesses)
+            points = self._embedded(rows)
+            self._witnessed = self._embedded(self._witnesses)
             if self.kind == "lsh":
                 self._store = HashTables(points, self.n_tables, self._seed)
+            elif self.kind == "hnsw":
+                self._store = Graph.of(points)
             else:
-                self._store = Graph.of(points) if self.kind == "hnsw" else ExactPoints(points, self.kind == "ball_tree")
+                self._store = ExactPoints(points, by_tree=self.kind == "ball_tree")
         else:
             self.metric._scores(self._witnesses, self._witnesses)  # an unfitted metric, or the wrong columns, fail here
         self.n_items_ = rows.shape[0]
 
     def _follow_metric(self) -> None:
-        """A few rows show whether the metric has moved."""
+        """Refresh if the first few rows (`_witnesses`) are not embedded as they were when indexed (`_witnessed`)."""
         if self._store is None:
             return
         now = self._embedded(self._witnesses)

@@ -1,9 +1,11 @@
 """An asymmetric transform between two domains."""
 
+import math
 from dataclasses import KW_ONLY, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +17,7 @@ from mlcore.constraints.labels import Classes, encode_labels
 from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
 from mlcore.estimators.base import MetricLearner, check_paired
 from mlcore.estimators.framed import working_dtype
+from mlcore.estimators.kernel_space import KernelLike
 from mlcore.estimators.selection import choose_scale, sample_rows
 from mlcore.estimators.validation import check_features, tidy_sparse, warn_of_contradictions
 from mlcore.objectives.bilinear import CrossDomainLoss
@@ -80,8 +83,8 @@ class AsymmetricTransform(MetricLearner):
 
     References
     ----------
-    .. [1] B. Kulis, K. Saenko and T. Darrell, "What you saw is not what you get: domain adaptation using asymmetric
-       kernel transforms", CVPR 2011.
+    .. [1] "What you saw is not what you get: domain adaptation using asymmetric kernel transforms", B. Kulis, K. Saenko
+       and T. Darrell, CVPR 2011.
 
     Examples
     --------
@@ -95,10 +98,10 @@ class AsymmetricTransform(MetricLearner):
     array([0, 1, 2])
     """
 
-    _automatic = ("auto",)
+    _strength_options = ("auto",)
 
     _: KW_ONLY
-    kernel: Any = "rbf"
+    kernel: KernelLike = "rbf"
     kernel_gamma: float | None = None
     degree: int = 2
     loss_weight: float | str = "auto"
@@ -114,14 +117,24 @@ class AsymmetricTransform(MetricLearner):
     random_state: Seed = None
     verbose: bool = False
 
-    def fit(self, X: MatrixLike, y: Any = None, *, X_target: MatrixLike | None = None, y_target: Any = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        *,
+        X_target: MatrixLike | None = None,
+        y_target: ArrayLike | None = None,
+    ) -> Self:
         """Learn from labelled source rows and labelled target rows. The target defaults to the source."""
         self._check_parameters()
-        source, random = check_features(self, X, reset=True), check_random_state(self.random_state)
+        source = check_features(self, X, reset=True)
+        random = check_random_state(self.random_state)
         classes = self._read_supervision(source.shape[0], y, None)
         assert isinstance(classes, Classes)
         warn_of_contradictions(source, classes)
-        self.classes_, self._source, self._codes = encode_labels(y)[0], source.copy(), classes.codes
+        self.classes_ = encode_labels(y)[0]
+        self._source = source.copy()
+        self._codes = classes.codes
         self._one_domain = X_target is None and y_target is None
         target, target_codes = (source, classes.codes) if self._one_domain else self._read_target(X_target, y_target)
         self._target_width = target.shape[1]
@@ -134,18 +147,16 @@ class AsymmetricTransform(MetricLearner):
         target_rows = rows if self._one_domain else random.permutation(len(target_codes))[: self.max_samples]
         self._find_maps(source, target, rows, target_rows, random)
         # More source rows than are learned from judge the choice of weight: the best one depends on their density.
-        gallery = np.concatenate(
-            [rows, random.permutation(np.setdiff1d(np.arange(len(classes)), rows))[:_MORE_TO_JUDGE]]
-        )
-        whole = self._pose(
-            source[gallery], target[target_rows], classes.codes[gallery, None] == target_codes[target_rows]
-        )
+        unused_rows = random.permutation(np.setdiff1d(np.arange(len(classes)), rows))
+        gallery = np.concatenate([rows, unused_rows[:_MORE_TO_JUDGE]])
+        same_class = classes.codes[gallery, None] == target_codes[target_rows]
+        whole = self._build_loss(source[gallery], target[target_rows], same_class)
         loss = whole.subset(slice(len(rows)), slice(None))
         with own_threads():
-            auto = isinstance(self.loss_weight, str)
-            self.loss_weight_ = (
-                self._choose_weight(loss, whole, classes.codes[gallery], random) if auto else float(self.loss_weight)
-            )
+            if isinstance(self.loss_weight, str):
+                self.loss_weight_ = self._choose_weight(loss, whole, classes.codes[gallery], random)
+            else:
+                self.loss_weight_ = float(self.loss_weight)
             with self._iterations() as progress:
                 self._matrix = _solve(loss, self.loss_weight_, progress)
         return self
@@ -167,7 +178,7 @@ class AsymmetricTransform(MetricLearner):
         voters = highest_scores(self._scores, self._source, target, k=min(self.n_neighbors, len(self._codes)))[1]
         return self.classes_[_vote(self._codes[voters], 1 / np.arange(1, voters.shape[1] + 1))]
 
-    def score(self, X: MatrixLike, y: Any) -> float:
+    def score(self, X: MatrixLike, y: ArrayLike) -> float:
         """Return the accuracy of `predict` on target rows."""
         predicted = self.predict(X)
         check_consistent_length(predicted, y)
@@ -178,8 +189,9 @@ class AsymmetricTransform(MetricLearner):
         check_is_fitted(self, "_matrix")
         if self.kernel != "linear" or self.normalize:
             raise ValueError("Only the linear kernel, without normalize, has a matrix on the columns themselves.")
-        left, right = (_directions(one) for one in (self._source_map, self._target_map))
-        A = left @ self._matrix @ right.T + (np.eye(len(left)) if self._has_prior else 0)
+        A = _directions(self._source_map) @ self._matrix @ _directions(self._target_map).T
+        if self._has_prior:
+            A = A + np.eye(len(A))
         return self._kernels[0].weights[:, None] * A * self._kernels[1].weights
 
     def __sklearn_tags__(self) -> Tags:
@@ -195,26 +207,29 @@ class AsymmetricTransform(MetricLearner):
         if self.bounds is not None and (np.shape(self.bounds) != (2,) or not self.bounds[0] >= self.bounds[1]):
             raise ValueError(f"bounds must be two similarities, the higher first; got {self.bounds!r}.")
 
-    def _read_target(self, X_target: MatrixLike | None, y_target: Any) -> tuple[Matrix, np.ndarray]:
+    def _read_target(self, X_target: MatrixLike | None, y_target: ArrayLike | None) -> tuple[Matrix, np.ndarray]:
         if X_target is None or y_target is None:
             raise ValueError("X_target and y_target go together: give both or neither.")
-        target, (labels, codes) = _as_matrix(X_target), encode_labels(y_target)
+        target = _as_matrix(X_target)
+        labels, codes = encode_labels(y_target)
         check_consistent_length(target, codes)
-        places = {label: place for place, label in enumerate(self.classes_.tolist())}
-        shared = np.array([places.get(label, -1) for label in labels.tolist()])
+        source_codes = {label: code for code, label in enumerate(self.classes_.tolist())}
+        shared = np.array([source_codes.get(label, -1) for label in labels.tolist()])
         if (shared < 0).all():
             raise ValueError("y and y_target have no class in common.")
         return target, shared[codes]
 
     def _find_maps(
-        self, source: Matrix, target: Matrix, rows: np.ndarray, target_rows: np.ndarray, random: Any
+        self, source: Matrix, target: Matrix, rows: np.ndarray, target_rows: np.ndarray, random: np.random.RandomState
     ) -> None:
-        ours, theirs = (
+        source_kernel, target_kernel = (
             Kernel.fit(X, self.kernel, self.scale_, self.kernel_gamma, self.degree, self.normalize)
             for X in (source, target)
         )
-        # A few target rows say little about their columns' scales, and the prior needs one kernel for both.
-        self._kernels = (ours, replace(ours, mean=theirs.mean) if self._has_prior else theirs)
+        if self._has_prior:
+            # A few target rows say little about their columns' scales, and the prior needs one kernel for both.
+            target_kernel = replace(source_kernel, mean=target_kernel.mean)
+        self._kernels = (source_kernel, target_kernel)
         maps = []
         for kernel, X, used in zip(self._kernels, (source, target), (rows, target_rows), strict=True):
             if self.kernel == "linear" and X.shape[1] <= len(used):
@@ -223,12 +238,12 @@ class AsymmetricTransform(MetricLearner):
                 maps.append(KernelMap.spanning(kernel, X, np.sort(random.permutation(used)[: self.n_landmarks])))
         self._source_map, self._target_map = maps
 
-    def _pose(self, source: Matrix, target: Matrix, same: np.ndarray) -> CrossDomainLoss:
-        dtype: Any = working_dtype(self.scale, self.tol)
-        ours, theirs = self._kernels
-        unit = float(np.sqrt(ours.paired(source, source).mean() * theirs.paired(target, target).mean()))
+    def _build_loss(self, source: Matrix, target: Matrix, same: np.ndarray) -> CrossDomainLoss:
+        dtype: DTypeLike = working_dtype(self.scale, self.tol)
+        source_kernel, target_kernel = self._kernels
+        unit = float(np.sqrt(source_kernel.paired(source, source).mean() * target_kernel.paired(target, target).mean()))
         low, high = (unit, 0.0) if self.bounds is None else map(float, self.bounds)
-        prior = ours.gram(source, target, theirs).astype(dtype) if self._has_prior else None
+        prior = source_kernel.gram(source, target, target_kernel).astype(dtype) if self._has_prior else None
         # In units of a row's similarity with itself, one loss_weight suits every kernel and scale.
         weight = 1.0 if self.scale is None else unit**-2
         left, right = self._source_map(source).astype(dtype), self._target_map(target).astype(dtype)
@@ -239,25 +254,26 @@ class AsymmetricTransform(MetricLearner):
     ) -> float:
         """Hold out target rows. Take the lightest weight whose vote is within a standard error of the best."""
         n_targets = len(loss.target)
-        right: list[list[np.ndarray]] = [[] for _ in _LOSS_WEIGHTS]
+        correct: list[list[np.ndarray]] = [[] for _ in _LOSS_WEIGHTS]
         order = random.permutation(n_targets)
         order = order[np.argsort(loss.same.argmax(axis=0)[order], kind="stable")]
-        for fold in range(min(_N_FOLDS, n_targets, -(-2400 // n_targets))):
+        for fold in range(min(_N_FOLDS, n_targets, math.ceil(2400 / n_targets))):
             held = np.isin(np.arange(n_targets), order[fold::_N_FOLDS])
-            part, matrix = loss.subset(~held if self._one_domain else slice(None), ~held), None
-            others = (
-                np.pad(~held, (0, len(whole.source) - n_targets), constant_values=True)
-                if self._one_domain
-                else slice(None)
-            )
-            judged = whole.subset(others, held)
-            for place, weight in enumerate(_LOSS_WEIGHTS):
+            training_rows: np.ndarray | slice = slice(None)
+            gallery_rows: np.ndarray | slice = slice(None)
+            if self._one_domain:  # the held-out rows are source rows too, and must leave the source
+                training_rows = ~held
+                gallery_rows = np.pad(~held, (0, len(whole.source) - n_targets), constant_values=True)
+            training = loss.subset(training_rows, ~held)
+            judged = whole.subset(gallery_rows, held)
+            matrix = None  # each solve starts from the one before
+            for index, weight in enumerate(_LOSS_WEIGHTS):
                 with Progress(self.max_iter, 1e-2) as progress:
-                    matrix = _solve(part, weight, progress, matrix)
-                voters = codes[others][judged.most_similar(matrix, self.n_neighbors)]
+                    matrix = _solve(training, weight, progress, matrix)
+                voters = codes[gallery_rows][judged.most_similar(matrix, self.n_neighbors)]
                 winners = _vote(voters, 1 + 1e-9 * 0.5 ** np.arange(voters.shape[1]))
-                right[place].append((judged.same & (codes[others, None] == winners)).any(axis=0))
-        hits = np.array([np.concatenate(parts) for parts in right], dtype=float)
+                correct[index].append((judged.same & (codes[gallery_rows, None] == winners)).any(axis=0))
+        hits = np.array([np.concatenate(folds) for folds in correct], dtype=float)  # (n_weights, n_held_out)
         shortfalls = hits[hits.sum(axis=1).argmax()] - hits
         close = shortfalls.mean(axis=1) <= shortfalls.std(axis=1) / np.sqrt(hits.shape[1])
         return _LOSS_WEIGHTS[close.argmax()]
@@ -296,7 +312,8 @@ def _solve(loss: CrossDomainLoss, weight: float, progress: Progress, start: np.n
     stretch = (1 + 2 * weight * loss.weight * energies.astype(np.float64)) ** -0.5
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss.of_matrix(B := scaled * stretch)
+        B = scaled * stretch
+        value, gradient = loss.of_matrix(B)
         return float(np.vdot(B, B)) / 2 + weight * value, (B + weight * gradient) * stretch
 
     return stretch * minimise(objective, np.zeros_like(stretch) if start is None else start / stretch, progress)

@@ -3,7 +3,6 @@
 import time
 import warnings
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -25,14 +24,14 @@ from mlcore.estimators.neighbors.nca import NCA
 from mlcore.estimators.pairs.itml import ITML
 from mlcore.estimators.pairs.ldml import LDML
 from mlcore.estimators.pairs.regularized import RegularizedMetric
-from mlcore.estimators.selection import holdouts, sample_rows
+from mlcore.estimators.selection import Holdout, holdouts, sample_rows
 from mlcore.evaluation.agreement import neighbors_of
 
 _MOST_ROWS_TO_CHOOSE_ON = 4000
 _ENOUGH_HELD_OUT = 700
 _UNLEARNED = {"Euclidean": "uniform", "Standardised": "standard"}
 # In the order in which they are tried, for each kind of supervision.
-_LEARNED: dict[type, list[tuple[type, dict[str, Any]]]] = {
+_LEARNED: dict[type, list[tuple[type, dict[str, float]]]] = {
     Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 2.0}), (NCA, {"alpha": 3.0})],
     Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
     Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 2.0})],
@@ -47,9 +46,30 @@ def _wins_the_vote(points: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> n
     return np.where(agree, voters[:, -1], voters[:, 0]) == codes[rows]
 
 
+def _cross_validate(
+    candidate: LinearLearner, X: Matrix, supervision: Constraints, folds: list[Holdout]
+) -> tuple[float, np.ndarray]:
+    """Return the mean score and, for labels, how often each held-out row is classified rightly."""
+    scores = []
+    hits = np.full((len(folds), supervision.n_samples), np.nan)
+    for index, fold in enumerate(folds):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the score says whether it mattered
+            candidate._fit(X[fold.rows], fold.supervision)
+        points = candidate._embed_centred(X)
+        scores.append(fold.judge(points))
+        if isinstance(supervision, Classes):
+            held = np.setdiff1d(np.arange(len(points)), fold.rows)
+            hits[index, held] = _wins_the_vote(points, supervision.codes, held)
+    ever_held = ~np.isnan(hits).all(axis=0)
+    return float(np.mean(scores)), np.nanmean(hits[:, ever_held], axis=0)
+
+
 class _Unlearned(LinearLearner):
     def __init__(self, n_components: int | None, scale: str, normalize: bool) -> None:
-        self.n_components, self.scale, self.normalize = n_components, scale, normalize
+        self.n_components = n_components
+        self.scale = scale
+        self.normalize = normalize
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         frame = build_frame(X, self.scale)
@@ -96,7 +116,7 @@ class AutoMetric(LinearLearner):
 
     References
     ----------
-    .. [1] B. Kulis, "Metric learning: a survey", Foundations and Trends in Machine Learning 5(4), 2013. It describes
+    .. [1] "Metric learning: a survey", B. Kulis, Foundations and Trends in Machine Learning 5(4), 2013. It describes
        the methods among which this one chooses.
 
     Examples
@@ -127,7 +147,8 @@ class AutoMetric(LinearLearner):
         check_number("time_budget", self.time_budget, also=(None,))
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
-        random, started = check_random_state(self.random_state), time.monotonic()
+        random = check_random_state(self.random_state)
+        started = time.monotonic()
         X, supervision = labelled_part(X, supervision)
         candidates = self._candidates(supervision, random.randint(2**31))
         sample, judged = X, supervision
@@ -137,37 +158,29 @@ class AutoMetric(LinearLearner):
         folds = list(holdouts(judged, random, _ENOUGH_HELD_OUT, rounds=2))
 
         self.scores_: dict[str, float] = {}
-        right: dict[str, np.ndarray] = {}
+        accuracies: dict[str, np.ndarray] = {}
         for name, candidate in tqdm(candidates.items(), "AutoMetric") if self.verbose else candidates.items():
             late = self.time_budget is not None and time.monotonic() - started >= self.time_budget
             if not folds or (late and name not in _UNLEARNED):
                 continue
-            scores, hits = [], np.full((len(folds), judged.n_samples), np.nan)
-            for fold, own in zip(folds, hits, strict=True):
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", ConvergenceWarning)  # the score says whether it mattered
-                    candidate._fit(sample[fold.rows], fold.supervision)
-                scores.append(fold.judge(points := candidate._embed_centred(sample)))
-                if isinstance(judged, Classes):
-                    held = np.setdiff1d(np.arange(len(points)), fold.rows)
-                    own[held] = _wins_the_vote(points, judged.codes, held)
-            self.scores_[name] = float(np.mean(scores))
-            right[name] = np.nanmean(hits[:, ~np.isnan(hits).all(axis=0)], axis=0)
-        self.best_name_ = self._choose(right) if self.scores_ else "Euclidean"
+            self.scores_[name], accuracies[name] = _cross_validate(candidate, sample, judged, folds)
+        self.best_name_ = self._choose(accuracies) if self.scores_ else "Euclidean"
         best = candidates[self.best_name_]
         best._fit(X, supervision)
         best.n_features_in_ = X.shape[1]
         self.best_estimator_ = None if self.best_name_ in _UNLEARNED else best
         return best.components_
 
-    def _choose(self, right: dict[str, np.ndarray]) -> str:
+    def _choose(self, accuracies: dict[str, np.ndarray]) -> str:
         """Standardised challenges Euclidean, and the best learned metric the winner."""
-        scores, best = {name: round(score, 9) for name, score in self.scores_.items()}, "Euclidean"
+        scores = {name: round(score, 9) for name, score in self.scores_.items()}
+        best = "Euclidean"
         learned = sorted((name for name in scores if name not in _UNLEARNED), key=lambda name: -scores[name])
         for challenger in ("Standardised", *learned[:1]):
-            gains = right[challenger] - right[best]
+            gains = accuracies[challenger] - accuracies[best]
             clear = not len(gains) or gains.mean() > gains.std() / np.sqrt(len(gains))
-            best = challenger if clear and scores[challenger] > scores[best] else best
+            if clear and scores[challenger] > scores[best]:
+                best = challenger
         return best
 
     def _candidates(self, supervision: Constraints, seed: int) -> dict[str, LinearLearner]:

@@ -8,6 +8,7 @@ from operator import methodcaller
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -36,7 +37,7 @@ class MetricLearner(BaseEstimator, ABC):
     """A method that learns how alike two rows are."""
 
     _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = ()
-    _automatic: ClassVar[tuple[str, ...]] = ()  # ("auto",) where the method can choose its own strength
+    _strength_options: ClassVar[tuple[str, ...]] = ()  # ("auto",) where the method can choose its own strength
 
     @abstractmethod
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
@@ -64,8 +65,8 @@ class MetricLearner(BaseEstimator, ABC):
         for name in ("n_neighbors", "n_basis"):
             check_number(name, given.get(name), 1, whole=True, also=(None,))
         check_number("n_landmarks", given.get("n_landmarks"), 2, whole=True, also=(None,))
-        check_number("alpha", given.get("alpha", 0), also=self._automatic)
-        check_number("loss_weight", given.get("loss_weight", 1), 0, 1e300, above=True, also=self._automatic)
+        check_number("alpha", given.get("alpha", 0), also=self._strength_options)
+        check_number("loss_weight", given.get("loss_weight", 1), 0, 1e300, above=True, also=self._strength_options)
         check_number("shrinkage", given.get("shrinkage", 0), 0, 1, also=("auto",))
 
     def _wanted_scale(self) -> str | None:
@@ -76,17 +77,19 @@ class MetricLearner(BaseEstimator, ABC):
         with _without_column_names(self):
             return self.pairwise_scores(A, B)
 
-    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
+    def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Constraints:
         return check_supervision(type(self).__name__, n_samples, y, constraints, self._constraint_kinds)
 
     @contextmanager
     def _iterations(self) -> Iterator[Progress]:
-        """Lend a solver the limits and the progress bar, then keep its record."""
-        name, given = type(self).__name__, self.get_params(deep=False)
+        """Give a solver its limits and progress bar, then store its history and warn if it did not converge."""
+        name = type(self).__name__
+        given = self.get_params(deep=False)
         with Progress(given["max_iter"], given["tol"], given["verbose"], name) as progress:
             yield progress
         self.objective_history_ = np.array(progress.history)
-        self.n_iter_, self.converged_ = len(progress.history), bool(progress.converged)
+        self.n_iter_ = len(progress.history)
+        self.converged_ = bool(progress.converged)
         if not self.converged_:
             message = f"{name} stopped after {self.n_iter_} iterations without converging. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -95,16 +98,22 @@ class MetricLearner(BaseEstimator, ABC):
 class OneDomainLearner(MetricLearner):
     """A method that compares rows with the same columns."""
 
-    def fit(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike | None = None, *, constraints: Constraints | None = None) -> Self:
         """Learn the metric.
 
         Parameters
         ----------
-        X : array, sparse matrix or DataFrame of shape (n_samples, n_features)
-        y : array of shape (n_samples,), optional
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), default=None
             Class labels of any type. Every value is a class, -1 included.
-        constraints : Pairs, Triplets, Chunklets or Relevance, optional
-            Of a kind that suits the method. Given both, the constraints rule.
+        constraints : Pairs, Triplets, Chunklets or Relevance, default=None
+            Supervision of a kind that the method takes. `constraints` takes precedence over `y`.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         self._check_parameters()
         X = check_features(self, X, reset=True)
@@ -115,16 +124,16 @@ class OneDomainLearner(MetricLearner):
         self._fit(X, supervision)
         return self
 
-    def score(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> float:
+    def score(self, X: MatrixLike, y: ArrayLike | None = None, *, constraints: Constraints | None = None) -> float:
         """Return how well the metric agrees with held-out supervision, from 0 to 1.
 
-        For labels and chunklets this is the share of each row's nearest neighbours that are of its kind,
+        For labels and chunklets this is the share of each row's nearest neighbours that are of its class,
         the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
         """
         checked = check_fitted_features(self, X)
         return self._agreement(checked, self._read_supervision(checked.shape[0], y, constraints))
 
-    def _takes_supervision(self, y: Any, constraints: Constraints | None) -> bool:
+    def _takes_supervision(self, y: ArrayLike | None, constraints: Constraints | None) -> bool:
         return True
 
     def _agreement(self, X: Matrix, supervision: Constraints) -> float:
@@ -135,7 +144,8 @@ class OneDomainLearner(MetricLearner):
         return check_fitted_features(self, X)
 
     @abstractmethod
-    def _fit(self, X: Matrix, supervision: Any) -> None: ...
+    def _fit(self, X: Matrix, supervision: Any) -> None:
+        """Fit on checked input. Each method annotates `supervision` with the kinds that it takes."""
 
 
 class DistanceLearner(OneDomainLearner):
@@ -143,12 +153,13 @@ class DistanceLearner(OneDomainLearner):
 
     def pairwise_distances(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
         """Return the distance, not squared, from each row of A to each row of B (by default A)."""
-        first = self._placed(self._checked(A))
-        return np.sqrt(np.maximum(self._all_squared(first, first if B is None else self._placed(self._checked(B))), 0))
+        first = self._prepare_rows(self._checked(A))
+        second = first if B is None else self._prepare_rows(self._checked(B))
+        return np.sqrt(np.maximum(self._all_squared(first, second), 0))
 
     def paired_distances(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
         """Return the distance, not squared, from each row of A to the same row of B."""
-        first, second = self._placed(self._checked(A)), self._placed(self._checked(B))
+        first, second = self._prepare_rows(self._checked(A)), self._prepare_rows(self._checked(B))
         check_paired(len(first), len(second))
         return np.sqrt(np.maximum(self._paired_squared(first, second), 0))
 
@@ -161,13 +172,16 @@ class DistanceLearner(OneDomainLearner):
         return -self.paired_distances(A, B)
 
     @abstractmethod
-    def _placed(self, X: Matrix) -> np.ndarray: ...
+    def _prepare_rows(self, X: Matrix) -> np.ndarray:
+        """Return the rows in the form that `_all_squared` and `_paired_squared` take."""
 
     @abstractmethod
-    def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray: ...
+    def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Return the squared distances, of shape (len(first), len(second))."""
 
     @abstractmethod
-    def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray: ...
+    def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Return the squared distances, row by row."""
 
 
 class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneDomainLearner):
@@ -247,12 +261,8 @@ class LinearLearner(EmbeddingLearner):
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """Return A, of shape (n_features, n_features): the squared distance is (x − y)ᵀA(x − y)."""
         check_is_fitted(self)
-        require_room(
-            self.components_.shape[1],
-            self.components_.shape[1],
-            "The Mahalanobis matrix",
-            "Use components_, its factor",
-        )
+        n_features = self.components_.shape[1]
+        require_room(n_features, n_features, "The Mahalanobis matrix", "Use components_, its factor")
         return self.components_.T @ self.components_
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -276,7 +286,7 @@ class LinearLearner(EmbeddingLearner):
     def _of_wanted_rank(self, components: np.ndarray) -> np.ndarray:
         """The data may span fewer directions than were asked for."""
         kept = components[: self.n_components]
-        return np.ascontiguousarray(np.pad(kept, ((0, (self.n_components or len(kept)) - len(kept)), (0, 0))))
+        return np.ascontiguousarray(pad_rows(kept, self.n_components))
 
     @abstractmethod
     def _learn_components(self, X: Matrix, supervision: Any) -> np.ndarray:
@@ -311,7 +321,13 @@ def _without_column_names(method: MetricLearner) -> Iterator[None]:
         yield
 
 
+def pad_rows(factor: np.ndarray, n_rows: int | None) -> np.ndarray:
+    """Append rows of zeros until there are `n_rows`. None appends nothing."""
+    n_missing = 0 if n_rows is None else n_rows - len(factor)
+    return np.pad(factor, ((0, n_missing), (0, 0)))
+
+
 def check_paired(n_first: int, n_second: int) -> None:
-    """Require as many rows on each side."""
+    """Require as many rows in A as in B."""
     if n_first != n_second:
         raise ValueError(f"A and B must have the same number of rows; got {n_first} and {n_second}.")

@@ -1,5 +1,6 @@
 """The base of the iterative linear methods: choose a frame, solve in it, and lift the result back."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -39,7 +40,7 @@ class FramedLearner(LinearLearner):
         self.scale_ = choose_scale(X, supervision, self._wanted_scale(), random)
         return build_frame(X, self.scale_, rotate=self._may_rotate())
 
-    def _most_rows(self) -> int | None:
+    def _row_limit(self) -> int | None:
         return self.get_params(deep=False).get("max_samples")
 
     def _may_rotate(self) -> bool:
@@ -48,7 +49,7 @@ class FramedLearner(LinearLearner):
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         random = check_random_state(self.random_state)
-        X, supervision = pooled(*labelled_part(X, supervision), self._most_rows(), random)
+        X, supervision = pooled(*labelled_part(X, supervision), self._row_limit(), random)
         with own_threads():
             frame = self._frame(X, supervision, random).rounded(working_dtype(self.scale_, self.tol))
             factor = self._solve(frame, supervision, random)
@@ -79,10 +80,10 @@ class FramedLearner(LinearLearner):
                 factor = fit(some_points, some_supervision, progress)
             return [self._ordered(shrink(factor, points, share), points)[: self.n_components] for share in _SHRINKAGES]
 
-        auto = isinstance(shrinkage, str)
-        self.shrinkage_ = (
-            _SHRINKAGES[best_on_holdouts(points, supervision, trial, random)] if auto else float(shrinkage)
-        )
+        if isinstance(shrinkage, str):
+            self.shrinkage_ = _SHRINKAGES[best_on_holdouts(points, supervision, trial, random)]
+        else:
+            self.shrinkage_ = float(shrinkage)
         with self._iterations() as progress:
             factor = fit(points, supervision, progress)
         return shrink(factor, points, self.shrinkage_)
@@ -98,7 +99,8 @@ def labelled_part(X: Matrix, supervision: Constraints) -> tuple[Matrix, Constrai
     if not isinstance(supervision, Chunklets):
         return X, supervision
     rows = np.flatnonzero(supervision.assigned)
-    classes = Classes(np.asarray(supervision.memberships.argmax(axis=1)).ravel())[rows]
+    likeliest = np.asarray(supervision.memberships.argmax(axis=1)).ravel()
+    classes = Classes(likeliest)[rows]
     if not 0 < classes.codes.max() < len(rows) - 1:
         raise ValueError("The method needs at least two chunklets, one of them with two rows.")
     return X[rows], classes
@@ -106,8 +108,9 @@ def labelled_part(X: Matrix, supervision: Constraints) -> tuple[Matrix, Constrai
 
 def principal_rows(factor: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Rotate the embedding, which keeps its distances, so that its variance falls from row to row."""
-    embedded = points[:: -(-len(points) // 20_000)] @ factor.T
-    if (np.count_nonzero(factor, axis=1) <= 1).all():  # a diagonal metric stays one: a row a column
+    stride = math.ceil(len(points) / 20_000)
+    embedded = points[::stride] @ factor.T
+    if (np.count_nonzero(factor, axis=1) <= 1).all():  # a diagonal metric is only reordered
         return factor[np.argsort(-np.einsum("ij,ij->j", embedded, embedded), kind="stable")]
     return np.linalg.eigh(embedded.T @ embedded)[1].T[::-1] @ factor
 
@@ -129,8 +132,10 @@ def shrink(factor: np.ndarray, points: np.ndarray, share: float) -> np.ndarray:
         return factor
     moment = (points.T @ points).astype(np.float64)
     A = factor.T @ factor
-    blended = (1 - share) * A + share * (np.vdot(A, moment) / np.trace(moment) or 1) * np.eye(len(A))
-    return factor_of(np.diag(blended) if np.array_equal(A, np.diag(np.diag(A))) else blended)
+    multiple = np.vdot(A, moment) / np.trace(moment) or 1
+    blended = (1 - share) * A + share * multiple * np.eye(len(A))
+    is_diagonal = np.array_equal(A, np.diag(np.diag(A)))
+    return factor_of(np.diag(blended) if is_diagonal else blended)
 
 
 def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.ndarray:
@@ -138,15 +143,19 @@ def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.
     if rank == points.shape[1]:
         return np.eye(rank)
     exact = points.astype(np.float64)
-    within, between = np.eye(points.shape[1]), exact.T @ exact / len(exact)
+    within = np.eye(points.shape[1])
+    between = exact.T @ exact / len(exact)
     if isinstance(supervision, Classes):
         scatter = Scatter(exact, Chunklets(supervision.codes).memberships)
-        # A trace of the total scatter orders the directions along which the classes do not differ.
-        within, between = scatter.shrunk(scatter.shrinkage_terms(0.3)), scatter.between() + 1e-3 * between
+        within = scatter.shrunk(scatter.shrinkage_terms(0.3))
+        # A little of the total scatter orders the directions along which the classes do not differ.
+        between = scatter.between() + 1e-3 * between
     elif isinstance(supervision, Targets):
         trends = exact.T @ (supervision.values - supervision.values.mean(axis=0))
         between = between / np.trace(between) + trends @ trends.T / (np.sum(trends**2) or 1)
-    return fix_signs(np.linalg.qr(discriminant_directions(within, between)[1][:rank].T)[0].T)
+    _, directions = discriminant_directions(within, between)
+    orthonormal, _ = np.linalg.qr(directions[:rank].T)
+    return fix_signs(orthonormal.T)
 
 
 def held_near(objective: Objective, start: np.ndarray, strength: float) -> Objective:
@@ -154,17 +163,18 @@ def held_near(objective: Objective, start: np.ndarray, strength: float) -> Objec
     weight = strength * (start.size // start.shape[-1]) / np.vdot(start, start)
 
     def held(factor: np.ndarray) -> tuple[float, np.ndarray]:
-        (value, gradient), gap = objective(factor), factor - start
+        value, gradient = objective(factor)
+        gap = factor - start
         return value + weight * float(np.vdot(gap, gap)), gradient + 2 * weight * gap
 
     return held if strength else objective
 
 
 def labelled_sample(
-    method: Any, X: Matrix, supervision: Constraints, random: np.random.RandomState
-) -> tuple[Matrix, Any]:
+    X: Matrix, supervision: Constraints, max_samples: int | None, random: np.random.RandomState
+) -> tuple[Matrix, Constraints]:
     """The rows to learn from, in random order if they are labelled, as sampling impostors needs."""
-    X, supervision = pooled(*labelled_part(X, supervision), method.max_samples, random)
+    X, supervision = pooled(*labelled_part(X, supervision), max_samples, random)
     if not isinstance(supervision, Classes):
         return X, supervision
     order = supervision.shuffled(random)

@@ -1,6 +1,8 @@
 """A kernel's principal components, in which a linear method learns a nonlinear metric."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -13,27 +15,45 @@ from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.framed import labelled_part
 from mlcore.estimators.selection import choose_scale
 
+KernelLike: TypeAlias = str | Callable[[Matrix, Matrix], np.ndarray]
+
+
+class KernelParameters(Protocol):
+    """The parameters that describe a kernel's principal components."""
+
+    kernel: KernelLike
+    kernel_gamma: float | None
+    degree: int
+    n_landmarks: int | None
+    n_basis: int | None
+    scale: str | None
+
 
 def principal_map(
-    method: Any, X: Matrix, supervision: Constraints, random: np.random.RandomState
+    method: KernelParameters, X: Matrix, supervision: Constraints, random: np.random.RandomState
 ) -> tuple[KernelMap, str | None]:
     """Return the map that the method's kernel parameters describe, and the scale of the columns under it."""
     unscaled = callable(method.kernel) or method.kernel == "chi2"
     scale = None if unscaled else choose_scale(*labelled_part(X, supervision), method.scale, random)
     kernel = Kernel.fit(X, method.kernel, scale, method.kernel_gamma, method.degree)
-    span = KernelMap.spanning(kernel, X, np.sort(random.permutation(X.shape[0])[: method.n_landmarks]))
-    points = span(X[:: -(-X.shape[0] // 5000)])
+    landmarks = np.sort(random.permutation(X.shape[0])[: method.n_landmarks])
+    span = KernelMap.spanning(kernel, X, landmarks)
+    stride = math.ceil(X.shape[0] / 5000)
+    points = span(X[::stride])
     points -= points.mean(axis=0)
     energies, directions = np.linalg.eigh(points.T @ points)
-    return span.then(fix_signs(directions[:, energies > 1e-9 * energies[-1]].T[::-1]).T[:, : method.n_basis]), scale
+    largest_first = directions[:, energies > 1e-9 * energies[-1]].T[::-1]
+    return span.then(fix_signs(largest_first).T[:, : method.n_basis]), scale
 
 
 class OptionallyKernel(LinearLearner):
     """A linear method that, given a nonlinear `kernel`, takes the kernel's principal components as its columns."""
 
-    kernel: Any
+    kernel: KernelLike
     kernel_gamma: float | None
     degree: int
+    n_landmarks: int | None
+    n_basis: int | None
     scale: str | None
     random_state: Seed
 
@@ -59,4 +79,6 @@ class OptionallyKernel(LinearLearner):
         return self._mapped(super()._checked(X))
 
     def _wanted_scale(self) -> str | None:
-        return "uniform" if self.scale and self.kernel != "linear" else self.scale  # components have their right sizes
+        if self.scale and self.kernel != "linear":
+            return "uniform"  # principal components already have their right sizes
+        return self.scale

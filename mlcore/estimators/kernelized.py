@@ -1,9 +1,9 @@
 """Any linear method in a kernel's feature space."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 
@@ -12,7 +12,7 @@ from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
 from mlcore.distances.kernels import check_kernel
 from mlcore.estimators.base import EmbeddingLearner, LinearLearner
-from mlcore.estimators.kernel_space import principal_map
+from mlcore.estimators.kernel_space import KernelLike, principal_map
 from mlcore.estimators.mlr import MLR
 from mlcore.estimators.neighbors.lmnn import LMNN
 from mlcore.estimators.pairs.itml import ITML
@@ -52,8 +52,8 @@ class Kernelized(EmbeddingLearner):
 
     References
     ----------
-    .. [1] R. Chatpatanasiri, T. Korsrilabutr, P. Tangchanachaianan and B. Kijsirikul, "A new kernelization framework
-       for Mahalanobis distance learning algorithms", Neurocomputing 73, 2010.
+    .. [1] "A new kernelization framework for Mahalanobis distance learning algorithms", R. Chatpatanasiri, T.
+       Korsrilabutr, P. Tangchanachaianan and B. Kijsirikul, Neurocomputing 73, 2010.
 
     Examples
     --------
@@ -69,9 +69,9 @@ class Kernelized(EmbeddingLearner):
 
     _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
 
-    estimator: Any = None
+    estimator: LinearLearner | None = None
     _: KW_ONLY
-    kernel: Any = "rbf"
+    kernel: KernelLike = "rbf"
     kernel_gamma: float | None = None
     degree: int = 2
     n_landmarks: int | None = 1000
@@ -97,15 +97,23 @@ class Kernelized(EmbeddingLearner):
         ):
             raise ValueError(f"estimator must be one of mlcore's linear methods, or None; got {self.estimator!r}.")
 
-    def _method(self, supervision: Constraints | None) -> Any:
-        default = {Pairs: ITML, Relevance: MLR}.get(type(supervision), LMNN)  # type: ignore[arg-type]
-        return default() if self.estimator is None else clone(self.estimator)
+    def _method(self, supervision: object) -> LinearLearner:
+        """A clone of `estimator`, or the default for this kind of supervision."""
+        if self.estimator is not None:
+            return clone(self.estimator)
+        if isinstance(supervision, Pairs):
+            return ITML()
+        if isinstance(supervision, Relevance):
+            return MLR()
+        return LMNN()
 
-    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Constraints:
-        return self._method(y if constraints is None else constraints)._read_supervision(n_samples, y, constraints)
+    def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Constraints:
+        method = self._method(y if constraints is None else constraints)
+        return method._read_supervision(n_samples, y, constraints)
 
     def _fit(self, X: Matrix, supervision: Constraints) -> None:
-        random, method = check_random_state(self.random_state), self._method(supervision)
+        random = check_random_state(self.random_state)
+        method = self._method(supervision)
         self._map, self.scale_ = principal_map(self, X, supervision, random)
         own = method.get_params()
         passed = {
@@ -113,9 +121,12 @@ class Kernelized(EmbeddingLearner):
             "random_state": random.randint(2**31) if own.get("random_state") is None else own["random_state"],
             "normalize": self.normalize or own.get("normalize"),
         }
-        method.set_params(**{name: value for name, value in passed.items() if name in own})._check_parameters()
-        method._fit(points := self._map(X), supervision)
-        method.n_features_in_, self.estimator_ = points.shape[1], method
+        method.set_params(**{name: value for name, value in passed.items() if name in own})
+        method._check_parameters()
+        points = self._map(X)
+        method._fit(points, supervision)
+        method.n_features_in_ = points.shape[1]
+        self.estimator_ = method
 
     def _embed(self, X: Matrix) -> np.ndarray:
         return self.estimator_._embed_centred(self._map(X))

@@ -1,9 +1,10 @@
 """Nearest-neighbour classification under any learned metric."""
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
@@ -13,6 +14,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints import Constraints
 from mlcore.constraints.labels import encode_labels
+from mlcore.estimators.base import MetricLearner
 from mlcore.estimators.validation import check_features
 from mlcore.search import highest_scores, nearest_neighbors
 
@@ -42,7 +44,7 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
 
     References
     ----------
-    .. [1] T. Cover and P. Hart, "Nearest neighbor pattern classification", IEEE Transactions on Information Theory
+    .. [1] "Nearest neighbor pattern classification", T. Cover and P. Hart, IEEE Transactions on Information Theory
        13(1), 1967.
 
     Examples
@@ -57,12 +59,12 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
     True
     """
 
-    metric: Any = None
+    metric: MetricLearner | None = None
     n_neighbors: int = 3
     _: KW_ONLY
     weights: str = "uniform"
 
-    def fit(self, X: MatrixLike, y: Any, *, constraints: Constraints | None = None) -> Self:
+    def fit(self, X: MatrixLike, y: ArrayLike, *, constraints: Constraints | None = None) -> Self:
         """Fit the metric, on `constraints` if given and else on `y`, and keep the rows to search."""
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
         check_choice("weights", self.weights, ("uniform", "rank"))
@@ -98,7 +100,8 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
         """Return each class's share of the votes."""
         voters = self.kneighbors(X)[1]
         ranks = np.arange(1.0, voters.shape[1] + 1)
-        votes = 1 / ranks if self.weights == "rank" else 1 + 1e-9 * 0.5**ranks
+        tie_breaker = 1e-9 * 0.5**ranks
+        votes = 1 / ranks if self.weights == "rank" else 1 + tie_breaker
         shares = np.zeros((len(voters), len(self.classes_)))
         np.add.at(shares, (np.arange(len(voters))[:, None], self._codes[voters]), votes / votes.sum())
         return shares

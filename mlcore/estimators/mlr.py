@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +22,13 @@ from mlcore.solvers.cutting_planes import cut_planes
 from mlcore.solvers.domains import Penalty
 from mlcore.solvers.progress import Progress
 
-_Problem = tuple[np.ndarray, int, Callable[[slice], np.ndarray]]  # rows with the queries first; their number; a judge
+
+class _Problem(NamedTuple):
+    """The rows to rank, queries first. `judge` gives, for some queries, 1 (relevant), 0 or -1 (not ranked) by row."""
+
+    rows: np.ndarray
+    n_queries: int
+    judge: Callable[[slice], np.ndarray]
 
 
 @with_parameters
@@ -63,9 +70,9 @@ class MLR(FramedLearner):
     ----------
     {components_}
     {mean_}
-    gap_history_ : ndarray of shape (n_iter_,)
+    gap_history_ : ndarray of shape (n_iter,)
         The fall in the objective that the planes promised in each round.
-    working_set_history_ : ndarray of shape (n_iter_,)
+    working_set_history_ : ndarray of shape (n_iter,)
         The number of planes that bound the solution in each round.
     {shrinkage_}
     {scale_}
@@ -77,7 +84,7 @@ class MLR(FramedLearner):
 
     References
     ----------
-    .. [1] B. McFee and G. Lanckriet, "Metric learning to rank", ICML 2010.
+    .. [1] "Metric learning to rank", B. McFee and G. Lanckriet, ICML 2010.
 
     Examples
     --------
@@ -115,8 +122,8 @@ class MLR(FramedLearner):
         check_choice("regularizer", self.regularizer, ("trace", "frobenius"))
         check_number("k", self.k, 1, whole=True)
 
-    def _most_rows(self) -> None:
-        return None  # it samples queries, as it poses its problem
+    def _row_limit(self) -> None:
+        return None  # `_optimum` samples the queries itself
 
     def _trial_progress(self) -> Progress:
         return Progress(self.max_iter, max(self.tol, 0.05))
@@ -137,9 +144,12 @@ class MLR(FramedLearner):
     def _optimum(
         self, random: np.random.RandomState, points: np.ndarray, supervision: Classes | Relevance, progress: Progress
     ) -> np.ndarray:
-        pose = _class_problem if isinstance(supervision, Classes) else _relevance_problem
-        rows, n_queries, judge = pose(supervision, self.max_samples or len(points), random)  # type: ignore[arg-type]
-        ranking = RankingLoss(points[rows], n_queries, judge, self.loss, self.k)
+        max_queries = self.max_samples or len(points)
+        if isinstance(supervision, Classes):
+            problem = _class_problem(supervision, max_queries, random)
+        else:
+            problem = _relevance_problem(supervision, max_queries, random)
+        ranking = RankingLoss(points[problem.rows], problem.n_queries, problem.judge, self.loss, self.k)
 
         def loss(A: np.ndarray) -> tuple[float, np.ndarray]:
             value, slope = ranking.of_matrix(A)
@@ -147,26 +157,28 @@ class MLR(FramedLearner):
 
         start = np.eye(points.shape[1]) / points.var(axis=0, dtype=np.float64).sum()
         cuts = cut_planes(loss, Penalty(REGULARIZERS[self.regularizer], "psd"), start, progress)
-        self.gap_history_, self.working_set_history_ = np.array(cuts.gaps), np.array(cuts.working_set_sizes)
+        self.gap_history_ = np.array(cuts.gaps)
+        self.working_set_history_ = np.array(cuts.working_set_sizes)
         return factor_of(cuts.A)
 
 
-def _class_problem(classes: Classes, most: int, random: np.random.RandomState) -> _Problem:
-    rows = sample_rows(classes, most, random)
+def _class_problem(classes: Classes, max_queries: int, random: np.random.RandomState) -> _Problem:
+    rows = sample_rows(classes, max_queries, random)
     codes = classes.codes[rows]
 
     def judge(queries: slice) -> np.ndarray:
         return _without_self((codes[queries, None] == codes).astype(np.int8), queries)
 
-    return rows, len(rows), judge
+    return _Problem(rows, len(rows), judge)
 
 
-def _relevance_problem(relevance: Relevance, most: int, random: np.random.RandomState) -> _Problem:
-    queries = np.sort(random.permutation(np.unique(relevance.queries[relevance.grades > 0]))[:most])
+def _relevance_problem(relevance: Relevance, max_queries: int, random: np.random.RandomState) -> _Problem:
+    queries = np.sort(random.permutation(np.unique(relevance.queries[relevance.grades > 0]))[:max_queries])
     rows = np.concatenate([queries, np.setdiff1d(np.arange(relevance.n_samples), queries)])
-    shape, places = relevance.shape * 2, (relevance.queries, relevance.items)
+    shape = (relevance.n_samples, relevance.n_samples)
+    entries = (relevance.queries, relevance.items)
     relevant, judged = (
-        sparse.csr_array((marks.astype(float), places), shape=shape)[queries][:, rows]
+        sparse.csr_array((marks.astype(float), entries), shape=shape)[queries][:, rows]
         for marks in (relevance.grades > 0, np.ones(len(relevance.grades)))
     )
     has_irrelevant = np.isin(queries, relevance.queries[relevance.grades == 0])
@@ -176,7 +188,7 @@ def _relevance_problem(relevance: Relevance, most: int, random: np.random.Random
         ranked = np.where(has_irrelevant[some, None], judged[some].toarray() > 0, is_item)
         return _without_self(np.where(ranked, relevant[some].toarray() > 0, -1).astype(np.int8), some)
 
-    return rows, len(queries), judge
+    return _Problem(rows, len(queries), judge)
 
 
 def _without_self(judged: np.ndarray, queries: slice) -> np.ndarray:

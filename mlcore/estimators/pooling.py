@@ -21,24 +21,25 @@ def pooled(
     if X.shape[0] <= min(max_samples, _MOST_ROWS_IN_ONE_POOL):
         return X, supervision
     rows = random.permutation(X.shape[0])
-    rows = (
-        runs_of_one_class(rows, supervision.codes, max_samples, random)
-        if isinstance(supervision, Classes)
-        else rows[:max_samples]
-    )
+    if isinstance(supervision, Classes):
+        rows = runs_of_one_class(rows, supervision.codes, max_samples, random)
+    else:
+        rows = rows[:max_samples]
     sample = supervision[rows]
     sample.pool_size = _POOL_SIZE if len(rows) > _MOST_ROWS_IN_ONE_POOL else None
     return X[rows], sample
 
 
 def runs_of_one_class(rows: np.ndarray, codes: np.ndarray, count: int, random: np.random.RandomState) -> np.ndarray:
-    """Shuffle short runs, so that rows of small classes have friends in their pool.
+    """Keep `count` of the rows, in shuffled short runs of one class, so that each has positives in its pool.
 
-    Each class's first run is drawn first.
+    Each class's first run is drawn first, so that small classes are kept.
     """
-    rows, sizes = rows[np.argsort(codes[rows], kind="stable")], np.bincount(codes)
-    places = np.arange(len(rows)) - (np.cumsum(sizes) - sizes).repeat(sizes)
-    run_of = np.cumsum(places % _RUN == 0) - 1
-    turns, seats = random.random_sample((2, run_of[-1] + 1))
-    kept = np.argsort(turns[run_of] + (places >= _RUN), kind="stable")[: max(count, 2 * _RUN)]
-    return rows[kept[np.argsort(seats[run_of[kept]], kind="stable")]]
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    sizes = np.bincount(codes)
+    index_in_class = np.arange(len(rows)) - (np.cumsum(sizes) - sizes).repeat(sizes)
+    run_of = np.cumsum(index_in_class % _RUN == 0) - 1
+    draw_keys, shuffle_keys = random.random_sample((2, run_of[-1] + 1))
+    priorities = np.where(index_in_class < _RUN, draw_keys[run_of], draw_keys[run_of] + 1)
+    kept = np.argsort(priorities, kind="stable")[: max(count, 2 * _RUN)]
+    return rows[kept[np.argsort(shuffle_keys[run_of[kept]], kind="stable")]]

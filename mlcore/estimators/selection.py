@@ -1,7 +1,8 @@
 """Settling "auto" on the training data."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Holdout(NamedTuple):
     """Rows and supervision to fit on, and the supervision and queries by which to judge."""
 
     rows: np.ndarray
-    supervision: Any
+    supervision: Constraints
     judged: Constraints
     queries: np.ndarray | None
 
@@ -31,6 +32,7 @@ class Holdout(NamedTuple):
         return agreement(points, self.judged, self.queries)
 
     def judge_scores(self, X: Matrix, pairwise: Callable[..., np.ndarray], paired: Callable[..., np.ndarray]) -> float:
+        """Judge a metric that has no embedding, by its pairwise and paired scores."""
         return agreement_of_scores(X, pairwise, paired, self.judged, self.queries)
 
 
@@ -48,20 +50,25 @@ def choose_scale(X: Matrix, supervision: Constraints, scale: str | None, random:
     sample, judged = X[rows], supervision[rows]
     if not column_moments(sample)[1].any():
         return "uniform"
-    uniform, standard = (agreement(build_frame(sample, name).points, judged) for name in ("uniform", "standard"))
+    uniform = agreement(build_frame(sample, "uniform").points, judged)
+    standard = agreement(build_frame(sample, "standard").points, judged)
     return "standard" if standard > uniform + 1e-9 else "uniform"
 
 
 def sample_rows(supervision: Constraints, count: int, random: np.random.RandomState) -> np.ndarray:
-    """Draw about `count` rows, class by class in short runs, so that small classes keep some partners."""
+    """Draw about `count` rows, class by class in short runs, so that small classes keep some positives."""
     rows = random.permutation(supervision.n_samples)
-    return sample_in_runs(rows, supervision.codes, count, random) if isinstance(supervision, Classes) else rows[:count]
+    if isinstance(supervision, Classes):
+        return sample_in_runs(rows, supervision.codes, count, random)
+    return rows[:count]
 
 
 def sample_in_runs(rows: np.ndarray, codes: np.ndarray, count: int, random: np.random.RandomState) -> np.ndarray:
     """Sort the shuffled `rows` by their codes, and keep random runs of them."""
-    rows, run_of = rows[np.argsort(codes[rows], kind="stable")], np.arange(len(rows)) // _RUN
-    return rows[np.isin(run_of, random.permutation(run_of[-1] + 1)[: -(-count // _RUN)])]
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    run_of = np.arange(len(rows)) // _RUN
+    kept_runs = random.permutation(run_of[-1] + 1)[: math.ceil(count / _RUN)]
+    return rows[np.isin(run_of, kept_runs)]
 
 
 def holdouts(
@@ -70,29 +77,39 @@ def holdouts(
     """Yield folds, reshuffled up to `rounds` times, until `enough` rows or constraints have been held out."""
     seen = 0
     for _ in range(rounds):
-        order = _dealing_order(supervision, random)
+        order = _stratified_order(supervision, random)
         for fold in range(_N_FOLDS):
-            if seen < enough and (holdout := _holding(supervision, order[fold::_N_FOLDS])):
-                seen += len(order[fold::_N_FOLDS])
+            if seen >= enough:
+                break
+            chosen = order[fold::_N_FOLDS]
+            holdout = _split(supervision, chosen)
+            if holdout is not None:
+                seen += len(chosen)
                 yield holdout
 
 
 def hold_out(supervision: Constraints, share: float, random: np.random.RandomState) -> Holdout | None:
-    """Hold out about this share, if what is left still teaches."""
-    return _holding(supervision, _dealing_order(supervision, random)[1 :: round(1 / share)]) if share else None
+    """Hold out about this share, unless what is left could not be fitted."""
+    if not share:
+        return None
+    order = _stratified_order(supervision, random)
+    return _split(supervision, order[1 :: round(1 / share)])
 
 
-def _holding(supervision: Constraints, chosen: np.ndarray) -> Holdout | None:
-    everything, held = np.arange(supervision.n_samples), np.zeros(supervision.n_constraints, bool)
+def _split(supervision: Constraints, chosen: np.ndarray) -> Holdout | None:
+    """Hold out the chosen constraints, or the chosen rows of labels. None if either part is unusable."""
+    held = np.zeros(supervision.n_constraints, bool)
     held[chosen] = True
     if not held.any():
         return None
+    all_rows = np.arange(supervision.n_samples)
     if isinstance(supervision, Pairs | Triplets | Relevance):
-        rows, kept, judged, queries = everything, _part(supervision, ~held), _part(supervision, held), None
+        holdout = Holdout(all_rows, _part(supervision, ~held), _part(supervision, held), queries=None)
+        if not _is_usable(holdout.judged, supervision):
+            return None
     else:
-        rows, kept, judged, queries = everything[~held], supervision[~held], supervision, everything[held]
-    teaches = _teaches(kept, supervision) and (queries is not None or _teaches(judged, supervision))
-    return Holdout(rows, kept, judged, queries) if teaches else None
+        holdout = Holdout(all_rows[~held], supervision[~held], supervision, queries=all_rows[held])
+    return holdout if _is_usable(holdout.supervision, supervision) else None
 
 
 def best_on_holdouts(
@@ -101,18 +118,18 @@ def best_on_holdouts(
     fit_each: Callable[[np.ndarray, Constraints], Iterable[np.ndarray]],
     random: np.random.RandomState,
 ) -> int:
-    """Return the place of the best of the factors that `fit_each` yields. The first wins a tie."""
-    scores = [
-        [
-            holdout.judge(points @ factor.T.astype(points.dtype))
-            for factor in fit_each(points[holdout.rows], holdout.supervision)
-        ]
-        for holdout in holdouts(supervision, random, enough=300)
-    ]
-    return int(np.sum(scores, axis=0).round(9).argmax()) if scores else 0
+    """Return the index of the best of the factors that `fit_each` yields. The first wins a tie."""
+    scores = []  # (n_holdouts, n_factors)
+    for holdout in holdouts(supervision, random, enough=300):
+        factors = fit_each(points[holdout.rows], holdout.supervision)
+        scores.append([holdout.judge(points @ factor.T.astype(points.dtype)) for factor in factors])
+    if not scores:
+        return 0
+    return int(np.sum(scores, axis=0).round(9).argmax())
 
 
-def _dealing_order(supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+def _stratified_order(supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+    """A random order, sorted by class or by kind of pair, so that taking every nth gives a stratified fold."""
     order = random.permutation(supervision.n_constraints)
     if isinstance(supervision, Classes):
         return order[np.argsort(supervision.codes[order], kind="stable")]
@@ -137,8 +154,8 @@ def _part(whole: Pairs | Triplets | Relevance, kept: np.ndarray) -> Constraints:
     )
 
 
-def _teaches(part: Constraints, whole: Constraints) -> bool:
-    """Whether a part still has what a fit needs: two classes and a friend, or each kind of pair."""
+def _is_usable(part: Constraints, whole: Constraints) -> bool:
+    """Whether a part still has what a fit needs: two classes and a positive, or each kind of pair."""
     if isinstance(part, Classes):
         return 0 < part.codes.max() < len(part.codes) - 1
     if isinstance(part, Relevance):

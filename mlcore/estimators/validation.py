@@ -1,9 +1,9 @@
 """Checks of X, labels and constraints, the same for every method."""
 
 import warnings
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -48,7 +48,11 @@ def tidy_sparse(X: Matrix) -> Matrix:
 
 
 def check_supervision(
-    name: str, n_samples: int, y: Any, constraints: Any, kinds: tuple[type[Constraints], ...]
+    name: str,
+    n_samples: int,
+    y: ArrayLike | None,
+    constraints: Constraints | None,
+    kinds: tuple[type[Constraints], ...],
 ) -> Constraints:
     """Return the constraints if there are any, else the labels as `Classes`."""
     if constraints is None and isinstance(y, Constraints):
@@ -69,7 +73,7 @@ def check_supervision(
     return constraints
 
 
-def _check_classes(name: str, n_samples: int, y: Any) -> Classes:
+def _check_classes(name: str, n_samples: int, y: ArrayLike | None) -> Classes:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None and there are no constraints.")
     labels, codes = encode_labels(y)
@@ -84,7 +88,8 @@ def _check_classes(name: str, n_samples: int, y: Any) -> Classes:
 
 def warn_of_contradictions(X: Matrix, supervision: Constraints) -> None:
     """Warn if identical rows are asked to be apart."""
-    if count := supervision._contradictions(row_hashes(X)):
+    count = supervision._contradictions(row_hashes(X))
+    if count:
         warnings.warn(
             f"{count} constraint(s) cannot be satisfied: they ask identical rows of X to be apart "
             "(duplicate rows with different labels, or a dissimilar pair of identical rows).",
@@ -94,7 +99,7 @@ def warn_of_contradictions(X: Matrix, supervision: Constraints) -> None:
 
 
 def row_hashes(X: Matrix) -> np.ndarray:
-    """Return 64 bits a row, equal for equal rows."""
+    """Return a 64-bit hash of each row, the same for dense and sparse input."""
     multipliers = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
 
     def scramble(values: np.ndarray, by: np.ndarray) -> np.ndarray:

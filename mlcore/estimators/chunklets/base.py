@@ -1,5 +1,6 @@
 """What RCA, DCA and pRCA share: reading chunklets, and settling "auto" by cross-validation."""
 
+import math
 from collections import defaultdict
 from typing import ClassVar, NamedTuple
 
@@ -26,7 +27,7 @@ _ENOUGH_QUERIES = 700
 _N_FOLDS = 4
 
 
-class _Recipe(NamedTuple):
+class _Settings(NamedTuple):
     scale: str | None
     shrinkage: float
     emphasis: float | None
@@ -36,7 +37,7 @@ class ChunkletLearner(LinearLearner):
     """Whitens the scatter within chunklets, then weights directions by the scatter between them."""
 
     _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = (Chunklets, Pairs)
-    _sets_apart = False
+    _needs_two_chunklets = False
     scale: str | None
     shrinkage: float | str
     random_state: Seed
@@ -50,7 +51,7 @@ class ChunkletLearner(LinearLearner):
     def _check_chunklets(self, chunklets: Chunklets) -> None:
         if ((chunklets.memberships > 0).sum(axis=0) < 2).all():
             raise ValueError(f"{type(self).__name__} needs a chunklet of two rows, or a similar pair; got none.")
-        if self._sets_apart and (chunklets.memberships.sum(axis=0) > 0).sum() < 2:
+        if self._needs_two_chunklets and (chunklets.memberships.sum(axis=0) > 0).sum() < 2:
             raise ValueError(f"{type(self).__name__} needs at least two chunklets to set apart; got one.")
 
     def _scatter(self, points: np.ndarray, chunklets: Chunklets) -> tuple[Scatter, np.ndarray]:
@@ -61,20 +62,23 @@ class ChunkletLearner(LinearLearner):
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         chunklets = as_chunklets(supervision)
         self._check_chunklets(chunklets)
-        self.scale_, self.shrinkage_, self.emphasis_ = self._choose_recipe(X, chunklets)
-        frame, assigned = build_frame(X, self.scale_), chunklets.assigned
-        points, used = (frame.points, chunklets) if assigned.all() else (frame.points[assigned], chunklets[assigned])
+        self.scale_, self.shrinkage_, self.emphasis_ = self._choose_settings(X, chunklets)
+        frame = build_frame(X, self.scale_)
+        points, used = frame.points, chunklets
+        assigned = chunklets.assigned
+        if not assigned.all():
+            points, used = points[assigned], used[assigned]
         scatter, within = self._scatter(points, used)
         ratios, directions = discriminant_directions(within, scatter.between(self._links(chunklets)))
         return fix_signs(frame.lift(emphasise(ratios, directions, self.emphasis_)))
 
-    def _choose_recipe(self, X: Matrix, chunklets: Chunklets) -> _Recipe:
+    def _choose_settings(self, X: Matrix, chunklets: Chunklets) -> _Settings:
         scales = _SCALES if self.scale == "auto" else (self.scale,)
         shrinkages = _SHRINKAGES if isinstance(self.shrinkage, str) else (self.shrinkage,)
         emphasis = self._emphasis()
         emphases = _EMPHASES if isinstance(emphasis, str) else (emphasis,)
         if len(scales) == len(shrinkages) == len(emphases) == 1:
-            return _Recipe(scales[0], shrinkages[0], emphases[0])
+            return _Settings(scales[0], shrinkages[0], emphases[0])
 
         random = check_random_state(self.random_state)
         likeliest = np.asarray(chunklets.memberships.argmax(axis=1)).ravel()
@@ -82,9 +86,11 @@ class ChunkletLearner(LinearLearner):
             random.permutation(np.flatnonzero(chunklets.assigned)), likeliest, _SELECTION_ROWS, random
         )
         sample = chunklets[rows]
-        judged = Classes(likeliest[rows]) if (sample.memberships > 0).sum() == len(rows) else sample  # the same, faster
-        n_folds = min(_N_FOLDS, len(rows), -(-_ENOUGH_QUERIES * _N_FOLDS // len(rows)))
-        scores: dict[_Recipe, float] = defaultdict(float)
+        # Where each row is in one chunklet only, classes give the same scores faster.
+        one_chunklet_each = (sample.memberships > 0).sum() == len(rows)
+        judged = Classes(likeliest[rows]) if one_chunklet_each else sample
+        n_folds = min(_N_FOLDS, len(rows), math.ceil(_ENOUGH_QUERIES * _N_FOLDS / len(rows)))
+        scores: dict[_Settings, float] = defaultdict(float)
         for scale in scales:
             points = build_frame(X, scale).points[rows]
             for fold in range(n_folds):
@@ -99,5 +105,5 @@ class ChunkletLearner(LinearLearner):
                         factor = emphasise(ratios, directions, weight)[: self.n_components]
                         embedded = points @ factor.T
                         embedded = unit_rows(embedded) if self.normalize else embedded / np.abs(factor).max()
-                        scores[_Recipe(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
-        return max(scores, key=lambda recipe: round(scores[recipe], 9))
+                        scores[_Settings(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
+        return max(scores, key=lambda settings: round(scores[settings], 9))

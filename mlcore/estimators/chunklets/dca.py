@@ -47,8 +47,8 @@ class DCA(ChunkletLearner):
 
     References
     ----------
-    .. [1] S. C. H. Hoi, W. Liu, M. R. Lyu and W.-Y. Ma, "Learning distance metrics with contextual constraints for
-       image retrieval", CVPR 2006.
+    .. [1] "Learning distance metrics with contextual constraints for image retrieval", S. C. H. Hoi, W. Liu, M. R. Lyu
+       and W.-Y. Ma, CVPR 2006.
 
     Examples
     --------
@@ -62,7 +62,7 @@ class DCA(ChunkletLearner):
     True
     """
 
-    _sets_apart = True
+    _needs_two_chunklets = True
 
     n_components: int | None = None
     _: KW_ONLY

@@ -63,8 +63,8 @@ class PRCA(ChunkletLearner):
 
     References
     ----------
-    .. [1] L. Wu, S. C. H. Hoi, R. Jin, J. Zhu and N. Yu, "Distance metric learning from uncertain side information with
-       application to automated photo tagging", ACM Multimedia 2009.
+    .. [1] "Distance metric learning from uncertain side information with application to automated photo tagging", L.
+       Wu, S. C. H. Hoi, R. Jin, J. Zhu and N. Yu, ACM Multimedia 2009.
 
     Examples
     --------

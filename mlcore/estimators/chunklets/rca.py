@@ -39,8 +39,8 @@ class RCA(ChunkletLearner):
 
     References
     ----------
-    .. [1] A. Bar-Hillel, T. Hertz, N. Shental and D. Weinshall, "Learning distance functions using equivalence
-       relations", ICML 2003.
+    .. [1] "Learning distance functions using equivalence relations", A. Bar-Hillel, T. Hertz, N. Shental and D.
+       Weinshall, ICML 2003.
 
     Examples
     --------

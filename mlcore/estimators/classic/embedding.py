@@ -52,8 +52,8 @@ class UnsupervisedEmbedding(Unsupervised, EmbeddingLearner):
 
     References
     ----------
-    .. [1] Y. Bengio, J.-F. Paiement, P. Vincent, O. Delalleau, N. Le Roux and M. Ouimet, "Out-of-sample extensions for
-       LLE, Isomap, MDS, eigenmaps, and spectral clustering", NIPS 2003.
+    .. [1] "Out-of-sample extensions for LLE, Isomap, MDS, eigenmaps, and spectral clustering", Y. Bengio, J.-F.
+       Paiement, P. Vincent, O. Delalleau, N. Le Roux and M. Ouimet, NIPS 2003.
 
     Examples
     --------
@@ -100,11 +100,16 @@ class UnsupervisedEmbedding(Unsupervised, EmbeddingLearner):
         else:
             rows = np.sort(random.permutation(X.shape[0])[: self.n_landmarks])
             require_room(len(rows), len(rows), "The matrix over the landmarks", "Give a smaller n_landmarks")
-            k, seed = min(self.n_neighbors, len(rows) - 1), random.randint(2**31)
             self._manifold = Manifold.fit(
-                self.method, frame.chart(X[rows]), min(rank, len(rows) - 1), k, self.kernel_gamma, seed
+                self.method,
+                frame.chart(X[rows]),
+                min(rank, len(rows) - 1),
+                min(self.n_neighbors, len(rows) - 1),
+                self.kernel_gamma,
+                random.randint(2**31),
             )
-        self._chart, self.n_components_ = frame.chart, rank
+        self._chart = frame.chart
+        self.n_components_ = rank
 
     def _embed(self, X: Matrix) -> np.ndarray:
         points = self._chart(X) if self._manifold is None else self._manifold(self._chart(X))

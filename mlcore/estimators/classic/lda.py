@@ -41,7 +41,7 @@ class LDA(ChunkletLearner):
 
     References
     ----------
-    .. [1] R. A. Fisher, "The use of multiple measurements in taxonomic problems", Annals of Eugenics 7(2), 1936.
+    .. [1] "The use of multiple measurements in taxonomic problems", R. A. Fisher, Annals of Eugenics 7(2), 1936.
 
     Examples
     --------
@@ -56,7 +56,7 @@ class LDA(ChunkletLearner):
     """
 
     _constraint_kinds = (Chunklets,)
-    _sets_apart = True
+    _needs_two_chunklets = True
 
     n_components: int | None = None
     _: KW_ONLY

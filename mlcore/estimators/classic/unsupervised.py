@@ -1,7 +1,6 @@
 """The base of the methods that take no supervision."""
 
-from typing import Any
-
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
@@ -18,5 +17,5 @@ class Unsupervised(OneDomainLearner):
         tags.target_tags.required = False
         return tags
 
-    def _takes_supervision(self, y: Any, constraints: Constraints | None) -> bool:
+    def _takes_supervision(self, y: ArrayLike | None, constraints: Constraints | None) -> bool:
         return False

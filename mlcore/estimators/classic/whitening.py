@@ -39,9 +39,9 @@ class Whitening(Unsupervised, LinearLearner):
 
     References
     ----------
-    .. [1] P. C. Mahalanobis, "On the generalized distance in statistics", Proceedings of the National Institute of
+    .. [1] "On the generalized distance in statistics", P. C. Mahalanobis, Proceedings of the National Institute of
        Sciences of India 2(1), 1936.
-    .. [2] O. Ledoit and M. Wolf, "A well-conditioned estimator for large-dimensional covariance matrices", Journal of
+    .. [2] "A well-conditioned estimator for large-dimensional covariance matrices", O. Ledoit and M. Wolf, Journal of
        Multivariate Analysis 88(2), 2004.
 
     Examples

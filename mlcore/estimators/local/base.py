@@ -18,7 +18,7 @@ class LocalLearner(DistanceLearner):
         self._owners = self._chart(X)
         return self._owners
 
-    def _placed(self, X: Matrix) -> np.ndarray:
+    def _prepare_rows(self, X: Matrix) -> np.ndarray:
         return self._chart(X)
 
     def _owner_of(self, points: np.ndarray) -> np.ndarray:

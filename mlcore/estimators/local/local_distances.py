@@ -1,7 +1,6 @@
 """A weight vector for each training row."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -67,9 +66,9 @@ class LocalDistances(LocalLearner):
 
     References
     ----------
-    .. [1] A. Frome, Y. Singer, F. Sha and J. Malik, "Learning globally-consistent local distance functions for
-       shape-based image retrieval and classification", ICCV 2007.
-    .. [2] A. Frome, Y. Singer and J. Malik, "Image retrieval and classification using local distance functions", NIPS
+    .. [1] "Learning globally-consistent local distance functions for shape-based image retrieval and classification",
+       A. Frome, Y. Singer, F. Sha and J. Malik, ICCV 2007.
+    .. [2] "Image retrieval and classification using local distance functions", A. Frome, Y. Singer and J. Malik, NIPS
        2006.
 
     Examples
@@ -86,7 +85,7 @@ class LocalDistances(LocalLearner):
     """
 
     _constraint_kinds = (Triplets, Chunklets)
-    _automatic = ("auto",)
+    _strength_options = ("auto",)
 
     _: KW_ONLY
     owner: str = "gallery"
@@ -107,41 +106,50 @@ class LocalDistances(LocalLearner):
         check_choice("prior", self.prior, ("identity", "zero"))
         check_number("margin", self.margin, above=True, also=(None,))
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         random = check_random_state(self.random_state)
         X, supervision = pooled(*labelled_part(X, supervision), self.max_samples, random)
         self.scale_ = choose_scale(X, supervision, self.scale, random)
-        self._chart, auto = build_frame(X, self.scale_, rotate=False).chart, isinstance(self.loss_weight, str)
-        self.loss_weight_ = self._choose_weight(X, supervision, random) if auto else float(self.loss_weight)
+        self._chart = build_frame(X, self.scale_, rotate=False).chart
+        if isinstance(self.loss_weight, str):
+            self.loss_weight_ = self._choose_weight(X, supervision, random)
+        else:
+            self.loss_weight_ = float(self.loss_weight)
         with self._iterations() as progress:
-            self._solve(X, supervision, progress, random)
+            self._solve(X, supervision, self.loss_weight_, progress, random)
 
     def _choose_weight(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> float:
         if isinstance(supervision, Classes):
-            X, supervision = X[rows := sample_rows(supervision, _ROWS_TO_CHOOSE_ON, random)], supervision[rows]
+            rows = sample_rows(supervision, _ROWS_TO_CHOOSE_ON, random)
+            X, supervision = X[rows], supervision[rows]
         scores = np.zeros(len(_LOSS_WEIGHTS))
         for holdout in holdouts(supervision, random, enough=200):
-            for place, self.loss_weight_ in enumerate(_LOSS_WEIGHTS):
+            for index, loss_weight in enumerate(_LOSS_WEIGHTS):
                 with Progress(self.max_iter, max(self.tol, 0.05)) as progress:
-                    self._solve(X[holdout.rows], holdout.supervision, progress, random)
-                scores[place] += holdout.judge_scores(
+                    self._solve(X[holdout.rows], holdout.supervision, loss_weight, progress, random)
+                scores[index] += holdout.judge_scores(
                     self._chart(X), lambda A, B: -self._all_squared(A, B), lambda A, B: -self._paired_squared(A, B)
                 )
         return _LOSS_WEIGHTS[scores.round(9).argmax()]
 
-    def _solve(self, X: Matrix, supervision: Any, progress: Progress, random: np.random.RandomState) -> None:
-        triplets = triplets_from(points := self._keep_owners(X), supervision, self.n_neighbors, random)
+    def _solve(
+        self, X: Matrix, supervision: Constraints, loss_weight: float, progress: Progress, random: np.random.RandomState
+    ) -> None:
+        points = self._keep_owners(X)
+        triplets = triplets_from(points, supervision, self.n_neighbors, random)
         found, stretch = bound_triplets(points, triplets, self.margin, may_stretch=self.scale_ is not None)
         near, far = found.pairs.reshape(2, -1, 2)
-        indices, unit = np.column_stack([near, far[:, 1]]), 1.0 if self.scale_ is None else -float(found.bounds.mean())
-        owners = np.ascontiguousarray(indices[:, [1, 2] if self.owner == "gallery" else [0, 0]])
-        prior = np.full(points.shape[1], float(self.prior == "identity"))
+        indices = np.column_stack([near, far[:, 1]])  # anchor, closer, farther
+        unit = 1.0 if self.scale_ is None else -float(found.bounds.mean())
+        owner_columns = [1, 2] if self.owner == "gallery" else [0, 0]
+        owners = np.ascontiguousarray(indices[:, owner_columns])
+        prior = np.full(points.shape[1], 1.0 if self.prior == "identity" else 0.0)
         weights = solve_local_weights(
             found.points / unit**0.5,
             indices,
             owners,
             -found.bounds / unit,
-            self.loss_weight_ * found.weights,
+            loss_weight * found.weights,
             prior,
             progress,
             random,

@@ -3,9 +3,9 @@
 import warnings
 from collections import defaultdict
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
@@ -83,8 +83,8 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
 
     References
     ----------
-    .. [1] M. Bilenko, S. Basu and R. J. Mooney, "Integrating constraints and metric learning in semi-supervised
-       clustering", ICML 2004.
+    .. [1] "Integrating constraints and metric learning in semi-supervised clustering", M. Bilenko, S. Basu and R. J.
+       Mooney, ICML 2004.
 
     Examples
     --------
@@ -116,19 +116,22 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     random_state: Seed = None
     verbose: bool = False
 
-    def fit_predict(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> np.ndarray:
+    def fit_predict(
+        self, X: MatrixLike, y: ArrayLike | None = None, *, constraints: Constraints | None = None
+    ) -> np.ndarray:
         """Fit, and return each row's cluster."""
         return self.fit(X, y, constraints=constraints).labels_
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the cheapest cluster of each row, which no constraint binds."""
-        return self._cluster_of(self._placed(self._checked(X)))
+        return self._cluster_of(self._prepare_rows(self._checked(X)))
 
     def cluster_costs(self, X: MatrixLike) -> np.ndarray:
-        """Return d(x, centre) − log det A for each row and cluster: twice a Gaussian's negative log density, up to
-        a constant.
+        """Return d(x, centre) − log det A for each row and cluster.
+
+        Up to a constant, this is twice the negative log density of a Gaussian.
         """
-        return self._costs(self._placed(self._checked(X)))
+        return self._costs(self._prepare_rows(self._checked(X)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -144,20 +147,24 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
         for name in ("diagonal", "shared"):
             check_choice(name, getattr(self, name), (False, True))
 
-    def _takes_supervision(self, y: Any, constraints: Constraints | None) -> bool:
+    def _takes_supervision(self, y: ArrayLike | None, constraints: Constraints | None) -> bool:
         return y is not None or constraints is not None
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
-        random, self.scale_ = check_random_state(self.random_state), "standard" if self.scale == "auto" else self.scale
-        if supervision is not None:
+    def _fit(self, X: Matrix, supervision: Constraints | None) -> None:
+        random = check_random_state(self.random_state)
+        if supervision is None:
+            self.scale_ = "standard" if self.scale == "auto" else self.scale
+        else:
             self.scale_ = choose_scale(*labelled_part(X, supervision), self.scale, random)
         frame = build_frame(X, self.scale_, rotate=not self.diagonal)
         pairs, groups, needed = _read_constraints(supervision, X.shape[0], random)
-        if (count := self.n_clusters or needed) > X.shape[0]:
+        count = self.n_clusters or needed
+        if count > X.shape[0]:
             raise ValueError(f"n_clusters={count} exceeds the number of rows, n_samples={X.shape[0]}.")
         if not self.diagonal:
             require_room(count * X.shape[1], X.shape[1], "The clusters' metrics", "Use diagonal=True")
-        weights, runs = self.constraint_weight * weights_of(pairs), []
+        weights = self.constraint_weight * weights_of(pairs)
+        runs = []
         with self._iterations() as progress, own_threads():
             for attempt in range(self.n_init):
                 means = ConstrainedMeans(
@@ -171,12 +178,8 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
                 )
                 with Progress(self.max_iter, self.tol) as own:
                     metric = means.metric_of_must_links() if attempt % 2 and np.any(pairs.similar) else None
-                    means.run(
-                        _first_centres(frame.points, metric, groups if attempt == 0 else None, count, random),
-                        own,
-                        random,
-                        metric,
-                    )
+                    centres = _first_centres(frame.points, metric, groups if attempt == 0 else None, count, random)
+                    means.run(centres, own, random, metric)
                 runs.append((means, own))
             best, own = min(runs, key=lambda run: round(run[0].value, 6))
             for value in own.history:
@@ -186,7 +189,9 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
 
     def _keep(self, best: ConstrainedMeans, frame: Frame, X: Matrix) -> None:
         used, self.labels_ = np.unique(best.labels, return_inverse=True)
-        self._chart, self._centres, self._metrics = frame.chart, best.centres[used], best.metrics[used]
+        self._chart = frame.chart
+        self._centres = best.centres[used]
+        self._metrics = best.metrics[used]
         self.cluster_centers_ = np.array([column_means(X[self.labels_ == cluster]) for cluster in range(len(used))])
         if self.diagonal:
             self.cluster_metrics_ = frame.lift(np.sqrt(self._metrics)) ** 2
@@ -194,7 +199,7 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
             lifted = frame.lift(np.eye(frame.points.shape[1]))
             self.cluster_metrics_ = lifted.T @ self._metrics @ lifted
 
-    def _placed(self, X: Matrix) -> np.ndarray:
+    def _prepare_rows(self, X: Matrix) -> np.ndarray:
         return self._chart(X)
 
     def _costs(self, points: np.ndarray) -> np.ndarray:
@@ -208,38 +213,48 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
         return (self._by_own_metric(first, second) + self._by_own_metric(second, first).T) / 2
 
     def _by_own_metric(self, owning: np.ndarray, others: np.ndarray) -> np.ndarray:
-        clusters, squares = self._cluster_of(owning), np.empty((len(owning), len(others)))
+        """Squared distances, each under the metric of the cluster of its row of `owning`."""
+        clusters = self._cluster_of(owning)
+        squares = np.empty((len(owning), len(others)))
         for cluster in np.unique(clusters):
-            sides = (embed(side, self._metrics[cluster])[0] for side in (owning[clusters == cluster], others))
-            squares[clusters == cluster] = pairwise_euclidean(*sides) ** 2
+            members, _ = embed(owning[clusters == cluster], self._metrics[cluster])
+            embedded_others, _ = embed(others, self._metrics[cluster])
+            squares[clusters == cluster] = pairwise_euclidean(members, embedded_others) ** 2
         return squares
 
     def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        squares, rows = (
-            np.column_stack([squared_norms(embed(first - second, metric)[0]) for metric in self._metrics]),
-            np.arange(len(first)),
-        )
+        squares = np.column_stack([squared_norms(embed(first - second, metric)[0]) for metric in self._metrics])
+        rows = np.arange(len(first))
         return (squares[rows, self._cluster_of(first)] + squares[rows, self._cluster_of(second)]) / 2
 
 
-def _read_constraints(supervision: Any, n_rows: int, random: np.random.RandomState) -> tuple[Pairs, Matrix | None, int]:
+def _read_constraints(
+    supervision: Constraints | None, n_rows: int, random: np.random.RandomState
+) -> tuple[Pairs, Matrix | None, int]:
     """Return the pairs, the memberships of the groups known to belong together, and the number of clusters implied."""
     if supervision is None:
         return Pairs([], [], n_samples=n_rows), None, 2
     groups = as_chunklets(supervision)
     if not isinstance(supervision, Pairs):
         rows, classes = labelled_part(np.arange(n_rows), supervision)
-        drawn = pairs_from(rows, classes, None, random)  # type: ignore[arg-type]
+        drawn = pairs_from(rows, classes, None, random)
         return Pairs(rows[drawn.indices], drawn.similar, n_samples=n_rows), groups.memberships, groups.n_chunklets
-    rivals: dict[int, list[int]] = defaultdict(list)
-    for first, second in [] if groups.negative_links is None else groups.negative_links.tolist():
-        rivals[first].append(second)
-        rivals[second].append(first)
+    if groups.negative_links is None:
+        return supervision, groups.memberships, 2
+    return supervision, groups.memberships, max(_count_colours(groups.negative_links), 2)
+
+
+def _count_colours(links: np.ndarray) -> int:
+    """The number of colours with which a greedy colouring gives linked groups different ones."""
+    linked: dict[int, list[int]] = defaultdict(list)
+    for first, second in links.tolist():
+        linked[first].append(second)
+        linked[second].append(first)
     colours: dict[int, int] = {}
-    for group in sorted(rivals, key=lambda group: -len(rivals[group])):
-        taken = {colours.get(rival) for rival in rivals[group]}
+    for group in sorted(linked, key=lambda group: -len(linked[group])):
+        taken = {colours.get(other) for other in linked[group]}
         colours[group] = min(set(range(len(taken) + 1)) - taken)
-    return supervision, groups.memberships, max(len(set(colours.values())), 2)
+    return len(set(colours.values()))
 
 
 def _first_centres(
@@ -255,7 +270,8 @@ def _first_centres(
             found = KMeans(count, n_init=3, random_state=random).fit_predict(embedded)
         return np.array([points[found == cluster].mean(axis=0) for cluster in np.unique(found)])
     sizes = np.asarray(memberships.sum(axis=0)).ravel()
-    means, sizes = (memberships.T @ points)[sizes > 0] / sizes[sizes > 0, None], sizes[sizes > 0]
+    means = (memberships.T @ points)[sizes > 0] / sizes[sizes > 0, None]
+    sizes = sizes[sizes > 0]
     centres = [means[sizes.argmax()]]
     while len(centres) < count:
         if len(centres) < len(means):

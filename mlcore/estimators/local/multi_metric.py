@@ -1,7 +1,6 @@
 """LMNN with a metric for each class."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -10,15 +9,11 @@ from mlcore._limits import require_room
 from mlcore._parallel import own_threads
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets
+from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import nearest_friends
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms
-from mlcore.estimators.framed import (
-    held_near,
-    labelled_part,
-    working_dtype,
-)
+from mlcore.estimators.framed import held_near, labelled_part, working_dtype
 from mlcore.estimators.local.base import LocalLearner
 from mlcore.estimators.neighbors.lmnn import check_margins, global_chart
 from mlcore.estimators.pooling import pooled
@@ -69,7 +64,7 @@ class MultiMetricLMNN(LocalLearner):
 
     References
     ----------
-    .. [1] K. Q. Weinberger and L. K. Saul, "Distance metric learning for large margin nearest neighbor classification",
+    .. [1] "Distance metric learning for large margin nearest neighbor classification", K. Q. Weinberger and L. K. Saul,
        JMLR 10, 2009.
 
     Examples
@@ -103,14 +98,15 @@ class MultiMetricLMNN(LocalLearner):
         super()._check_parameters()
         check_margins(self)
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         random = check_random_state(self.random_state)
         X, classes = pooled(*labelled_part(X, supervision), self.max_samples, random)
         assert isinstance(classes, Classes)
-        self._chart = global_chart(self, X, classes, random)
-        points, self._codes = self._keep_owners(X), classes.codes
+        self._chart, self.scale_ = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        self._codes = classes.codes
+        points = self._keep_owners(X)
         self.target_neighbors_ = nearest_friends(points, classes.codes, self.n_neighbors)
-        order, rank = random.permutation(len(points)), points.shape[1]
+        order = random.permutation(len(points))
         loss = ClassMargins(
             points[order].astype(working_dtype(self.scale_, self.tol)),
             classes.codes[order],
@@ -118,10 +114,10 @@ class MultiMetricLMNN(LocalLearner):
             self.max_impostors,
         )
         loss.set_targets(np.argsort(order)[self.target_neighbors_[order]])
-        require_room(
-            (classes.codes.max() + 1) * rank, 25 * rank, "The solver's state for all classes", "Give a smaller n_basis"
-        )
-        start = np.tile(np.eye(rank), (classes.codes.max() + 1, 1, 1))
+        n_classes = classes.codes.max() + 1
+        rank = points.shape[1]
+        require_room(n_classes * rank, 25 * rank, "The solver's state for all classes", "Give a smaller n_basis")
+        start = np.tile(np.eye(rank), (n_classes, 1, 1))
         steps = LBFGS(start, inverse_curvature(pair_scatter(loss.points, loss.target_pairs)))
         with self._iterations() as progress, own_threads():
             self._factors = minimise_margins(
@@ -130,14 +126,16 @@ class MultiMetricLMNN(LocalLearner):
         self.class_components_ = np.array([self._chart.lift(factor, X.shape[1]) for factor in self._factors])
 
     def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        codes, squares = self._codes[self._owner_of(second)], np.empty((len(first), len(second)))
+        codes = self._codes[self._owner_of(second)]
+        squares = np.empty((len(first), len(second)))
         for code in np.unique(codes):
-            turn = self._factors[code].T
-            squares[:, codes == code] = pairwise_euclidean(first @ turn, second[codes == code] @ turn) ** 2
+            factor = self._factors[code]
+            squares[:, codes == code] = pairwise_euclidean(first @ factor.T, second[codes == code] @ factor.T) ** 2
         return squares
 
     def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        codes, squares = self._codes[self._owner_of(second)], np.empty(len(first))
+        codes = self._codes[self._owner_of(second)]
+        squares = np.empty(len(first))
         for code in np.unique(codes):
             squares[codes == code] = squared_norms((first - second)[codes == code] @ self._factors[code].T)
         return squares

@@ -1,10 +1,12 @@
 """LMNN for several related tasks."""
 
 import copy
+from collections.abc import Hashable
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from mlcore._checks import check_number
@@ -33,6 +35,18 @@ class _TaskClasses(Classes):
     def _keep(self, rows: np.ndarray) -> None:
         super()._keep(rows)
         self.tasks = self.tasks[rows]
+
+
+class _TaskLoss(NamedTuple):
+    """The LMNN loss on one task's rows in one pool."""
+
+    rows: np.ndarray
+    layers: list[int]  # the factors whose metrics add up to the task's: the shared one, then its own
+    loss: LargeMarginLoss
+
+    def factor(self, factors: np.ndarray) -> np.ndarray:
+        """Stacking factors adds their metrics."""
+        return np.vstack(list(factors[self.layers]))
 
 
 @with_parameters
@@ -81,7 +95,7 @@ class MultiTaskLMNN(FramedLearner):
 
     References
     ----------
-    .. [1] S. Parameswaran and K. Q. Weinberger, "Large margin multi-task metric learning", NIPS 2010.
+    .. [1] "Large margin multi-task metric learning", S. Parameswaran and K. Q. Weinberger, NIPS 2010.
 
     Examples
     --------
@@ -112,39 +126,61 @@ class MultiTaskLMNN(FramedLearner):
     random_state: Seed = None
     verbose: bool = False
 
-    def fit(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None, tasks: Any = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike | None = None,
+        *,
+        constraints: Constraints | None = None,
+        tasks: ArrayLike | None = None,
+    ) -> Self:
         """Learn the metrics.
 
         Parameters
         ----------
-        X, y
-            As for `LMNN`. Tasks may have labels of their own.
-        constraints : Chunklets, optional
-            The labels of some rows.
-        tasks : array of shape (n_samples,), optional
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows of all tasks.
+        y : array-like of shape (n_samples,), default=None
+            Class labels of any type. Tasks may have labels of their own.
+        constraints : Chunklets, default=None
+            The labels of some rows. `constraints` takes precedence over `y`.
+        tasks : array-like of shape (n_samples,), default=None
             Each row's task, of any type. Without tasks there is only A₀.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         self._check_parameters()
         X = check_features(self, X, reset=True)
         supervision = self._read_supervision(X.shape[0], y, constraints)
-        self.tasks_: np.ndarray
-        self.tasks_, task_codes = (np.arange(0), np.zeros(X.shape[0], int)) if tasks is None else encode_labels(tasks)
+        if tasks is None:
+            self.tasks_: np.ndarray = np.arange(0)
+            task_codes = np.zeros(X.shape[0], int)
+        else:
+            self.tasks_, task_codes = encode_labels(tasks)
         if len(task_codes) != X.shape[0]:
             raise ValueError(f"X has {X.shape[0]} rows but tasks has {len(task_codes)}.")
         if tasks is None:  # one row may well have a different label in each task
             warn_of_contradictions(X, supervision)
         labelled_tasks, classes = labelled_part(task_codes, supervision)
-        self._fit(labelled_part(X, supervision)[0], _TaskClasses(classes.codes, labelled_tasks))  # type: ignore[attr-defined]
+        assert isinstance(classes, Classes)
+        labelled_rows, _ = labelled_part(X, supervision)
+        self._fit(labelled_rows, _TaskClasses(classes.codes, labelled_tasks))
         return self
 
-    def for_task(self, task: Any) -> Self:
+    def for_task(self, task: Hashable) -> Self:
         """Return a fitted copy that measures by this task's A₀ + Aₜ."""
         check_is_fitted(self)
-        if task not in (known := self.tasks_.tolist()):
+        known = self.tasks_.tolist()
+        if task not in known:
             raise ValueError(f"There is no task {task!r}; the tasks are {known}.")
-        own, stacked = copy.copy(self), np.vstack([self.components_, self.task_components_[known.index(task)]])
+        stacked = np.vstack([self.components_, self.task_components_[known.index(task)]])
+        own = copy.copy(self)
         own.components_ = stacked if len(stacked) <= stacked.shape[1] else fix_signs(np.linalg.qr(stacked)[1])
-        own.tasks_, own.task_components_ = self.tasks_[:0], self.task_components_[:0]
+        own.tasks_ = self.tasks_[:0]
+        own.task_components_ = self.task_components_[:0]
         return own
 
     def _check_parameters(self) -> None:
@@ -152,49 +188,51 @@ class MultiTaskLMNN(FramedLearner):
         check_margins(self)
         check_number("task_alpha", self.task_alpha)
 
+    def _task_losses(self, points: np.ndarray, classes: Classes, random: np.random.RandomState) -> list[_TaskLoss]:
+        tasks = classes.tasks if isinstance(classes, _TaskClasses) else np.zeros_like(classes.codes)
+        parts = []
+        for pool in classes.pools:
+            shuffled = random.permutation(np.arange(len(points))[pool])
+            for task in np.unique(tasks[shuffled]):
+                rows = shuffled[tasks[shuffled] == task]
+                loss = LargeMarginLoss(points[rows], classes.codes[rows], self.push, self.max_impostors)
+                loss.set_targets(nearest_friends(loss.points, loss.codes, self.n_neighbors))
+                layers = [0, 1 + task] if len(self.tasks_) else [0]
+                parts.append(_TaskLoss(rows, layers, loss))
+        return parts
+
     def _solve(self, frame: Frame, supervision: Classes, random: np.random.RandomState) -> np.ndarray:
         if not isinstance(supervision, _TaskClasses):
             self.tasks_ = np.arange(0)
-        points, n_tasks, tasks = frame.points, len(self.tasks_), getattr(supervision, "tasks", 0 * supervision.codes)
-        groups, everything = [], np.arange(len(points))
-        for pool in supervision.pools:
-            rows = random.permutation(everything[pool])
-            groups += [rows[tasks[rows] == task] for task in np.unique(tasks[rows])]
-        parts = [
-            (1 + tasks[rows[0]], LargeMarginLoss(points[rows], supervision.codes[rows], self.push, self.max_impostors))
-            for rows in groups
-        ]
-        for _, loss in parts:
-            loss.set_targets(nearest_friends(loss.points, loss.codes, self.n_neighbors))
-        targets = np.vstack([rows[loss.target_pairs] for rows, (_, loss) in zip(groups, parts, strict=True)])
+        points = frame.points
+        n_tasks = len(self.tasks_)
+        parts = self._task_losses(points, supervision, random)
+        targets = np.vstack([part.rows[part.loss.target_pairs] for part in parts])
         steps = start_at_the_margin(points, targets, first_factor(points, supervision, self._rank(points)))
         unit = 1.0 if self.scale_ is None else float(np.vdot(steps.x, steps.x)) / len(steps.x)
-        steps.x = np.array([steps.x, *[0.3 * steps.x] * n_tasks])
-        penalties = [
-            (self.alpha, Penalty(Frobenius(unit), "psd")),
-            *[(self.task_alpha, Penalty(Frobenius(), "psd"))] * n_tasks,
-        ]
-
-        def layers(own: int) -> list[int]:
-            return [0, own] if n_tasks else [0]
+        steps.x = np.array([steps.x] + [0.3 * steps.x] * n_tasks)  # (1 + n_tasks, rank, n_dimensions)
+        shared_penalty = (self.alpha, Penalty(Frobenius(unit), "psd"))
+        task_penalty = (self.task_alpha, Penalty(Frobenius(), "psd"))
+        penalties = [shared_penalty] + [task_penalty] * n_tasks
 
         def objective(factors: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = 0.0, np.zeros_like(factors)
-            for place, (strength, penalty) in enumerate(penalties):
-                cost, slope = penalty.of_factor(factors[place])
-                value, gradient[place] = value + 2 * strength * cost / unit**2, 2 * strength * slope / unit**2
-            found = for_each(parts, lambda part: part[1].of_factor(np.vstack(list(factors[layers(part[0])]))))
-            for (own, _), (cost, slope) in zip(parts, found, strict=True):
+            value = 0.0
+            gradient = np.zeros_like(factors)
+            for layer, (strength, penalty) in enumerate(penalties):
+                cost, slope = penalty.of_factor(factors[layer])
+                value += 2 * strength * cost / unit**2
+                gradient[layer] = 2 * strength * slope / unit**2
+            found = for_each(parts, lambda part: part.loss.of_factor(part.factor(factors)))
+            for part, (cost, slope) in zip(parts, found, strict=True):
                 value += cost
-                gradient[layers(own)] += slope.reshape(-1, *factors.shape[1:])
+                gradient[part.layers] += slope.reshape(-1, *factors.shape[1:])
             return value, gradient
 
         def refresh(factors: np.ndarray) -> None:
-            for_each(parts, lambda part: part[1].refresh(np.vstack(list(factors[layers(part[0])]))))
+            for_each(parts, lambda part: part.loss.refresh(part.factor(factors)))
 
         with self._iterations() as progress:
-            shared, *own = minimise_margins(steps, objective, refresh, [loss for _, loss in parts], progress)
-        self.task_components_ = np.array([frame.lift(factor) for factor in own]).reshape(
-            n_tasks, len(shared), frame.n_features
-        )
+            shared, *own = minimise_margins(steps, objective, refresh, [part.loss for part in parts], progress)
+        lifted = np.array([frame.lift(factor) for factor in own])
+        self.task_components_ = lifted.reshape(n_tasks, len(shared), frame.n_features)
         return shared

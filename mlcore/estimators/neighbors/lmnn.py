@@ -1,7 +1,7 @@
 """Large margin nearest neighbour."""
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _ROWS_FOR_EARLY_PASSES = 2500
 
 @with_parameters
 class LMNN(FramedLearner):
-    """Large margin nearest neighbour: a row's nearest rows of its class come closer, by a margin, than any other class.
+    """Large margin nearest neighbour: each row's target neighbours come closer, by a margin, than any other class.
 
     Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j and rows
     l of other classes [1]_. `LMNN(alpha=0, n_passes=1, max_impostors=None, max_samples=None, scale=None)` is the
@@ -71,7 +71,7 @@ class LMNN(FramedLearner):
 
     References
     ----------
-    .. [1] K. Q. Weinberger and L. K. Saul, "Distance metric learning for large margin nearest neighbor classification",
+    .. [1] "Distance metric learning for large margin nearest neighbor classification", K. Q. Weinberger and L. K. Saul,
        JMLR 10, 2009.
 
     Examples
@@ -151,7 +151,8 @@ class LMNN(FramedLearner):
         targets = np.vstack([pool.start + loss.target_pairs for pool, loss in zip(pools, losses, strict=True)])
         steps = start_at_the_margin(points, targets, start)
         objective = held_near(summed(losses), steps.x, self.alpha)
-        steps.x = steps.x if resume is None else resume
+        if resume is not None:
+            steps.x = resume
         for _ in range(early):
             minimise_on_working_set(steps, objective, refresh, progress, tol=max(10 * self.tol, 1e-2))
             choose_targets(steps.x)
@@ -170,27 +171,49 @@ class LMNN(FramedLearner):
         for width in sharpening(progress):
 
             def objective(factor: np.ndarray, width: float = width) -> tuple[float, np.ndarray]:
-                (value, gradient), pulled = ComparisonLoss(comparisons, Hinge(width)).of_factor(factor), factor @ pull
+                value, gradient = ComparisonLoss(comparisons, Hinge(width)).of_factor(factor)
+                pulled = factor @ pull
                 return value + float(np.vdot(pulled, factor)), gradient + 2 * pulled
 
             progress.converged = steps.run(held_near(objective, prior, self.alpha), progress)
         return steps.x
 
 
-def check_margins(method: Any) -> None:
+class MarginParameters(Protocol):
+    """The parameters that LMNN's relatives share with it."""
+
+    n_neighbors: int
+    push: float
+    max_impostors: int | None
+    max_samples: int | None
+
+
+def check_margins(method: MarginParameters) -> None:
     """Check the parameters that LMNN's relatives share with it."""
     check_number("n_neighbors", method.n_neighbors, 1, whole=True)
     check_number("push", method.push, 0, 1, above=True)
     check_number("max_impostors", method.max_impostors, 1, whole=True, also=(None,))
 
 
-def global_chart(method: Any, X: Matrix, classes: Classes, random: np.random.RandomState) -> Chart:
-    """Fit the plain LMNN that a relative starts from, and return its embedding's `n_basis` leading directions."""
-    shared = {name: getattr(method, name) for name in ("n_neighbors", "push", "max_impostors", "max_samples", "scale")}
-    plain = LMNN(**shared, random_state=random)
-    components = plain._learn_components(X, classes)[: method.n_basis]
-    method.scale_ = plain.scale_
-    return Chart(np.arange(X.shape[1]), column_means(X), np.ones(X.shape[1]), components.T)
+def global_chart(
+    method: MarginParameters,
+    X: Matrix,
+    classes: Classes,
+    scale: str | None,
+    n_basis: int | None,
+    random: np.random.RandomState,
+) -> tuple[Chart, str | None]:
+    """Fit the plain LMNN that a relative starts from. Return its `n_basis` leading directions, and its scale."""
+    plain = LMNN(
+        n_neighbors=method.n_neighbors,
+        push=method.push,
+        max_impostors=method.max_impostors,
+        max_samples=method.max_samples,
+        scale=scale,
+        random_state=random,
+    )
+    components = plain._learn_components(X, classes)[:n_basis]
+    return Chart(np.arange(X.shape[1]), column_means(X), np.ones(X.shape[1]), components.T), plain.scale_
 
 
 def start_at_the_margin(points: np.ndarray, targets: np.ndarray, directions: np.ndarray) -> LBFGS:

@@ -56,7 +56,7 @@ class MCML(FramedLearner):
 
     References
     ----------
-    .. [1] A. Globerson and S. Roweis, "Metric learning by collapsing classes", NIPS 2005.
+    .. [1] "Metric learning by collapsing classes", A. Globerson and S. Roweis, NIPS 2005.
 
     Examples
     --------

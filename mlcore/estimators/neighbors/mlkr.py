@@ -1,9 +1,9 @@
 """Metric learning for kernel regression."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
@@ -62,7 +62,7 @@ class MLKR(RegressorMixin, FramedLearner):
 
     References
     ----------
-    .. [1] K. Q. Weinberger and G. Tesauro, "Metric learning for kernel regression", AISTATS 2007.
+    .. [1] "Metric learning for kernel regression", K. Q. Weinberger and G. Tesauro, AISTATS 2007.
 
     Examples
     --------
@@ -91,14 +91,15 @@ class MLKR(RegressorMixin, FramedLearner):
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the training targets' average, weighted by the learned kernel."""
         queries = self._project_centred(self._checked(X))
-        squares, averages = squared_norms(self._gallery), np.empty((len(queries), self._targets.shape[1]))
+        squares = squared_norms(self._gallery)
+        averages = np.empty((len(queries), self._targets.shape[1]))
         for rows in row_blocks(len(queries), 2**20 // len(squares)):
             averages[rows] = softmax(2 * queries[rows] @ self._gallery.T - squares, axis=1) @ self._targets
         if self._classes is not None:
             return self._classes[averages.argmax(axis=1)]
         return averages[:, 0] if self._flat else averages
 
-    def score(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
+    def score(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:  # type: ignore[override]
         """Return R², or the accuracy if the labels are classes."""
         predicted = self.predict(X)
         if self._classes is None:
@@ -110,7 +111,7 @@ class MLKR(RegressorMixin, FramedLearner):
         tags.target_tags.multi_output = True
         return tags
 
-    def _read_supervision(self, n_samples: int, y: Any, constraints: Constraints | None) -> Targets:
+    def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Targets:
         given = np.asarray(y)
         numeric = given.dtype.kind in "biuf" or all(isinstance(value, int | float | np.number) for value in given.flat)
         if constraints is not None or not numeric:
@@ -123,13 +124,16 @@ class MLKR(RegressorMixin, FramedLearner):
             raise ValueError("MLKR needs targets that vary; y is constant, or has one class only.")
         return Targets(values.reshape(n_samples, -1), flat=values.ndim == 1)
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         X, supervision = pooled(X, supervision, self.max_samples, check_random_state(self.random_state))
+        assert isinstance(supervision, Targets)
         super()._fit(X, supervision)
         if supervision.pool_size:
             self.components_ *= _sharpening(self._project_centred(X), _standardised(supervision))
-        self._gallery, self._targets = self._project_centred(X), supervision.values.copy()
-        self._flat, self._classes = supervision.flat, supervision.classes
+        self._gallery = self._project_centred(X)
+        self._targets = supervision.values.copy()
+        self._flat = supervision.flat
+        self._classes = supervision.classes
 
     def _solve(self, frame: Frame, supervision: Targets, random: np.random.RandomState) -> np.ndarray:
         targets = _standardised(supervision)

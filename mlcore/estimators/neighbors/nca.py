@@ -52,7 +52,7 @@ class NCA(FramedLearner):
 
     References
     ----------
-    .. [1] J. Goldberger, S. Roweis, G. Hinton and R. Salakhutdinov, "Neighbourhood components analysis", NIPS 2004.
+    .. [1] "Neighbourhood components analysis", J. Goldberger, S. Roweis, G. Hinton and R. Salakhutdinov, NIPS 2004.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """What NCA and MLKR share: a starting bandwidth, a preconditioner, and L-BFGS."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,13 +23,14 @@ def fit_soft_neighbors(
 ) -> np.ndarray:
     """Start where each row attends to a few dozen others. Much sharper, and the gradient vanishes."""
     points = losses[0].points
-    embedded, queries = points @ directions.T, np.arange(len(points))[:: -(-len(points) // 1000)]
+    embedded = points @ directions.T
+    queries = np.arange(0, len(points), math.ceil(len(points) / 1000))
     neighbors = neighbors_of(embedded, queries, min(_N_NEAR, max(len(points) // 4, 2)))
     pairs = np.column_stack([queries.repeat(neighbors.shape[1]), neighbors.ravel()])
     distances = pair_squared_distances(embedded, pairs).reshape(neighbors.shape)
     spans = distances[:, -1] - distances[:, 0]
     spans = spans[spans > 1e-6 * np.mean(embedded**2)]  # rows among their own duplicates say nothing
-    start = directions * np.sqrt(_NATS_ACROSS_THE_NEAR / (np.median(spans) if len(spans) else np.mean(embedded**2)))
-    return minimise(
-        held_near(summed(losses), start, alpha), start, progress, inverse_curvature(pair_scatter(points, pairs))
-    )
+    typical_span = np.median(spans) if len(spans) else np.mean(embedded**2)
+    start = directions * np.sqrt(_NATS_ACROSS_THE_NEAR / typical_span)
+    preconditioner = inverse_curvature(pair_scatter(points, pairs))
+    return minimise(held_near(summed(losses), start, alpha), start, progress, preconditioner)

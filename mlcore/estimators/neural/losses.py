@@ -16,20 +16,24 @@ def pair_loss(
     """The weighted mean cost of the similar pairs plus that of the dissimilar ones."""
     distances = (squares + 1e-9).sqrt()
     if loss == "exponential":
-        pull, push = 2 / margin * squares, 2 * margin * torch.exp(-_DECAY / margin * distances)
+        pull = 2 / margin * squares
+        push = 2 * margin * torch.exp(-_DECAY / margin * distances)
     else:
-        pull, push = squares / 2, (margin - distances).clamp(min=0).square() / 2
-    near, far = weights * similar, weights * ~similar
+        pull = squares / 2
+        push = (margin - distances).clamp(min=0).square() / 2
+    near = torch.where(similar, weights, 0)
+    far = torch.where(similar, 0, weights)
     return (near * pull).sum() / near.sum().clamp(min=1e-12) + (far * push).sum() / far.sum().clamp(min=1e-12)
 
 
 def neighborhood_loss(
     embedded: torch.Tensor, codes: torch.Tensor, *, logarithmic: bool, cohesion: float = 0
 ) -> torch.Tensor:
-    """NCA's plus `cohesion` times MCML's, as a mean over the rows that have a friend in the batch."""
+    """NCA's plus `cohesion` times MCML's, as a mean over the rows that have a positive in the batch."""
     itself = torch.eye(len(codes), dtype=torch.bool, device=codes.device)
-    friends = (codes[:, None] == codes) & ~itself
-    chances = torch.log_softmax((-squared_distances(embedded)).masked_fill(itself, -1e9), dim=1)
-    right = torch.logsumexp(chances.masked_fill(~friends, -1e9), dim=1)[friends.any(dim=1)]
-    scattered = -(chances * friends).sum(dim=1) / friends.sum(dim=1).clamp(min=1)
-    return ((-right if logarithmic else 1 - right.exp()).sum() + cohesion * scattered.sum()) / max(len(right), 1)
+    positives = (codes[:, None] == codes) & ~itself
+    log_chances = torch.log_softmax((-squared_distances(embedded)).masked_fill(itself, -1e9), dim=1)
+    log_correct = torch.logsumexp(log_chances.masked_fill(~positives, -1e9), dim=1)[positives.any(dim=1)]
+    collapse = -torch.where(positives, log_chances, 0).sum(dim=1) / positives.sum(dim=1).clamp(min=1)
+    errors = -log_correct if logarithmic else 1 - log_correct.exp()
+    return (errors.sum() + cohesion * collapse.sum()) / max(len(errors), 1)

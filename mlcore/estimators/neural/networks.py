@@ -1,7 +1,7 @@
 """The networks on offer, and where they run."""
 
 import copy
-from typing import Any
+import math
 
 import numpy as np
 import torch
@@ -26,7 +26,11 @@ class Residual(nn.Module):
 
 
 def build(
-    network: Any, n_inputs: int, n_outputs: int, hidden: tuple[int, ...], image_shape: tuple[int, ...] | None
+    network: str | nn.Module,
+    n_inputs: int,
+    n_outputs: int,
+    hidden: tuple[int, ...],
+    image_shape: tuple[int, ...] | None,
 ) -> nn.Module:
     """A new module. The user's own is copied, and never changed."""
     if not isinstance(network, str):
@@ -34,9 +38,13 @@ def build(
         if not isinstance(module, nn.Module):
             raise ValueError(f"network must be 'mlp', 'conv' or a torch module; got {network!r}.")
         return module
-    layers, width = ([], n_inputs) if network == "mlp" else _convolutions(image_shape or ())
+    layers: list[nn.Module] = []
+    width = n_inputs
+    if network == "conv":
+        layers, width = _convolutions(image_shape or ())
     for size in hidden:
-        layers, width = [*layers, nn.Linear(width, size), nn.ReLU()], size
+        layers += [nn.Linear(width, size), nn.ReLU()]
+        width = size
     return Residual(n_inputs, n_outputs, layers, width)
 
 
@@ -47,14 +55,18 @@ def _convolutions(image_shape: tuple[int, ...]) -> tuple[list[nn.Module], int]:
         if depth >= 2 and max(height, width) <= 7:
             break
         layers += [nn.Conv2d(channels, size, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2, ceil_mode=True)]
-        channels, height, width = size, -(-height // 2), -(-width // 2)
+        channels = size
+        height, width = math.ceil(height / 2), math.ceil(width / 2)
     return [*layers, nn.Flatten()], channels * height * width
 
 
 def choose_device(device: str) -> torch.device:
     """With "auto", a CUDA GPU where there is one."""
+    name = device
+    if device == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        chosen = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
+        chosen = torch.device(name)
         torch.empty(1, device=chosen)
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         raise ValueError(f"device={device!r} cannot be used here: {str(error).splitlines()[0]}") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from mlcore.constraints import Chunklets
 from mlcore.constraints.labels import Classes
 from mlcore.estimators.neural.base import NeuralLearner
 from mlcore.estimators.pooling import MAX_SAMPLES
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 @with_parameters
@@ -63,7 +66,7 @@ class NeuralNCA(NeuralLearner):
 
     References
     ----------
-    .. [1] R. Salakhutdinov and G. Hinton, "Learning a nonlinear embedding by preserving class neighbourhood structure",
+    .. [1] "Learning a nonlinear embedding by preserving class neighbourhood structure", R. Salakhutdinov and G. Hinton,
        AISTATS 2007.
 
     Examples
@@ -84,7 +87,7 @@ class NeuralNCA(NeuralLearner):
     _: KW_ONLY
     objective: str = "log"
     cohesion: float = 0.3
-    network: Any = "mlp"
+    network: "str | nn.Module" = "mlp"
     hidden: tuple[int, ...] = (256, 128)
     image_shape: tuple[int, ...] | None = None
     learning_rate: float = 2e-3
@@ -109,7 +112,9 @@ class NeuralNCA(NeuralLearner):
     def _first_size(self, embedded: np.ndarray) -> float:
         return 2 / (np.sqrt(embedded.var(axis=0).sum()) or 1)
 
-    def _batch_loss(self, embed: Callable[[np.ndarray], Any], supervision: Classes, chosen: np.ndarray) -> Any:
+    def _batch_loss(
+        self, embed: Callable[[np.ndarray], "Tensor"], supervision: Classes, chosen: np.ndarray
+    ) -> "Tensor":
         from mlcore.estimators.neural.losses import neighborhood_loss
 
         embedded = embed(chosen)

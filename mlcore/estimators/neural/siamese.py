@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets, Pairs, Triplets
+from mlcore.constraints import Chunklets, Constraints, Pairs, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.estimators.neural.base import NeuralLearner
 from mlcore.estimators.pairs.bounds import require_both_kinds, weights_of
 from mlcore.estimators.pooling import MAX_SAMPLES
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
 @with_parameters
@@ -64,9 +67,9 @@ class SiameseNetwork(NeuralLearner):
 
     References
     ----------
-    .. [1] R. Hadsell, S. Chopra and Y. LeCun, "Dimensionality reduction by learning an invariant mapping", CVPR 2006.
-    .. [2] S. Chopra, R. Hadsell and Y. LeCun, "Learning a similarity metric discriminatively, with application to face
-       verification", CVPR 2005.
+    .. [1] "Dimensionality reduction by learning an invariant mapping", R. Hadsell, S. Chopra and Y. LeCun, CVPR 2006.
+    .. [2] "Learning a similarity metric discriminatively, with application to face verification", S. Chopra, R. Hadsell
+       and Y. LeCun, CVPR 2005.
 
     Examples
     --------
@@ -86,7 +89,7 @@ class SiameseNetwork(NeuralLearner):
     _: KW_ONLY
     loss: str = "contrastive"
     margin: float = 2.0
-    network: Any = "mlp"
+    network: "str | nn.Module" = "mlp"
     hidden: tuple[int, ...] = (256, 128)
     image_shape: tuple[int, ...] | None = None
     learning_rate: float = 2e-3
@@ -108,7 +111,7 @@ class SiameseNetwork(NeuralLearner):
         check_choice("loss", self.loss, ("exponential", "contrastive"))
         check_number("margin", self.margin, above=True)
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         if isinstance(supervision, Pairs):
             require_both_kinds("SiameseNetwork", supervision)
         super()._fit(X, supervision)
@@ -116,22 +119,24 @@ class SiameseNetwork(NeuralLearner):
     def _first_size(self, embedded: np.ndarray) -> float:
         return self.margin / (2 * np.sqrt(embedded.var(axis=0).sum()) or 1)
 
-    def _batch_loss(self, embed: Callable[[np.ndarray], Any], supervision: Any, chosen: np.ndarray) -> Any:
+    def _batch_loss(
+        self, embed: Callable[[np.ndarray], "Tensor"], supervision: Classes | Pairs | Triplets, chosen: np.ndarray
+    ) -> "Tensor":
         from mlcore.estimators.neural.losses import pair_loss, squared_distances
 
         if isinstance(supervision, Classes):
-            squares, codes = squared_distances(embed(chosen)), supervision.codes[chosen]
-            similar, weights = codes[:, None] == codes, 1 - np.eye(len(chosen))
+            squares = squared_distances(embed(chosen))
+            codes = supervision.codes[chosen]
+            similar = codes[:, None] == codes
+            weights = 1 - np.eye(len(chosen))
         else:
             indices = supervision.indices[chosen]
             embedded = embed(indices.ravel()).reshape(*indices.shape, -1)
-            squares, weights = (
-                (embedded[:, 1:] - embedded[:, :1]).square().sum(dim=2),
-                weights_of(supervision)[chosen, None],
-            )
-            similar = (
-                np.asarray(supervision.similar)[chosen, None]
-                if isinstance(supervision, Pairs)
-                else np.array([True, False])
-            )
+            # From each constraint's first row to its others: one column for pairs, and two for triplets.
+            squares = (embedded[:, 1:] - embedded[:, :1]).square().sum(dim=2)
+            weights = weights_of(supervision)[chosen, None]
+            if isinstance(supervision, Pairs):
+                similar = np.asarray(supervision.similar)[chosen, None]
+            else:
+                similar = np.array([True, False])
         return pair_loss(squares, squares.new_tensor(similar) > 0, squares.new_tensor(weights), self.loss, self.margin)

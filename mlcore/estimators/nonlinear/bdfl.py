@@ -1,7 +1,6 @@
 """Bregman distance function learning."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -11,7 +10,7 @@ from mlcore._limits import require_room
 from mlcore._parallel import own_threads, row_blocks
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets, Pairs
+from mlcore.constraints import Chunklets, Constraints, Pairs
 from mlcore.distances.euclidean import pair_squared_distances, squared_norms, without_rounding
 from mlcore.distances.frame import build_frame
 from mlcore.estimators.base import DistanceLearner
@@ -74,8 +73,8 @@ class BDFL(DistanceLearner):
 
     References
     ----------
-    .. [1] L. Wu, R. Jin, S. C. H. Hoi, J. Zhu and N. Yu, "Learning Bregman distance functions and its application for
-       semi-supervised clustering", NIPS 2009.
+    .. [1] "Learning Bregman distance functions and its application for semi-supervised clustering", L. Wu, R. Jin, S.
+       C. H. Hoi, J. Zhu and N. Yu, NIPS 2009.
 
     Examples
     --------
@@ -107,23 +106,22 @@ class BDFL(DistanceLearner):
         super()._check_parameters()
         check_number("radius", self.radius, above=True)
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         random = check_random_state(self.random_state)
         X, supervision = pooled(*labelled_part(X, supervision), self.max_samples, random)
         self.scale_ = choose_scale(X, supervision, self.scale, random)
         frame = build_frame(X, self.scale_, rotate=self.scale_ is not None)
         if self.scale_ is None:
-            self._chart = replace(frame.chart, mean=0 * frame.chart.mean)
+            self._chart = replace(frame.chart, mean=np.zeros_like(frame.chart.mean))
         else:
             self._chart = frame.chart.times(self.radius / np.sqrt(squared_norms(frame.points).mean()))
         points = self._chart(X)
         self._landmarks = self._choose_landmarks(points, random)
         with own_threads():
-            self.shrinkage_ = (
-                self._choose_shrinkage(points, supervision, random)
-                if isinstance(self.shrinkage, str)
-                else float(self.shrinkage)
-            )
+            if isinstance(self.shrinkage, str):
+                self.shrinkage_ = self._choose_shrinkage(points, supervision, random)
+            else:
+                self.shrinkage_ = float(self.shrinkage)
             with self._iterations() as progress:
                 self._solve(points, supervision, progress, random)
 
@@ -137,41 +135,47 @@ class BDFL(DistanceLearner):
             raise ValueError("Rows this long make exp(xᵀx) overflow. Scale X to lengths of about 1, or give a scale.")
         return landmarks
 
-    def _solve(self, points: np.ndarray, supervision: Any, progress: Progress, random: np.random.RandomState) -> None:
-        pairs, dtype = pairs_from(points, supervision, self.n_neighbors, random), working_dtype(self.scale_, self.tol)
+    def _solve(
+        self, points: np.ndarray, supervision: Constraints, progress: Progress, random: np.random.RandomState
+    ) -> None:
+        pairs = pairs_from(points, supervision, self.n_neighbors, random)
+        dtype = working_dtype(self.scale_, self.tol)
         require_both_kinds("BDFL", pairs)
         loss = BregmanLoss(
             points.astype(dtype), self._landmarks.astype(dtype), pairs, self.loss_weight * weights_of(pairs)
         )
         even = np.ones(len(self._landmarks))
         steps = LBFGS(even * np.sqrt(2 / (loss.distances(even).mean() or 1)))
-        for loss.smoothing in sharpening(progress):
+        for width in sharpening(progress):
+            loss.smoothing = width
             progress.converged = steps.run(loss.of_roots, progress)
-        self.coefficients_, self.threshold_ = steps.x**2, loss.threshold(steps.x**2)
-        self._curvature = (
-            loss.distances(self.coefficients_).mean() / (pair_squared_distances(points, pairs.indices).mean() or 1)
-            or 1.0
-        )
+        self.coefficients_ = steps.x**2
+        self.threshold_ = loss.threshold(self.coefficients_)
+        learned = loss.distances(self.coefficients_).mean()
+        unlearned = pair_squared_distances(points, pairs.indices).mean() or 1
+        self._curvature = learned / unlearned or 1.0
 
-    def _choose_shrinkage(self, points: np.ndarray, supervision: Any, random: np.random.RandomState) -> float:
+    def _choose_shrinkage(self, points: np.ndarray, supervision: Constraints, random: np.random.RandomState) -> float:
         scores = np.zeros(len(_SHRINKAGES))
         for holdout in holdouts(supervision, random, enough=150):
             with Progress(self.max_iter, 10 * self.tol) as progress:
                 self._solve(points[holdout.rows], holdout.supervision, progress, random)
-            for place, self.shrinkage_ in enumerate(_SHRINKAGES):
-                both = np.hstack([points, self._slopes(points)])
-                scores[place] += holdout.judge_scores(
+            for index, shrinkage in enumerate(_SHRINKAGES):
+                both = np.hstack([points, self._slopes(points, shrinkage)])
+                scores[index] += holdout.judge_scores(
                     both, lambda A, B: -_all_products(A, B), lambda A, B: -_paired_products(A, B)
                 )
         return _SHRINKAGES[scores.round(9).argmax()]
 
-    def _slopes(self, points: np.ndarray) -> np.ndarray:
-        weighted = (1 - self.shrinkage_) * self.coefficients_[:, None] * self._landmarks
+    def _slopes(self, points: np.ndarray, shrinkage: float) -> np.ndarray:
+        """∇φ at each point."""
+        weighted = (1 - shrinkage) * self.coefficients_[:, None] * self._landmarks
         learned = [exponentials(points[rows], self._landmarks) @ weighted for rows in row_blocks(len(points), 2048)]
-        return np.vstack(learned) + self.shrinkage_ * self._curvature * points
+        return np.vstack(learned) + shrinkage * self._curvature * points
 
-    def _placed(self, X: Matrix) -> np.ndarray:
-        return np.hstack([points := self._chart(X), self._slopes(points)])
+    def _prepare_rows(self, X: Matrix) -> np.ndarray:
+        points = self._chart(X)
+        return np.hstack([points, self._slopes(points, self.shrinkage_)])
 
     def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return _all_products(first, second)
@@ -191,4 +195,5 @@ def _paired_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _all_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     sizes = _own_products(first)[:, None] + _own_products(second)
-    return without_rounding(sizes - first @ np.hstack(np.hsplit(second, 2)[::-1]).T, sizes)
+    points, slopes = np.hsplit(second, 2)
+    return without_rounding(sizes - first @ np.hstack([slopes, points]).T, sizes)

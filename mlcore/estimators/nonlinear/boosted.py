@@ -10,7 +10,8 @@ from mlcore._checks import check_number
 from mlcore._parallel import own_threads
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets
+from mlcore.constraints import Chunklets, Constraints
+from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import nearest_friends, random_friends
 from mlcore.distances.euclidean import squared_norms, unit_rows
 from mlcore.distances.trees import Forest
@@ -75,7 +76,7 @@ class GradientBoostedLMNN(EmbeddingLearner):
 
     References
     ----------
-    .. [1] D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, "Non-linear metric learning", NIPS 2012.
+    .. [1] "Non-linear metric learning", D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, NIPS 2012.
 
     Examples
     --------
@@ -120,32 +121,37 @@ class GradientBoostedLMNN(EmbeddingLearner):
         check_number("max_depth", self.max_depth, 1, whole=True)
         check_number("n_distant", self.n_distant, whole=True)
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
         random = check_random_state(self.random_state)
-        X, classes = labelled_sample(self, X, supervision, random)
-        self._chart = global_chart(self, X, classes, random)
-        self._spare = 4 if self.n_distant and self._chart(X[:1]).shape[1] < 8 else 0
+        X, classes = labelled_sample(X, supervision, self.max_samples, random)
+        assert isinstance(classes, Classes)
+        self._chart, self.scale_ = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        points = self._chart(X).astype(np.float32)
+        self._spare = 4 if self.n_distant and points.shape[1] < 8 else 0
         stopping = EarlyStopping(classes, self.validation_fraction, self.patience, random)
         with self._iterations() as progress, own_threads():
-            trees, steps = self._boost(self._chart(X).astype(np.float32), stopping, progress, random)
-        self.n_trees_, self.validation_scores_ = stopping.best_step, np.array(stopping.scores)
-        self._forest = Forest.of(
-            trees[: self.n_trees_], steps[: self.n_trees_], self._chart(X[:1]).shape[1] + self._spare
-        )
+            trees, steps = self._boost(points, stopping, progress, random)
+        self.n_trees_ = stopping.best_step
+        self.validation_scores_ = np.array(stopping.scores)
+        self._forest = Forest.of(trees[: self.n_trees_], steps[: self.n_trees_], points.shape[1] + self._spare)
 
     def _boost(
         self, points: np.ndarray, stopping: EarlyStopping, progress: Progress, random: np.random.RandomState
     ) -> tuple[list[Any], list[float]]:
         from sklearn.tree import DecisionTreeRegressor
 
-        rows, codes, embedded = stopping.rows, stopping.supervision.codes, self._widened(points)
+        assert isinstance(stopping.supervision, Classes)
+        rows = stopping.rows
+        codes = stopping.supervision.codes
+        embedded = self._widened(points)
         loss = LargeMarginLoss(points[rows], codes, self.push, self.max_impostors)
-        loss.set_targets(
-            np.hstack(
-                [nearest_friends(loss.points, codes, self.n_neighbors), random_friends(codes, self.n_distant, random)]
-            )
-        )
-        loss.smoothing, size, trees, steps = 0.3, 1.0, list[Any](), list[float]()
+        nearest = nearest_friends(loss.points, codes, self.n_neighbors)
+        distant = random_friends(codes, self.n_distant, random)
+        loss.set_targets(np.hstack([nearest, distant]))
+        loss.smoothing = 0.3
+        size = 1.0
+        trees: list[Any] = []  # scikit-learn's `Tree` is private
+        steps: list[float] = []
         stopping.improved(embedded, self.tol)
         while progress.running:
             if len(trees) % _TREES_A_REFRESH == 0:
@@ -159,10 +165,10 @@ class GradientBoostedLMNN(EmbeddingLearner):
             tree = DecisionTreeRegressor(
                 max_depth=self.max_depth, min_samples_leaf=3, max_features=min(points.shape[1], 12), random_state=random
             )
-            move = (
-                tree.fit(loss.points[some], -gradient[some]).predict(points).reshape(embedded.shape).astype(np.float32)
-            )
-            move /= (length := float(np.sqrt(squared_norms(move).mean())) or 1)
+            tree.fit(loss.points[some], -gradient[some])
+            move = tree.predict(points).reshape(embedded.shape).astype(np.float32)
+            length = float(np.sqrt(squared_norms(move).mean())) or 1
+            move /= length
             size = _best_step(loss, embedded[rows], move[rows], size)
             step = self.learning_rate * size
             embedded += step * move
@@ -190,9 +196,13 @@ def _best_step(loss: LargeMarginLoss, embedded: np.ndarray, move: np.ndarray, st
         return loss.of_embedding(embedded + length * move)[0]
 
     here, longer = loss_at(step), loss_at(2 * step)
-    step, here, factor = (2 * step, longer, 2.0) if longer < here else (step, here, 0.5)
+    factor = 0.5
+    if longer < here:
+        factor = 2.0
+        step, here = 2 * step, longer
     for _ in range(8):
-        if (there := loss_at(step * factor)) >= here:
+        there = loss_at(step * factor)
+        if there >= here:
             break
         step, here = step * factor, there
     return step

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +13,8 @@ from mlcore._limits import require_room
 from mlcore._parallel import map_blocks, own_threads
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets
+from mlcore.constraints import Chunklets, Constraints
+from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import nearest_friends
 from mlcore.distances.euclidean import unit_rows
 from mlcore.distances.frame import column_moments
@@ -68,7 +68,7 @@ class ChiSquareLMNN(DistanceLearner):
 
     References
     ----------
-    .. [1] D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, "Non-linear metric learning", NIPS 2012.
+    .. [1] "Non-linear metric learning", D. Kedem, S. Tyree, K. Q. Weinberger, F. Sha and G. Lanckriet, NIPS 2012.
 
     Examples
     --------
@@ -109,30 +109,35 @@ class ChiSquareLMNN(DistanceLearner):
         check_margins(self)
         check_number("margin", self.margin, above=True, also=(None,))
 
-    def _fit(self, X: Matrix, supervision: Any) -> None:
-        random, histograms = check_random_state(self.random_state), _histograms(X)
+    def _fit(self, X: Matrix, supervision: Constraints) -> None:
+        random = check_random_state(self.random_state)
+        histograms = _histograms(X)
         if not column_moments(X)[1].any():
             raise ValueError("All rows of X are identical, so there is no distance to learn.")
-        some, classes = labelled_sample(self, histograms, supervision, random)
+        some, classes = labelled_sample(histograms, supervision, self.max_samples, random)
+        assert isinstance(classes, Classes)
         require_room(some.shape[0], some.shape[1], "A dense copy of X", "Give a smaller max_samples")
         points = (some.toarray() if sparse.issparse(some) else some).astype(working_dtype("uniform", self.tol))
         start = _first_map(points, self.n_components or min(X.shape[1], 256), random)
         loss = ChiSquareMargins(points, classes.codes, self.push, self.max_impostors)
-        loss.set_targets(nearest_friends(np.sqrt(points), classes.codes, self.n_neighbors))  # Hellinger is close to χ²
+        # The Hellinger distance is close to χ², and Euclidean in the square roots.
+        loss.set_targets(nearest_friends(np.sqrt(points), classes.codes, self.n_neighbors))
         to_targets = pair_chi_square(points @ stochastic(start).T, loss.target_pairs)
-        self.margin_ = loss.margin = float(self.margin or to_targets.mean() / 2 or 1e-3)
+        self.margin_ = float(self.margin or to_targets.mean() / 2 or 1e-3)
+        loss.margin = self.margin_
         with self._iterations() as progress, own_threads():
             objective = held_near(loss.of_factor, start, self.alpha)
             self.bin_map_ = stochastic(minimise_margins(LBFGS(start), objective, loss.refresh, [loss], progress))
 
-    def _placed(self, X: Matrix) -> np.ndarray:
+    def _prepare_rows(self, X: Matrix) -> np.ndarray:
         return np.ascontiguousarray(_histograms(X) @ self.bin_map_.T)
 
     def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.vstack(map_blocks(lambda rows: pairwise_chi_square(first[rows], second), len(first), 64))
 
     def _paired_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return pair_chi_square(np.vstack([first, second]), np.arange(2 * len(first)).reshape(2, -1).T.copy())
+        rows = np.arange(len(first))
+        return pair_chi_square(np.vstack([first, second]), np.column_stack([rows, rows + len(first)]))
 
 
 def _histograms(X: Matrix) -> Matrix:
@@ -143,9 +148,7 @@ def _histograms(X: Matrix) -> Matrix:
 
 
 def _first_map(points: np.ndarray, n_bins: int, random: np.random.RandomState) -> np.ndarray:
-    """Send each bin to itself or, if there are to be fewer, those that vary together to one; and a little
-    everywhere.
-    """
+    """Send each bin to itself or, for fewer bins, merge those that vary together. A little mass goes everywhere."""
     from sklearn.cluster import KMeans
 
     if n_bins > points.shape[1]:

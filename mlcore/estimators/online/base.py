@@ -1,9 +1,10 @@
 """What the online methods share: `partial_fit`, and coordinates that the first batch settles."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length, check_random_state
 
 from mlcore._checks import check_choice, check_number
@@ -15,14 +16,8 @@ from mlcore.constraints.labels import Classes, encode_labels
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.distances.frame import build_frame, column_means, fix_signs, whole_chart
 from mlcore.estimators.base import LinearLearner, OneDomainLearner
-from mlcore.estimators.framed import (
-    factor_of,
-    labelled_part,
-)
-from mlcore.estimators.pairs.bounds import (
-    pairs_from,
-    weights_of,
-)
+from mlcore.estimators.framed import factor_of, labelled_part
+from mlcore.estimators.pairs.bounds import pairs_from, weights_of
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import choose_scale
 from mlcore.estimators.validation import check_features
@@ -38,8 +33,9 @@ class OnlineLearner(OneDomainLearner):
     learning_rate: float
     average: bool
     random_state: Seed
+    _stream: Stream
 
-    def partial_fit(self, X: MatrixLike, y: Any = None, *, constraints: Constraints | None = None) -> Self:
+    def partial_fit(self, X: MatrixLike, y: ArrayLike | None = None, *, constraints: Constraints | None = None) -> Self:
         """Learn from one more batch, in memory that does not grow with the stream.
 
         The first batch settles the columns' scales, so it should be typical of the rest. Constraints are taken in
@@ -66,6 +62,7 @@ class OnlineLearner(OneDomainLearner):
         self._learn(X, supervision, first=True, whole=True)
 
     def _learn(self, X: Matrix, supervision: Constraints, *, first: bool, whole: bool) -> None:
+        """Step through a batch. `first` starts a new stream, and `whole` says that this batch is all the data."""
         if first:
             self._random = np.random.RandomState(check_random_state(self.random_state).randint(2**31))
         X, supervision = pooled(*labelled_part(X, supervision), X.shape[0], self._random)
@@ -79,22 +76,22 @@ class OnlineLearner(OneDomainLearner):
                 )
                 self._chart = whole_chart(X, self.scale_)
         with own_threads():
-            points, columns = self._pose(self._chart(X), supervision, first)
+            points, step_data = self._prepare_batch(self._chart(X), supervision, first)
             for _ in range(self.n_passes if whole else 1):
                 shuffled = whole or isinstance(supervision, Classes)
-                order = self._random.permutation(len(columns[0])) if shuffled else slice(None)
-                self._advance(points, [column[order] for column in columns])
+                order = self._random.permutation(len(step_data[0])) if shuffled else slice(None)
+                self._advance(points, [array[order] for array in step_data])
             self._publish(X.shape[1])
         self.n_steps_ = self._stream.n_steps
 
-    _stream: Stream
-
     @abstractmethod
-    def _pose(self, points: np.ndarray, supervision: Any, first: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _prepare_batch(
+        self, points: np.ndarray, supervision: Constraints, first: bool
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
         """Return the points to step on, and what each step needs. With the first batch, start the stream."""
 
     @abstractmethod
-    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None: ...
+    def _advance(self, points: np.ndarray, step_data: list[np.ndarray]) -> None: ...
 
     @abstractmethod
     def _publish(self, n_features: int) -> None: ...
@@ -111,13 +108,18 @@ class OnlineMahalanobis(OnlineLearner, LinearLearner):
         if first:
             self.mean_ = column_means(X)
 
-    def _pose(self, points: np.ndarray, supervision: Any, first: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _prepare_batch(
+        self, points: np.ndarray, supervision: Constraints, first: bool
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
         pairs = pairs_from(points, supervision, self.n_neighbors, self._random)
         if first:
-            stretch = (
-                1.0 if self.scale_ is None else float(pair_squared_distances(points, pairs.indices).mean() or 1) ** -0.5
-            )
-            self._chart, points, self._unit = self._chart.times(stretch), points * stretch, 1.0
+            stretch = 1.0
+            if self.scale_ is not None:
+                mean_square = float(pair_squared_distances(points, pairs.indices).mean() or 1)
+                stretch = mean_square**-0.5
+            points = points * stretch
+            self._chart = self._chart.times(stretch)
+            self._unit = 1.0
             self._stream = self._start(points, pairs)
         signs = np.zeros(pairs.n_constraints) if pairs.similar is None else np.where(pairs.similar, 1.0, -1.0)
         return points, [pairs.indices, signs, weights_of(pairs), *self._targets(points, pairs, supervision)]
@@ -136,6 +138,6 @@ class OnlineMahalanobis(OnlineLearner, LinearLearner):
         factor = factor_of(self._unit * self._stream.result(self.average)[0])
         self.components_ = self._of_wanted_rank(fix_signs(self._chart.lift(factor, n_features)))
 
-    def _learn_components(self, X: Matrix, supervision: Any) -> np.ndarray:
+    def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         self._fit(X, supervision)
         return self.components_

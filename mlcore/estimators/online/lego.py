@@ -10,7 +10,7 @@ from mlcore._typing import Seed
 from mlcore.constraints import Constraints, Pairs
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.estimators.online.base import OnlineMahalanobis
-from mlcore.estimators.pairs.bounds import check_bounds, global_bounds, is_local, local_bounds
+from mlcore.estimators.pairs.bounds import check_bounds, given_bounds, global_bounds, is_local, local_bounds
 from mlcore.solvers.online import Stream, lego_steps
 
 
@@ -53,7 +53,7 @@ class LEGO(OnlineMahalanobis):
 
     References
     ----------
-    .. [1] P. Jain, B. Kulis, I. S. Dhillon and K. Grauman, "Online metric learning and fast similarity search", NIPS
+    .. [1] "Online metric learning and fast similarity search", P. Jain, B. Kulis, I. S. Dhillon and K. Grauman, NIPS
        2008.
 
     Examples
@@ -86,13 +86,8 @@ class LEGO(OnlineMahalanobis):
         check_number("learning_rate", self.learning_rate, 0, 1e100, above=True)
         check_bounds(self.bounds)
 
-    def _given_targets(self, pairs: Pairs) -> np.ndarray | None:
-        if pairs.distances is not None:
-            return pairs.distances**2
-        return None if self.bounds is None else np.where(np.asarray(pairs.similar), self.bounds[0], self.bounds[1]) ** 2
-
     def _start(self, points: np.ndarray, pairs: Pairs) -> Stream:
-        given = self._given_targets(pairs)
+        given = given_bounds(pairs, self.bounds)
         if given is not None and self.scale_ is not None:
             self._unit = float(given.mean()) or 1.0
         similar = np.ones(pairs.n_constraints, bool) if pairs.similar is None else pairs.similar
@@ -100,11 +95,13 @@ class LEGO(OnlineMahalanobis):
         return Stream.starting_at(np.eye(points.shape[1]))
 
     def _targets(self, points: np.ndarray, pairs: Pairs, supervision: Constraints) -> list[np.ndarray]:
-        if (given := self._given_targets(pairs)) is not None:
+        given = given_bounds(pairs, self.bounds)
+        if given is not None:
             return [given / self._unit]
         if is_local(supervision, self.n_neighbors):
             return [local_bounds(pair_squared_distances(points, pairs.indices), pairs)]
-        return [np.where(pairs.similar, *self._usual_bounds)]  # type: ignore[arg-type]
+        assert pairs.similar is not None
+        return [np.where(pairs.similar, *self._usual_bounds)]
 
-    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None:
-        self._stream.advance(lego_steps, points, columns, float(self.learning_rate))
+    def _advance(self, points: np.ndarray, step_data: list[np.ndarray]) -> None:
+        self._stream.advance(lego_steps, points, step_data, float(self.learning_rate))

@@ -1,21 +1,17 @@
 """The online algorithm for scalable image similarity."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
 from mlcore._checks import check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import MatrixLike, Seed
-from mlcore.constraints import Chunklets, Triplets
+from mlcore.constraints import Chunklets, Constraints, Triplets
 from mlcore.distances.euclidean import pair_squared_distances, squared_norms, unit_rows
 from mlcore.estimators.base import check_paired
 from mlcore.estimators.online.base import OnlineLearner
-from mlcore.estimators.pairs.bounds import (
-    triplets_from,
-    weights_of,
-)
+from mlcore.estimators.pairs.bounds import triplets_from, weights_of
 from mlcore.solvers.online import Stream, oasis_steps
 
 
@@ -57,8 +53,8 @@ class OASIS(OnlineLearner):
 
     References
     ----------
-    .. [1] G. Chechik, V. Sharma, U. Shalit and S. Bengio, "Large scale online learning of image similarity through
-       ranking", JMLR 11, 2010.
+    .. [1] "Large scale online learning of image similarity through ranking", G. Chechik, V. Sharma, U. Shalit and S.
+       Bengio, JMLR 11, 2010.
 
     Examples
     --------
@@ -85,12 +81,13 @@ class OASIS(OnlineLearner):
 
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
         """Return the similarity of each query in A to each row of B (by default A); higher is closer."""
-        first = self._placed(A)
-        return first @ self.bilinear_matrix_ @ (first if B is None else self._placed(B)).T
+        first = self._prepare_rows(A)
+        second = first if B is None else self._prepare_rows(B)
+        return first @ self.bilinear_matrix_ @ second.T
 
     def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
         """Return the similarity of each query in A to the same row of B; higher is closer."""
-        first, second = self._placed(A), self._placed(B)
+        first, second = self._prepare_rows(A), self._prepare_rows(B)
         check_paired(len(first), len(second))
         return np.einsum("ij,ij->i", first @ self.bilinear_matrix_, second)
 
@@ -98,7 +95,7 @@ class OASIS(OnlineLearner):
         super()._check_parameters()
         check_number("margin", self.margin, above=True, also=(None,))
 
-    def _placed(self, X: MatrixLike) -> np.ndarray:
+    def _prepare_rows(self, X: MatrixLike) -> np.ndarray:
         checked = self._checked(X)
         return self._on_sphere(self._chart(checked))
 
@@ -107,7 +104,9 @@ class OASIS(OnlineLearner):
             return points + self._offset
         return unit_rows(np.column_stack([points, np.full(len(points), self._offset)]))
 
-    def _pose(self, points: np.ndarray, supervision: Any, first: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+    def _prepare_batch(
+        self, points: np.ndarray, supervision: Constraints, first: bool
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
         triplets = triplets_from(points, supervision, self.n_neighbors, self._random)
         if first and self.scale_ is None:  # a product, unlike a difference, depends on the origin
             self._offset = self._chart.mean if self._chart.basis is None else self._chart.mean @ self._chart.basis
@@ -115,13 +114,15 @@ class OASIS(OnlineLearner):
             self._offset = 2 * np.sqrt(squared_norms(points).mean()) or 1.0
         points = self._on_sphere(points)
         if first:
-            spread = np.mean([pair_squared_distances(points, triplets.indices[:, [0, side]]) for side in (1, 2)])
+            near = pair_squared_distances(points, triplets.indices[:, [0, 1]])
+            far = pair_squared_distances(points, triplets.indices[:, [0, 2]])
+            spread = np.mean([near, far])
             self.margin_ = float(self.margin or spread / 4)
             self._stream = Stream.starting_at(np.eye(points.shape[1]))
         return points, [triplets.indices, weights_of(triplets)]
 
-    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None:
-        self._stream.advance(oasis_steps, points, columns, float(self.learning_rate), self.margin_)
+    def _advance(self, points: np.ndarray, step_data: list[np.ndarray]) -> None:
+        self._stream.advance(oasis_steps, points, step_data, float(self.learning_rate), self.margin_)
 
     def _publish(self, n_features: int) -> None:
         self.bilinear_matrix_ = self._stream.result(self.average)[0]

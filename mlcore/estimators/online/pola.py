@@ -1,7 +1,6 @@
 """The pseudo-metric online learning algorithm."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from mlcore._checks import check_choice
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Constraints, Pairs
-from mlcore.estimators.kernel_space import OptionallyKernel
+from mlcore.estimators.kernel_space import KernelLike, OptionallyKernel
 from mlcore.estimators.online.base import OnlineMahalanobis
 from mlcore.solvers.online import Stream, pola_steps
 
@@ -64,7 +63,7 @@ class POLA(OptionallyKernel, OnlineMahalanobis):
 
     References
     ----------
-    .. [1] S. Shalev-Shwartz, Y. Singer and A. Y. Ng, "Online and batch learning of pseudo-metrics", ICML 2004.
+    .. [1] "Online and batch learning of pseudo-metrics", S. Shalev-Shwartz, Y. Singer and A. Y. Ng, ICML 2004.
 
     Examples
     --------
@@ -80,7 +79,7 @@ class POLA(OptionallyKernel, OnlineMahalanobis):
     _: KW_ONLY
     learning_rate: float = 0.03
     prior: str = "identity"
-    kernel: Any = "linear"
+    kernel: KernelLike = "linear"
     kernel_gamma: float | None = None
     degree: int = 2
     n_landmarks: int | None = 1000
@@ -97,14 +96,13 @@ class POLA(OptionallyKernel, OnlineMahalanobis):
         check_choice("prior", self.prior, ("identity", "zero"))
 
     def _learn(self, X: Matrix, supervision: Constraints, *, first: bool, whole: bool) -> None:
-        super()._learn(
-            self._into_kernel_space(X, supervision) if first else self._mapped(X), supervision, first=first, whole=whole
-        )
+        mapped = self._into_kernel_space(X, supervision) if first else self._mapped(X)
+        super()._learn(mapped, supervision, first=first, whole=whole)
         self.threshold_ = self._stream.result(self.average)[1]
 
     def _start(self, points: np.ndarray, pairs: Pairs) -> Stream:
-        size = _FIRST_THRESHOLD * (self.prior == "identity")
+        size = _FIRST_THRESHOLD if self.prior == "identity" else 0.0
         return Stream.starting_at(size * np.eye(points.shape[1]), max(size, 1))
 
-    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None:
-        self._stream.advance(pola_steps, points, columns, float(self.learning_rate))
+    def _advance(self, points: np.ndarray, step_data: list[np.ndarray]) -> None:
+        self._stream.advance(pola_steps, points, step_data, float(self.learning_rate))

@@ -50,7 +50,7 @@ class RDML(OnlineMahalanobis):
 
     References
     ----------
-    .. [1] R. Jin, S. Wang and Y. Zhou, "Regularized distance metric learning: theory and algorithm", NIPS 2009.
+    .. [1] "Regularized distance metric learning: theory and algorithm", R. Jin, S. Wang and Y. Zhou, NIPS 2009.
 
     Examples
     --------
@@ -83,7 +83,8 @@ class RDML(OnlineMahalanobis):
         check_choice("prior", self.prior, ("identity", "zero"))
 
     def _start(self, points: np.ndarray, pairs: Pairs) -> Stream:
-        return Stream.starting_at(float(self.prior == "identity") * np.eye(points.shape[1]))
+        identity = np.eye(points.shape[1])
+        return Stream.starting_at(identity if self.prior == "identity" else np.zeros_like(identity))
 
-    def _advance(self, points: np.ndarray, columns: list[np.ndarray]) -> None:
-        self._stream.advance(rdml_steps, points, columns, float(self.learning_rate), float(self.margin))
+    def _advance(self, points: np.ndarray, step_data: list[np.ndarray]) -> None:
+        self._stream.advance(rdml_steps, points, step_data, float(self.learning_rate), float(self.margin))

@@ -61,7 +61,7 @@ class DMLEig(FramedLearner):
 
     References
     ----------
-    .. [1] Y. Ying and P. Li, "Distance metric learning with eigenvalue optimization", JMLR 13, 2012.
+    .. [1] "Distance metric learning with eigenvalue optimization", Y. Ying and P. Li, JMLR 13, 2012.
 
     Examples
     --------
@@ -102,15 +102,16 @@ class DMLEig(FramedLearner):
     def _optimum(
         self, random: np.random.RandomState, points: np.ndarray, supervision: Classes | Pairs, progress: Progress
     ) -> np.ndarray:
-        pairs, points = pairs_from(points, supervision, self.n_neighbors, random), points.astype(np.float64)
-        similar, weights = require_both_kinds("DMLEig", pairs), weights_of(pairs)
+        pairs = pairs_from(points, supervision, self.n_neighbors, random)
+        points = points.astype(np.float64)
+        similar = require_both_kinds("DMLEig", pairs)
+        weights = weights_of(pairs)
         apart = ~similar & (weights > 0) & (pair_squared_distances(points, pairs.indices) > 0)
         if not apart.any():
             raise ValueError("Every dissimilar pair joins identical rows, so no metric can set them apart.")
         scatter = pair_scatter(points, pairs.indices[similar], weights[similar] / weights[similar].sum())
         variances, directions = np.linalg.eigh(scatter)
         whitener = directions / np.sqrt(variances + self.ridge * variances.mean() + 1e-9 * np.mean(points**2))
-        return (
-            maximise_least_distance(points @ whitener, pairs.indices[apart], weights[apart], self.smoothing, progress)
-            @ whitener.T
-        )
+        whitened = points @ whitener
+        factor = maximise_least_distance(whitened, pairs.indices[apart], weights[apart], self.smoothing, progress)
+        return factor @ whitener.T

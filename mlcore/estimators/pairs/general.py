@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class GeneralModel(PossiblyIndefinite):
     def _may_rotate(self) -> bool:
         return self.domain != "diagonal" and isinstance(self._parts()[1], Spectral)
 
-    def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
+    def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         loss, regularizer = self._parts()
         comparisons, stretch = self._comparisons(frame.points, supervision, loss, random)
         unit = 1.0 if self.scale_ is None else float(np.abs(comparisons.bounds).mean())
@@ -76,7 +76,9 @@ class GeneralModel(PossiblyIndefinite):
         )
         return np.eye(points.shape[1])
 
-    def _comparisons(self, points: np.ndarray, supervision: Any, loss: Loss, random: np.random.RandomState) -> Bounded:
+    def _comparisons(
+        self, points: np.ndarray, supervision: Constraints, loss: Loss, random: np.random.RandomState
+    ) -> Bounded:
         may_stretch = self.scale_ is not None
         if isinstance(supervision, Classes) and self.n_neighbors is not None and self.bounds is None:
             supervision = local_triplets(points, supervision, self.n_neighbors)
@@ -93,7 +95,8 @@ def _matrix_in_frame(C: np.ndarray | None, frame: Frame, stretch: float, compari
     if matrix.shape != (frame.n_features,) * 2 or not np.isfinite(matrix).all():
         raise ValueError(f"TraceProduct's C must be finite and of shape {(frame.n_features,) * 2}.")
     to_frame = stretch * frame.lift(np.eye(frame.points.shape[1]))
-    eigenvalues = np.linalg.eigvalsh(matrix := (matrix + matrix.T) / 2)
+    matrix = (matrix + matrix.T) / 2
+    eigenvalues = np.linalg.eigvalsh(matrix)
     if eigenvalues[0] < -1e-9 * abs(eigenvalues[-1]):
         raise ValueError("TraceProduct's C must be positive semi-definite.")
     return to_frame @ matrix @ to_frame.T

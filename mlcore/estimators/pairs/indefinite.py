@@ -23,7 +23,8 @@ class PossiblyIndefinite(FramedLearner):
         if self._has_embedding():
             return super().pairwise_scores(A, B)
         first = self._embed_for_distances(A)
-        second, signs = first if B is None else self._embed_for_distances(B), self._signs()
+        second = first if B is None else self._embed_for_distances(B)
+        signs = self._signs()
         scores = (2 * first * signs) @ second.T
         scores -= (first**2 @ signs)[:, None]
         scores -= second**2 @ signs

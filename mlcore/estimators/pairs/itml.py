@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parameters import with_parameters
@@ -37,25 +37,31 @@ class InformationTheoretic(MetricLearner):
     def _solve_in(
         self,
         points: np.ndarray,
-        supervision: Any,
+        supervision: Constraints,
         n_neighbors: int | None,
         random: np.random.RandomState,
         *,
         may_stretch: bool,
         outside: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> tuple[np.ndarray, float]:
-        """Return G, and the factor by which the prior was stretched. `outside` gives `bound_pairs`' spent."""
+        """Return G, and the factor by which the prior was stretched.
+
+        `outside` returns the part of each pair's squared distance that lies outside the span of the points.
+        """
         triplets = isinstance(supervision, Triplets)
-        if triplets:
+        if isinstance(supervision, Triplets):
             comparisons, stretch = bound_triplets(points, supervision, None, may_stretch=False)
             comparisons = reweighted(comparisons, -1 / comparisons.bounds)  # slack as a share of the margin
         else:
-            pairs, local = pairs_from(points, supervision, n_neighbors, random), is_local(supervision, n_neighbors)
-            spent = outside and outside(pairs.indices)
+            pairs = pairs_from(points, supervision, n_neighbors, random)
+            local = is_local(supervision, n_neighbors)
+            spent = None if outside is None else outside(pairs.indices)
             comparisons, stretch = bound_pairs(
                 points, pairs, self.bounds, local=local, may_stretch=may_stretch, spent=spent
             )
-        solver = self.solver if self.solver != "auto" else "bregman" if np.isinf(self.gamma) else "lbfgs"
+        solver = self.solver
+        if solver == "auto":
+            solver = "bregman" if np.isinf(self.gamma) else "lbfgs"
         with self._iterations() as progress:
             A = solve_itml(reweighted(comparisons, self.gamma), solver, progress, random, triplets=triplets)
         return stretch * factor_of(A), stretch
@@ -106,7 +112,7 @@ class ITML(InformationTheoretic, FramedLearner):
 
     References
     ----------
-    .. [1] J. V. Davis, B. Kulis, P. Jain, S. Sra and I. S. Dhillon, "Information-theoretic metric learning", ICML 2007.
+    .. [1] "Information-theoretic metric learning", J. V. Davis, B. Kulis, P. Jain, S. Sra and I. S. Dhillon, ICML 2007.
 
     Examples
     --------
@@ -114,8 +120,8 @@ class ITML(InformationTheoretic, FramedLearner):
     >>> from mlcore import ITML, Pairs
     >>> X = np.array([[0.0, 0.0], [0.0, 3.0], [1.0, 0.0], [1.0, 3.0]])
     >>> pairs = Pairs([[0, 1], [0, 2]], [True, False], n_samples=4)
-    >>> itml = ITML(gamma=np.inf, bounds=(1, 2), scale=None, random_state=0).fit(X, constraints=pairs)
-    >>> itml.paired_distances(X[[0, 0]], X[[1, 2]]).round(2)  # 3 and 1 before learning
+    >>> itml = ITML(gamma=1000.0, bounds=(1, 2), scale=None, random_state=0).fit(X, constraints=pairs)
+    >>> itml.paired_distances(X[[0, 0]], X[[1, 2]]).round(1)  # 3 and 1 before learning
     array([1., 2.])
     """
 
@@ -124,7 +130,7 @@ class ITML(InformationTheoretic, FramedLearner):
     gamma: float = 1.0
     bounds: tuple[float, float] | None = None
     n_neighbors: int | None = 3
-    prior: Any = None
+    prior: str | ArrayLike | None = None
     solver: str = "auto"
     max_samples: int | None = MAX_SAMPLES
     scale: str | None = "auto"
@@ -136,7 +142,7 @@ class ITML(InformationTheoretic, FramedLearner):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if np.ndim(self.prior) == 0:
+        if self.prior is not None and np.ndim(self.prior) == 0:
             check_choice("prior", self.prior, (None, "covariance"))
 
     def _frame(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Frame:

@@ -1,7 +1,6 @@
 """ITML in a kernel's feature space."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,8 +15,9 @@ from mlcore.constraints.labels import Classes
 from mlcore.distances.euclidean import pair_squared_distances, pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import build_frame, column_means, fix_signs, leading_directions
 from mlcore.distances.kernels import Kernel, KernelMap, check_kernel
-from mlcore.estimators.base import EmbeddingLearner, check_paired
+from mlcore.estimators.base import EmbeddingLearner, check_paired, pad_rows
 from mlcore.estimators.framed import labelled_part, principal_rows, working_dtype
+from mlcore.estimators.kernel_space import KernelLike
 from mlcore.estimators.pairs.itml import InformationTheoretic
 from mlcore.estimators.pooling import MAX_SAMPLES, pooled
 from mlcore.estimators.selection import choose_scale
@@ -78,7 +78,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
 
     References
     ----------
-    .. [1] P. Jain, B. Kulis, J. V. Davis and I. S. Dhillon, "Metric and kernel learning using a linear transformation",
+    .. [1] "Metric and kernel learning using a linear transformation", P. Jain, B. Kulis, J. V. Davis and I. S. Dhillon,
        JMLR 13, 2012.
 
     Examples
@@ -95,7 +95,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
 
     n_components: int | None = None
     _: KW_ONLY
-    kernel: Any = "linear"
+    kernel: KernelLike = "linear"
     kernel_gamma: float | None = None
     degree: int = 2
     basis: str = "auto"
@@ -146,7 +146,8 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
             )
 
     def _fit(self, X: Matrix, supervision: Constraints) -> None:
-        random, precomputed = check_random_state(self.random_state), self.kernel == "precomputed"
+        random = check_random_state(self.random_state)
+        precomputed = self.kernel == "precomputed"
         if precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be square; got shape {X.shape}.")
         labelled, supervision = pooled(*labelled_part(X, supervision), self.max_samples, random)
@@ -173,7 +174,7 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
                 outside=None if self.low_rank else outside,
             )
         factor = fix_signs(principal_rows(factor, points))[: self.n_components]
-        self._factor = np.pad(factor, ((0, (self.n_components or len(factor)) - len(factor)), (0, 0)))
+        self._factor = pad_rows(factor, self.n_components)
 
     def _find_basis(
         self,
@@ -187,7 +188,8 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
             self.basis_ = self._basis_for(min(X.shape[0], int(np.count_nonzero(kernel.weights))))
             if self.basis_ == "full":
                 frame = build_frame(X, self.scale_)
-                chart, directions = frame.chart, np.zeros((X.shape[1], frame.points.shape[1]))
+                chart = frame.chart
+                directions = np.zeros((X.shape[1], frame.points.shape[1]))
                 directions[chart.columns] = np.eye(len(chart.columns)) if chart.basis is None else chart.basis
                 return KernelMap(kernel, None, directions)
             scaled = X @ sparse.diags_array(kernel.weights)
@@ -200,7 +202,9 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
         return span if self.basis_ == "full" else span.then(self._reduced_basis(span(labelled), supervision, random))
 
     def _basis_for(self, rank: int) -> str:
-        return self.basis if self.basis != "auto" else "full" if rank <= _LARGEST_FULL_BASIS else "means"
+        if self.basis != "auto":
+            return self.basis
+        return "full" if rank <= _LARGEST_FULL_BASIS else "means"
 
     def _reduced_basis(self, points: Matrix, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         from sklearn.cluster import KMeans
@@ -228,8 +232,9 @@ class KernelITML(InformationTheoretic, EmbeddingLearner):
     def _pairwise_distances(self, A: MatrixLike, B: MatrixLike | None) -> np.ndarray:
         if self.low_rank:
             return super()._pairwise_distances(A, B)
-        first, kernel = self._checked(A), self._map.kernel
+        first = self._checked(A)
         second = first if B is None else self._checked(B)
+        kernel = self._map.kernel
         assert kernel is not None
         left, right = self._map(first), self._map(second)
         whole = kernel.paired(first, first)[:, None] + kernel.paired(second, second) - 2 * kernel.gram(first, second)

@@ -66,7 +66,7 @@ class KwokTsang(FramedLearner):
 
     References
     ----------
-    .. [1] J. T. Kwok and I. W. Tsang, "Learning with idealized kernels", ICML 2003.
+    .. [1] "Learning with idealized kernels", J. T. Kwok and I. W. Tsang, ICML 2003.
 
     Examples
     --------
@@ -103,18 +103,20 @@ class KwokTsang(FramedLearner):
 
     def _solve(self, frame: Frame, supervision: Classes | Pairs, random: np.random.RandomState) -> np.ndarray:
         pairs = pairs_from(frame.points, supervision, self.n_neighbors, random)
-        similar, weights = require_both_kinds("KwokTsang", pairs), self.loss_weight * weights_of(pairs)
+        similar = require_both_kinds("KwokTsang", pairs)
+        weights = self.loss_weight * weights_of(pairs)
         squares = pair_squared_distances(frame.points, pairs.indices)
         unit = 1.0 if self.scale_ is None else float(squares.mean()) or 1.0
         comparisons = Comparisons.of_pairs(frame.points / unit**0.5, pairs.indices, similar, squares / unit, weights)
-        penalty = Penalty(Frobenius(float(self.prior == "identity")), "psd")
+        penalty = Penalty(Frobenius(1.0 if self.prior == "identity" else 0.0), "psd")
         start = first_factor(frame.points, supervision, self._rank(frame.points))
         steps = LBFGS(start, inverse_curvature(comparisons.scatter(weights)))
+        takes_gap = np.where(similar, 0.0, 1.0)
+        gap_reward = self.nu * weights[~similar].sum()
+        typical_square = squares.mean() / unit or 1
         with self._iterations() as progress:
             for width in sharpening(progress):
-                loss = OffsetHinge(
-                    1.0 * ~similar, weights, width * (squares.mean() / unit or 1), self.nu * weights[~similar].sum(), 0
-                )
+                loss = OffsetHinge(takes_gap, weights, width * typical_square, gap_reward, 0)
                 progress.converged = steps.run(on_factor(ComparisonLoss(comparisons, loss), penalty), progress)
         embedded = comparisons.points @ steps.x.T
         self.gap_ = unit * loss.best_offset(comparisons.violations(embedded, embedded))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -11,7 +10,7 @@ from scipy.special import expit
 from mlcore._checks import check_choice
 from mlcore._parameters import with_parameters
 from mlcore._typing import MatrixLike, Seed
-from mlcore.constraints import Chunklets, Pairs
+from mlcore.constraints import Chunklets, Constraints, Pairs
 from mlcore.constraints.labels import Classes
 from mlcore.distances.euclidean import pair_squared_distances, unit_rows
 from mlcore.distances.frame import Frame
@@ -75,7 +74,7 @@ class LDML(PossiblyIndefinite):
 
     References
     ----------
-    .. [1] M. Guillaumin, J. Verbeek and C. Schmid, "Is that you? Metric learning approaches for face identification",
+    .. [1] "Is that you? Metric learning approaches for face identification", M. Guillaumin, J. Verbeek and C. Schmid,
        ICCV 2009.
 
     Examples
@@ -89,7 +88,7 @@ class LDML(PossiblyIndefinite):
     """
 
     _constraint_kinds = (Pairs, Chunklets)
-    _automatic = ("auto",)
+    _strength_options = ("auto",)
 
     n_components: int | None = None
     _: KW_ONLY
@@ -116,20 +115,24 @@ class LDML(PossiblyIndefinite):
             raise ValueError("domain='unconstrained' has no embedding, so it takes no n_components or normalize.")
 
     def _solve(self, frame: Frame, supervision: Classes | Pairs, random: np.random.RandomState) -> np.ndarray:
-        points, pairs = frame.points, pairs_from(frame.points, supervision, None, random)
+        points = frame.points
+        pairs = pairs_from(points, supervision, None, random)
         likelihood = _likelihood(points, pairs)
         start, shrinkage = self._start(points, supervision, "auto", random)
 
-        def trial(some_points: np.ndarray, some: Any) -> Iterator[np.ndarray]:
+        def trial(some_points: np.ndarray, some: Constraints) -> Iterator[np.ndarray]:
             data = _likelihood(some_points, pairs_from(some_points, some, None, random))
-            factor = prior = _calibrated(self._start(some_points, some, shrinkage, random)[0], data)
+            prior = _calibrated(self._start(some_points, some, shrinkage, random)[0], data)
+            factor = prior
             for alpha in _ALPHAS:
                 with self._trial_progress() as progress:
                     factor = minimise(held_near(data.of_factor, prior, alpha), factor, progress)
                 yield factor
 
-        auto = isinstance(self.alpha, str)
-        self.alpha_ = _ALPHAS[best_on_holdouts(points, supervision, trial, random)] if auto else float(self.alpha)
+        if isinstance(self.alpha, str):
+            self.alpha_ = _ALPHAS[best_on_holdouts(points, supervision, trial, random)]
+        else:
+            self.alpha_ = float(self.alpha)
         start = _calibrated(start, likelihood)
         with self._iterations() as progress:
             if self.domain == "psd":
@@ -148,8 +151,9 @@ class LDML(PossiblyIndefinite):
         return self._signed_factor(minimise(held_near(likelihood.of_matrix, prior, self.alpha_ / 4), prior, progress))
 
     def _start(
-        self, points: np.ndarray, supervision: Any, shrinkage: Any, random: np.random.RandomState
-    ) -> tuple[np.ndarray, Any]:
+        self, points: np.ndarray, supervision: Constraints, shrinkage: float | str, random: np.random.RandomState
+    ) -> tuple[np.ndarray, float | str]:
+        """Return the prior's factor, and the shrinkage that RCA settled on."""
         if self.prior == "identity":
             return first_factor(points, supervision, self._rank(points)), shrinkage
         rca = RCA(self._rank(points), shrinkage=shrinkage, scale=None, random_state=random)
@@ -167,7 +171,8 @@ class LDML(PossiblyIndefinite):
 
 
 def _likelihood(points: np.ndarray, pairs: Pairs) -> ComparisonLoss:
-    similar, weights = require_both_kinds("LDML", pairs), weights_of(pairs)
+    similar = require_both_kinds("LDML", pairs)
+    weights = weights_of(pairs)
     distances = Comparisons.of_pairs(points, pairs.indices, np.ones_like(similar), np.zeros(len(similar)), weights)
     return ComparisonLoss(distances, MatchLikelihood(similar, weights))
 

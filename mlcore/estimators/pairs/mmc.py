@@ -71,8 +71,8 @@ class MMC(FramedLearner):
 
     References
     ----------
-    .. [1] E. P. Xing, A. Y. Ng, M. I. Jordan and S. Russell, "Distance metric learning, with application to clustering
-       with side-information", NIPS 2002.
+    .. [1] "Distance metric learning, with application to clustering with side-information", E. P. Xing, A. Y. Ng, M. I.
+       Jordan and S. Russell, NIPS 2002.
 
     Examples
     --------
@@ -116,8 +116,10 @@ class MMC(FramedLearner):
         self, random: np.random.RandomState, points: np.ndarray, supervision: Classes | Pairs, progress: Progress
     ) -> np.ndarray:
         pairs = pairs_from(points, supervision, self.n_neighbors, random)
-        similar, weights = require_both_kinds("MMC", pairs), weights_of(pairs)
-        apart, shares = pairs.indices[~similar], weights[~similar] / weights[~similar].sum()
+        similar = require_both_kinds("MMC", pairs)
+        weights = weights_of(pairs)
+        apart = pairs.indices[~similar]
+        shares = weights[~similar] / weights[~similar].sum()
         scatter = pair_scatter(points, pairs.indices[similar], weights[similar] / weights[similar].sum())
         # Where no similar pair differs along some direction, the problem would have no minimum.
         scatter += np.diag(1e-6 * points.var(axis=0, dtype=np.float64) + 1e-30)
@@ -131,10 +133,12 @@ class MMC(FramedLearner):
         def objective(factor: np.ndarray) -> tuple[float, np.ndarray]:
             """The Lagrangian. Both terms are homogeneous, so its minimum is the optimum up to scale."""
             if self.diagonal:
-                (value, slope), pulled = push.of_matrix(factor**2), factor * np.diag(scatter)
+                value, slope = push.of_matrix(factor**2)
                 gradient = 2 * factor * slope
+                pulled = factor * np.diag(scatter)
             else:
-                (value, gradient), pulled = push.of_factor(factor), factor @ scatter
+                value, gradient = push.of_factor(factor)
+                pulled = factor @ scatter
             return value + float(np.vdot(pulled, factor)) / 2, gradient + pulled
 
         spread = mean_distance(np.eye(len(scatter)))

@@ -1,6 +1,8 @@
 """The general model: any loss, regularizer, domain and solver that fit together."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,12 +17,27 @@ from mlcore.objectives.regularizers import REGULARIZERS
 from mlcore.solvers.domains import DOMAINS
 from mlcore.solvers.general import SOLVERS, choose_solver
 
+_Part = TypeVar("_Part", Loss, Regularizer)
+
+
+def _resolve(name: str, part: str | _Part, named: Mapping[str, _Part], base: type) -> _Part:
+    """Return the loss or regularizer that a parameter names, or is."""
+    if isinstance(part, str):
+        if part in named:
+            return named[part]
+    elif isinstance(part, base):
+        return part
+    raise ValueError(
+        f"{name} must be one of {', '.join(map(repr, named))}, or an instance of "
+        f"mlcore.objectives.{base.__name__}; got {part!r}."
+    )
+
 
 @with_parameters
 class RegularizedMetric(GeneralModel):
     """The general model of metric learning: minimise r(A) + λ Σ loss(violation of each constraint).
 
-    Most linear methods are special cases of it [1]_.
+    Many linear methods are special cases of it [1]_.
 
     Takes `Pairs` (with target distances too), `Triplets`, labels, or `Chunklets` as the labels of some rows. With
     `scale=None` the objective is exactly that, on X as it is. Otherwise A refers to the scaled columns, and violations
@@ -69,7 +86,7 @@ class RegularizedMetric(GeneralModel):
 
     References
     ----------
-    .. [1] B. Kulis, "Metric learning: a survey", Foundations and Trends in Machine Learning 5(4), 2013, section 2.3.
+    .. [1] "Metric learning: a survey", B. Kulis, Foundations and Trends in Machine Learning 5(4), 2013, section 2.3.
 
     Examples
     --------
@@ -108,18 +125,9 @@ class RegularizedMetric(GeneralModel):
         choose_solver(self.solver, *self._parts(), self.domain, self.n_components)
 
     def _parts(self) -> tuple[Loss, Regularizer]:
-        parts = []
-        for name, part, named, base in (
-            ("loss", self.loss, LOSSES, Loss),
-            ("regularizer", self.regularizer, REGULARIZERS, Regularizer),
-        ):
-            if not isinstance(part, base) and not (isinstance(part, str) and part in named):
-                raise ValueError(
-                    f"{name} must be one of {', '.join(map(repr, named))}, or an instance of "
-                    f"mlcore.objectives.{base.__name__}; got {part!r}."
-                )
-            parts.append(named[part] if isinstance(part, str) else part)
-        return parts[0], parts[1]  # type: ignore[return-value]
+        loss = _resolve("loss", self.loss, LOSSES, Loss)
+        regularizer = _resolve("regularizer", self.regularizer, REGULARIZERS, Regularizer)
+        return loss, regularizer
 
     def _instead_of_zero(self, points: np.ndarray) -> np.ndarray:
         raise ValueError(f"The regularizer shrank the metric to zero. Raise loss_weight from {self.loss_weight}.")

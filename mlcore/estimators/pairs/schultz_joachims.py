@@ -1,9 +1,9 @@
 """Column weights from relative comparisons."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from mlcore._checks import check_choice
@@ -11,9 +11,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Triplets
 from mlcore.distances.frame import Frame, column_moments
-from mlcore.estimators.pairs.bounds import (
-    triplets_from,
-)
+from mlcore.estimators.pairs.bounds import triplets_from
 from mlcore.estimators.pairs.general import GeneralModel
 from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives import Frobenius, Hinge, Loss, Regularizer
@@ -76,7 +74,7 @@ class SchultzJoachims(GeneralModel):
 
     References
     ----------
-    .. [1] M. Schultz and T. Joachims, "Learning a distance metric from relative comparisons", NIPS 2003.
+    .. [1] "Learning a distance metric from relative comparisons", M. Schultz and T. Joachims, NIPS 2003.
 
     Examples
     --------
@@ -94,7 +92,7 @@ class SchultzJoachims(GeneralModel):
 
     n_components: int | None = None
     _: KW_ONLY
-    directions: Any = None
+    directions: ArrayLike | None = None
     prior: str = "identity"
     loss_weight: float = 0.01
     margin: float | None = None
@@ -112,7 +110,7 @@ class SchultzJoachims(GeneralModel):
         check_choice("prior", self.prior, ("identity", "zero"))
 
     def _parts(self) -> tuple[Loss, Regularizer]:
-        center = float(self.prior == "identity")
+        center = 1.0 if self.prior == "identity" else 0.0
         if self.directions is None:
             return Hinge(), Frobenius(center)
         directions = np.asarray(self.directions, dtype=np.float64)
@@ -124,12 +122,14 @@ class SchultzJoachims(GeneralModel):
         directions = check_array(self.directions, input_name="directions")
         if len(directions) != X.shape[1]:
             raise ValueError(f"directions must have a row for each of X's {X.shape[1]} columns; got {len(directions)}.")
-        if not column_moments(along := X @ directions)[1].all():
+        along = X @ directions
+        _, deviations = column_moments(along)
+        if not deviations.all():
             raise ValueError("X must vary along each of the directions.")
         return super()._learn_components(along, supervision) @ directions.T
 
     def _rank(self, points: np.ndarray) -> int:
         return points.shape[1]
 
-    def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
+    def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         return super()._solve(frame, triplets_from(frame.points, supervision, self.n_neighbors, random), random)

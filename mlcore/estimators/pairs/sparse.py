@@ -1,14 +1,13 @@
 """Metrics with few interactions, few columns or few directions."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
-from mlcore.constraints import Triplets
+from mlcore.constraints import Constraints, Triplets
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import factor_of
 from mlcore.estimators.pairs.bounds import pairs_from, weights_of
@@ -74,9 +73,9 @@ class SparseMetric(GeneralModel):
 
     References
     ----------
-    .. [1] G.-J. Qi, J. Tang, Z.-J. Zha, T.-S. Chua and H.-J. Zhang, "An efficient sparse metric learning in
-       high-dimensional space via ℓ1-penalized log-determinant regularization", ICML 2009.
-    .. [2] K. Huang, Y. Ying and C. Campbell, "GSML: a unified framework for sparse metric learning", ICDM 2009.
+    .. [1] "An efficient sparse metric learning in high-dimensional space via ℓ1-penalized log-determinant
+       regularization", G.-J. Qi, J. Tang, Z.-J. Zha, T.-S. Chua and H.-J. Zhang, ICML 2009.
+    .. [2] "GSML: a unified framework for sparse metric learning", K. Huang, Y. Ying and C. Campbell, ICDM 2009.
 
     Examples
     --------
@@ -84,10 +83,10 @@ class SparseMetric(GeneralModel):
     >>> from mlcore import SparseMetric
     >>> X = np.random.RandomState(0).normal(size=(100, 4))
     >>> y = X[:, 2] > 0
-    >>> metric = SparseMetric(regularizer="l21", loss_weight=0.02, random_state=0).fit(X, y)
+    >>> metric = SparseMetric(regularizer="l21", loss_weight=0.004, random_state=0).fit(X, y)
     >>> weights = metric.get_mahalanobis_matrix().diagonal()
     >>> np.flatnonzero(weights > 0.05 * weights.max())  # the columns that count
-    array([2, 3])
+    array([2])
     """
 
     n_components: int | None = None
@@ -95,7 +94,7 @@ class SparseMetric(GeneralModel):
     regularizer: str = "l1_logdet"
     sparsity: float = 0.01
     balance: float = 0.9
-    L: Any = None
+    L: np.ndarray | None = None
     loss_weight: float = 0.2
     margin: float | None = None
     n_neighbors: int | None = 3
@@ -121,23 +120,22 @@ class SparseMetric(GeneralModel):
     def _rank(self, points: np.ndarray) -> int:
         return points.shape[1]
 
-    def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
+    def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         if self.regularizer != "l1_logdet":
             return super()._solve(frame, supervision, random)
         contrast = self._contrast(frame.points.astype(np.float64), supervision, random)
         eigenvalues = np.linalg.eigvalsh(contrast)
         # With similar pairs only, any η would do.
         limit = max(-eigenvalues[0], 0.1 * eigenvalues[-1]) or 1
+        linear_term = np.eye(len(contrast)) + self.balance / limit * contrast  # I + ηC
         with self._iterations() as progress:
-            return factor_of(
-                sparse_inverse(np.eye(len(contrast)) + self.balance / limit * contrast, self.sparsity, progress)
-            )
+            return factor_of(sparse_inverse(linear_term, self.sparsity, progress))
 
-    def _contrast(self, points: np.ndarray, supervision: Any, random: np.random.RandomState) -> np.ndarray:
+    def _contrast(self, points: np.ndarray, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         if isinstance(supervision, Triplets):
-            near, far = (
-                pair_scatter(points, supervision.indices[:, [0, side]], weights_of(supervision)) for side in (1, 2)
-            )
+            weights = weights_of(supervision)
+            near = pair_scatter(points, supervision.indices[:, [0, 1]], weights)
+            far = pair_scatter(points, supervision.indices[:, [0, 2]], weights)
             return near - far
         pairs = pairs_from(points, supervision, self.n_neighbors, random)
         if pairs.similar is None:

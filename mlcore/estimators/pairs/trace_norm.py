@@ -1,14 +1,13 @@
 """Low-rank metrics by the trace norm."""
 
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Constraints
-from mlcore.estimators.kernel_space import OptionallyKernel
+from mlcore.estimators.kernel_space import KernelLike, OptionallyKernel
 from mlcore.estimators.pairs.general import GeneralModel
 from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives import Hinge, Loss, Regularizer, Trace
@@ -62,7 +61,7 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
 
     References
     ----------
-    .. [1] P. Jain, B. Kulis and I. S. Dhillon, "Inductive regularized learning of kernel functions", NIPS 2010.
+    .. [1] "Inductive regularized learning of kernel functions", P. Jain, B. Kulis and I. S. Dhillon, NIPS 2010.
 
     Examples
     --------
@@ -82,7 +81,7 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
     bounds: tuple[float, float] | None = None
     margin: float | None = None
     n_neighbors: int | None = 3
-    kernel: Any = "linear"
+    kernel: KernelLike = "linear"
     kernel_gamma: float | None = None
     degree: int = 2
     n_landmarks: int | None = 1000
@@ -102,6 +101,6 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
         super()._fit(self._into_kernel_space(X, supervision), supervision)
 
     def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """The solver leaves a trace of the directions that the optimum drops."""
+        """Drop the directions that are zero at the optimum, on which the solver leaves a little weight."""
         sizes, directions = np.linalg.eigh(factor @ factor.T)
         return super()._ordered(directions[:, sizes > max(self.tol, 1e-5) * sizes[-1]].T @ factor, points)
