@@ -29,7 +29,7 @@ class OASIS(OnlineLearner):
     Parameters
     ----------
     learning_rate : float, default=0.001
-        C, which caps the size of a step.
+        The weight C of the hinge, which caps the size of a step.
     margin : float or None, default=None
         How much more similar to the anchor the closer row should be than the farther one. None is half of the first
         batch's mean 1 − cosine within a triplet.
@@ -43,7 +43,7 @@ class OASIS(OnlineLearner):
     Attributes
     ----------
     bilinear_matrix_ : ndarray of shape (n_dimensions, n_dimensions)
-        W. It refers to X's own columns if `scale` and `n_basis` are None, and otherwise to the prepared rows.
+        The matrix W, on X's own columns if `scale` and `n_basis` are None, and otherwise on the prepared rows.
     margin_ : float
         The margin that was used.
     {scale_}
