@@ -12,7 +12,7 @@ from PIL import Image
 from scipy.io import loadmat
 
 from benchmarks.recording import hardware, publish, run_application, table
-from pipelines.reporting.verdict import figure
+from pipelines.evaluation.metrics import figure
 
 
 class Run(NamedTuple):

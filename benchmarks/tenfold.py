@@ -16,7 +16,7 @@ from PIL import Image, ImageEnhance
 
 import pipelines
 from benchmarks.recording import hardware, measure, publish, table
-from pipelines.workflow.application import APPLICATIONS, find_application
+from pipelines.workflow.registry import APPLICATIONS, find_application
 
 COPIES = range(10)
 RANDOM = np.random.default_rng(0)

@@ -5,10 +5,11 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
-    from pipelines.study.model import Model
+    from pipelines.evaluation.metrics import Metrics
+    from pipelines.model.model import Model
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +40,8 @@ class Result:
     def __repr__(self) -> str:
         from pipelines.reporting.verdict import judge
 
-        return f"{judge(self.metrics).first_sentence} Report: {self.report}"
+        verdict = judge(cast("Metrics", self.metrics))
+        return f"{verdict.first_sentence} Report: {self.report}"
 
     def _repr_html_(self) -> str:
         page = html.escape(self.report.read_text(encoding="utf-8"))
@@ -57,7 +59,7 @@ class _SuiteResult(Result):
         return f"{len(self.metrics)} applications ran. Index: {self.report}"
 
 
-def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
+def run(application: str, *, workers: int = 1, **flags: object) -> Result:
     """Run a pipeline.
 
     Parameters
@@ -65,7 +67,7 @@ def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
     application : str
         The module's name, such as "photo_tagging". For "suite", the result's `report` is the index, and its
         `metrics` are keyed by application.
-    workers : int
+    workers : int, default=1
         How many tasks run at once.
     **flags
         The command line's flags, with underscores: `data`, `out`, `method`, `params`, `cache_dir`, `cluster` and so on.
@@ -76,10 +78,14 @@ def run(application: str, *, workers: int = 1, **flags: Any) -> Result:
         For a fault in the files or the flags.
     """
     from pipelines.workflow.launch import launch
+    from pipelines.workflow.registry import root_task_type
 
-    root = launch(application, workers, flags)
     if application == "suite":
-        return _SuiteResult(root.destination, {name: _metrics_in(root.destination / name) for name in root.names})
+        from pipelines.suite import Suite
+
+        suite = launch(Suite, application, workers, flags)
+        return _SuiteResult(suite.destination, {name: _metrics_in(suite.destination / name) for name in suite.names})
+    root = launch(root_task_type(application), application, workers, flags)
     return Result(root.destination, _metrics_in(root.destination))
 
 
@@ -99,12 +105,11 @@ def load(
     ----------
     path : str or path
         The `model` folder.
-    cache_dir : str or path, optional
+    cache_dir : str or path, default=None
         Where extracted features are kept. The default is the user's cache folder.
-    backbone : str or path, optional
+    backbone : str or path, default=None
         Where the model's backbone is now, if it has moved. It must be the same revision.
     """
-    from pipelines.workflow.application import load_model
+    from pipelines.workflow.registry import load_model
 
-    cache, weights = (place and os.fspath(place) for place in (cache_dir, backbone))
-    return load_model(Path(path).expanduser(), cache or None, weights or None)
+    return load_model(Path(path).expanduser(), os.fspath(cache_dir or ""), os.fspath(backbone or ""))

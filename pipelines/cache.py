@@ -40,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for folder in _own_folders(cache):
             for entry in _entries(folder):
                 with suppress(FileNotFoundError):  # a run may be renaming its drafts
-                    size, count = size + entry.stat().st_size, count + 1
+                    size += entry.stat().st_size
+                    count += 1
                     if given.clear:
                         entry.unlink()
             if given.clear:
@@ -48,15 +49,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
                     folder.rmdir()
     except OSError as error:
         sys.exit(f"Error: {describe_failure(error)}")
-    print(f"{cache}: {'deleted ' * given.clear}{count:,} entries, {size / 1e6:,.1f} MB.")
+    action = "deleted " if given.clear else ""
+    print(f"{cache}: {action}{count:,} entries, {size / 1e6:,.1f} MB.")
 
 
 def _own_folders(cache: Path) -> Iterator[Path]:
     """The innermost first, and none through a link."""
-    steps = [kind.folder_name() for kind in stages.Stage.__subclasses__()]
+    steps = [kind.folder_name() for kind in stages.STAGES]
     for top in (cache / name for name in ("items", "read", "datasets", "locks", *steps)):
-        for place, _, _ in () if top.is_symlink() else os.walk(top, topdown=False):
-            if (folder := Path(place)) == top or _ITEM_FOLDER.fullmatch(folder.relative_to(cache).as_posix()):
+        if top.is_symlink():
+            continue
+        for path, _, _ in os.walk(top, topdown=False):
+            folder = Path(path)
+            if folder == top or _ITEM_FOLDER.fullmatch(folder.relative_to(cache).as_posix()):
                 yield folder
 
 

@@ -1,8 +1,7 @@
 """The bundled samples as arrays, for notebooks."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sklearn.utils import Bunch
@@ -14,7 +13,7 @@ __all__ = ["load", "names"]
 
 def names() -> list[str]:
     """Return the samples' names, which are the applications'."""
-    from pipelines.workflow.application import APPLICATIONS
+    from pipelines.workflow.registry import APPLICATIONS
 
     return list(APPLICATIONS)
 
@@ -26,9 +25,9 @@ def load(name: str, *, features: str = "classic", cache_dir: str | Path | None =
     ----------
     name : str
         One of `names()`.
-    features : {"classic", "pretrained"}
+    features : {"classic", "pretrained"}, default="classic"
         For images. "pretrained" downloads a network.
-    cache_dir : str or path, optional
+    cache_dir : str or path, default=None
         Where extracted features are kept. The default is the user's cache folder.
 
     Returns
@@ -43,43 +42,39 @@ def load(name: str, *, features: str = "classic", cache_dir: str | Path | None =
     from sklearn.utils import Bunch
 
     from pipelines._progress import show_progress
+    from pipelines.datasets.examples import Examples
     from pipelines.io.sources import Sources
-    from pipelines.media.describe import describe
-    from pipelines.workflow.application import root_task_type
+    from pipelines.media.medium import extract_features
+    from pipelines.workflow.registry import root_task_type
 
-    task = root_task_type(name)(features=features, cache_dir=cache_dir)
-    application, settings = task.application, task.settings
-    dataset = application.read(settings, Sources())
-    recipe = application.choose_recipe(settings) | dataset.about.get("recipe", {})
-    found = describe(dataset, recipe, Path(settings.cache), Path(), show_progress)
-    rows = found.rows if found.windows is None else np.array(found.rows)[found.windows[:, 0].astype(int)]
-    items = [dataset.items[row] for row in rows]
+    application = root_task_type(name)(features=features, cache_dir=cache_dir).configured
+    medium, settings = application.medium, application.settings
+    dataset = medium.read(settings, Sources())
+    recipe = medium.recipe(settings) | dataset.recipe
+    found = extract_features(medium, dataset, recipe, cache=settings.cache, embeddings=Path(), track=show_progress)
+    examples = Examples(dataset.keeping(found.rows), found)
+    items = [examples.items[owner] for owner in found.owners]
     labels = [item.label for item in items]
     sample = Bunch(
         path=application.sample,
         data=found.vectors,
-        target=labels if name == "photo_tagging" else np.squeeze(labels),
+        target=labels if "tags" in dataset.counts else np.squeeze(labels),
         ids=np.array([item.id for item in items]),
         groups=np.array([item.group or item.id for item in items]),
-        feature_names=found.names or dataset.about.get("columns", {}).get("names", []),
+        feature_names=found.names or dataset.schema.features.names,
     )
-    if name == "domain_adaptation":
+    if "source" in dataset.counts:
         _part_domains(sample, dataset)
-    if links := dataset.about.get("links"):
-        sample.pairs = _as_pairs(links, sample.ids.tolist())
+    if examples.pairs is not None:
+        sample.pairs = examples.pairs
     return sample
 
 
 def _part_domains(sample: "Bunch", dataset: "Dataset") -> None:
-    count, width = dataset.counts["source"], len(dataset.about["source_columns"]["names"])
-    sample.source_data, sample.source_target = sample.data[:count, :width], sample.target[:count]
-    sample.update(
-        {key: sample[key][count:] for key in ("target", "ids", "groups")},
-        data=sample.data[count:, : len(sample.feature_names)],
-    )
-
-
-def _as_pairs(links: Sequence[Sequence[Any]], ids: list[str]) -> Any:
-    from mlcore import Pairs
-
-    return Pairs([list(map(ids.index, link[:2])) for link in links], [link[2] for link in links], n_samples=len(ids))
+    n_source = dataset.counts["source"]
+    source_width = len((dataset.source_features or dataset.schema.features).names)
+    sample.source_data = sample.data[:n_source, :source_width]
+    sample.source_target = sample.target[:n_source]
+    sample.data = sample.data[n_source:, : len(sample.feature_names)]
+    for key in ("target", "ids", "groups"):
+        sample[key] = sample[key][n_source:]

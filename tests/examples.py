@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from pipelines.workflow.application import find_application
+from pipelines.workflow.registry import find_application
 from tests import datasets, media, photos
 
 

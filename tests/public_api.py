@@ -5,8 +5,8 @@ import inspect
 import json
 from pathlib import Path
 
-from pipelines.study.model import Model
-from pipelines.workflow.application import APPLICATIONS
+from pipelines.model.model import Model
+from pipelines.workflow.registry import APPLICATIONS
 from pipelines.workflow.base import Task
 
 RECORD = Path(__file__).with_suffix(".json")

@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 
 import mlcore
 import pipelines
-from pipelines.workflow.application import APPLICATIONS, root_task_type
+from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.predict import Predict
 from tests.examples import write_example
 

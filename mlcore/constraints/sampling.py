@@ -12,7 +12,7 @@ from mlcore.constraints.triplets import Triplets
 from mlcore.search import nearest_neighbors
 
 
-def nearest_friends(points: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
+def nearest_positives(points: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
     """Return each row's k nearest positives. Where there are too few, its own number fills in."""
     positives = np.arange(len(points)).repeat(k).reshape(-1, k)
     rounded = points.astype(np.float32, copy=False)
@@ -32,12 +32,12 @@ def nearest_negatives(points: np.ndarray, codes: np.ndarray, k: int) -> np.ndarr
 
 def _nearest_in_pools(points: np.ndarray, classes: Classes, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's k nearest positives and k nearest negatives within its pool."""
-    positives = [pool.start + nearest_friends(points[pool], classes.codes[pool], k) for pool in classes.pools]
+    positives = [pool.start + nearest_positives(points[pool], classes.codes[pool], k) for pool in classes.pools]
     negatives = [pool.start + nearest_negatives(points[pool], classes.codes[pool], k) for pool in classes.pools]
     return np.vstack(positives), np.vstack(negatives)
 
 
-def random_friends(codes: np.ndarray, k: int, random: np.random.RandomState) -> np.ndarray:
+def random_positives(codes: np.ndarray, k: int, random: np.random.RandomState) -> np.ndarray:
     """Return k positives of each row, drawn with replacement. A row that is alone in its class gets itself."""
     order = np.argsort(codes, kind="stable")  # each class is one run of this order
     sizes = np.bincount(codes)
@@ -84,7 +84,7 @@ def random_triplets(codes: np.ndarray, k: int, random: np.random.RandomState) ->
     sizes = np.bincount(codes)
     steps = random.randint(0, np.maximum(len(codes) - sizes[codes[anchors]], 1))
     negatives = order[(np.cumsum(sizes)[codes[anchors]] + steps) % len(codes)]
-    positives = random_friends(codes, k, random).ravel()
+    positives = random_positives(codes, k, random).ravel()
     valid = (anchors != positives) & (codes[anchors] != codes[negatives])
     return Triplets(np.column_stack([anchors, positives, negatives])[valid], n_samples=len(codes))
 

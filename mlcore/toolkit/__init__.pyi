@@ -1,3 +1,4 @@
+from ._estimators import MetricLearner as MetricLearner
 from ._estimators import accepts as accepts
 from ._estimators import check_parameters as check_parameters
 from ._estimators import compares_one_domain as compares_one_domain

@@ -18,9 +18,9 @@ def learns_from_chunklets(estimator: MetricLearner) -> bool:
     return isinstance(estimator, ChunkletLearner)
 
 
-def compares_one_domain(estimator: MetricLearner) -> bool:
-    """Whether the method compares rows with the same columns, with or without an embedding."""
-    return isinstance(estimator, OneDomainLearner)
+def compares_one_domain(learner: object) -> bool:
+    """Whether an estimator, or its class, compares rows with the same columns, with or without an embedding."""
+    return issubclass(learner if isinstance(learner, type) else type(learner), OneDomainLearner)
 
 
 def check_parameters(estimator: MetricLearner) -> None:

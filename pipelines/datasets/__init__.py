@@ -1,1 +1,1 @@
-"""Items with their labels, groups, splits and judgements, whatever their medium."""
+"""Internal: items with their labels, groups and features, whatever their medium."""

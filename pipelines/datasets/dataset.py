@@ -1,33 +1,52 @@
 """What a reader hands on: the items, and an account of what it left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pipelines.datasets.features import Recipe
+from pipelines.datasets.schema import Columns, Schema
 from pipelines.io.limits import changed_limits
 from pipelines.io.records import Record
 from pipelines.io.sources import Sources
 from pipelines.io.text import printable
 
-GALLERY = "gallery"  # the side of items that every fold may use and none tests, such as the documents of queries
+GALLERY = "gallery"  # the split of items that every fold may use and none tests, such as the documents of queries
 
 
 @dataclass
 class Item:
     id: str
-    label: Any = None  # JSON data
+    label: Any = None  # a class, a list of tags or of numbers, or grades by id
     path: str = ""
     digest: str | None = None  # of the content; copies share it, and never straddle a split
     group: str = ""
-    side: str = ""  # "train" or "test" where the user has split the data, or GALLERY
+    split: str = ""  # "train" or "test" where the user has split the data, or GALLERY
     time: float | None = None
-    content: Any = None  # JSON data, for an item that the reader has opened itself
+    content: Any = None  # JSON data in its medium's form, for an item that the reader has opened itself
     numbered: bool = False  # its id is only its row number
     fault: str = ""  # why it cannot be used
     note: str = ""  # what to say beside its answers
+
+
+class Link(NamedTuple):
+    """Two items, by id, that the user says are alike or not."""
+
+    left: str
+    right: str
+    same: bool
+    fold: str | None = None
+
+
+class Comparison(NamedTuple):
+    """Two items that a model is asked to compare."""
+
+    id: str
+    written: list[str]  # their names as the user's list has them
+    items: list[str]  # their ids
 
 
 @dataclass
@@ -37,9 +56,16 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     grouped_by: str = ""
-    about: dict[str, Any] = field(default_factory=dict)  # JSON data of the reader's own
+    schema: Schema = field(default_factory=Schema)
     values: np.ndarray | None = None  # a table's numbers, a row an item
+    links: list[Link] = field(default_factory=list)
+    recipe: Recipe = field(default_factory=Recipe)  # what the data adds to the recipe of its features
+    source_features: Columns | None = None  # of a source domain, unless they are the target's too
+    encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
+    # What a model is asked about its new items, besides its usual answer.
+    comparisons: list[Comparison] = field(default_factory=list)
+    timeline: str = "auto"
 
     def keeping(self, rows: Sequence[int]) -> Self:
         values = None if self.values is None else self.values[list(rows)]
@@ -48,16 +74,30 @@ class Dataset:
     def without_faults(self) -> Self:
         """Move the items that have a fault to the list of skipped ones."""
         kept = self.keeping([row for row, item in enumerate(self.items) if not item.fault])
-        return replace(kept, skipped=[*self.skipped, *((item.id, item.fault) for item in self.items if item.fault)])
+        faults = [(item.id, item.fault) for item in self.items if item.fault]
+        return replace(kept, skipped=[*self.skipped, *faults])
 
     def to_record(self) -> Record:
-        data = {**vars(self), "items": list(map(vars, self.items)), "values": None}
+        data = vars(self) | {
+            "items": [vars(item) for item in self.items],
+            "schema": asdict(self.schema),
+            "source_features": self.source_features and asdict(self.source_features),
+            "values": None,
+        }
         return Record(data, {} if self.values is None else {"values": self.values})
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
-        items, skipped = [Item(**item) for item in record.data["items"]], list(map(tuple, record.data["skipped"]))
-        return cls(**{**record.data, "items": items, "skipped": skipped, "values": record.arrays.get("values")})
+        data = record.data
+        rebuilt = {
+            "items": [Item(**item) for item in data["items"]],
+            "skipped": [tuple(entry) for entry in data["skipped"]],
+            "schema": Schema(**data["schema"] | {"features": Columns(**data["schema"]["features"])}),
+            "source_features": data["source_features"] and Columns(**data["source_features"]),
+            "links": [Link(*link) for link in data["links"]],
+            "values": record.arrays.get("values"),
+        }
+        return cls(**data | rebuilt)
 
 
 def file_item(path: Path, root: Path, sources: Sources) -> Item:

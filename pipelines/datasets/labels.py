@@ -1,12 +1,12 @@
 """Class labels: their spellings, and whether there are enough of them."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.spelling import label_key
 from pipelines.io.text import abridged, composed, visible
 
 _NO_LABEL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
@@ -17,12 +17,6 @@ def clean_label(cell: object) -> str | None:
     if re.fullmatch(r"-?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}", text):  # as numpy's savetxt writes a class's number
         return f"{float(text):.15g}"
     return None if text in _NO_LABEL else text
-
-
-def label_key(label: str) -> str:
-    """Equal for labels that differ by letter case or spacing alone, and for 1 and 1.0."""
-    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return key[:-2] if key.endswith((".0", ",0")) and key[:-2].lstrip("-").isdecimal() else key
 
 
 def unify_labels(items: Sequence[Item], established: Iterable[str] = ()) -> list[str]:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.labels import label_key
+from pipelines.datasets.dataset import Dataset, Link
+from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import column_key, read_listing
 from pipelines.io.sources import Sources
 
@@ -27,10 +26,10 @@ def is_link_file(path: Path) -> bool:
     return bool(_FILE_NAMES.match(column_key(path.name)))
 
 
-def read_links(paths: Sequence[Path], dataset: Dataset, sources: Sources) -> list[list[Any]]:
-    """Return two ids and whether they must link. Pairs that name no row are listed as skipped."""
+def read_links(paths: Sequence[Path], dataset: Dataset, sources: Sources) -> list[Link]:
+    """Pairs that name no row are listed as skipped."""
     known = {label_key(item.id): item.id for item in dataset.items} | {item.id: item.id for item in dataset.items}
-    links: dict[tuple[str, ...], tuple[list[Any], str]] = {}
+    links: dict[tuple[str, ...], tuple[Link, str]] = {}
     unknown = []
     for path in paths:
         for location, names, must in _rows(sources.use(path), known, sources):
@@ -38,8 +37,8 @@ def read_links(paths: Sequence[Path], dataset: Dataset, sources: Sources) -> lis
             if not all(ids):
                 unknown.append((location, f"no row has the id {names[ids.index('')]!r}"))
             elif ids[0] != ids[1]:
-                earlier, earlier_location = links.setdefault(tuple(sorted(ids)), ([*ids, must], location))
-                if earlier[2] != must:
+                earlier, earlier_location = links.setdefault(tuple(sorted(ids)), (Link(ids[0], ids[1], must), location))
+                if earlier.same != must:
                     raise InputError(f"{location}: it contradicts {earlier_location}.")
             elif not must:
                 raise InputError(f"{location}: a row cannot be kept from itself.")

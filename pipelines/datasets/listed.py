@@ -49,7 +49,7 @@ class RecordFlags:
             if isinstance(row.cell(label), list | dict):
                 raise InputError(f"{listing.place(row)}: an item takes one label; got {row.text(label)[:60]}.")
             if self.split == "auto":
-                item.side = parse_split(row.text(split), listing.place(row)) or split_in_name(listing.path.name)
+                item.split = parse_split(row.text(split), listing.place(row)) or split_in_name(listing.path.name)
             if self.split == "time" and row.text(time):
                 item.time = parse_time(row.text(time), listing.place(row))
             items.append(item)
@@ -67,7 +67,7 @@ class RecordFlags:
         for path, parts in zip(paths, names, strict=True):
             label = clean_label(parts[depth]) if len(parts) > depth + 1 else None
             split = _split_of_folder(parts[0]) if is_split and self.split == "auto" else ""
-            items.append(Item("/".join(parts), label, str(path), side=split))
+            items.append(Item("/".join(parts), label, str(path), split=split))
         return items
 
 
@@ -112,9 +112,9 @@ def located(item: Item, name: str, locator: Locator, root: Path, sources: Source
 
 def make_ids_distinct(items: Sequence[Item], source: object) -> None:
     """Answers name items by id. Where only train and test share ids, each id gets its split in front."""
-    if len({item.id for item in items}) < len({(item.side, item.id) for item in items}) == len(items):
+    if len({item.id for item in items}) < len({(item.split, item.id) for item in items}) == len(items):
         for item in items:
-            item.id = f"{item.side}/{item.id}"
+            item.id = f"{item.split}/{item.id}"
     seen = set()
     for item in items:
         if item.id in seen:

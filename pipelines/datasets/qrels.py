@@ -37,6 +37,7 @@ def judge_queries(
 
     `queries` and `documents` may be the same items: those that are judged as queries then become queries.
     """
+    dataset.schema.judged = True
     asked = {item.id: item for item in queries}
     known = {item.id for item in documents}
     for item in (*documents, *queries):
@@ -59,12 +60,12 @@ def judge_queries(
     for item in documents:
         if not any((item.label or {}).values()):
             item.label = None
-            item.side = GALLERY
+            item.split = GALLERY
     for item in queries:
-        if item.side != GALLERY and not any((item.label or {}).values()):
+        if item.split != GALLERY and not any((item.label or {}).values()):
             item.fault = item.fault or "the query has no relevant document"
     dataset.counts |= {
-        "queries": sum(item.side != GALLERY and not item.fault for item in queries),
+        "queries": sum(item.split != GALLERY and not item.fault for item in queries),
         "judgements": n_judged,
     }
     dataset.notes.append(f"{path.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.labels import clean_label, label_key
+from pipelines.datasets.labels import clean_label
+from pipelines.datasets.spelling import label_key
 
 SPLIT_COLUMNS = ("split",)
 TIME_COLUMNS = ("time", "date", "timestamp", "datetime", "taken", "created")
@@ -23,7 +24,7 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
         dataset.grouped_by = column
     values = [label_key(clean_label(value) or value) for value in values]
     if column and not (chosen or pattern):
-        groups_by_split = {(value, item.side == "test") for value, item in zip(values, items, strict=True) if value}
+        groups_by_split = {(value, item.split == "test") for value, item in zip(values, items, strict=True) if value}
         n_groups = len({value for value, _ in groups_by_split})
         if n_groups < FEWEST_GROUPS or len(groups_by_split) > n_groups:
             reason = "has too few values" if n_groups < FEWEST_GROUPS else "crosses the given split"

@@ -1,1 +1,1 @@
-"""Internal: media."""
+"""Internal: for each medium, how its items are read, turned into features, preprocessed and shown."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipelines.datasets.dataset import Item
-from pipelines.media.extraction import Features
+from pipelines.datasets.features import Features
 
 _TOLERANCE = 1e-4  # a backbone's last digits depend on the batch
 
@@ -14,7 +14,7 @@ def unite_copies(items: Sequence[Item], features: Features) -> Features:
     """Give the files whose features agree one digest, which keeps them on one side of every split."""
     if not features.rows:
         return features
-    owners = np.arange(len(features.rows)) if features.windows is None else features.windows[:, 0].astype(int)
+    owners = features.owners
     digests, files = np.unique([str(items[row].digest) for row in features.rows], return_inverse=True)
     order = np.argsort(files[owners], kind="stable")
     rows_of = np.split(order, np.flatnonzero(np.diff(files[owners][order])) + 1)

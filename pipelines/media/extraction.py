@@ -1,38 +1,24 @@
 """Extraction of features file by file, each cached under its content."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
 from pipelines._errors import UnreadableItem
+from pipelines._progress import Track
 from pipelines.datasets.dataset import Item
+from pipelines.datasets.features import Features, Recipe
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record, as_array, find_record, write_record
 
-Recipe: TypeAlias = dict[str, Any]  # JSON data that settles what an extractor computes
-Track: TypeAlias = Callable[[Sequence[Any], str], Iterable[Any]]  # shows progress over a sequence
 _BATCH = 16
-
-
-@dataclass
-class Features:
-    """A vector for each item that has one, and a reason for each that has none."""
-
-    rows: list[int]  # the places of the former among the items
-    vectors: Any  # dense, or sparse counts
-    blocks: list[int]  # the widths of the descriptors that lie side by side in a vector
-    failures: dict[int, str]
-    names: list[str] = field(default_factory=list)  # of the columns, where they have any
-    notes: dict[int, str] = field(default_factory=dict)
-    # For recordings, which have several vectors an item: each one's place in `rows`, its start and its end.
-    windows: np.ndarray | None = None
 
 
 class Prepared(NamedTuple):
@@ -73,11 +59,12 @@ class FeatureStore:
 
     def features(self, items: Sequence[Item], track: Track) -> Features:
         records = self.fill(items, track)
-        failures = {
-            row: records[item.digest].data["failure"] if item.digest else "the file is missing or cannot be read"
-            for row, item in enumerate(items)
-            if not item.digest or "failure" in records[item.digest].data
-        }
+        failures = {}
+        for row, item in enumerate(items):
+            if not item.digest:
+                failures[row] = "the file is missing or cannot be read"
+            elif "failure" in records[item.digest].data:
+                failures[row] = records[item.digest].data["failure"]
         rows = [row for row in range(len(items)) if row not in failures]
         good = [records[str(items[row].digest)] for row in rows]
         if good and "spans" in good[0].arrays:
@@ -89,22 +76,23 @@ class FeatureStore:
     def fill(self, items: Sequence[Item], track: Track) -> dict[str, Record]:
         """Extract what the cache lacks. Each file is stored as it is done, so a killed run loses one batch."""
         paths = {item.digest: Path(item.path) for item in items if item.digest}
-        records = {digest: found for digest in paths if (found := find_record(self._place(digest)))}
+        cached = {digest: find_record(self._path(digest)) for digest in paths}
+        records = {digest: record for digest, record in cached.items() if record}
         missing = [digest for digest in paths if digest not in records]
         if missing:
             extracted = self._extract([paths[digest] for digest in missing])
             for digest, record in zip(track(missing, "Describing files"), extracted, strict=True):
                 if not record.data.get("may_pass"):
-                    write_record(self._place(digest), *record)
+                    write_record(self._path(digest), *record)
                 records[digest] = record
         return records
 
     def preview(self, item: Item) -> bytes:
         """The preview stored with the item's features, if any."""
-        record = find_record(self._place(item.digest)) if item.digest else None
+        record = find_record(self._path(item.digest)) if item.digest else None
         return record.arrays["preview"].tobytes() if record and "preview" in record.arrays else b""
 
-    def _place(self, digest: str) -> Path:
+    def _path(self, digest: str) -> Path:
         # Where the backbone lies does not change what it computes; its revision does.
         recipe = {name: value for name, value in self.recipe.items() if name != "backbone"}
         return self.cache / "items" / content_key(recipe) / digest[:2] / f"{digest}.safetensors"
@@ -121,10 +109,10 @@ class FeatureStore:
         with extractor.working(), ThreadPoolExecutor(available_threads()) as pool:
             for start in range(0, len(paths), _BATCH):
                 batch = list(pool.map(prepare, paths[start : start + _BATCH]))
-                inputs = [result[0] for result in batch if isinstance(result, tuple)]
+                inputs = [result.input for result in batch if isinstance(result, Prepared)]
                 described = iter(extractor.describe(inputs) if inputs else ())
                 for result in batch:
-                    yield (_success(next(described), result) if isinstance(result, tuple) else _failure(result))
+                    yield (_success(next(described), result) if isinstance(result, Prepared) else _failure(result))
 
 
 def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:
@@ -141,9 +129,11 @@ def _windowed(records: dict[int, Record], items: Sequence[Item], failures: dict[
     rows: list[int] = []
     vectors, windows = [], []
     for row, record in records.items():
-        spans, (start, end) = record.arrays["spans"], items[row].content or (0, np.inf)
+        spans = record.arrays["spans"]
+        start, end = items[row].content or (0, np.inf)
         inside = (np.minimum(spans[:, 1], end) - np.maximum(spans[:, 0], start)) / (spans[:, 1] - spans[:, 0])
-        if not (kept := inside >= np.clip(inside.max(), 0.5, 0.9)).any():
+        kept = inside >= np.clip(inside.max(), 0.5, 0.9)
+        if not kept.any():
             failures[row] = "it is shorter than half a window, or lies beyond the recording's end"
             continue
         vectors.append(record.arrays["vector"][kept])

@@ -5,19 +5,18 @@ from pathlib import Path
 
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets.dataset import Item
+from pipelines.datasets.features import Features
 from pipelines.io.embeddings import read_embeddings
 from pipelines.io.locator import Locator
-from pipelines.media.extraction import Features, Recipe
-
-GIVEN: Recipe = {"name": "embeddings"}
 
 
-def given_features(path: Path, items: Sequence[Item]) -> Features:
+def given_features(path: Path, items: Sequence[Item], encoding: str) -> Features:
     """Match vectors to items by id; a file's name will do where it is unambiguous."""
-    ids, vectors = read_embeddings(path)
+    ids, vectors = read_embeddings(path, encoding)
     root = Path("/items")
     row_of = {root / item.id.lstrip("/"): row for row, item in enumerate(items)}
-    locator, exact = Locator(root, row_of), {item.id: row for row, item in enumerate(items)}
+    locator = Locator(root, row_of)
+    exact = {item.id: row for row, item in enumerate(items)}
     matched: dict[int, int] = {}
     for position, name in enumerate(ids):
         if name in exact:

@@ -1,1 +1,1 @@
-"""Internal: model."""
+"""Internal: the saved model, the predictors that it may hold, and its stored formats."""

@@ -10,13 +10,14 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from pipelines._errors import InputError
+from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import holds, write_together
 from pipelines.io.switching import folder_lock, switch_together
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 SWITCH = ".switch"  # exists only while a run's files are being replaced
 _FORMAT = "mlcore-pipelines model"
@@ -25,7 +26,16 @@ _DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 _FIELDS = {"application": str, "method": str, "features": dict, "n_features": int, "parts": dict}
 
 
-def model_files(description: Mapping[str, Any], parts: Mapping[str, bytes]) -> dict[str, bytes]:
+class Manifest(TypedDict):
+    format_version: int
+    application: str
+    method: str
+    features: Recipe
+    n_features: int
+    parts: dict[str, str]  # their checksums
+
+
+def model_files(description: Mapping[str, object], parts: Mapping[str, bytes]) -> dict[str, bytes]:
     """Return the folder's files by name, the manifest last."""
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
     manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, **description, "parts": checksums}
@@ -33,7 +43,7 @@ def model_files(description: Mapping[str, Any], parts: Mapping[str, bytes]) -> d
     return {**files, MANIFEST: json.dumps({**manifest, "sha256": manifest_checksum(manifest)}, indent=1).encode()}
 
 
-def manifest_checksum(manifest: Mapping[str, Any]) -> str:
+def manifest_checksum(manifest: Mapping[str, object]) -> str:
     """Of its data rather than its bytes, so that a change of line ends does no harm."""
     content = {name: value for name, value in manifest.items() if name != "sha256"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
@@ -65,7 +75,7 @@ def check_replaceable(folder: Path) -> None:
         raise InputError(f"{path} was not written by this program and would be lost. Move it first.")
 
 
-def read_model(folder: Path) -> tuple[dict[str, Any], dict[str, Path]]:
+def read_model(folder: Path) -> tuple[Manifest, dict[str, Path]]:
     """Return the manifest and the path of each part, all checked."""
     if not _inside(folder, MANIFEST).is_file():
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}. Name the model folder of a run.")
@@ -77,7 +87,7 @@ def read_model(folder: Path) -> tuple[dict[str, Any], dict[str, Path]]:
     return manifest, paths
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
+def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     try:
         manifest = json.loads(path.read_bytes())
@@ -92,7 +102,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             raise InputError(f"{path} is damaged or was altered: its checksum does not match.")
         if (
             ours
-            and version == FORMAT_VERSION
+            and version in range(1, FORMAT_VERSION + 1)
             and all(type(manifest[name]) is kind for name, kind in _FIELDS.items())
             and isinstance(manifest["features"]["name"], str)
             and all(_PART_FILE.fullmatch(_part_file(*part)) for part in manifest["parts"].items())

@@ -6,12 +6,14 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+import numpy as np
 
 from pipelines.reporting.parts import Chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which colour-blind readers tell apart; markers repeat the distinction.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#882255")
@@ -32,14 +34,18 @@ _STYLE = {
 
 
 @contextmanager
-def drawing(caption: str, x_label: str, y_label: str, *, height: float = 3.9) -> Iterator[tuple[Any, Chart]]:
+def drawing(caption: str, x_label: str, y_label: str, *, height: float = 3.9) -> Iterator[tuple["Axes", Chart]]:
     """Yield axes, and the chart that holds their picture once the block ends."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     chart = Chart(b"", caption)
+    svg = io.BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure(figsize=(4.8, height), layout="constrained")
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label), chart
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     chart.svg = _NOT_IN_XML.sub(" ", svg.getvalue().decode()).encode()
 
 
@@ -51,7 +57,7 @@ def short(text: str, width: int) -> str:
 
 def method_curves(
     x: Sequence[float],
-    curves: Mapping[str, Sequence[float]],
+    curves: Mapping[str, Sequence[float | None] | np.ndarray],
     roles: Mapping[str, str],
     *,
     x_label: str,
@@ -59,10 +65,18 @@ def method_curves(
     caption: str,
     logarithmic: bool = False,
 ) -> Chart:
-    """One line a method: solid if learned, dashed if an unlearned distance, else dotted."""
+    """One line a method: solid if learned, dashed if an unlearned distance, else dotted. None leaves a gap."""
     with drawing(caption, x_label, y_label) as (axes, chart):
         for (method, y), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
-            axes.plot(x, y, _LINES[roles[method]], color=colour, marker=marker, markersize=4, label=method)
+            axes.plot(
+                x,
+                np.array(y, dtype=float),
+                _LINES[roles[method]],
+                color=colour,
+                marker=marker,
+                markersize=4,
+                label=method,
+            )
         axes.set_xscale("log" if logarithmic else "linear")
         axes.set_xticks(x, [f"{value:g}" for value in x])
         axes.minorticks_off()

@@ -1,57 +1,64 @@
-"""The report page: the verdict, the application's sections, then what was skipped."""
+"""The report page: the verdict, the application's sections, then what was skipped. And the suite's index."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import jinja2
 
+from pipelines.evaluation.metrics import Metrics, figure
+from pipelines.evaluation.results import Measure
 from pipelines.reporting.parts import Section, Table, data_url
-from pipelines.reporting.verdict import MEASURES, OUTCOMES, figure, gain_figures, judge
+from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge
 
 
-def render_page(application: Any, source: str, metrics: Mapping[str, Any], sections: Sequence[Section]) -> str:
+@dataclass(frozen=True)
+class Heading:
+    name: str
+    title: str
+    purpose: str
+
+
+def render_page(heading: Heading, measure: Measure, source: str, metrics: Metrics, sections: Sequence[Section]) -> str:
     """Return one page that needs no other file, and runs no script."""
     skipped = [(entry["item"], entry["reason"]) for entry in metrics["skipped"]]
     if skipped:
         table = Table(("Item", "Why"), skipped, numeric=False)
         sections = [*sections, Section("Skipped items", f"{len(skipped):,} could not be used.", [table])]
-    about = {"title": application.title, "purpose": application.purpose, "measure": MEASURES[metrics["measure"]]}
     return _render(
-        "report.html", **about, source=source, verdict=judge(metrics), counts=metrics["counts"], sections=sections
+        "report.html",
+        title=heading.title,
+        purpose=heading.purpose,
+        measure=measure.explanation,
+        source=source,
+        verdict=judge(metrics),
+        counts=metrics["counts"],
+        sections=sections,
     )
 
 
-def render_index(runs: Sequence[tuple[Any, Mapping[str, Any] | str]]) -> str:
+def render_index(runs: Sequence[tuple[Heading, Metrics | str]]) -> str:
     """A card for each application, from its metrics or from the reason why it has none."""
-    cards = [
-        {"name": application.name, "title": application.title, "purpose": application.purpose, **_card(found)}
-        for application, found in runs
-    ]
+    cards = [vars(heading) | _card(found) for heading, found in runs]
     return _render("index.html", title="Metric learning, application by application", cards=cards)
 
 
-def _card(metrics: Mapping[str, Any] | str) -> dict[str, Any]:
+def _card(metrics: Metrics | str) -> dict[str, object]:
     if isinstance(metrics, str):
         return {"kind": "failed", "outcome": "Failed", "reason": metrics}
-    scores = [
-        (metrics[side], figure(metrics["results"][metrics[side]][metrics["measure"]]))
-        for side in ("method", "baseline")
-    ]
-    kind, measure = (
-        judge(metrics).kind,
-        metrics["measure"] + ", where lower is better" * (not metrics["higher_is_better"]),
-    )
+    measure, kind = metrics["measure"], judge(metrics).kind
     return {
         "kind": kind,
         "outcome": OUTCOMES[kind],
-        "measure": measure,
-        "scores": scores,
+        "measure": measure if metrics["higher_is_better"] else f"{measure}, where lower is better",
+        "scores": [
+            (name, figure(metrics["results"][name][measure])) for name in (metrics["method"], metrics["baseline"])
+        ],
         "gain": gain_figures(metrics["gain"]),
         "deployed": metrics["deployed"],
     }
 
 
-def _render(template: str, **values: Any) -> str:
+def _render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pipelines.reporting"),
         autoescape=True,

@@ -1,5 +1,6 @@
 """Charts of classes, features and points."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 
@@ -14,33 +15,27 @@ _CLASSES_ON_A_MAP = 8
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str], method: str) -> Chart:
-    counts = np.zeros((len(classes),) * 2, dtype=int)
+    counts = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(counts, (truth, predicted), 1)
-    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
-    shares, counts = (
-        (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)],
-        counts[np.ix_(shown, shown)],
-    )
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shown = _largest(counts.sum(axis=1), _MOST_CLASSES)
+    counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     caption = f"Confusion matrix of {method}: held-out answers, shaded by their share of the true class."
-    caption += f" The {len(shown)} largest classes." * (len(shown) < len(classes))
+    if len(shown) < len(classes):
+        caption += f" The {len(shown)} largest classes."
+    names = [short(classes[code], 22) for code in shown]
+    size = 10 if len(shown) <= 8 else 7
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 4 else {}
     with drawing(caption, "Predicted", "True") as (axes, chart):
-        names, size = [short(classes[code], 22) for code in shown], 10 if len(shown) <= 8 else 7
-        axes.pcolormesh(*[np.arange(len(shown))] * 2, shares, cmap="Blues", vmin=0, vmax=1, shading="nearest")
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 4 else {}
-        axes.set_xticks(range(len(shown)), names, fontsize=size, **slanted)
-        axes.set_yticks(range(len(shown)), names, fontsize=size)
+        ticks = np.arange(len(shown))
+        axes.pcolormesh(ticks, ticks, shares, cmap="Blues", vmin=0, vmax=1, shading="nearest")
+        axes.set_xticks(ticks, names, fontsize=size, **slanted)
+        axes.set_yticks(ticks, names, fontsize=size)
         axes.invert_yaxis()
         axes.grid(False)
-        for i, j in np.argwhere(counts):
-            axes.text(
-                j,
-                i,
-                counts[i, j],
-                ha="center",
-                va="center",
-                fontsize=size - 1,
-                color="w" if shares[i, j] > 0.55 else "k",
-            )
+        for row, column in np.argwhere(counts):
+            colour = "w" if shares[row, column] > 0.55 else "k"
+            axes.text(column, row, counts[row, column], ha="center", va="center", fontsize=size - 1, color=colour)
     return chart
 
 
@@ -62,7 +57,7 @@ def calibration_plot(points: Sequence[Sequence[float]], event: str) -> Chart:
 
 def some_rows(count: int) -> slice:
     """No more than a scatter plot can show."""
-    return slice(None, None, -(-count // _MOST_POINTS))
+    return slice(None, None, math.ceil(count / _MOST_POINTS))
 
 
 def flattened(points: np.ndarray) -> np.ndarray:
@@ -74,27 +69,23 @@ def flattened(points: np.ndarray) -> np.ndarray:
 
 def class_map(points: np.ndarray, codes: np.ndarray, held_out: np.ndarray, classes: Sequence[str], name: str) -> Chart:
     """Training points lie as the method was told to put them, so the held-out ones are stressed."""
-    largest = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_CLASSES_ON_A_MAP])
-    rows = np.flatnonzero(np.isin(codes, largest))
+    shown = _largest(np.bincount(codes), _CLASSES_ON_A_MAP)
+    rows = np.flatnonzero(np.isin(codes, shown))
     rows = rows[some_rows(len(rows))]
     flat, codes, held_out = flattened(points[rows]), codes[rows], held_out[rows]
     caption = f"2-D map under {name}, in the first fold. Pale marks were trained on, and outlined ones held out."
     with drawing(caption, "First principal component", "Second principal component") as (axes, chart):
         marks = []
-        for code, colour, marker in zip(largest, cycle(COLOURS), cycle(MARKERS)):
-            axes.scatter(*flat[(codes == code) & ~held_out].T, 16, colour, marker=marker, alpha=0.3, linewidths=0)
-            marks.append(
-                axes.scatter(
-                    *flat[(codes == code) & held_out].T, 28, colour, marker=marker, edgecolors="k", linewidths=0.5
-                )
-            )
-        names = [short(classes[code], 18) for code in largest]
-        axes.figure.legend(
-            marks,
-            names,
-            loc="outside upper center",
-            ncols=4 if max(map(len, names)) < 9 else 2,
-            frameon=False,
-            fontsize=9,
-        )
+        for code, colour, marker in zip(shown, cycle(COLOURS), cycle(MARKERS)):
+            trained, tested = flat[(codes == code) & ~held_out], flat[(codes == code) & held_out]
+            axes.scatter(*trained.T, 16, colour, marker=marker, alpha=0.3, linewidths=0)
+            marks.append(axes.scatter(*tested.T, 28, colour, marker=marker, edgecolors="k", linewidths=0.5))
+        names = [short(classes[code], 18) for code in shown]
+        n_columns = 4 if max(map(len, names)) < 9 else 2
+        axes.figure.legend(marks, names, loc="outside upper center", ncols=n_columns, frameon=False, fontsize=9)
     return chart
+
+
+def _largest(sizes: np.ndarray, count: int) -> np.ndarray:
+    """The codes of the largest classes, in their own order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:count])

@@ -1,40 +1,33 @@
 """The plain words that open a report and close a run."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-MEASURES = {
-    "precision@5": "precision@5 is the share of five suggested tags that are right, from 0 to 1",
-    "accuracy": "Accuracy is the share of answers that are right, from 0 to 1",
-    "top-1 accuracy": "Top-1 accuracy is the share of first answers that are right, from 0 to 1",
-    "MAP": "MAP runs from 0 to 1, and is 1 when every relevant item is ranked before every other",
-    "RMSE": "RMSE is the typical size of an error, in the target's own unit, so lower is better",
-    "MAE": "MAE is the mean size of an error, in the target's own unit, so lower is better",
-    "ARI": "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance",
-}
+from pipelines.evaluation.metrics import Gain, Metrics, figure
+
+Kind: TypeAlias = Literal["helped", "unclear", "lost"]
 OUTCOMES = {"helped": "Helped", "unclear": "No clear gain", "lost": "Did worse"}
+_OPENINGS = {
+    "helped": "Learning a metric helped",
+    "unclear": "Learning a metric did not clearly help",
+    "lost": "Learning a metric did not help, and did worse than not learning one",
+}
 
 
 class Verdict(NamedTuple):
-    kind: str  # "helped", "unclear" or "lost"
+    kind: Kind
     first_sentence: str
     details: list[str]
 
 
-def judge(metrics: Mapping[str, Any]) -> Verdict:
-    method, baseline, measure, gain = (metrics[key] for key in ("method", "baseline", "measure", "gain"))
+def judge(metrics: Metrics) -> Verdict:
+    method, baseline, measure = metrics["method"], metrics["baseline"], metrics["measure"]
     learned, unlearned = (metrics["results"][name][measure] for name in (method, baseline))
-    kind = _kind(gain)
-    opening = {
-        "helped": "Learning a metric helped",
-        "unclear": "Learning a metric did not clearly help",
-        "lost": "Learning a metric did not help, and did worse than not learning one",
-    }[kind]
+    kind = _kind(metrics["gain"])
+    ending = ", so no difference is shown as the interval includes zero." if kind == "unclear" else "."
     first = (
-        f"{opening}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} for the "
-        f"unlearned {baseline} distance, a gain of {gain_figures(gain)}"
-        + (", so no difference is shown as the interval includes zero." if kind == "unclear" else ".")
+        f"{_OPENINGS[kind]}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} "
+        f"for the unlearned {baseline} distance, a gain of {gain_figures(metrics['gain'])}{ending}"
     )
     details = []
     if _kind(metrics["nested_gain"]) != kind:
@@ -49,14 +42,18 @@ def judge(metrics: Mapping[str, Any]) -> Verdict:
     return Verdict(kind, first, [*details, *_better_references(metrics), *metrics["cautions"]])
 
 
-def figure(value: float) -> str:
-    """Three decimals, or for errors in a target's unit as many as it takes to show three digits."""
-    size = abs(value)
-    return f"{value:,.0f}" if size >= 1000 else f"{value:.3f}" if size >= 0.1 or not size else f"{value:#.3g}"
+def gain_figures(gain: Gain) -> str:
+    low, high = gain["ci95"]
+    largest = max(abs(low), abs(high)) or 1
+    smallest = min(abs(low), abs(high)) or 1
+    fewest = 4 if smallest < 0.0005 else 3  # so that an end near zero shows its sign
+    digits = 0 if largest >= 1000 else max(fewest, 1 - math.floor(math.log10(largest)))
+    return f"{gain['mean']:+.{digits}f} (95% interval {low:+.{digits}f} to {high:+.{digits}f})"
 
 
-def _better_references(metrics: Mapping[str, Any]) -> list[str]:
-    measure, sign = metrics["measure"], 1 if metrics["higher_is_better"] else -1
+def _better_references(metrics: Metrics) -> list[str]:
+    measure = metrics["measure"]
+    sign = 1 if metrics["higher_is_better"] else -1
     scores = {name: figures[measure] for name, figures in metrics["results"].items()}
     rivals = [name for name in scores if metrics["roles"][name] == "reference" and metrics["method"] not in name]
     best = max([metrics["method"], metrics["baseline"], *rivals], key=lambda name: sign * scores[name])
@@ -65,13 +62,8 @@ def _better_references(metrics: Mapping[str, Any]) -> list[str]:
     return [f"{best}, which is run for comparison only, scored better than either: {figure(scores[best])} {measure}."]
 
 
-def _kind(gain: Mapping[str, Any]) -> str:
+def _kind(gain: Gain) -> Kind:
     low, high = gain["ci95"]
-    return "helped" if low > 0 else "lost" if high < 0 else "unclear"
-
-
-def gain_figures(gain: Mapping[str, Any]) -> str:
-    low, high = gain["ci95"]
-    largest, smallest = max(abs(low), abs(high)) or 1, min(abs(low), abs(high)) or 1
-    digits = 0 if largest >= 1000 else max(3 + (smallest < 0.0005), 1 - math.floor(math.log10(largest)))
-    return f"{gain['mean']:+.{digits}f} (95% interval {low:+.{digits}f} to {high:+.{digits}f})"
+    if low > 0:
+        return "helped"
+    return "lost" if high < 0 else "unclear"

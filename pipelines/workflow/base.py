@@ -1,8 +1,6 @@
 """What all our tasks share: flags, progress, and failures told in plain words."""
 
-import json
 import mmap
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,28 +9,25 @@ from typing import Any, ClassVar
 import luigi
 
 from pipelines._errors import PipelineError
-from pipelines._progress import show_progress
+from pipelines._progress import Step, show_progress
 from pipelines.io.keys import content_key
+from pipelines.options.flags import as_flag_text
 
 EXPECTED_FAILURES = (PipelineError, OSError, MemoryError)
 ERROR_PREFIX = "Error: "
 
 
-class Flag(luigi.Parameter):
+class TextParameter(luigi.Parameter):
     """A flag kept as text. We parse it later, where a bad value can get a plain message."""
 
-    def __init__(self, description: str, default: str = "") -> None:
-        super().__init__(default=default, description=description.replace("%", "%%"), positional=False)
-        self.default_text = default
+    def __init__(self, help: str, default: str = "") -> None:
+        super().__init__(default=default, description=help.replace("%", "%%"), positional=False)
+        self.help, self.default_text = help, default
 
-    def normalize(self, value: Any) -> str:
-        if isinstance(value, dict):
-            return json.dumps(value)
-        if isinstance(value, list | tuple):
-            return ",".join(map(str, value))
-        return "" if value is None else os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    def normalize(self, value: object) -> str:
+        return as_flag_text(value)
 
-    def _warn_on_wrong_param_type(self, param_name: str, param_value: Any) -> None:
+    def _warn_on_wrong_param_type(self, param_name: str, param_value: object) -> None:
         """Any type will do, as `normalize` makes it text."""
 
 
@@ -43,11 +38,12 @@ class Task(luigi.Task):
     failed = mmap.mmap(-1, 1)  # likewise shared: whether any task of this process has failed
     quiet = False  # on a cluster's worker, whose terminal is not the user's
 
-    def track(self, steps: Sequence[Any], label: str) -> Iterator[Any]:
+    def track(self, steps: Sequence[Step], label: str) -> Iterator[Step]:
         """Show progress on the terminal, and in luigid's page."""
         told = -1
         for done, step in enumerate(steps if self.quiet else show_progress(steps, label)):
-            if (percent := 100 * done // len(steps)) > told:
+            percent = 100 * done // len(steps)
+            if percent > told:
                 told = percent
                 self._tell_scheduler(percent, f"{label}: {done:,} of {len(steps):,}")
             yield step
@@ -64,14 +60,22 @@ class Task(luigi.Task):
             Task.caught.append(exception)
         if not isinstance(exception, EXPECTED_FAILURES):
             return super().on_failure(exception)  # a fault of ours: Luigi shows the traceback
-        tell_failure(message := describe_failure(exception))
+        message = describe_failure(exception)
+        tell_failure(message)
         return message
 
 
-class Command(Task):
+class NamedTask(Task):
     """A task that users name."""
 
     succeeded = mmap.mmap(-1, 1)  # shared with forked workers: whether the one that was named is done
+
+    @classmethod
+    def add_parameter(cls, name: str, parameter: TextParameter) -> None:
+        """As if the class's body had declared it."""
+        setattr(cls, name, parameter)
+        if hasattr(parameter, "__set_name__"):  # from Luigi 3.8
+            parameter.__set_name__(cls, name)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -102,7 +106,7 @@ def _note_breakage(task: Task, error: BaseException) -> None:
     Task.failed[0] = 1
 
 
-@Command.event_handler(luigi.Event.SUCCESS)
-@Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)
-def _note_success(task: Command) -> None:
-    Command.succeeded[0] = 1
+@NamedTask.event_handler(luigi.Event.SUCCESS)
+@NamedTask.event_handler(luigi.Event.DEPENDENCY_PRESENT)
+def _note_success(task: NamedTask) -> None:
+    NamedTask.succeeded[0] = 1

@@ -12,25 +12,31 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from pipelines._errors import InputError, PipelineError
 from pipelines.media.extraction import available_threads
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
 LOCAL = "local"
+CLUSTER_HELP = "Run the heavy steps on Dask workers: local starts some here, tcp://host:port joins a scheduler."
 _SECONDS_TO_ANSWER = 8
 _SECONDS_WITHOUT_WORKERS = 120
 
 
 def check_cluster(address: str) -> None:
     """Refuse, before the work and without loading Dask, a cluster that cannot be used."""
-    place = None if address == LOCAL else _host_and_port(address)
+    server = None if address == LOCAL else _host_and_port(address)
     if not (find_spec("dask") and find_spec("distributed")):
         raise InputError('--cluster needs Dask, which is not installed: pip install "mlcore-pipelines[distributed]".')
     try:
-        if place:
-            socket.create_connection(place, _SECONDS_TO_ANSWER).close()
+        if server:
+            socket.create_connection(server, _SECONDS_TO_ANSWER).close()
     except (OSError, UnicodeError) as error:
         raise _unreachable(address, getattr(error, "strerror", None) or str(error)) from None
 
@@ -38,21 +44,22 @@ def check_cluster(address: str) -> None:
 @dataclass
 class Cluster:
     address: str
-    client: Any
+    client: "Client"
 
     def size(self) -> int:
         """The number of worker processes, once there is one."""
-        started, told = time.monotonic(), False
-        while not (workers := self._workers()):
+        started = time.monotonic()
+        workers = self._workers()
+        if not workers:
+            print(f"Waiting for a worker to join {self.address}.", file=sys.stderr, flush=True)
+        while not workers:
             if time.monotonic() - started > _SECONDS_WITHOUT_WORKERS:
                 raise PipelineError(f"{self.address} has no workers. Start some with `dask worker`, and run again.")
-            if not told:
-                print(f"Waiting for a worker to join {self.address}.", file=sys.stderr, flush=True)
-            told = True
             time.sleep(0.5)
+            workers = self._workers()
         return workers
 
-    def each(self, work: Callable[[Any], Any], inputs: Sequence[Any], name: str) -> Iterator[Any]:
+    def each(self, work: Callable[[Input], Output], inputs: Sequence[Input], name: str) -> Iterator[Output]:
         """Yield the results as they come. Dask gives a dead worker's calls to another."""
         from distributed import KilledWorker, wait
 
@@ -98,7 +105,7 @@ def open_cluster(address: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL)  # it logs tracebacks for the faults that we put in words
-        target: Any = address
+        target: str | LocalCluster = address
         if address == LOCAL:
             target = stack.enter_context(
                 LocalCluster(

@@ -21,7 +21,7 @@ import luigi
 import luigi.cmdline
 from luigi.task_register import Register
 
-from pipelines.workflow.base import EXPECTED_FAILURES, Command, Task, describe_failure, tell_failure
+from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, Task, describe_failure, tell_failure
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.usage import usage
 
@@ -30,21 +30,21 @@ _FAILURES = ("task_failed", "missing_data", "scheduling_error")
 _LEFT_TO_OTHERS = 75  # the status that we have Luigi end with when luigid kept tasks from it
 
 
-def serve_luigi_command(root: type[Task]) -> None:
-    """Call as the application's module is imported. If `luigi` named that module and no task, run `root`."""
-    program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
-    is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
-    if not is_luigi or _value_of("--module", arguments) != root.__module__:
-        return
+def serve(root: type[Task]) -> None:
+    """Call at the end of an application's module. It runs `root` if that module is what the command line names."""
     if multiprocessing.parent_process():  # a local cluster's worker, which inherits the command line
         return
-    if named_task(arguments) in (None, root.task_family, Predict.task_family):
-        _serve(root, arguments)
-
-
-def main(root: type[Task]) -> None:
-    """Serve `python -m pipelines.<application>`."""
-    _serve(root, sys.argv[1:])
+    if root.__module__ == "__main__":  # python -m pipelines.<application>
+        main_module = sys.modules["__main__"]
+        module = main_module.__spec__.name if main_module.__spec__ else root.__module__
+        sys.modules[module] = main_module  # or finding the application by name would declare its task again
+        run_command(root, module, sys.argv[1:])
+        return
+    program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
+    is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
+    is_ours = _value_of("--module", arguments) == root.__module__
+    if is_luigi and is_ours and named_task(arguments) in (None, root.task_family, Predict.task_family):
+        run_command(root, root.__module__, arguments)
 
 
 def wait_for_others(first_time: bool) -> None:
@@ -54,10 +54,11 @@ def wait_for_others(first_time: bool) -> None:
     time.sleep(1)
 
 
-def _serve(root: type[Task], arguments: Sequence[str]) -> None:
+def run_command(root: type[Task], module: str, arguments: Sequence[str]) -> None:
+    """Run the task that `arguments` name, or else `root`, and exit."""
     task = named_task(arguments)
     if {"-h", "--help"} & set(arguments) and task in (None, root.task_family, Predict.task_family):
-        print(usage(root, Predict if task == Predict.task_family else root))
+        print(usage(root, module, of_predict=task == Predict.task_family))
         sys.exit()
     _set_defaults(arguments)
     for attempt in count():
@@ -66,7 +67,7 @@ def _serve(root: type[Task], arguments: Sequence[str]) -> None:
         except SystemExit as end:
             if end.code != _LEFT_TO_OTHERS:
                 raise
-        if Task.failed[0] or Command.succeeded[0]:
+        if Task.failed[0] or NamedTask.succeeded[0]:
             sys.exit(Task.failed[0])
         wait_for_others(attempt == 0)
 

@@ -4,52 +4,54 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from itertools import count
-from pkgutil import resolve_name
-from typing import Any
+from typing import TypeVar
 
 import luigi
 from luigi.task_register import Register
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.study.settings import parse_whole
-from pipelines.workflow.application import root_task_type
-from pipelines.workflow.base import ERROR_PREFIX, Command, Task
+from pipelines.options import parsers
+from pipelines.options.flags import spelled
+from pipelines.workflow.base import ERROR_PREFIX, NamedTask, Task
 from pipelines.workflow.cluster import LOCAL
 from pipelines.workflow.command_line import scheduler_is_configured, wait_for_others
 from pipelines.workflow.root import PipelineTask
 
+Root = TypeVar("Root", bound=NamedTask)
 
-def launch(application: str, workers: int, flags: Mapping[str, Any]) -> Any:
-    """Run to the end, and return the root task."""
-    root_type = resolve_name("pipelines.suite:Suite") if application == "suite" else root_task_type(application)
+
+def launch(root_type: type[Root], name: str, workers: int, flags: Mapping[str, object]) -> Root:
+    """Run an application or the suite to the end, and return its root task."""
     known = root_type.get_param_names(include_significant=True)
-    for name in flags.keys() - set(known):
-        raise InputError(f"{application} has no flag {name!r}. Its flags are {', '.join(known)} and workers.")
+    unknown = [flag for flag in flags if flag not in known]
+    if unknown:
+        raise InputError(f"{name} has no flag {unknown[0]!r}. Its flags are {', '.join(known)} and workers.")
     Register.clear_instance_cache()  # an earlier run's task would remember that run's features and folder
-    root = root_type(**{name: value for name, value in flags.items() if value is not None})
-    root.workers = parse_whole("workers", workers, 1)
-    if application == "suite" or (root.workers == 1 and root.cluster != LOCAL):
-        _run_here(root)
-    else:
+    root = root_type(**{flag: value for flag, value in flags.items() if value is not None})
+    root.workers = parsers.whole(1)("workers", workers)
+    if isinstance(root, PipelineTask) and (root.workers > 1 or root.cluster == LOCAL):
         _run_apart(root, workers)
+    else:
+        _run_here(root)
     return root
 
 
-def _run_here(root: PipelineTask) -> None:
+def _run_here(root: NamedTask) -> None:
     failures: list[BaseException] = []
-    Task.caught, local = failures, not scheduler_is_configured()
-    Task.failed[0] = Command.succeeded[0] = 0
+    Task.caught = failures
+    local = not scheduler_is_configured()
+    Task.failed[0] = NamedTask.succeeded[0] = 0
     try:
         for attempt in count():
             result = luigi.build([root], local_scheduler=local, workers=1, log_level="CRITICAL", detailed_summary=True)
-            if local or Task.failed[0] or Command.succeeded[0]:
+            if local or Task.failed[0] or NamedTask.succeeded[0]:
                 break
             wait_for_others(attempt == 0)
     finally:
         Task.caught = None
     if failures:
         raise failures[0]
-    if not Command.succeeded[0]:
+    if not NamedTask.succeeded[0]:
         raise PipelineError(f"The run did not finish: {result.status.value[1]}.")
 
 
@@ -58,7 +60,7 @@ def _run_apart(root: PipelineTask, workers: int) -> None:
 
     A local cluster's are spawned, and would run the caller's script again.
     """
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in root.to_str_params().items()]
+    flags = [f"{spelled(name)}={value}" for name, value in root.to_str_params().items()]
     command = [sys.executable, "-m", f"pipelines.{root.application.name}", f"--workers={workers}", *flags]
     fault = ""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:

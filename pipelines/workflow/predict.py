@@ -7,67 +7,76 @@ import luigi
 
 from pipelines._errors import InputError
 from pipelines.io.atomic import holds, write_atomically
+from pipelines.model.model import answer, parse_min_score, useless_flag
+from pipelines.options import parsers
 from pipelines.reporting.export import check_csv_destination, predictions_csv
-from pipelines.study.settings import parse_path
-from pipelines.workflow.application import find_application, load_model
-from pipelines.workflow.base import Command, Flag
+from pipelines.workflow.base import NamedTask, TextParameter
+from pipelines.workflow.registry import find_application, load_model
 
-_EXPORT_FLAGS = ("xmp_dir", "trec_run", "m3u")
-_READING_FLAGS = ("query", "text_column", "decimal", "timeline")
 _NOTES_SHOWN = 20
 
 
-class Predict(Command):
+class Predict(NamedTask):
     """Answer for new items with a saved model, and write the answers as CSV."""
 
-    model = Flag("The model folder of a run.")
-    items = Flag("The new items: a folder, a file, or a list of files.")
-    csv = Flag("Where the answers go.", "predictions.csv")
-    top_k = Flag("How many answers an item.")
-    min_score = Flag("The least score worth giving.")
-    embeddings = Flag("The items' vectors, for a model that was built on your own.")
-    backbone = Flag("Where the model's backbone is now, if it has moved.")
-    cache_dir = Flag("Where extracted features are kept. Default: the user's cache folder.")
-    xmp_dir = Flag("photo_tagging: also write the tags as XMP sidecars into this folder.")
-    query = Flag("text_retrieval: free text to search for, in place of --items.")
-    text_column = Flag("text_retrieval: the column that holds the text. Default: as in training.")
-    trec_run = Flag("text_retrieval: also write the answers to this file, as a TREC run.")
-    m3u = Flag("music_similarity: also write the answers to this file, as a playlist.")
-    timeline = Flag(
-        "activity_recognition: yes cuts each recording into activities, no labels it whole. Default: by length."
-    )
-    decimal = Flag("For tables: the decimal mark, point or comma. Default: detected.")
+    model = TextParameter("The model folder of a run.")
+    items = TextParameter("The new items: a folder, a file, or a list of files.")
+    csv = TextParameter("Where the answers go.", "predictions.csv")
+    top_k = TextParameter("How many answers an item.")
+    min_score = TextParameter("The least score worth giving.")
+    embeddings = TextParameter("The items' vectors, for a model that was built on your own.")
+    encoding = TextParameter("The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.")
+    backbone = TextParameter("Where the model's backbone is now, if it has moved.")
+    cache_dir = TextParameter("Where extracted features are kept. Default: the user's cache folder.")
 
+    application_flags: set[str] = set()  # noqa: RUF012  (the class's own)
     _answered = False
 
+    @classmethod
+    def take_flags(cls, *names: str) -> None:
+        """Accept flags that an application declares."""
+        for name in names:
+            if name not in cls.application_flags:
+                cls.application_flags.add(name)
+                cls.add_parameter(name, TextParameter("For some applications: see their Predict --help."))
+
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(parse_path(self.csv))
+        return luigi.LocalTarget(parsers.path("--csv", self.csv))
 
     def complete(self) -> bool:
         # An existing file may answer for other items. Answering again is cheap, as features are cached.
         return self._answered
 
     def run(self) -> None:
-        if not (self.model and (self.items or self.query)):
+        given = {name: getattr(self, name) for name in sorted(self.application_flags) if getattr(self, name)}
+        if not (self.model and (self.items or "query" in given)):
             raise InputError("Predict needs --model, the model folder of a run, and --items.")
-        check_csv_destination(destination := Path(self.output().path))
-        model = load_model(Path(parse_path(self.model)), self.cache_dir, self.backbone)
-        model._track = self.track
+        destination = Path(self.output().path)
+        check_csv_destination(destination)
+        model = load_model(parsers.absolute(self.model), self.cache_dir, self.backbone, self.track)
         application = find_application(model.application)
-        exports = {name: parse_path(value) for name in _EXPORT_FLAGS if (value := getattr(self, name))}
-        model._check_flags(exports, application.exports)
+        useless = [name for name in given if name not in application.predict_flags()]
+        if useless:
+            raise useless_flag(useless[0], application.name)
+        exports = {export: given.pop(export.flag) for export in application.exports if export.flag in given}
 
-        reading = {name: value for name in _READING_FLAGS if (value := getattr(self, name))}
-        dataset = model._find_all(self.items or None, reading)
-        items = dataset.items
-        table = model._predict(dataset, self.top_k or None, self.min_score or None, self.embeddings or None)
-        if not holds(destination, content := predictions_csv(table)):
+        min_score = parse_min_score(self.min_score or None)
+        flags = given | {"encoding": self.encoding}
+        answers = answer(model, self.items or None, self.top_k or None, self.embeddings or None, flags)
+        table = answers.table(min_score)
+        content = predictions_csv(table)
+        if not holds(destination, content):
             write_atomically(destination, content)
+
         unanswered = table[table["rank"].isna()]
         for name, note in unanswered[["item", "note"]].head(_NOTES_SHOWN).itertuples(index=False):
             print(f"Warning: {name}: {note}.", file=sys.stderr)
-        n_asked = len(dataset.about.get("pairs", items))
+        n_asked = len(answers.items)
         print(f"Answered for {n_asked - len(unanswered):,} of {n_asked:,} items: {destination}")
-        for line in application.export(table, items, exports):
-            print(line)
+        for export, path in exports.items():
+            print(*export.write(table, answers.items, parsers.absolute(path)), sep="\n")
         self._answered = True
+
+
+# Any application's Predict opens any model, so it takes these whichever module was imported.
+Predict.take_flags("decimal", "m3u", "query", "text_column", "timeline", "trec_run", "xmp_dir")

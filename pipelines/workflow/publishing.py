@@ -2,13 +2,12 @@
 
 import os
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from pipelines._errors import InputError
+from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
@@ -56,10 +55,11 @@ def publish(out: Path, report: Record, model: Record, cache: Path) -> None:
             write_model(out / "model", _model_files(model), along_with=_report_files(out, report))
 
 
-def print_summary(out: Path, metrics: Mapping[str, Any]) -> None:
+def print_summary(out: Path, metrics: Metrics) -> None:
     for entry in metrics["skipped"][:_SKIPS_SHOWN]:
         print(f"Warning: skipped {entry['item']}: {entry['reason']}.", file=sys.stderr)
-    if (more := len(metrics["skipped"]) - _SKIPS_SHOWN) > 0:
+    more = len(metrics["skipped"]) - _SKIPS_SHOWN
+    if more > 0:
         print(f"Warning: skipped {more:,} more, which the report lists.", file=sys.stderr)
     counts, verdict = metrics["counts"], judge(metrics)
     left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]

@@ -2,32 +2,19 @@
 
 import hashlib
 import json
-from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import luigi
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import write_atomically
 from pipelines.io.keys import code_version, content_key
 from pipelines.io.records import find_record, pack, read_record, write_record
 from pipelines.io.sources import Sources, unchanged
-from pipelines.study.settings import Settings
-from pipelines.workflow.application import find_application
+from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.base import Task
-
-_SHARED_READING = (
-    "application",
-    "data",
-    "embeddings",
-    "label_column",
-    "group_column",
-    "group_pattern",
-    "split",
-)
+from pipelines.workflow.registry import find_application
 
 
 class Read(Task):
@@ -38,55 +25,52 @@ class Read(Task):
     request = luigi.Parameter(visibility=luigi.parameter.ParameterVisibility.HIDDEN)
 
     @classmethod
-    def of(cls, settings: Settings) -> "Read":
-        options = {name: settings.options[name] for name in find_application(settings.application).reading_options}
-        shared = {name: getattr(settings, name) for name in (*_SHARED_READING, "cache")}
-        request = asdict(Settings(**shared, options=options))
+    def of(cls, application: AnyApplication) -> "Read":
+        request = [application.name, application.settings.for_reading().values() | application.medium.values()]
         return cls(key=content_key(code_version(), request), request=json.dumps(request))
 
-    @cached_property
-    def settings(self) -> Settings:
-        return Settings(**json.loads(self.request))
+    @property
+    def application(self) -> AnyApplication:
+        name, values = json.loads(self.request)
+        return find_application(name).with_values(values)
 
     def output(self) -> luigi.LocalTarget:
         # Not keyed by the code's version: the remembered hashes of the files outlive an upgrade.
-        name = content_key(self.request)
-        return luigi.LocalTarget(Path(self.settings.cache) / "read" / f"{name}.safetensors")
+        return luigi.LocalTarget(self.application.settings.cache / "read" / f"{content_key(self.request)}.safetensors")
 
     def complete(self) -> bool:
         record = find_record(Path(self.output().path))
+        if not record or record.data["key"] != self.key:
+            return False
+        if not find_record(dataset_path(self.application.settings.cache, record.data["dataset"])):
+            return False
         try:
-            return bool(
-                record
-                and record.data["key"] == self.key
-                and find_record(dataset_path(self.settings, record.data["dataset"]))
-                and unchanged(record.data["sources"])
-            )
+            return unchanged(record.data["sources"])
         except PipelineError:
             return False  # `run` will say why
 
     def run(self) -> None:
-        settings, earlier = self.settings, find_record(Path(self.output().path))
-        if not Path(settings.data).exists():
+        application = self.application
+        settings = application.settings
+        if not settings.data_path.exists():
             raise InputError(f"{settings.data} does not exist.")
-        sources = Sources(earlier.data["sources"] if earlier else None)
-        vectors = settings.embeddings and sources.digest(sources.use(Path(settings.embeddings)))
-        dataset = find_application(settings.application).read(settings, sources)
+        earlier = find_record(Path(self.output().path))
+        sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding)
+        embeddings = sources.digest(sources.use(Path(settings.embeddings))) if settings.embeddings else ""
+        dataset = application.medium.read(settings, sources)
+        dataset.notes += sources.notes
+        dataset.encoding = settings.encoding
         content = pack(*dataset.to_record())
-        dataset_key = content_key(settings.application, hashlib.sha256(content).hexdigest(), vectors)
-        write_atomically(dataset_path(settings, dataset_key), content, durable=False)
-        found = {"dataset": dataset_key, "recipe": dataset.about.get("recipe", {})}
-        write_record(Path(self.output().path), {"key": self.key, "sources": sources.state, **found})
+        dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)
+        write_atomically(dataset_path(settings.cache, dataset_key), content, durable=False)
+        found = {"key": self.key, "sources": sources.state, "dataset": dataset_key, "recipe": dataset.recipe}
+        write_record(Path(self.output().path), found)
 
-    def findings(self) -> tuple[str, dict[str, Any]]:
+    def findings(self) -> tuple[str, Recipe]:
         """The dataset's key, and what the data adds to the recipe of its features."""
         data = read_record(Path(self.output().path)).data
         return data["dataset"], data["recipe"]
 
 
-def read_dataset(settings: Settings, key: str) -> Dataset:
-    return Dataset.from_record(read_record(dataset_path(settings, key)))
-
-
-def dataset_path(settings: Settings, key: str) -> Path:
-    return Path(settings.cache) / "datasets" / f"{key}.safetensors"
+def dataset_path(cache: Path, key: str) -> Path:
+    return cache / "datasets" / f"{key}.safetensors"

@@ -1,21 +1,22 @@
 """The root task: an application's flags, and the way from them to a filled --out."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import luigi
 
-from pipelines.io.keys import cache_folder
-from pipelines.media.extraction import Recipe
-from pipelines.media.given import GIVEN
-from pipelines.study.settings import Settings, parse_choice, parse_list, parse_params, parse_path, parse_whole
-from pipelines.workflow.application import Application
-from pipelines.workflow.base import EXPECTED_FAILURES, Command, Flag
-from pipelines.workflow.cluster import check_cluster, open_cluster
+from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.options import parsers
+from pipelines.options.flags import Flag
+from pipelines.options.settings import Settings
+from pipelines.workflow.application import AnyApplication
+from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, TextParameter
+from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
+from pipelines.workflow.predict import Predict
 from pipelines.workflow.publishing import check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
 from pipelines.workflow.spreading import spread
@@ -23,91 +24,77 @@ from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import Refit, Report
 
 
-class PipelineTask(Command):
-    application: ClassVar[Application]
+class PipelineTask(NamedTask):
+    """A subclass sets `application`, and gets a Luigi parameter for each flag of that."""
+
+    application: ClassVar[AnyApplication]
     workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
 
-    data = Flag("A file or folder. Default: the bundled sample.")
-    out = Flag("Where report.html, metrics.json and model/ go. Default: reports/<application>.")
-    method = Flag("The methods to learn with, separated by commas. Default: the application's own.")
-    params = Flag('Their parameters as JSON, for all or by method. A list is searched: {"n_components": [16, 64]}.')
-    features = Flag(
-        "How items are described: classic, pretrained (by a network), or auto for the best at hand.", "auto"
-    )
-    backbone = Flag("The hub name, folder or ONNX file that pretrained features use.")
-    embeddings = Flag("Your own vectors, keyed by item (.npz, CSV or JSONL), in place of extraction.")
-    label_column = Flag("The column that holds the labels.")
-    group_column = Flag("Items with one value in this column never straddle a split.")
-    group_pattern = Flag("A regular expression that cuts the group out of that column, or out of the id.")
-    split = Flag("auto follows a given split, else makes folds; folds ignores one; time tests on later items.", "auto")
-    seed = Flag("Seeds the splits and the methods.", "0")
-    cache_dir = Flag("Where finished steps are kept. Default: the user's cache folder.")
-    cluster = Flag("Run the heavy steps on Dask workers: local starts some here, tcp://host:port joins a scheduler.")
+    out = TextParameter("Where report.html, metrics.json and model/ go. Default: reports/<application>.")
+    cluster = TextParameter(CLUSTER_HELP)
 
-    def options(self) -> dict[str, Any]:
-        """The application's own flags, parsed."""
-        return {}
+    def __init_subclass__(cls) -> None:
+        if "application" in vars(cls):
+            cls.take_flags(cls.application.own_flags())
+            Predict.take_flags(*cls.application.predict_flags())
 
-    def data_path(self) -> str:
-        return parse_path(self.data) or str(self.application.sample)
+    @classmethod
+    def take_flags(cls, flags: Mapping[str, Flag]) -> None:
+        for name, flag in flags.items():
+            cls.add_parameter(name, TextParameter(flag.help, flag.default or ""))
+
+    def given_flags(self) -> dict[str, str]:
+        """The text of those that differ from their defaults."""
+        given = {
+            name: getattr(self, name) for name, own in self.get_params() if getattr(self, name) != own.default_text
+        }
+        return {"data": str(self.application.sample)} | given
+
+    @cached_property
+    def configured(self) -> AnyApplication:
+        """The application with this task's flags."""
+        return self.application.with_texts(self.given_flags())
 
     @property
     def destination(self) -> Path:
-        return Path(parse_path(self.out or f"reports/{self.application.name}"))
-
-    @property
-    def settings(self) -> Settings:
-        return Settings(
-            application=self.application.name,
-            data=self.data_path(),
-            cache=str(cache_folder(self.cache_dir)),
-            methods=parse_list(self.method.lower()),
-            params=parse_params(self.params),
-            features=parse_choice("--features", self.features, ("auto", "classic", "pretrained")),
-            backbone=self.backbone,
-            embeddings=parse_path(self.embeddings),
-            label_column=self.label_column,
-            group_column=self.group_column,
-            group_pattern=self.group_pattern,
-            split=parse_choice("--split", self.split, ("auto", "folds", "time")),
-            seed=parse_whole("--seed", self.seed, 0, 2**32 - 1),
-            options=self.options(),
-        )
+        return parsers.absolute(self.out or f"reports/{self.application.name}")
 
     def requires(self) -> list[Read]:
-        return [] if self._refusal else [Read.of(self.settings)]  # `run` will say why
+        return [] if self._refusal else [Read.of(self.configured)]  # `run` will say why
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(self.destination / name) for name in ("report.html", "metrics.json", "model")]
 
     def complete(self) -> bool:
         try:
-            if not Path(self.settings.data).exists():
+            if not self.configured.settings.data_path.exists():
                 return False
             _ = self._recipe  # settled here, before any worker is forked, so that all of them inherit it
-            if not Read.of(self.settings).complete():
+            if not Read.of(self.configured).complete():
                 return False
-            return is_published(self.destination, *(stage.load() for stage in self._last_stages()))
+            job = self._job()
+            return is_published(self.destination, Report.of(job).load(), Refit.of(job).load())
         except EXPECTED_FAILURES:
             return False
 
     def run(self) -> Iterator[list[Stage]]:
         if self._refusal:
             raise self._refusal
-        settings, (report, model) = self.settings, self._last_stages()
-        self.application.candidates(settings, report.job.dataset())  # a mistyped method is refused before long steps
+        job = self._job()
+        job.candidates(job.dataset())  # a mistyped method is refused before the long steps
+        report, model = Report.of(job), Refit.of(job)
         if self.cluster and not (report.complete() and model.complete()):
             with open_cluster(self.cluster) as cluster:
-                job = replace(report.job, workers=cluster.size(), on_cluster=True)
-                spread([Report.of(job), Refit.of(job)], cluster, self.track)
+                spread_job = replace(job, workers=cluster.size(), on_cluster=True)
+                spread([Report.of(spread_job), Refit.of(spread_job)], cluster, self.track)
         yield [report, model]
-        publish(self.destination, report.load(), model.load(), Path(settings.cache))
+        publish(self.destination, report.load(), model.load(), job.settings.cache)
 
     @cached_property
     def _refusal(self) -> BaseException | None:
         """What can be seen to be wrong before any file is read."""
         try:
-            Read.of(self.settings)
+            _ = self.configured
             check_destination(self.destination)
             if self.cluster:
                 check_cluster(self.cluster)
@@ -117,13 +104,16 @@ class PipelineTask(Command):
 
     @cached_property
     def _recipe(self) -> Recipe:
-        return GIVEN if self.embeddings else self.application.choose_recipe(self.settings)
+        application = self.configured
+        return GIVEN if self.embeddings else application.medium.recipe(application.settings)
 
-    def _last_stages(self) -> tuple[Stage, Stage]:
-        workers = self.workers or luigi.interface.core().workers
-        dataset_key, details = Read.of(self.settings).findings()
-        job = Job(self.settings, dataset_key, GIVEN if self.embeddings else self._recipe | details, workers)
-        return Report.of(job), Refit.of(job)
+    def _job(self) -> Job:
+        dataset_key, found = Read.of(self.configured).findings()
+        recipe = GIVEN if self.embeddings else self._recipe | found
+        return Job(self.configured, dataset_key, recipe, self.workers or luigi.interface.core().workers)
+
+
+PipelineTask.take_flags(Settings().flags())
 
 
 @PipelineTask.event_handler(luigi.Event.SUCCESS)

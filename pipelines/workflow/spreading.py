@@ -5,14 +5,13 @@ import socket
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import luigi
 from luigi.task_register import Register
 
 from pipelines._errors import InputError
+from pipelines._progress import Track
 from pipelines.io.keys import code_version
-from pipelines.media.extraction import Track
 from pipelines.workflow.base import EXPECTED_FAILURES
 from pipelines.workflow.cluster import Cluster
 from pipelines.workflow.read import dataset_path
@@ -29,7 +28,8 @@ def spread(stages: Iterable[Stage], cluster: Cluster, track: Track) -> None:
         return
     spread((need for stage in missing for need in luigi.task.flatten(stage.requires())), cluster, track)
     spread((need for stage in missing for need in stage.later_requires()), cluster, track)
-    if not (missing := [stage for stage in missing if not stage.complete()]):  # one may have needed another
+    missing = [stage for stage in missing if not stage.complete()]  # one may have needed another
+    if not missing:
         return
     name = "+".join(dict.fromkeys(type(stage).__name__ for stage in missing))
     orders = [(code_version(), _limits(), type(stage), stage.param_kwargs) for stage in missing]
@@ -38,7 +38,7 @@ def spread(stages: Iterable[Stage], cluster: Cluster, track: Track) -> None:
             raise failure
 
 
-def _work(order: tuple[str, dict[str, str], type[Stage], dict[str, Any]]) -> BaseException | None:
+def _work(order: tuple[str, dict[str, str], type[Stage], dict[str, object]]) -> BaseException | None:
     """On a worker. An expected failure is returned, as Dask would log a traceback if it were raised."""
     from distributed import get_worker
 
@@ -71,7 +71,7 @@ def _limits() -> dict[str, str]:
 def _check_shared(job: Job) -> None:
     """Files that a worker cannot see would otherwise be skipped as unreadable."""
     settings = job.settings
-    needed = {"--cache-dir": (settings.cache, dataset_path(settings, job.dataset_key))}
+    needed = {"--cache-dir": (settings.cache_dir, dataset_path(settings.cache, job.dataset_key))}
     if settings.embeddings:
         needed["--embeddings"] = settings.embeddings, Path(settings.embeddings)
     elif job.feature_store:

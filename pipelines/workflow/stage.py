@@ -4,45 +4,66 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import luigi
 from threadpoolctl import threadpool_limits
 
 from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.evaluation.candidates import Candidate
+from pipelines.evaluation.problem import AnyProblem
 from pipelines.io.keys import code_version, content_key
 from pipelines.io.records import Record, find_record, read_record, write_record
-from pipelines.media.describe import feature_store
-from pipelines.media.extraction import FeatureStore, Recipe, available_threads
-from pipelines.study.settings import Settings
-from pipelines.workflow.application import Application, find_application
+from pipelines.media.extraction import FeatureStore, available_threads
+from pipelines.options.settings import Settings
+from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.base import Task
-from pipelines.workflow.read import read_dataset
+from pipelines.workflow.read import dataset_path
+from pipelines.workflow.registry import find_application
 
 
 @dataclass(frozen=True)
 class Job:
-    """A run's settings, with what reading found and the features that were settled on."""
+    """An application with its flags, what reading found, and the features that were settled on."""
 
-    settings: Settings
+    application: AnyApplication
     dataset_key: str
     recipe: Recipe
     workers: int = 1
     on_cluster: bool = False  # if so, `workers` counts the cluster's
 
     @property
-    def application(self) -> Application:
-        return find_application(self.settings.application)
+    def settings(self) -> Settings:
+        return self.application.settings
+
+    @property
+    def problem(self) -> AnyProblem:
+        return self.application.problem
 
     @property
     def feature_store(self) -> FeatureStore | None:
-        return feature_store(self.recipe, Path(self.settings.cache))
+        if self.recipe == GIVEN:
+            return None
+        return self.application.medium.feature_store(self.recipe, self.settings.cache, self.settings.encoding)
 
     def dataset(self) -> Dataset:
-        return read_dataset(self.settings, self.dataset_key)
+        return Dataset.from_record(read_record(dataset_path(self.settings.cache, self.dataset_key)))
+
+    def candidates(self, dataset: Dataset) -> list[Candidate]:
+        return self.application.methods.candidates(self.settings, dataset)
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self) | {"application": [self.application.name, self.application.values()]})
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        name, values = data.pop("application")
+        return cls(find_application(name).with_values(values), **data)
 
 
 class Stage(Task):
@@ -53,20 +74,21 @@ class Stage(Task):
 
     @classmethod
     def of(cls, job: Job, part: int = 0) -> Self:
-        shared = (code_version(), job.settings.cache, job.dataset_key, job.recipe)
-        key = content_key(*shared, cls.depends_on(job), part)
-        return cls(key=key, part=part, spec=json.dumps(asdict(job)))
+        key = content_key(
+            code_version(), job.settings.cache_dir, job.dataset_key, job.recipe, cls.depends_on(job), part
+        )
+        return cls(key=key, part=part, spec=job.to_json())
 
     @staticmethod
-    def depends_on(job: Job) -> Any:
+    def depends_on(job: Job) -> object:
         """What decides the result, besides the code, the items and the features."""
-        settings = job.settings
-        return [settings.split, settings.seed, settings.methods, settings.params, settings.options]
+        settings, application = job.settings, job.application
+        own = [part.values() for part in (application.medium, application.problem, application.methods)]
+        return [settings.split, settings.seed, settings.method, settings.params, own]
 
     @cached_property
     def job(self) -> Job:
-        data = json.loads(self.spec)
-        return Job(**{**data, "settings": Settings(**data["settings"])})
+        return Job.from_json(self.spec)
 
     @classmethod
     def folder_name(cls) -> str:
@@ -77,8 +99,7 @@ class Stage(Task):
         return []
 
     def output(self) -> luigi.LocalTarget:
-        folder = Path(self.job.settings.cache) / self.folder_name()
-        return luigi.LocalTarget(folder / f"{self.key}.safetensors")
+        return luigi.LocalTarget(self.job.settings.cache / self.folder_name() / f"{self.key}.safetensors")
 
     def complete(self) -> bool:
         return find_record(Path(self.output().path)) is not None
@@ -94,7 +115,8 @@ class Stage(Task):
         write_record(Path(self.output().path), *self.compute())
 
     def run(self) -> Iterator[list["Stage"]]:
-        if later := self.later_requires():
+        later = self.later_requires()
+        if later:
             yield later
         workers = self.job.workers
         with limited_threads(max(available_threads() // workers, 1)) if workers > 1 else nullcontext():

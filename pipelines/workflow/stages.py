@@ -1,21 +1,26 @@
-"""Features, split, fit, evaluate, refit and report. Numerical code is imported by the task that runs it."""
+"""The data's path after reading: features, split, fit, evaluate, refit and report."""
 
 import json
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from pipelines._errors import InputError
+from pipelines.datasets import features
 from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples
+from pipelines.evaluation import splits
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.gain import evaluate
+from pipelines.evaluation.problem import AnyProblem
+from pipelines.evaluation.search import CannotFit, FoldResults, Trials, fit_fold, fitting, share_out, try_candidates
 from pipelines.io.records import Record, as_array
 from pipelines.io.text import printable
-from pipelines.media import extraction as extractor
-from pipelines.media.describe import describe
-from pipelines.study.experiment import CannotFit, Experiment
+from pipelines.media.medium import extract_features
+from pipelines.model.stored import Contents, Description, to_files
+from pipelines.reporting import report
 from pipelines.workflow.stage import Job, Stage
-
-if TYPE_CHECKING:
-    from pipelines.study import splits
 
 _NOTES_KEPT = 20
 
@@ -24,11 +29,11 @@ class ExtractShare(Stage):
     """One worker's share of the files, into the cache of single items."""
 
     @staticmethod
-    def depends_on(job: Job) -> Any:
+    def depends_on(job: Job) -> object:
         return job.workers
 
     def compute(self) -> Record:
-        share, store = self.job.dataset().items[self.part :: self.job.workers], self.job.feature_store
+        store, share = self.job.feature_store, self.job.dataset().items[self.part :: self.job.workers]
         return Record(len(store.fill(share, self.track)) if store else 0, {})
 
 
@@ -36,196 +41,206 @@ class Features(Stage):
     """The matrix of features, and the items that have a row in it."""
 
     @staticmethod
-    def depends_on(job: Job) -> Any:
+    def depends_on(job: Job) -> object:
         return None
 
     def requires(self) -> list[Stage]:
-        shared_out = self.job.workers > 1 and self.job.feature_store is not None
-        return [ExtractShare.of(self.job, part) for part in range(self.job.workers)] if shared_out else []
+        if self.job.workers == 1 or self.job.feature_store is None:
+            return []
+        return [ExtractShare.of(self.job, part) for part in range(self.job.workers)]
 
     def compute(self) -> Record:
         dataset, settings = self.job.dataset(), self.job.settings
-        found = describe(dataset, self.job.recipe, Path(settings.cache), Path(settings.embeddings), self.track)
+        found = extract_features(
+            self.job.application.medium,
+            dataset,
+            self.job.recipe,
+            cache=settings.cache,
+            embeddings=Path(settings.embeddings),
+            track=self.track,
+        )
         dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
         if not found.rows:
             name, reason = dataset.skipped[0]
             raise InputError(f"{settings.data}: none of its items can be used, such as {name}: {reason}.")
-        noted = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
-        dataset.notes += noted[:_NOTES_KEPT] + [f"Likewise for {len(noted) - _NOTES_KEPT:,} more."] * (
-            len(noted) > _NOTES_KEPT
-        )
-        data = {"dataset": dataset.keeping(found.rows).to_record().data, "blocks": found.blocks, "names": found.names}
-        return Record(data, {"vectors": found.vectors} | ({} if found.windows is None else {"windows": found.windows}))
+        notes = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
+        dataset.notes += notes[:_NOTES_KEPT]
+        if len(notes) > _NOTES_KEPT:
+            dataset.notes.append(f"Likewise for {len(notes) - _NOTES_KEPT:,} more.")
+        arrays = {"vectors": found.vectors}
+        if found.windows is not None:
+            arrays["windows"] = found.windows
+        usable = dataset.keeping(found.rows).to_record().data
+        return Record({"dataset": usable, "blocks": found.blocks, "names": found.names}, arrays)
+
+    def examples(self) -> Examples:
+        data, arrays = self.load()
+        dataset = Dataset.from_record(Record(data["dataset"], {}))
+        rows = list(range(len(dataset.items)))
+        found = features.Features(rows, arrays["vectors"], data["blocks"], {}, data["names"], {}, arrays.get("windows"))
+        return Examples(dataset, found, self.job.recipe, self.job.settings.seed)
 
 
 class Split(Stage):
     """The outer folds, and the inner ones of each."""
 
     @staticmethod
-    def depends_on(job: Job) -> Any:
-        options = [job.settings.options[name] for name in job.application.splitting_options]
-        return [job.settings.split, job.settings.seed, options]
+    def depends_on(job: Job) -> object:
+        return [job.settings.split, job.settings.seed, job.problem.values()]
 
     def requires(self) -> Stage:
         return Features.of(self.job)
 
     def compute(self) -> Record:
-        return Record(asdict(self.job.application.split(self.job.settings, _described(self.job)[0])), {})
+        dataset = Features.of(self.job).examples().dataset
+        return Record(asdict(self.job.problem.split(dataset, self.job.settings)), {})
+
+    def split(self) -> splits.Split:
+        return splits.Split.from_json(self.load().data)
 
 
-class Search(Stage):
+class _AfterSplit(Stage):
+    def requires(self) -> list[Stage]:
+        return [Features.of(self.job), Split.of(self.job)]
+
+    def experiment(self) -> Experiment:
+        job, examples = self.job, Features.of(self.job).examples()
+        return Experiment(
+            application=job.application.name,
+            settings=job.settings,
+            medium=job.application.medium,
+            examples=examples,
+            split=Split.of(job).split(),
+            candidates=job.candidates(examples.dataset),
+            track=self.track,
+        )
+
+
+class _Piece(NamedTuple):
+    fold: int
+    inner_fold: int
+    candidates: list[int]
+
+
+class Search(_AfterSplit):
     """A cluster's piece of a fold's parameter search: some of the candidates, on one inner fold."""
 
     @staticmethod
-    def depends_on(job: Job) -> Any:
+    def depends_on(job: Job) -> object:
         return [Stage.depends_on(job), job.workers]
 
     @staticmethod
-    def pieces(job: Job) -> list[tuple[int, int, list[int]]]:
-        """Each part's fold, inner fold and candidates. Candidates are divided only to keep workers busy."""
-        from pipelines.study.fitting import share_out
-
-        folds = Split.of(job).load().data["folds"]
-        inner = [(outer, place) for outer, fold in enumerate(folds) for place in range(len(fold["inner"]))]
-        candidates = job.application.candidates(job.settings, _described(job)[0])
-        shares = share_out(candidates, -(-2 * job.workers // len(inner)))
-        return [(outer, place, share) for outer, place in inner for share in shares]
-
-    def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Split.of(self.job)]
+    def pieces(experiment: Experiment, workers: int) -> list[_Piece]:
+        """One for each part. Candidates are divided only to keep workers busy."""
+        folds = experiment.split.folds
+        inner_folds = [(outer, inner) for outer, fold in enumerate(folds) for inner in range(len(fold.inner))]
+        shares = share_out(experiment.candidates, math.ceil(2 * workers / len(inner_folds)))
+        return [_Piece(outer, inner, share) for outer, inner in inner_folds for share in shares]
 
     def compute(self) -> Record:
-        from pipelines.study.fitting import validate
+        experiment = self.experiment()
+        piece = self.pieces(experiment, self.job.workers)[self.part]
+        inner = experiment.split.folds[piece.fold].inner[piece.inner_fold]
+        return try_candidates(self.job.problem, experiment, piece.candidates, inner).to_record()
 
-        (outer, inner, share), experiment = self.pieces(self.job)[self.part], _experiment(self.job)
-        candidates = self.job.application.candidates(self.job.settings, experiment.dataset)
-        return validate(experiment, candidates, share, _split(self.job).folds[outer].inner[inner])
 
-
-class Fit(Stage):
+class Fit(_AfterSplit):
     """Tune and fit every method on one fold's training items, and answer its test items."""
 
-    def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Split.of(self.job)]
-
     def later_requires(self) -> list[Stage]:
-        pieces = Search.pieces(self.job) if self.job.on_cluster else []
-        return [Search.of(self.job, part) for part, (outer, _, _) in enumerate(pieces) if outer == self.part]
+        if not self.job.on_cluster:
+            return []
+        pieces = Search.pieces(self.experiment(), self.job.workers)
+        return [Search.of(self.job, part) for part, piece in enumerate(pieces) if piece.fold == self.part]
 
     def compute(self) -> Record:
-        from pipelines.study.fitting import fit_fold
+        problem = self.job.problem
+        searched = [Trials.from_record(piece.load(), problem.results_type) for piece in self.later_requires()]
+        return fit_fold(problem, self.experiment(), self.part, searched).to_record()
 
-        folds, application, experiment = _split(self.job).folds, self.job.application, _experiment(self.job)
-        return fit_fold(
-            experiment,
-            application.candidates(self.job.settings, experiment.dataset),
-            folds[self.part],
-            searched=[piece.load() for piece in self.later_requires()],
-            sign=1 if application.higher_is_better else -1,
-            track=self.track,
-            label=f"Fitting fold {self.part + 1} of {len(folds)}",
-        )
+    def results(self) -> FoldResults[Any]:
+        return FoldResults.from_record(self.load(), self.job.problem.results_type)
 
 
-class Evaluate(Stage):
+class Evaluate(_AfterSplit):
     """The figures. It asks for the fits once the split has said how many there are."""
 
-    def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Split.of(self.job)]
-
     def later_requires(self) -> list[Stage]:
-        return [fit for job in (self.job, *self._swept_jobs().values()) for fit in self._fits(job)]
+        _, swept = self.job.problem.sweep()
+        return [fit for problem in (self.job.problem, *swept.values()) for fit in self._fits(problem)]
 
     def compute(self) -> Record:
-        evaluation = self._evaluate(self.job)
-        if sweep := self.job.application.sweep(self.job.settings):
-            swept = {value: self._evaluate(job).metrics["results"] for value, job in self._swept_jobs().items()}
-            curves = {
-                method: [results[method][self.job.application.measure] for results in swept.values()]
-                for method in evaluation.outcomes
-                if all(method in results for results in swept.values())
+        experiment = self.experiment()
+
+        def evaluated(problem: AnyProblem) -> Evaluation[Any]:
+            return evaluate(problem, experiment, [fit.results() for fit in self._fits(problem)])
+
+        evaluation = evaluated(self.job.problem)
+        flag, swept = self.job.problem.sweep()
+        if swept:
+            points = [evaluated(problem).metrics["results"] for problem in swept.values()]
+            methods = [method for method in evaluation.results if all(method in point for point in points)]
+            measure = self.job.problem.measure.name
+            evaluation.metrics["curve"] = {
+                "option": flag,
+                "values": list(swept),
+                "results": {method: [point[method][measure] for point in points] for method in methods},
             }
-            evaluation.metrics["curve"] = {"option": sweep[0], "values": list(swept), "results": curves}
-        evaluation.metrics |= _experiment(self.job).follow_up(evaluation, _split(self.job), self.track)
+        self.job.problem.follow_up(evaluation, experiment)
         return evaluation.to_record()
 
-    def _swept_jobs(self) -> dict[float, Job]:
-        settings = self.job.settings
-        option, values = self.job.application.sweep(settings) or ("", ())
-        varied = {value: replace(settings, options={**settings.options, option: [value]}) for value in values}
-        return {value: replace(self.job, settings=one) for value, one in varied.items()}
+    def evaluation(self) -> Evaluation[Any]:
+        return Evaluation.from_record(self.load(), self.job.problem.results_type)
 
-    def _fits(self, job: Job) -> list[Stage]:
-        return [Fit.of(job, part) for part in range(len(Split.of(job).load().data["folds"]))]
-
-    def _evaluate(self, job: Job) -> Any:
-        from pipelines.study.evaluation import evaluate
-
-        application, experiment = job.application, _experiment(job)
-        return evaluate(
-            experiment,
-            application.candidates(job.settings, experiment.dataset),
-            _split(job),
-            [fit.load() for fit in self._fits(job)],
-            measure=application.measure,
-            sign=1 if application.higher_is_better else -1,
-        )
+    def _fits(self, problem: AnyProblem) -> list[Fit]:
+        job = replace(self.job, application=replace(self.job.application, problem=problem))
+        return [Fit.of(job, part) for part in range(len(Split.of(self.job).load().data["folds"]))]
 
 
-class Refit(Stage):
+class Refit(_AfterSplit):
     """The files of the model: what validation chose, fitted on all the items."""
 
     def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Evaluate.of(self.job)]
+        return [*super().requires(), Evaluate.of(self.job)]
 
     def compute(self) -> Record:
-        from pipelines.study.evaluation import Evaluation
-        from pipelines.study.fitting import fit_quietly
-
-        evaluation = Evaluation.from_record(Evaluate.of(self.job).load())
-        chosen, experiment = evaluation.deployed, _experiment(self.job)
+        experiment, evaluation = self.experiment(), Evaluate.of(self.job).evaluation()
+        deployed, examples = evaluation.deployed(experiment), experiment.examples
         try:
-            files = fit_quietly(lambda _: experiment.final_model(evaluation), chosen, set())._files()
+            with fitting(deployed):
+                predictor = self.job.problem.fit_deployed(evaluation, experiment)
         except CannotFit as error:
-            raise InputError(f"{self.job.settings.data}: {chosen.method} cannot be fitted. {error}") from None
+            raise InputError(f"{self.job.settings.data}: {deployed.method} cannot be fitted. {error}") from None
+        files = to_files(
+            Description(experiment.application, deployed.method, examples.recipe, examples.vectors.shape[1]),
+            Contents(predictor, examples.dataset.schema, examples.features.names),
+        )
         return Record(list(files), {name: as_array(content) for name, content in files.items()})
 
 
-class Report(Stage):
+class Report(_AfterSplit):
     """The text of report.html and of metrics.json."""
 
     def requires(self) -> list[Stage]:
-        return [Features.of(self.job), Split.of(self.job), Evaluate.of(self.job)]
+        return [*super().requires(), Evaluate.of(self.job)]
+
+    def later_requires(self) -> list[Stage]:
+        return [Fit.of(self.job)]
 
     def compute(self) -> Record:
-        from pipelines.reporting.page import render_page
-        from pipelines.study.evaluation import Evaluation
+        from pipelines.reporting.page import Heading, render_page
 
-        application, data = self.job.application, Path(self.job.settings.data)
-        evaluation = Evaluation.from_record(Evaluate.of(self.job).load())
-        report = application.part(application.report)
-        sections = report(_experiment(self.job), evaluation, _split(self.job), self.job.feature_store).sections()
-        source = "the bundled sample" if data.is_relative_to(application.sample) else printable(data.name)
-        page = render_page(application, source, evaluation.metrics, sections)
+        job, application = self.job, self.job.application
+        evaluation, spaces = Evaluate.of(job).evaluation(), Fit.of(job).results().spaces
+        of_sample = job.settings.data_path.is_relative_to(application.sample)
+        sections = application.report(
+            report.Report(job.problem, self.experiment(), evaluation, spaces, job.feature_store, of_sample)
+        )
+        heading = Heading(application.name, application.title, application.purpose)
+        source = "the bundled sample" if of_sample else printable(job.settings.data_path.name)
+        page = render_page(heading, job.problem.measure, source, evaluation.metrics, sections)
         metrics = json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n"
         return Record({"report.html": page, "metrics.json": metrics}, {})
 
 
-def _described(job: Job) -> tuple[Dataset, extractor.Features]:
-    data, arrays = Features.of(job).load()
-    dataset = Dataset.from_record(Record(data["dataset"], {}))
-    rows = list(range(len(dataset.items)))
-    return dataset, extractor.Features(
-        rows, arrays["vectors"], data["blocks"], {}, data["names"], {}, arrays.get("windows")
-    )
-
-
-def _experiment(job: Job) -> Experiment:
-    return job.application.part(job.application.experiment)(job.settings, *_described(job), job.recipe)
-
-
-def _split(job: Job) -> "splits.Split":
-    from pipelines.study import splits
-
-    data = Split.of(job).load().data
-    return splits.Split(**{**data, "folds": [splits.Fold(**fold) for fold in data["folds"]]})
+STAGES = (ExtractShare, Features, Split, Search, Fit, Evaluate, Refit, Report)

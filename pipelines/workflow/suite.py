@@ -6,67 +6,73 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import luigi
 
 from pipelines._errors import InputError, PipelineError
+from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import write_atomically
-from pipelines.reporting.page import render_index
+from pipelines.options import parsers
+from pipelines.options.flags import spelled
+from pipelines.reporting.page import Heading, render_index
 from pipelines.reporting.verdict import judge
-from pipelines.study.settings import parse_choice, parse_list, parse_path, parse_whole
-from pipelines.workflow.application import APPLICATIONS, find_application
-from pipelines.workflow.base import ERROR_PREFIX, Command, Flag
+from pipelines.workflow.base import ERROR_PREFIX, NamedTask, TextParameter
+from pipelines.workflow.cluster import CLUSTER_HELP
 from pipelines.workflow.publishing import REPORT_MARK
+from pipelines.workflow.registry import APPLICATIONS, find_application
 
 _MOST_AT_ONCE = 4  # each may take a gigabyte
 
 
-class SuiteTask(Command):
+class SuiteTask(NamedTask):
     workers: int | None = None
 
-    applications = Flag("Which applications to run, separated by commas. Default: all.")
-    out = Flag("Where index.html and a folder for each application go.", "reports")
-    features = Flag("auto, or classic, which downloads nothing.", "auto")
-    seed = Flag("Seeds the splits and the methods.", "0")
-    cache_dir = Flag("Where finished steps are kept. Default: the user's cache folder.")
-    cluster = Flag("Run the heavy steps on Dask workers: local starts some here, tcp://host:port joins a scheduler.")
+    applications = TextParameter("Which applications to run, separated by commas. Default: all.")
+    out = TextParameter("Where index.html and a folder for each application go.", "reports")
+    features = TextParameter("auto, or classic, which downloads nothing.", "auto")
+    seed = TextParameter("Seeds the splits and the methods.", "0")
+    cache_dir = TextParameter("Where finished steps are kept. Default: the user's cache folder.")
+    cluster = TextParameter(CLUSTER_HELP)
 
     _done = False
 
     @property
     def destination(self) -> Path:
-        return Path(parse_path(self.out))
+        return parsers.absolute(self.out)
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(parse_list(self.applications.lower()) or APPLICATIONS))
+        return list(dict.fromkeys(parsers.names("--applications", self.applications.lower()) or APPLICATIONS))
 
     def complete(self) -> bool:
         return self._done  # each application knows whether it has anything to do
 
     def run(self) -> None:
-        applications, index = list(map(find_application, self.names)), self.destination / "index.html"
-        parse_choice("--features", self.features, ("auto", "classic"))
-        parse_whole("--seed", self.seed, 0, 2**32 - 1)
+        headings = [Heading(one.name, one.title, one.purpose) for one in map(find_application, self.names)]
+        parsers.choice("auto", "classic")("--features", self.features)
+        parsers.whole(0, 2**32 - 1)("--seed", self.seed)
+        index = self.destination / "index.html"
         if index.exists() and not (index.is_file() and REPORT_MARK in index.read_bytes()[:1000]):
             raise InputError(f"{index} was not written by this program and would be lost. Choose another --out.")
-        cores, asked = _available_cores(), self.workers or luigi.interface.core().workers
-        at_once = asked if asked > 1 else 1 if self.cluster else min(cores, _MOST_AT_ONCE, len(applications))
+        cores = _available_cores()
+        at_once = self.workers or luigi.interface.core().workers
+        if at_once == 1 and not self.cluster:
+            at_once = min(cores, _MOST_AT_ONCE, len(headings))
         pool = ThreadPoolExecutor(at_once)
         try:
             found = list(pool.map(lambda name: self._run_one(name, max(cores // at_once, 1)), self.names))
         finally:
             pool.shutdown(cancel_futures=True)
-        write_atomically(index, render_index(list(zip(applications, found, strict=True))).encode(errors="replace"))
+        write_atomically(index, render_index(list(zip(headings, found, strict=True))).encode(errors="replace"))
         print(f"Index: {index}", flush=True)
-        if failed := [name for name, own in zip(self.names, found, strict=True) if isinstance(own, str)]:
+        failed = [name for name, own in zip(self.names, found, strict=True) if isinstance(own, str)]
+        if failed:
             raise PipelineError(
                 f"{len(failed)} of {len(found)} applications failed: {', '.join(failed)}. {index} says why."
             )
         self._done = True
 
-    def _run_one(self, name: str, threads: int) -> dict[str, Any] | str:
+    def _run_one(self, name: str, threads: int) -> Metrics | str:
         """Return its metrics, or why it failed."""
         passed = {
             "out": self.destination / name,
@@ -76,7 +82,7 @@ class SuiteTask(Command):
             sys.executable,
             "-m",
             f"pipelines.{name}",
-            *(f"--{flag.replace('_', '-')}={value}" for flag, value in passed.items()),
+            *(f"{spelled(flag)}={value}" for flag, value in passed.items()),
         ]
         shares = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         done = subprocess.run(

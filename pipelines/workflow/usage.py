@@ -3,59 +3,64 @@
 import inspect
 import shutil
 import textwrap
+from collections.abc import Iterable, Mapping
 
+from pipelines.options.flags import Flag, spelled
+from pipelines.options.settings import Settings
 from pipelines.workflow.base import Task
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.root import PipelineTask
 
 _INDENT = 22
 _LUIGIS = {
-    "--workers": "How many tasks run at once. They share the cores. Default: 1.",
-    "--scheduler-host": "A luigid to run under, with --scheduler-port. Default: Luigi's local scheduler.",
-    "--help-all": "Lists all of Luigi's flags.",
+    "workers": "How many tasks run at once. They share the cores. Default: 1.",
+    "scheduler_host": "A luigid to run under, with --scheduler-port. Default: Luigi's local scheduler.",
+    "help_all": "Lists all of Luigi's flags.",
 }
 
 
-def usage(root: type[Task], task: type[Task]) -> str:
-    """Describe `task`, which is the application's root task or Predict."""
-    flags = {name: _explained(flag) for name, flag in task.get_params()}
-    application = root.__module__.rpartition(".")[2]
-    command = f"luigi --module {root.__module__}"
-    if task is Predict:
-        # A flag that serves only some applications begins with their names.
-        scopes = {name: text.partition(": ")[0].split(", ") for name, text in flags.items()}
-        narrow = {
-            name for name, scope in scopes.items() if all(word.isidentifier() and word.islower() for word in scope)
-        }
-        own = {name: flags[name].partition(": ")[2] for name in narrow if application in scopes[name]}
-        groups = {
-            "Flags": {name: text for name, text in flags.items() if name not in narrow},
-            f"For {application}": {name: own[name][0].upper() + own[name][1:] for name in sorted(own)},
-        }
-        head = f"usage: {command} Predict --model MODEL --items ITEMS [flags]"
-    elif not issubclass(task, PipelineTask):
-        groups, head = {"Flags": flags}, f"usage: {command} [flags]"
-    else:
-        shared = dict(PipelineTask.get_params())
-        # The flags of the class itself come before those that it inherits.
-        names = sorted(flags, key=lambda name: name not in vars(task))
-        groups = {
-            f"Flags of {application}": {name: flags[name] for name in names if name not in shared},
-            "Flags of every application": {name: text for name, text in flags.items() if name in shared},
-        }
-        head = f"usage: {command} [flags]\n       {command} Predict --help"
+def usage(root: type[Task], module: str, *, of_predict: bool) -> str:
+    """Describe the module's root task, or its Predict."""
+    command = f"luigi --module {module}"
+    if not issubclass(root, PipelineTask):
+        return _page(f"usage: {command} [flags]", root, {"Flags": _parameters(root)})
+    name = root.application.name
+    if of_predict:
+        shared = _without(_parameters(Predict), Predict.application_flags)
+        groups = {"Flags": shared, f"For {name}": _declared(root.application.predict_flags())}
+        return _page(f"usage: {command} Predict --model MODEL --items ITEMS [flags]", Predict, groups)
+    flags = _parameters(root)
+    order = ["data", "out", *Settings().flags(), "cluster"]
+    shared = {flag: flags[flag] for flag in order if flag in flags}
+    groups = {f"Flags of {name}": _without(flags, shared), "Flags of every application": shared}
+    return _page(f"usage: {command} [flags]\n       {command} Predict --help", root, groups)
+
+
+def _page(head: str, task: type[Task], groups: Mapping[str, Mapping[str, str]]) -> str:
     width = min(max(shutil.get_terminal_size().columns, 60), 120)
     lines = [head, "", textwrap.fill(inspect.getdoc(task) or "", width)]
-    for title, group in (groups | {"Luigi's flags": _LUIGIS}).items():
-        lines += ["", f"{title}:"] * bool(group)
-        for name, text in group.items():
-            flag = f"  --{name.lstrip('-').replace('_', '-')} ".ljust(_INDENT)
+    for title, flags in {**groups, "Luigi's flags": _LUIGIS}.items():
+        if flags:
+            lines += ["", f"{title}:"]
+        for name, text in flags.items():
+            first, later = f"  {spelled(name)} ".ljust(_INDENT), " " * _INDENT
             lines.append(
-                textwrap.fill(text, width, initial_indent=flag, subsequent_indent=" " * _INDENT, break_on_hyphens=False)
+                textwrap.fill(text, width, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
             )
     return "\n".join(lines)
 
 
-def _explained(flag: object) -> str:
-    default = getattr(flag, "default_text", "")
-    return (getattr(flag, "description", "") or "").replace("%%", "%") + f" Default: {default}." * bool(default)
+def _parameters(task: type[Task]) -> dict[str, str]:
+    return {name: _explained(parameter.help, parameter.default_text) for name, parameter in task.get_params()}
+
+
+def _declared(flags: Mapping[str, Flag]) -> dict[str, str]:
+    return {name: _explained(flag.help, flag.default) for name, flag in flags.items()}
+
+
+def _explained(text: str, default: str | None) -> str:
+    return f"{text} Default: {default}." if default else text
+
+
+def _without(flags: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    return {name: text for name, text in flags.items() if name not in set(names)}

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from pipelines.workflow.application import APPLICATIONS
+from pipelines.workflow.registry import APPLICATIONS
 from tests.end_to_end.processes import call
 from tests.photos import read_metrics
 

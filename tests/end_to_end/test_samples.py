@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from pipelines.workflow.application import APPLICATIONS, find_application
+from pipelines.workflow.registry import APPLICATIONS, find_application
 from tests.end_to_end.processes import BIN, call
 from tests.end_to_end.test_report_in_browser import CHROMIUM, opened_at_two_widths
 

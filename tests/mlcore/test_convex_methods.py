@@ -17,7 +17,7 @@ from mlcore import (
     SparseMetric,
     TraceNormMetric,
 )
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from tests.mlcore.problems import assert_optimal, labelled, some_pairs, some_triplets, squared, variable
 
 X, y = labelled()
@@ -196,7 +196,7 @@ def test_multi_task_lmnn():
         total = 2 * cp.sum_squares(shared - np.eye(4))
         for rows, A in zip((tasks == "a", tasks == "b"), own, strict=True):
             total += 0.7 * cp.sum_squares(A) + lmnn_loss(
-                X[rows], y[rows], nearest_friends(X[rows], y[rows], 2), lambda _, A=A: shared + A
+                X[rows], y[rows], nearest_positives(X[rows], y[rows], 2), lambda _, A=A: shared + A
             )
         return total
 

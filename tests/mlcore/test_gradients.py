@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, logsumexp, softmax
 
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.estimators.framed import held_near
 from mlcore.estimators.pairs.mmc import _NegatedRoot
 from mlcore.objectives import Hinge, TraceProduct
@@ -110,7 +110,7 @@ def test_mlkr(seed, rank, n_targets):
 @given(seeds, ranks)
 def test_lmnn(seed, rank):
     (points, codes), G = labelled(seed, 300, 5), factor(seed, rank)
-    loss, targets = LargeMarginLoss(points, codes, 0.4, 300), nearest_friends(points, codes, 2)
+    loss, targets = LargeMarginLoss(points, codes, 0.4, 300), nearest_positives(points, codes, 2)
     loss.set_targets(targets)
     loss.refresh(G)
     distances = others(points @ G.T)
@@ -126,7 +126,7 @@ def test_sampled_impostors_estimate_the_whole_sum():
     values = []
     for most in (1500, 16):
         loss = LargeMarginLoss(points, codes, 1.0, most)
-        loss.set_targets(nearest_friends(points, codes, 3))
+        loss.set_targets(nearest_positives(points, codes, 3))
         loss.refresh(factor(0))
         values.append(loss.of_factor(factor(0))[0])
     assert values[1] != values[0]

@@ -29,7 +29,7 @@ from mlcore import (
     SiameseNetwork,
     TraceNormMetric,
 )
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.trees import Forest
 from mlcore.estimators.neural.losses import neighborhood_loss, pair_loss
 from mlcore.objectives.all_pairs import NeighborhoodLoss
@@ -102,7 +102,7 @@ def test_each_task_gets_its_own_column():
 def test_the_chi_square_objective_and_its_gradient():
     random, codes = np.random.default_rng(0), np.arange(60) % 3
     points, S = random.dirichlet(np.ones(6), 60), random.normal(size=(4, 6))
-    loss, targets = ChiSquareMargins(points, codes, 0.4, None), nearest_friends(points, codes, 2)
+    loss, targets = ChiSquareMargins(points, codes, 0.4, None), nearest_positives(points, codes, 2)
     loss.margin = 0.02
     loss.set_targets(targets)
     loss.refresh(S)
@@ -142,7 +142,7 @@ def test_chi_square_lmnn_keeps_histograms_and_beats_plain_chi_square():
 def test_the_gradient_that_the_trees_are_fitted_to():
     points, codes = labelled()
     loss = LargeMarginLoss(points, codes, 0.5, None)
-    loss.set_targets(nearest_friends(points, codes, 2))
+    loss.set_targets(nearest_positives(points, codes, 2))
     loss.refresh_embedding(points)
     loss.smoothing = 0.3
     assert_gradient(loss.of_embedding, points)

@@ -8,7 +8,7 @@ import pytest
 
 from pipelines import cache
 from pipelines.io.keys import cache_folder
-from pipelines.workflow.application import APPLICATIONS, root_task_type
+from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.command_line import main
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.root import PipelineTask

@@ -17,7 +17,7 @@ from pipelines.media.describe import MUSIC, RECORDINGS, feature_store
 from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.music_similarity import MusicSimilarity
 from pipelines.photo_tagging import PhotoTagging
-from pipelines.study.splits import item_groups
+from pipelines.evaluation.splits import item_groups
 from pipelines.text_retrieval import TextRetrieval
 from pipelines.workflow.read import Read
 from tests.media import write_signals, write_tune

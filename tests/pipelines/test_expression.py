@@ -67,7 +67,7 @@ def test_every_format_gives_the_same_study(layout, tmp_path):
     assert [(item.id, item.label) for item in dataset.items] == [
         (f"GSM{n + 1}", name) for n, name in enumerate(TISSUES)
     ]
-    assert dataset.about["columns"]["names"] == ["g1", "g2"]
+    assert dataset.schema.features.names == ["g1", "g2"]
     assert_allclose(dataset.values, VALUES)
 
 

@@ -6,7 +6,7 @@ import pytest
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.reporting.verdict import judge
 from pipelines.study.settings import Settings
-from pipelines.study.splits import make_split
+from pipelines.evaluation.splits import make_split
 from tests.photos import write_list
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import mlcore
 import pipelines
-from pipelines.workflow.application import APPLICATIONS
+from pipelines.workflow.registry import APPLICATIONS
 from tests.stored.write import FOLDER, answers
 
 HERE = Path(__file__).parent

@@ -14,7 +14,7 @@ import numpy as np
 import mlcore
 import pipelines
 from mlcore.persistence.files import FORMAT_VERSION
-from pipelines.workflow.application import APPLICATIONS
+from pipelines.workflow.registry import APPLICATIONS
 from tests.examples import write_example
 
 FOLDER = Path(__file__).parent / f"version{FORMAT_VERSION}"

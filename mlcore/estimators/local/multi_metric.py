@@ -11,7 +11,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms
 from mlcore.estimators.framed import held_near, labelled_part, working_dtype
 from mlcore.estimators.local.base import LocalLearner
@@ -105,7 +105,7 @@ class MultiMetricLMNN(LocalLearner):
         self._chart, self.scale_ = global_chart(self, X, classes, self.scale, self.n_basis, random)
         self._codes = classes.codes
         points = self._keep_owners(X)
-        self.target_neighbors_ = nearest_friends(points, classes.codes, self.n_neighbors)
+        self.target_neighbors_ = nearest_positives(points, classes.codes, self.n_neighbors)
         order = random.permutation(len(points))
         loss = ClassMargins(
             points[order].astype(working_dtype(self.scale_, self.tol)),

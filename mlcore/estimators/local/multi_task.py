@@ -14,7 +14,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import MatrixLike, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes, encode_labels
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.frame import Frame, fix_signs
 from mlcore.estimators.framed import FramedLearner, first_factor, labelled_part
 from mlcore.estimators.neighbors.lmnn import check_margins, start_at_the_margin
@@ -196,7 +196,7 @@ class MultiTaskLMNN(FramedLearner):
             for task in np.unique(tasks[shuffled]):
                 rows = shuffled[tasks[shuffled] == task]
                 loss = LargeMarginLoss(points[rows], classes.codes[rows], self.push, self.max_impostors)
-                loss.set_targets(nearest_friends(loss.points, loss.codes, self.n_neighbors))
+                loss.set_targets(nearest_positives(loss.points, loss.codes, self.n_neighbors))
                 layers = [0, 1 + task] if len(self.tasks_) else [0]
                 parts.append(_TaskLoss(rows, layers, loss))
         return parts

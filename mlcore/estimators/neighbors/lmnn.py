@@ -10,7 +10,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Triplets
 from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.distances.frame import Chart, Frame, column_means
 from mlcore.estimators.framed import FramedLearner, first_factor, held_near
@@ -141,7 +141,7 @@ class LMNN(FramedLearner):
         def choose_targets(factor: np.ndarray | None) -> None:
             for loss in losses:
                 embedded = loss.points if factor is None else loss.points @ factor.T
-                loss.set_targets(nearest_friends(embedded, loss.codes, self.n_neighbors))
+                loss.set_targets(nearest_positives(embedded, loss.codes, self.n_neighbors))
                 loss.smoothing = 0.5
 
         def refresh(factor: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import nearest_friends, random_friends
+from mlcore.constraints.sampling import nearest_positives, random_positives
 from mlcore.distances.euclidean import squared_norms, unit_rows
 from mlcore.distances.trees import Forest
 from mlcore.estimators.base import EmbeddingLearner
@@ -145,8 +145,8 @@ class GradientBoostedLMNN(EmbeddingLearner):
         codes = stopping.supervision.codes
         embedded = self._widened(points)
         loss = LargeMarginLoss(points[rows], codes, self.push, self.max_impostors)
-        nearest = nearest_friends(loss.points, codes, self.n_neighbors)
-        distant = random_friends(codes, self.n_distant, random)
+        nearest = nearest_positives(loss.points, codes, self.n_neighbors)
+        distant = random_positives(codes, self.n_distant, random)
         loss.set_targets(np.hstack([nearest, distant]))
         loss.smoothing = 0.3
         size = 1.0

@@ -15,7 +15,7 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes
-from mlcore.constraints.sampling import nearest_friends
+from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.euclidean import unit_rows
 from mlcore.distances.frame import column_moments
 from mlcore.estimators.base import DistanceLearner
@@ -121,7 +121,7 @@ class ChiSquareLMNN(DistanceLearner):
         start = _first_map(points, self.n_components or min(X.shape[1], 256), random)
         loss = ChiSquareMargins(points, classes.codes, self.push, self.max_impostors)
         # The Hellinger distance is close to χ², and Euclidean in the square roots.
-        loss.set_targets(nearest_friends(np.sqrt(points), classes.codes, self.n_neighbors))
+        loss.set_targets(nearest_positives(np.sqrt(points), classes.codes, self.n_neighbors))
         to_targets = pair_chi_square(points @ stochastic(start).T, loss.target_pairs)
         self.margin_ = float(self.margin or to_targets.mean() / 2 or 1e-3)
         loss.margin = self.margin_

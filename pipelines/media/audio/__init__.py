@@ -1,1 +1,45 @@
-"""Internal: audio."""
+"""Music: sound files with their artist, album or genre."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.features import Recipe
+from pipelines.io.sources import Sources
+from pipelines.media.audio.reading import TrackReader
+from pipelines.media.extraction import Extractor
+from pipelines.media.medium import FileMedium, Reading, without_backbone
+from pipelines.media.transformers import Transformer, standardised_or_reduced
+from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
+
+MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracks(FileMedium):
+    def read(self, settings: Settings, sources: Sources) -> Dataset:
+        return TrackReader(*settings.columns).read(settings.data_path, sources)
+
+    def read_queries(self, path: Path, reading: Reading) -> Dataset:
+        return self.read_additions(path, reading)
+
+    def read_additions(self, path: Path, reading: Reading) -> Dataset:
+        field = reading.label_column or reading.schema.label_columns[0]
+        return Dataset(TrackReader(field).tracks(path, reading.sources))
+
+    def recipe(self, settings: Settings) -> Recipe:
+        return without_backbone(MUSIC, settings, "music")
+
+    def extractor(self, recipe: Recipe) -> Extractor:
+        from pipelines.media.audio.descriptors import MusicExtractor
+
+        return MusicExtractor(recipe)
+
+    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        return [standardised_or_reduced(train)]
+
+    def show(self, examples: Examples, row: int) -> str:
+        item = examples.items[row]
+        return f"{item.label}: {item.content.get('title', item.id)}"

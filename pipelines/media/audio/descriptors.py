@@ -7,8 +7,9 @@ import librosa
 import numpy as np
 import soundfile
 
+from pipelines.datasets.features import Recipe
 from pipelines.media.audio.decoding import RATE, read_excerpts
-from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.media.extraction import Extractor, Prepared
 
 _FFT = 2048
 _HOP = 512

@@ -7,8 +7,10 @@ from pathlib import Path
 from pipelines._errors import InputError
 from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item, file_item
-from pipelines.datasets.labels import clean_label, label_key, settle_classes
+from pipelines.datasets.labels import clean_label, settle_classes
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
+from pipelines.datasets.schema import Schema
+from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import column_key
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources
@@ -36,7 +38,7 @@ class TrackReader(RecordFlags):
                 f"{data}: no file has a known {self.field}. Give it in the files' tags, in a CSV with the columns path "
                 f"and {self.field}, or by artist/album folders. --label-column can name: {known}."
             )
-        dataset = settle_classes(Dataset(items, about={"label": self.field}), data, self.field)
+        dataset = settle_classes(Dataset(items, schema=Schema([self.field])), data, self.field)
         if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
             raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
         by = self.group_column

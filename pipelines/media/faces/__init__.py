@@ -1,1 +1,91 @@
-"""Internal: faces."""
+"""Faces: crops or ordinary photos, in a folder a person or in listed pairs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Subset
+from pipelines.datasets.features import Recipe
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.io.sources import Sources
+from pipelines.media.extraction import Extractor
+from pipelines.media.faces.reading import FaceReader, list_faces
+from pipelines.media.images.decoding import quiet_decoders
+from pipelines.media.images.photos import list_photos
+from pipelines.media.images.recipes import choose_image_recipe
+from pipelines.media.medium import FileMedium, Reading
+from pipelines.media.transformers import Projection, Transformer, UnitLength, few_principal_directions
+from pipelines.options import parsers
+from pipelines.options.flags import flag
+from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
+
+FACES: Recipe = {"medium": "face", "name": "classic", "version": 1}
+_CROPS_MEASURED = 40
+_FEWEST_DIRECTIONS = 250
+_FACES_A_DIMENSION = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Faces(FileMedium):
+    pictured = True
+
+    faces: str = flag(
+        "crops takes each picture as it is, and photos finds the face in it; auto goes by the size.",
+        parsers.choice("auto", "crops", "photos"),
+        default="auto",
+    )
+    pixels: str = flag(
+        "What a backbone expects: signed (-1 to 1), unit (0 to 1) or bytes. auto is signed for ONNX.",
+        parsers.choice("auto", "signed", "unit", "bytes"),
+        default="auto",
+    )
+
+    def read(self, settings: Settings, sources: Sources) -> Dataset:
+        dataset = FaceReader(*settings.columns).read(settings.data_path, sources)
+        if not settings.embeddings:
+            from pipelines.media.faces.finder import usual_framing
+
+            path_of = {item.digest: Path(item.path) for item in dataset.items if item.digest}
+            some_files = [path_of[digest] for digest in sorted(path_of)[:_CROPS_MEASURED]]
+            with quiet_decoders():
+                dataset.recipe = {"framing": usual_framing(some_files, self.faces)}
+        return dataset
+
+    def read_queries(self, path: Path, reading: Reading) -> Dataset:
+        return list_faces(path, reading.sources) or list_photos(path, reading.sources)
+
+    def read_additions(self, path: Path, reading: Reading) -> Dataset:
+        items = FaceReader(reading.label_column).people(path, reading.sources)
+        if not any(item.label for item in items):  # one person's own folder
+            for item in items:
+                item.id = f"{path.name}/{item.id}"
+                item.label = path.name
+        return drop_unlabelled(Dataset(items))
+
+    def recipe(self, settings: Settings) -> Recipe:
+        if not settings.backbone:
+            if settings.features == "pretrained":
+                raise InputError("Pretrained features need --backbone: an ONNX face model, or a hub name or folder.")
+            return FACES | {"faces": self.faces}
+        is_onnx = settings.backbone.lower().endswith(".onnx")
+        pixels = "signed" if self.pixels == "auto" and is_onnx else self.pixels
+        backbone = choose_image_recipe(settings.features, settings.backbone)
+        return backbone | {"medium": "face", "faces": self.faces, "pixels": pixels}
+
+    def extractor(self, recipe: Recipe) -> Extractor:
+        from pipelines.media.faces.descriptors import FaceExtractor
+
+        return FaceExtractor(recipe)
+
+    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        count = setup.n_directions or _FEWEST_DIRECTIONS
+        principal, spreads = train.shared(few_principal_directions, max(count, _FEWEST_DIRECTIONS))
+        if not setup.whiten:
+            return [principal.leading(count)]
+        # Whitening magnifies the faintest directions, which few faces leave as noise.
+        count = min(count, max(len(train) // _FACES_A_DIMENSION, 2))
+        return [Projection(principal.mean, (principal.matrix / spreads)[:, :count].astype(np.float32)), UnitLength()]

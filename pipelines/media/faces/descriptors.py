@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.datasets.features import Recipe
+from pipelines.media.extraction import Extractor, Prepared
 from pipelines.media.faces.finder import read_face
 from pipelines.media.images.classic import pattern_codes
 from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders

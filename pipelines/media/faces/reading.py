@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pipelines._errors import InputError
 from pipelines.datasets import structure
-from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.labels import clean_label, drop_unlabelled, label_key, unify_labels
+from pipelines.datasets.dataset import Comparison, Dataset, Item, Link
+from pipelines.datasets.labels import clean_label, drop_unlabelled, unify_labels
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
+from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import Listing, Row
 from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number
@@ -30,7 +30,7 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class FaceReader(RecordFlags):
-    """`about["pairs"]` holds any listed pairs: two ids, whether they match, and their fold or None."""
+    """Any listed pairs become the links of the dataset."""
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         root = data if data.is_dir() else data.parent
@@ -45,13 +45,13 @@ class FaceReader(RecordFlags):
                 pairs = [pair for listing in listings for pair in self._listed(listing, faces, locator)]
             else:
                 pairs = _lfw_pairs(sources.use(lfw[0]), faces, locator, sources)
-            dataset = Dataset(list(faces.items.values()), about={"pairs": pairs}, counts={"pairs": len(pairs)})
+            dataset = Dataset(list(faces.items.values()), links=pairs, counts={"pairs": len(pairs)})
             dataset.notes.append(
                 f"Only the {len(pairs):,} pairs of {(listings[0].path if listings else lfw[0]).name} are used."
             )
             _name_people(dataset.items, pairs)
         elif root == data:
-            dataset = drop_unlabelled(Dataset(self.people(data, sources), about={"pairs": None}))
+            dataset = drop_unlabelled(Dataset(self.people(data, sources)))
             dataset.notes += unify_labels(dataset.items)
         else:
             raise InputError(f"{data} is neither a pairs.txt nor a list with the columns left, right and same.")
@@ -74,7 +74,7 @@ class FaceReader(RecordFlags):
             item.digest = sources.digest(path)
         return items
 
-    def _listed(self, listing: Listing, faces: "_Faces", locator: Locator) -> list[list[Any]]:
+    def _listed(self, listing: Listing, faces: "_Faces", locator: Locator) -> list[Link]:
         answer = listing.require(self.label_column, "--label-column") if self.label_column else listing.find(_ANSWERS)
         if answer is None or listing.find(_RIGHT) is None:
             raise InputError(f"{listing.path} needs the columns left, right and same. {listing.describe_columns()}")
@@ -85,8 +85,8 @@ class FaceReader(RecordFlags):
             same = _MEANINGS.get(row.text(answer).lower() if number is None else number)
             if same is None:
                 raise InputError(f"{listing.place(row)}: {row.text(answer)!r} is neither same (1) nor different (0).")
-            ids = [faces.add(row.text(listing.find(names)), locator) for names in (_LEFT, _RIGHT)]
-            pairs.append([*ids, same, label_key(row.text(fold)) or None])
+            left, right = (faces.add(row.text(listing.find(names)), locator) for names in (_LEFT, _RIGHT))
+            pairs.append(Link(left, right, same, label_key(row.text(fold)) or None))
         return pairs
 
 
@@ -105,7 +105,7 @@ class _Faces:
 
 
 def list_faces(path: Path, sources: Sources) -> Dataset | None:
-    """The faces of a list of pairs, with each pair's id and faces in `about`. None if `path` is no such list."""
+    """The faces of a list of pairs, with the pairs to compare. None if `path` is no such list."""
     listings = [] if path.is_dir() else find_media_list(path, _LEFT, _RIGHT, sources)
     if not listings:
         return None
@@ -117,11 +117,12 @@ def list_faces(path: Path, sources: Sources) -> Dataset | None:
     pairs = []
     for number, row in enumerate(listing.rows):
         names = [row.text(listing.find(_LEFT)), row.text(listing.find(_RIGHT))]
-        pairs.append((row.text(listing.find(["id"])) or str(number), names, [faces.add(n, locator) for n in names]))
-    return Dataset(list(faces.items.values()), about={"pairs": pairs})
+        ids = [faces.add(name, locator) for name in names]
+        pairs.append(Comparison(row.text(listing.find(["id"])) or str(number), names, ids))
+    return Dataset(list(faces.items.values()), comparisons=pairs)
 
 
-def _lfw_pairs(path: Path, faces: _Faces, locator: Locator, sources: Sources) -> list[list[Any]]:
+def _lfw_pairs(path: Path, faces: _Faces, locator: Locator, sources: Sources) -> list[Link]:
     """A line is `name i j` for a match and `name i other j` for none, after the numbers of folds and matches."""
     lines = enumerate(map(_pair_cells, sources.read_text(path).split("\n")), start=1)
     rows = [Row(number, cells) for number, cells in lines if cells]
@@ -139,8 +140,8 @@ def _lfw_pairs(path: Path, faces: _Faces, locator: Locator, sources: Sources) ->
         photos = [cells[:2], [cells[0], cells[2]] if same else cells[2:]]
         if len(cells) not in (3, 4) or not all(_WHOLE.fullmatch(number) for _, number in photos):
             raise InputError(f"{path}, row {line}: a pair is 'name 1 2', or 'name 1 other 2'.")
-        ids = [faces.add(f"{name}/{name}_{int(number):04}", locator, name) for name, number in photos]
-        pairs.append([*ids, same, str(index // fold_size) if fold_size else None])
+        left, right = (faces.add(f"{name}/{name}_{int(number):04}", locator, name) for name, number in photos)
+        pairs.append(Link(left, right, same, str(index // fold_size) if fold_size else None))
     return pairs
 
 
@@ -151,7 +152,7 @@ def _pair_cells(line: str) -> list[str]:
     return [cell for cell in cells if cell]
 
 
-def _name_people(items: list[Item], pairs: list[list[Any]]) -> None:
+def _name_people(items: list[Item], pairs: list[Link]) -> None:
     """By their folders, if those agree with every pair. Otherwise matching pairs link a person's faces."""
     if all(item.label for item in items):
         return

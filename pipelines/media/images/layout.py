@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.datasets.features import Recipe
+from pipelines.media.extraction import Extractor, Prepared
 from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
 
 _SIDE = 64

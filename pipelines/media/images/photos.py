@@ -86,9 +86,9 @@ class PhotoReader:
             self._origins[listing.path.name] += 1 if tags and not item.label else 0
             item.label += tags
             item.group = item.group or row.text(groups)
-            if self.split == "auto" and item.side != "test":
+            if self.split == "auto" and item.split != "test":
                 split = parse_split(row.text(listing.find(structure.SPLIT_COLUMNS)), listing.place(row))
-                item.side = split or split_in_name(listing.path.name)
+                item.split = split or split_in_name(listing.path.name)
             if self.split == "time":
                 time = row.text(listing.find(structure.TIME_COLUMNS))
                 if time:
@@ -143,9 +143,9 @@ class PhotoReader:
                 f"tags, in .txt or .xmp sidecars, or as embedded keywords.{example}"
             )
         folder_splits = [split_in_name(item.id) if "/" in item.id else "" for item in tagged]
-        if self.split == "auto" and {"train", "test"} == set(folder_splits) and not any(i.side for i in tagged):
+        if self.split == "auto" and {"train", "test"} == set(folder_splits) and not any(i.split for i in tagged):
             for item, split in zip(tagged, folder_splits, strict=True):
-                item.side = split
+                item.split = split
         if self.split == "time":
             for item in tagged:
                 taken = time_taken(Path(item.path)) if item.time is None else ""

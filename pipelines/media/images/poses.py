@@ -41,13 +41,13 @@ def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
     locator = Locator(root, sources.files_in(root, IMAGE_SUFFIXES))
     items = [located(item, item.id, locator, root, sources) for item in dataset.items]
     make_ids_distinct(items, data)
-    note = f"A pose has {len(dataset.about['labels'])} number(s): {some(dataset.about['labels'])}."
+    note = f"A pose has {len(dataset.schema.label_columns)} number(s): {some(dataset.schema.label_columns)}."
     return drop_unlabelled(
         Dataset(
             items,
             notes=[note],
             grouped_by=dataset.grouped_by,
-            about={name: dataset.about[name] for name in ("labels", "id_column")},
+            schema=dataset.schema,
         )
     )
 

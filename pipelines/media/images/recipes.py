@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
-from pipelines.media.extraction import Extractor, Recipe
+from pipelines.datasets.features import Recipe
+from pipelines.media.extraction import Extractor
 from pipelines.media.images.weights import find_weights
 
 if TYPE_CHECKING:

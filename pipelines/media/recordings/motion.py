@@ -11,7 +11,8 @@ from PIL import Image
 from scipy import ndimage
 
 from pipelines._errors import UnreadableItem
-from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.datasets.features import Recipe
+from pipelines.media.extraction import Extractor, Prepared
 from pipelines.media.images.decoding import encode_thumbnail
 from pipelines.media.recordings.video import FRAME_RATE, read_frames
 

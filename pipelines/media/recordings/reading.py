@@ -11,8 +11,10 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item, file_item
-from pipelines.datasets.labels import label_key, settle_classes
+from pipelines.datasets.features import Recipe
+from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
+from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import Listing
 from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number, shown_mark, undecorated
@@ -65,7 +67,7 @@ class RecordingReader(RecordFlags):
                 f"At least {structure.FEWEST_GROUPS} are needed, so that the model is tested on people it has not seen."
             )
         if self.needs_files:
-            dataset.about["recipe"] = self._recipe(dataset, data, sources)
+            dataset.recipe = self._recipe(dataset, data, sources)
         return dataset
 
     def labelled(self, data: Path, sources: Sources) -> tuple[list[Item], str]:
@@ -111,7 +113,7 @@ class RecordingReader(RecordFlags):
             else:
                 item.content = (rows / rate).tolist()
 
-    def _recipe(self, dataset: Dataset, data: Path, sources: Sources) -> dict[str, object]:
+    def _recipe(self, dataset: Dataset, data: Path, sources: Sources) -> Recipe:
         tables = _tables(dataset.items)
         if not tables:
             return {"medium": "video", "window": self.window or _WINDOWS["video"]}
@@ -122,11 +124,14 @@ class RecordingReader(RecordFlags):
         rate = self.rate or found or _USUAL_RATE
         origin = "by the time column; --rate overrules it" if found else "--rate"
         dataset.notes.append(f"The channels are {some(channels)}, taken to have {rate:g} rows a second ({origin}).")
-        recipe = {"medium": "sensors", "window": self.window or _WINDOWS["sensors"], "rate": rate, "channels": channels}
+        recipe: Recipe = {
+            "medium": "sensors",
+            "window": self.window or _WINDOWS["sensors"],
+            "rate": rate,
+            "channels": channels,
+        }
         if found:
             recipe["timed"] = True
-        if sources.encoding:
-            recipe["encoding"] = sources.encoding
         return recipe
 
 

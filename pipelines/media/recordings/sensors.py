@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import InputError, UnreadableItem
+from pipelines.datasets.schema import Columns
 from pipelines.io.limits import OverLimit, check_table
 from pipelines.io.listings import column_key
 from pipelines.io.sheets.files import open_sheet
@@ -15,7 +16,6 @@ from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources
 from pipelines.io.times import elapsed_seconds
-from pipelines.media.tables.columns import Columns
 from pipelines.media.tables.reading import TableReader
 
 _UNITS = {"s|secs?|seconds": 1.0, "ms|msec|millis(econds)?": 1e-3, "[uμ]s|micros(econds)?": 1e-6, "ns|nanos": 1e-9}
@@ -60,7 +60,7 @@ def usual_channels(paths: Sequence[Path], others: Sequence[str], sources: Source
     complaints = []
     for path in paths[:_FILES_ASKED]:
         try:
-            names = TableReader(labels="none", numbers_only=True).read(path, sources).about["columns"]["names"]
+            names = TableReader(labels="none", numbers_only=True).read(path, sources).schema.features.names
             signals = [name for name in names if not _TIME.fullmatch(column_key(name))]
             found.append([name for name in signals if column_key(name) not in (*_COUNTERS, *others)])
         except InputError as error:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pipelines._errors import UnreadableItem
-from pipelines.media.extraction import Extractor, Prepared, Recipe
+from pipelines.datasets.features import Recipe
+from pipelines.media.extraction import Extractor, Prepared
 from pipelines.media.recordings.sensors import read_signals
 
 _WINDOWS_AT_ONCE = 512

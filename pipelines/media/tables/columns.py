@@ -3,30 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.datasets.labels import label_key
+from pipelines.datasets.schema import Columns
+from pipelines.datasets.spelling import label_key
 from pipelines.io.sheets.numbers import MISSING, Numbers
 from pipelines.io.sheets.sheet import Sheet
 
 ID_COLUMNS = ("id", "item", "sample", "sample id", "sample name", "name", "index", "row", "unnamed 0")
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[Dd]$|^(?i:id)[\W_]|^Unnamed: 0$")
 _FEW_LEVELS = 12
-
-
-@dataclass
-class Columns:
-    """The features by name. A category's values are indices into its `levels`, or -1 for a new one."""
-
-    names: list[str] = field(default_factory=list)
-    levels: dict[str, list[str]] = field(default_factory=dict)
-
-    def codes(self, name: str, texts: list[str]) -> np.ndarray:
-        code_of = {label_key(level): code for code, level in enumerate(self.levels[name])}
-        return np.array([np.nan if text.lower() in MISSING else code_of.get(label_key(text), -1) for text in texts])
 
 
 def identifies(sheet: Sheet, column: int) -> bool:

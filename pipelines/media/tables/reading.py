@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from pipelines._errors import InputError
 from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.labels import clean_label
+from pipelines.datasets.schema import Columns, Schema
 from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
 from pipelines.io.sheets.grids import LABEL_COLUMNS
 from pipelines.io.sheets.numbers import Numbers
@@ -18,7 +19,7 @@ from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
 from pipelines.io.times import parse_time
-from pipelines.media.tables.columns import ID_COLUMNS, Columns, find_features, identifies
+from pipelines.media.tables.columns import ID_COLUMNS, find_features, identifies
 
 _GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
 _NAMES_SHOWN = 8
@@ -63,13 +64,13 @@ class TableReader:
             if time:
                 item.time = parse_time(time, sheet.place(row))
             if self.split == "auto":
-                item.side = parse_split(split, sheet.place(row))
-                if not item.side and isinstance(sheet, _Stacked):
-                    item.side = sheet.splits[row]
-        dataset = Dataset(items, about={"labels": [sheet.names[column] for column in label_columns]})
+                item.split = parse_split(split, sheet.place(row))
+                if not item.split and isinstance(sheet, _Stacked):
+                    item.split = sheet.splits[row]
+        dataset = Dataset(items, schema=Schema([sheet.names[column] for column in label_columns]))
         taken = {*label_columns, group_column, time_column, split_column}
         self._add_features(dataset, sheet, numbers, taken, id_column)
-        dataset.about["id_column"] = "" if id_column is None else sheet.names[id_column]
+        dataset.schema.id_column = "" if id_column is None else sheet.names[id_column]
         grouped_by = "" if group_column is None else sheet.names[group_column]
         structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
@@ -130,8 +131,8 @@ class TableReader:
         remarks = [f"Not a feature, as {why}: {some(names)}." for why, names in left_out.items() if names]
         if self.needs_features and not columns.names:
             raise InputError(" ".join([f"{sheet.source} has no column to learn from.", *remarks]))
-        dataset.about["columns"] = asdict(columns)
-        labels = dataset.about["labels"]
+        dataset.schema.features = columns
+        labels = dataset.schema.label_columns
         summary = f"{Path(sheet.source).name} has {len(sheet.lines):,} {sheet.row_word}s"
         summary += f" of {len(columns.names):,} features"
         if labels:

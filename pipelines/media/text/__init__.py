@@ -1,1 +1,95 @@
-"""Internal: text."""
+"""Documents: with a class each, or with judged queries."""
+
+import textwrap
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipelines._errors import InputError
+from pipelines._progress import Track
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.features import Features, Recipe
+from pipelines.datasets.labels import drop_unlabelled
+from pipelines.datasets.listed import make_ids_distinct
+from pipelines.io.sources import Sources
+from pipelines.media.medium import Medium, Reading, unknown_recipe, without_backbone
+from pipelines.media.text.reading import DocumentReader
+from pipelines.media.text.weighting import fit_tf_idf, lsa_directions
+from pipelines.media.transformers import Transformer
+from pipelines.options import parsers
+from pipelines.options.flags import EVERY_COMMAND, Command, flag
+from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
+
+TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
+QUERY_ID = "query"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Documents(Medium):
+    """A metric sees their TF-IDF vectors or, given a number of directions, their LSA."""
+
+    text_column: str = flag(
+        "The column that holds the text. Default: text, or a name like it; for new items, as in training.",
+        commands=EVERY_COMMAND,
+    )
+    qrels: str = flag(
+        "TREC judgements, with a file of queries beside them. Default: a qrels file in the folder, else labels.",
+        parsers.path,
+    )
+    language: str = flag("The language to stem words by, or none.", parsers.lower_case, default="english")
+    query: str | None = flag(
+        "Free text to search for, in place of --items.",
+        parsers.text,
+        default=None,
+        commands=(Command.PREDICT, Command.ADD),
+    )
+
+    def read(self, settings: Settings, sources: Sources) -> Dataset:
+        reader = DocumentReader(
+            *settings.columns, text_column=self.text_column, qrels=self.qrels, needs_text=not settings.embeddings
+        )
+        return reader.read(settings.data_path, sources)
+
+    def typed_queries(self, reading: Reading) -> Dataset | None:
+        if self.query is None:
+            return None
+        if reading.has_embeddings:
+            raise InputError("This model was built on your own embeddings, so it cannot read --query.")
+        return Dataset([Item(QUERY_ID, content=self.query)])
+
+    def read_queries(self, path: Path, reading: Reading) -> Dataset:
+        return Dataset(self._reader(reading).documents(path, reading.sources, labelled=False))
+
+    def read_additions(self, path: Path, reading: Reading) -> Dataset:
+        labelled = not reading.schema.judged
+        dataset = Dataset(self._reader(reading).documents(path, reading.sources, labelled=labelled))
+        make_ids_distinct(dataset.items, path)
+        return drop_unlabelled(dataset) if labelled else dataset
+
+    def _reader(self, reading: Reading) -> DocumentReader:
+        text_column = self.text_column or reading.schema.text_column
+        return DocumentReader(reading.label_column, text_column=text_column, needs_text=not reading.has_embeddings)
+
+    def recipe(self, settings: Settings) -> Recipe:
+        return without_backbone(TERMS, settings, "text") | {"language": self.language}
+
+    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
+        from pipelines.media.text.terms import count_terms
+
+        if not TERMS.items() <= recipe.items():
+            raise unknown_recipe(recipe)
+        return count_terms([item.content for item in dataset.items], recipe["language"], track)
+
+    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        weighting = train.shared(fit_tf_idf)
+        if weighting.terms is None or not setup.n_directions:
+            return [weighting]
+        return [replace(weighting, directions=train.shared(lsa_directions)[:, : setup.n_directions])]
+
+    def show(self, examples: Examples, row: int) -> str:
+        item = examples.items[row]
+        text = " ".join((item.content or "")[:1000].split())
+        has_spaces = " " in text[:100]
+        text = textwrap.shorten(text, 170, placeholder=" …") if has_spaces else text[:120]
+        return f"[{item.label}] {text}" if isinstance(item.label, str) else text

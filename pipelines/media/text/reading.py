@@ -36,7 +36,7 @@ class DocumentReader(RecordFlags):
             items = self.documents(data, sources, labelled=True)
             make_ids_distinct(items, data)
             dataset = settle_classes(Dataset(items), data)
-        dataset.about["text_column"] = self.text_column
+        dataset.schema.text_column = self.text_column
         structure.assign_groups(dataset, self.group_column, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
 

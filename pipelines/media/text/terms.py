@@ -10,8 +10,9 @@ from nltk.tokenize import RegexpTokenizer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from pipelines._errors import InputError
+from pipelines._progress import Track
+from pipelines.datasets.features import Features
 from pipelines.media.counts import count_features
-from pipelines.media.extraction import Features, Track
 
 # Thai, Lao, Myanmar, Khmer, kana and Han, which put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0002ffff"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from pipelines.datasets.features import Features
 from pipelines.media.counts import count_features
-from pipelines.media.extraction import Features
 
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|0x[0-9a-fA-F]+|\S*[/\\]\S*|\d+""")
 _COMPILER_MARKS = re.compile(r"^(IA__|__GI_+|\*)|\.(part|isra|constprop|cold)\b.*|@.*")

@@ -67,7 +67,7 @@ class RunReader(RecordFlags):
                 for run in runs:
                     run.id = f"{item.id}/{run.id}" if len(runs) > 1 else item.id
                     run.label = item.label
-                    run.side = item.side
+                    run.split = item.split
                 return runs
             item.content = parse_profile(read_bytes(sources.use(path))) or parse_backtrace(sources.read_text(path))
         except UndecodableFile as error:

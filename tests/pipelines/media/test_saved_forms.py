@@ -23,7 +23,7 @@ from pipelines.media.images.photos import PhotoReader, list_photos
 from pipelines.media.images.tags import split_tags
 from pipelines.media.recordings.reading import RecordingReader, list_recordings
 from pipelines.media.recordings.sensors import read_signals
-from pipelines.media.tables.columns import Columns
+from pipelines.datasets.schema import Columns
 from pipelines.media.tables.reading import TableReader
 from pipelines.media.text.reading import DocumentReader
 from pipelines.media.traces.reading import RunReader

@@ -13,7 +13,7 @@ from pipelines import InputError
 from pipelines.datasets.labels import settle_classes
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources
-from pipelines.media.tables.columns import Columns
+from pipelines.datasets.schema import Columns
 from pipelines.media.tables.reading import TableReader
 from pipelines.study.encoding import Encoding
 
@@ -88,7 +88,7 @@ def test_pickles_are_refused(tmp_path):
 def test_ids_and_free_text_are_kept_out_and_said(read):
     rows = "".join(f"{row + 1},{row % 3},{900 + row},note {row},{row % 4},{row % 2}\n" for row in range(30))
     dataset = read("no,CustomerID,order_id,comment,BID,class\n" + rows)
-    assert dataset.about["columns"]["names"] == ["BID"]
+    assert dataset.schema.features.names == ["BID"]
     assert "an id: no, CustomerID, order_id" in dataset.notes[1]
     assert "seldom repeats: comment" in dataset.notes[2]
 
@@ -147,7 +147,7 @@ def test_train_and_test_files_are_matched_by_name(tmp_path):
     TABLE[:8].to_csv(tmp_path / "train.csv", index=False)
     TABLE[8:].iloc[:, ::-1].to_excel(tmp_path / "test.xlsx", index=False)
     dataset = TableReader(split="auto").read(tmp_path, Sources())
-    assert [item.side for item in dataset.items] == ["train"] * 8 + ["test"] * 4
+    assert [item.split for item in dataset.items] == ["train"] * 8 + ["test"] * 4
     assert_allclose(dataset.values, NUMBERS)
 
 

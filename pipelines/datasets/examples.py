@@ -1,0 +1,147 @@
+"""A run's usable items with their features, and the subsets of them that are trained and tested on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, TypeVarTuple
+
+import numpy as np
+import scipy
+
+import mlcore
+from pipelines.datasets.dataset import GALLERY, Dataset, Item, Link
+from pipelines.datasets.features import Features, Matrix, Recipe
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+
+@dataclass(eq=False)
+class Examples:
+    """Every item has a vector here, or for a recording several. A row is an item's index."""
+
+    dataset: Dataset
+    features: Features
+    recipe: Recipe = field(default_factory=Recipe)
+    seed: int = 0
+
+    @property
+    def items(self) -> list[Item]:
+        return self.dataset.items
+
+    @property
+    def vectors(self) -> Matrix:
+        return self.features.vectors
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array([item.id for item in self.items], dtype=object)
+
+    @cached_property
+    def digests(self) -> np.ndarray:
+        """What copies share: a hash of the content, or else the id."""
+        return np.array([item.digest or item.id for item in self.items], dtype=object)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """Only a numbering, and empty unless the labels are classes."""
+        return sorted({item.label for item in self.items if isinstance(item.label, str)})
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each item's index in `classes`, or -1."""
+        code_of = {name: code for code, name in enumerate(self.classes)}
+        return np.array([code_of[item.label] if isinstance(item.label, str) else -1 for item in self.items])
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """(items, targets), where the labels are numbers."""
+        return np.array([item.label for item in self.items])
+
+    @cached_property
+    def gallery_rows(self) -> np.ndarray:
+        """The items that every fold may use and none tests."""
+        return np.flatnonzero([item.split == GALLERY for item in self.items])
+
+    @cached_property
+    def pairs(self) -> mlcore.Pairs | None:
+        """The pairs that the user listed, if any, among the items that are left."""
+        if not self.dataset.links:
+            return None
+        row_of = {name: row for row, name in enumerate(self.ids)}
+        usable: list[Link] = [link for link in self.dataset.links if link.left in row_of and link.right in row_of]
+        indices = np.array([(row_of[link.left], row_of[link.right]) for link in usable], dtype=int).reshape(-1, 2)
+        return mlcore.Pairs(indices, np.array([link.same for link in usable], dtype=bool), n_samples=len(self.ids))
+
+    def subset(self, rows: Sequence[int] | np.ndarray) -> Subset:
+        return Subset(self, np.asarray(rows, dtype=int))
+
+    @cached_property
+    def everything(self) -> Subset:
+        return self.subset(np.arange(len(self.items)))
+
+
+@dataclass(eq=False)
+class Subset:
+    """Some of the examples. It remembers the work that the candidates fitted on it have in common."""
+
+    examples: Examples
+    rows: np.ndarray
+    shared_seconds: float = 0.0
+    _done: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def items(self) -> list[Item]:
+        return [self.examples.items[row] for row in self.rows]
+
+    @cached_property
+    def _vector_indices(self) -> np.ndarray:
+        features = self.examples.features
+        return self.rows if features.windows is None else np.flatnonzero(np.isin(features.owners, self.rows))
+
+    @cached_property
+    def vectors(self) -> Matrix:
+        return self.examples.vectors[self._vector_indices]
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The row of each vector. It is `rows`, unless items have several windows."""
+        return self.examples.features.owners[self._vector_indices]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """The class of each vector."""
+        return self.examples.codes[self.owners]
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.examples.targets[self.owners]
+
+    def mean_by_item(self, values: np.ndarray) -> np.ndarray:
+        """From a row for each vector to a row for each of `rows`."""
+        items, index = np.unique(self.owners, return_inverse=True)
+        averaging = scipy.sparse.csr_array((1 / np.bincount(index)[index], (index, np.arange(len(index)))))
+        return (averaging @ values)[np.searchsorted(items, self.rows)]
+
+    def shared(self, compute: Callable[[Subset, *Arguments], Result], *arguments: *Arguments) -> Result:
+        """`compute(self, *arguments)`, done once."""
+        return self.once((compute, arguments), lambda: compute(self, *arguments))
+
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        if key not in self._done:
+            self._done[key] = compute()
+        return self._done[key]
+
+    @contextmanager
+    def sharing(self) -> Iterator[None]:
+        """Around work that serves many candidates, whose time counts towards none of them."""
+        started = time.perf_counter()
+        yield
+        self.shared_seconds += time.perf_counter() - started

@@ -1,0 +1,1 @@
+"""Internal: the protocol of honest evaluation that all problems share. It knows nothing of Luigi."""

@@ -1,0 +1,117 @@
+"""From the folds' results to the figures, the gain and the choice of what to deploy."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+import mlcore
+from pipelines._errors import InputError
+from pipelines.evaluation.candidates import Role
+from pipelines.evaluation.experiment import Evaluation, Experiment, R
+from pipelines.evaluation.metrics import FORMAT_VERSION, Gain, Metrics, Searched
+from pipelines.evaluation.problem import P, Problem
+from pipelines.evaluation.results import HeldOutResults, Measure
+from pipelines.evaluation.search import FoldResults, best_candidate
+
+
+def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[FoldResults[R]]) -> Evaluation[R]:
+    candidates, measure, join = experiment.candidates, problem.measure, problem.results_type.join
+    scores = np.mean([fold.scores for fold in folds], axis=0).tolist()
+    dropped = _dropped(experiment, folds, scores)
+    roles = {candidate.method: candidate.role for candidate in candidates if candidate.method not in dropped}
+    if "learned" not in roles.values() or "baseline" not in roles.values():
+        name, reason = next(iter(dropped.items()))
+        raise InputError(f"{experiment.settings.data}: {name} cannot be fitted on the training items. {reason}")
+
+    chosen = {name: best_candidate(candidates, scores, name) for name in roles}
+    validation = {name: scores[index] for name, index in chosen.items()}
+    method, baseline = _winners(validation, roles)
+    deployed = method if validation[method] > validation[baseline] + 1e-12 else baseline
+    results = {name: join([fold.test[name] for fold in folds]) for name in roles}
+
+    # One fold's validation items are another's test items, so for the nested gain each fold names its own pair.
+    nested_learned, nested_unlearned = [], []
+    for fold in folds:
+        own_method, own_baseline = _winners({name: fold.scores[fold.chosen[name]] for name in roles}, roles)
+        nested_learned.append(fold.test[own_method])
+        nested_unlearned.append(fold.test[own_baseline])
+
+    dataset, split = experiment.examples.dataset, experiment.split
+    metrics: Metrics = {
+        "format_version": FORMAT_VERSION,
+        "application": experiment.application,
+        "measure": measure.name,
+        "higher_is_better": measure.higher_is_better,
+        "method": method,
+        "baseline": baseline,
+        "deployed": deployed,
+        "results": {name: problem.measures(own, experiment.examples) for name, own in results.items()},
+        "gain": _gain(results[method], results[baseline], measure, experiment),
+        "nested_gain": _gain(join(nested_learned), join(nested_unlearned), measure, experiment),
+        "roles": roles,
+        "validation": {name: measure.sign * score for name, score in validation.items()},
+        "parameters": {name: dict(candidates[index].params) for name, index in chosen.items()},
+        "setups": {name: candidates[index].setup.chosen() for name, index in chosen.items()},
+        "searched": [
+            Searched(method=one.method, role=one.role, params=dict(one.params), setup=one.setup.chosen())
+            for one in candidates
+            if one.params or one.setup.chosen()
+        ],
+        "fit_seconds": {name: float(np.mean([fold.seconds[name] for fold in folds])) for name in roles},
+        "features": experiment.examples.recipe,
+        "seed": experiment.settings.seed,
+        "counts": {
+            "items": len(dataset.items),
+            "tested": len({row for fold in split.folds for row in fold.test}),
+            "tested_groups": len({split.groups[row] for row in results[method].rows}),
+            "folds": len(folds),
+            "skipped": len(dataset.skipped),
+            **dataset.counts,
+        },
+        "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
+        "split": split.notes,
+        "cautions": [],
+        "notes": [
+            *dataset.notes,
+            *sorted({remark for fold in folds for remark in fold.remarks}),
+            *(f"{name} was left out. {reason}" for name, reason in dropped.items()),
+        ],
+    }
+    return Evaluation(metrics, chosen, results, join([fold.validation[deployed] for fold in folds]))
+
+
+def _dropped(experiment: Experiment, folds: Sequence[FoldResults[R]], scores: Sequence[float]) -> dict[str, str]:
+    """The methods that cannot be compared, and why."""
+    dropped = {method: reason for fold in folds for method, reason in fold.dropped.items()}
+    for candidate in experiment.candidates:
+        if np.isinf(scores[best_candidate(experiment.candidates, scores, candidate.method)]):
+            dropped.setdefault(candidate.method, "Each choice of its parameters fails in some fold.")
+    return dropped
+
+
+def _winners(scores: Mapping[str, float], roles: Mapping[str, Role]) -> tuple[str, str]:
+    """The best learned method and the best unlearned distance. The first wins a tie."""
+
+    def best(role: Role) -> str:
+        return max((name for name in scores if roles[name] == role), key=lambda name: round(scores[name], 12))
+
+    return best("learned"), best("baseline")
+
+
+def _gain(learned: HeldOutResults, unlearned: HeldOutResults, measure: Measure, experiment: Experiment) -> Gain:
+    """By a paired bootstrap over groups. It is positive when learning helped."""
+    scored = ~np.isnan(learned.score + unlearned.score)
+    groups = np.array(experiment.split.groups)[learned.rows[scored]]
+    if len(set(groups)) < 2:
+        raise InputError(
+            f"{experiment.settings.data}: too few test items have their kind among the training items, so "
+            "nothing can be measured. Each label needs several items, in more than one group."
+        )
+    mean, low, high = mlcore.evaluation.paired_bootstrap(
+        learned.score[scored],
+        unlearned.score[scored],
+        groups=groups,
+        transform=lambda means: measure.sign * measure.of_mean_score(means),
+        random_state=experiment.settings.seed,
+    )
+    return {"mean": mean, "ci95": [low, high]}

@@ -1,0 +1,68 @@
+"""What a kind of problem must provide for its methods to be compared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.evaluation.candidates import Candidate
+from pipelines.evaluation.experiment import Evaluation, Experiment, R
+from pipelines.evaluation.results import Measure
+from pipelines.evaluation.splits import Split, make_split
+from pipelines.media.medium import Medium
+from pipelines.model.predictors.predictor import Predictor
+from pipelines.options.flags import Options
+from pipelines.options.settings import Settings
+
+P = TypeVar("P", bound=Predictor)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem(Options, ABC, Generic[P, R]):
+    """How to fit a predictor of type P, and to measure it in results of type R. Its fields are its flags."""
+
+    measure: ClassVar[Measure]
+
+    @property
+    @abstractmethod
+    def results_type(self) -> type[R]: ...
+
+    def split(self, dataset: Dataset, settings: Settings) -> Split:
+        has_classes = all(isinstance(item.label, str) for item in dataset.items)
+        return make_split(dataset, settings, stratified=has_classes)
+
+    @abstractmethod
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> P:
+        """The result must not depend on which candidates came before, since a cluster divides them."""
+
+    @abstractmethod
+    def evaluate(self, predictor: P, test: Subset) -> R: ...
+
+    def validate(self, predictor: P, held_out: Subset) -> R:
+        """`evaluate` before calibration. It may leave out what only the report needs."""
+        return self.evaluate(predictor, held_out)
+
+    def calibrate(self, predictor: P, validation: R) -> P:
+        """Settle thresholds and widths from the same candidate's results on validation items."""
+        return predictor
+
+    @abstractmethod
+    def measures(self, results: R, examples: Examples) -> dict[str, float]:
+        """Sum up the results of all folds, with the problem's own measure among the rest."""
+
+    def follow_up(self, evaluation: Evaluation[R], experiment: Experiment) -> None:
+        """Add the findings of further experiments to `evaluation`."""
+
+    def sweep(self) -> tuple[str, Mapping[float, Self]]:
+        """A flag's name, and this problem at each of its values for which to repeat the evaluation for a curve."""
+        return "", {}
+
+    def fit_deployed(self, evaluation: Evaluation[R], experiment: Experiment) -> P:
+        """What validation chose, fitted on all the items."""
+        predictor = self.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.medium)
+        return self.calibrate(predictor, evaluation.validation)
+
+
+AnyProblem: TypeAlias = Problem[Any, Any]

@@ -1,0 +1,49 @@
+"""What a predictor achieves on items that it was not fitted on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    explanation: str
+    higher_is_better: bool = True
+    of_mean_score: Callable[[Any], Any] = np.asarray  # element by element, from the mean of the results' `score`
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOutResults:
+    """Arrays that can be joined over folds. Most have a row for each thing scored: an item, a window or a pair."""
+
+    rows: np.ndarray  # the item that each belongs to
+    score: np.ndarray  # its part in the problem's measure, or NaN if it cannot count
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{one.name: np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)})
+
+
+def optional() -> np.ndarray:
+    """Declares a field of results that stays empty where it is not measured, as it often is not in validation."""
+    return field(default_factory=lambda: np.empty(0))
+
+
+def mean_score(values: np.ndarray) -> float:
+    """The mean over those that could be scored, or 0 where there is none."""
+    return float(mean_scores(values))
+
+
+def mean_scores(values: np.ndarray) -> np.ndarray:
+    """`mean_score` of each column."""
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)

@@ -1,0 +1,50 @@
+"""Find the images of a query's kind, under a learned metric and with hash tables built on it."""
+
+from pipelines.evaluation.candidates import Methods
+from pipelines.media.images import Images
+from pipelines.problems.baselines import COSINE, EUCLIDEAN
+from pipelines.problems.retrieval import HashedRetrieval
+from pipelines.reporting.parts import Charts, Section
+from pipelines.reporting.report import Report
+from pipelines.reporting.sections import class_maps, large_gallery_lines, protocol
+from pipelines.reporting.sections.retrieval import (
+    classification_and_hashing,
+    precision_recall,
+    sample_queries,
+    search_results,
+)
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+
+__all__ = ["ImageRetrieval", "Predict"]
+
+_ITML = {"gamma": [0.01, 0.1, 1.0], "n_neighbors": None, "scale": "uniform", "normalize": True, "tol": 1e-3}
+
+
+def _report(report: Report[HashedRetrieval]) -> list[Section]:
+    maps = class_maps(report, list(report.before_and_after.values()))
+    features = (
+        "Every distance works on the features' leading principal directions. MAP is that of ranking the whole gallery."
+    )
+    return [
+        search_results(report),
+        classification_and_hashing(report),
+        Section("Before and after", parts=[Charts([*maps, precision_recall(report)])]),
+        sample_queries(report),
+        protocol(report, features, *large_gallery_lines(report)),
+    ]
+
+
+class ImageRetrieval(PipelineTask):
+    """ITML with hashing against unlearned distances: retrieval, kNN classification and the share searched."""
+
+    application = Application(
+        name="image_retrieval",
+        title="Image retrieval",
+        medium=Images(),
+        problem=HashedRetrieval(),
+        methods=Methods(learned={"ITML": _ITML}, unlearned=[COSINE, EUCLIDEAN], setups={"n_directions": [32, 128]}),
+        report=_report,
+    )
+
+
+serve(ImageRetrieval)

@@ -1,0 +1,133 @@
+"""What every medium offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from pipelines._errors import InputError
+from pipelines._progress import Track
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.features import GIVEN, Features, Recipe
+from pipelines.datasets.schema import Schema
+from pipelines.io.sources import Sources
+from pipelines.media.copies import unite_copies
+from pipelines.media.extraction import Extractor, FeatureStore
+from pipelines.media.given import given_features
+from pipelines.media.transformers import Transformer
+from pipelines.options.flags import Options
+from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a saved model's training data was read, for reading new items alike."""
+
+    schema: Schema
+    recipe: Recipe
+    sources: Sources
+    label_column: str = ""  # where the user names another
+
+    @property
+    def has_embeddings(self) -> bool:
+        """Whether the user brings the vectors, so that the items' own content is not needed."""
+        return self.recipe == GIVEN
+
+
+@dataclass(frozen=True, kw_only=True)
+class Medium(Options, ABC):
+    """A kind of item, and a way of labelling it. Its fields are the flags that say how to read it."""
+
+    pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
+
+    @abstractmethod
+    def read(self, settings: Settings, sources: Sources) -> Dataset:
+        """The labelled items of `settings.data`, checked to be enough to learn from."""
+
+    @abstractmethod
+    def read_queries(self, path: Path, reading: Reading) -> Dataset:
+        """New items for a model to answer for."""
+
+    @abstractmethod
+    def read_additions(self, path: Path, reading: Reading) -> Dataset:
+        """New labelled items for a model's gallery."""
+
+    def read_frame(self, frame: "pd.DataFrame", reading: Reading) -> Dataset:
+        raise InputError("This model reads files, not a DataFrame. Give the path of the new items.")
+
+    def typed_queries(self, reading: Reading) -> Dataset | None:
+        """New items that are given in a flag, in place of files."""
+        return None
+
+    @abstractmethod
+    def recipe(self, settings: Settings) -> Recipe:
+        """Settle `--features` and `--backbone`."""
+
+    @abstractmethod
+    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
+        """Features of each item by itself. Nothing is learned here, so they serve every split."""
+
+    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
+        """The cache of single files, if the medium is costly to decode."""
+        return None
+
+    @abstractmethod
+    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        """The steps from features to what a metric is fitted on, learned from training items alone."""
+
+    def show(self, examples: Examples, row: int) -> str:
+        """A line of text about an item, or the word to put with its picture."""
+        return str(examples.items[row].label)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileMedium(Medium):
+    """A medium whose items are files, each decoded once and cached by its content."""
+
+    @abstractmethod
+    def extractor(self, recipe: Recipe) -> Extractor:
+        """Import the decoders here, as they are slow to load."""
+
+    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
+        return FeatureStore(cache, recipe, self.extractor) if recipe.get("version") == 1 else None
+
+    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
+        store = self.feature_store(recipe, cache, dataset.encoding)
+        if store is None:
+            raise unknown_recipe(recipe)
+        return unite_copies(dataset.items, store.features(dataset.items, track))
+
+
+def extract_features(
+    medium: Medium, dataset: Dataset, recipe: Recipe, *, cache: Path, embeddings: Path, track: Track
+) -> Features:
+    """The features of each item that has no fault. An item gets any note that arises."""
+    faults = {row: item.fault for row, item in enumerate(dataset.items) if item.fault}
+    rows = [row for row in range(len(dataset.items)) if row not in faults]
+    if not rows:
+        return Features([], None, [], faults)
+    sound = dataset.keeping(rows)
+    if recipe == GIVEN:
+        found = given_features(embeddings, sound.items, dataset.encoding)
+    else:
+        found = medium.extract(sound, recipe, cache, track)
+    for index, note in found.notes.items():
+        sound.items[index].note = note
+    failures = faults | {rows[index]: reason for index, reason in found.failures.items()}
+    return replace(found, rows=[rows[index] for index in found.rows], failures=failures)
+
+
+def without_backbone(recipe: Recipe, settings: Settings, items: str) -> Recipe:
+    """The recipe of a medium that has only one."""
+    if settings.features == "pretrained" or settings.backbone:
+        raise InputError(f"There are no pretrained features for {items}. Give a model's vectors with --embeddings.")
+    return recipe
+
+
+def unknown_recipe(recipe: Recipe) -> InputError:
+    return InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")

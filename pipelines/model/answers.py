@@ -1,0 +1,43 @@
+"""The table that a model answers with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from pipelines.datasets.dataset import Item
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Answer(NamedTuple):
+    prediction: str | float
+    score: float | None
+    extras: tuple[str | float, ...] = ()  # under the predictor's own columns
+    note: str = ""
+    rank: int | None = None  # by default, its position among the item's answers
+
+
+@dataclass
+class Answers:
+    items: Sequence[Item]
+    ranked: Mapping[int, Sequence[Answer]]  # by the item's index
+    failures: Mapping[int, str]
+    columns: Sequence[str]
+
+    def table(self, min_score: float) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows: list[tuple[object, ...]] = []
+        for index, item in enumerate(self.items):
+            answers = self.ranked.get(index, ())
+            kept = [answer for answer in answers if answer.score is None or answer.score >= min_score]
+            for position, answer in enumerate(kept, start=1):
+                note = "; ".join(filter(None, (answer.note, item.note)))
+                rows.append((item.id, answer.rank or position, answer.prediction, answer.score, *answer.extras, note))
+            if not kept:
+                reason = f"no answer scores {min_score:g}" if answers else "it shares nothing with the model's items"
+                blanks = [None] * (3 + len(self.columns))
+                rows.append((item.id, *blanks, self.failures.get(index, reason)))
+        table = pd.DataFrame(rows, columns=["item", "rank", "prediction", "score", *self.columns, "note"])
+        return table.astype({"rank": "Int64", "score": "float64"})

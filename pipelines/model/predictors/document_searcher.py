@@ -1,0 +1,95 @@
+"""A gallery of documents under one similarity, which for free text is blended with BM25."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import scipy
+
+from mlcore import toolkit
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.features import Features, Matrix
+from pipelines.media.counts import frequencies, inverse_frequencies, with_data, with_width
+from pipelines.media.text import QUERY_ID
+from pipelines.media.text.weighting import bm25_weights, sublinear_tf_idf
+from pipelines.model.answers import Answer
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.searcher import Searcher
+
+Similarity: TypeAlias = Literal["points", "tf-idf", "bm25"]  # the last two compare the words themselves
+LONGEST_FREE_TEXT = 12  # different terms; an item with more is a document
+
+
+@toolkit.storable("DocumentSearcher")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DocumentSearcher(Searcher):
+    similarity: Similarity = "points"
+    lexical_weight: float = 0.0  # of BM25, in the blend
+
+    @property
+    def has_words(self) -> bool:
+        """False where the user brings embeddings."""
+        return self.gallery.counts is not None
+
+    def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
+        points = self._embed(vectors) if self.similarity == "points" else entries.points
+        return replace(entries, points=points, counts=vectors if scipy.sparse.issparse(vectors) else None)
+
+    def scores(self, vectors: Matrix) -> np.ndarray:
+        if self.similarity == "points":
+            return (self._embed(vectors) @ self.gallery.points.T).astype(np.float64)
+        if self.similarity == "bm25":
+            return self.lexical_scores(vectors)
+        idf, documents = self._tf_idf_index
+        return (sublinear_tf_idf(with_width(vectors, len(idf)), idf) @ documents).toarray()
+
+    def lexical_scores(self, counts: scipy.sparse.csr_array) -> np.ndarray:
+        """BM25, as a share of each query's best."""
+        queries = with_width(counts, self._bm25_index.shape[0])
+        scores = (with_data(queries, 1 + np.log(queries.data)) @ self._bm25_index).toarray()
+        return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-300)
+
+    def free_text_scores(self, vectors: Matrix) -> np.ndarray:
+        if not self.has_words:
+            return self.scores(vectors)
+        return blend(self.scores(vectors), self.lexical_scores(vectors), self.lexical_weight)
+
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+        vectors, n_queries = features.vectors, len(queries.items)
+        free_text, answerable = np.zeros(n_queries, bool), np.ones(n_queries, bool)
+        if self.gallery.counts is not None:
+            typed = np.array([item.id == QUERY_ID for item in queries.items])
+            trained_on_queries = not self.gallery.classes
+            free_text = typed | (np.diff(vectors.indptr) <= LONGEST_FREE_TEXT) | trained_on_queries
+            answerable = with_width(vectors, self.gallery.counts.shape[1]) @ frequencies(self.gallery.counts) > 0
+        for block in self.blocks(n_queries):
+            scores = np.full((block.stop - block.start, len(self.gallery)), np.nan)
+            for kind, score in ((~free_text, self.scores), (free_text, self.free_text_scores)):
+                chosen = np.flatnonzero((kind & answerable)[block])
+                if len(chosen):
+                    scores[chosen] = score(vectors[block.start + chosen])
+            yield from self.best_answers(scores, top_k)
+
+    def _embed(self, vectors: Matrix) -> np.ndarray:
+        X = self.space.preprocess(vectors)
+        points = self.space.project(X)
+        # Centring would give a direction to a text that has none of the terms.
+        has_terms = abs(X).sum(axis=1) > 0
+        return np.where(has_terms[:, None], points, 0).astype(np.float32)
+
+    @cached_property
+    def _tf_idf_index(self) -> tuple[np.ndarray, scipy.sparse.csr_array]:
+        idf = inverse_frequencies(self.gallery.counts)
+        return idf, sublinear_tf_idf(self.gallery.counts, idf).T.tocsr()
+
+    @cached_property
+    def _bm25_index(self) -> scipy.sparse.csr_array:
+        return bm25_weights(self.gallery.counts).T.tocsr()
+
+
+def blend(similarities: np.ndarray, lexical: np.ndarray, weight: float) -> np.ndarray:
+    return (1 - weight) * similarities + weight * lexical

@@ -1,0 +1,80 @@
+"""What all predictors share: a space, a gallery, and how the gallery grows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.features import Features, Matrix
+from pipelines.datasets.labels import unify_labels
+from pipelines.model.answers import Answer, Answers
+from pipelines.model.gallery import Gallery
+from pipelines.model.space import Space
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictor(ABC):
+    default_top_k: ClassVar[int] = 5
+    columns: ClassVar[tuple[str, ...]] = ()  # of its answers, after the score
+
+    space: Space
+    gallery: Gallery
+
+    def scores(self, vectors: Matrix) -> np.ndarray:
+        """(queries, entries): how close each new item is to each of the gallery's."""
+        return self.space.compare(self.space.embed(vectors), self.gallery.points)
+
+    @abstractmethod
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterable[list[Answer]]:
+        """Each query's answers, best first. All of `queries` have features."""
+
+    def predict(self, queries: Dataset, features: Features, top_k: int) -> Answers:
+        ranked = self.rank(queries.keeping(features.rows), features, top_k) if features.rows else []
+        return Answers(queries.items, dict(zip(features.rows, ranked, strict=True)), features.failures, self.columns)
+
+    def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
+        """The entries with their points, and whatever else this predictor keeps of their features."""
+        return replace(entries, points=self.space.embed(vectors))
+
+    def over(self, entries: Gallery, vectors: Matrix) -> Self:
+        """The same predictor with another gallery."""
+        return replace(self, gallery=self.placed(entries, vectors))
+
+    def add(self, items: Sequence[Item], vectors: Matrix) -> Self:
+        """With more labelled items, a vector each. They replace any entries that they are new versions of."""
+        added = self.placed(self.entries(self._numbered_on(items)), vectors)
+        replaced = set(self.identities(added))
+        kept = np.flatnonzero([identity not in replaced for identity in self.identities(self.gallery)])
+        return replace(self, gallery=self.gallery.take(kept).followed_by(added))
+
+    def entries(self, items: Sequence[Item]) -> Gallery:
+        """New items with their classes, which may be new too."""
+        unify_labels(items, self.gallery.classes)
+        classes = list(dict.fromkeys([*self.gallery.classes, *(item.label for item in items if item.label)]))
+        code_of = {name: code for code, name in enumerate(classes)}
+        return Gallery.of_new(items, classes, np.array([code_of.get(item.label, -1) for item in items]))
+
+    def identities(self, entries: Gallery) -> np.ndarray:
+        """What makes two entries versions of one item."""
+        return entries.ids
+
+    def _numbered_on(self, items: Sequence[Item]) -> Sequence[Item]:
+        """Row numbers are not ids, so items that have no other follow the gallery's last."""
+        if not all(item.numbered for item in items):
+            return items
+        first = 1 + max((int(name) for name in self.gallery.ids if name.isdecimal()), default=-1)
+        return [replace(item, id=str(number)) for number, item in enumerate(items, start=first)]
+
+
+def best_first(scores: np.ndarray, top_k: int) -> list[int]:
+    """The indices of one query's highest scores. NaN stands for no score."""
+    n_scored = int((~np.isnan(scores)).sum())
+    return np.argsort(-scores, kind="stable")[: min(top_k, n_scored)].tolist()
+
+
+def first_of_each(order: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`order` without the indices whose key came before."""
+    return order[np.sort(np.unique(keys[order], return_index=True)[1])]

@@ -1,0 +1,109 @@
+"""Faces under one similarity, which is calibrated into the odds of a match."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import scipy
+
+from mlcore import toolkit
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.features import Features
+from pipelines.model.answers import Answer, Answers
+from pipelines.model.predictors.predictor import Predictor, best_first
+
+STRANGERS_TURNED_AWAY = 0.9
+
+
+@toolkit.storable("Verifier")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Verifier(Predictor):
+    """Answers same or different for a list of pairs, and names the person, or unknown, for photos."""
+
+    default_top_k = 1
+
+    trained: np.ndarray  # the people whom the fit saw
+    threshold: float = 0.0  # the similarity to one of those that few strangers reach
+    spread: float = 1.0
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def paired_odds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """The log odds that points match, row by row, where matches and others are equally common."""
+        scores = np.einsum("ij,ij->i", left, right) if self.space.cosine else -np.linalg.norm(left - right, axis=1)
+        return self.slope * scores + self.intercept
+
+    def odds(self, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        return self.slope * self.space.compare(queries, gallery) + self.intercept
+
+    def with_odds_from(self, scores: np.ndarray, same: np.ndarray) -> Self:
+        """Calibrated on held-out pairs."""
+        from sklearn.linear_model import LogisticRegression
+
+        if len(set(same)) < 2:
+            return self
+        mean, spread = scores.mean(), scores.std() or 1
+        model = LogisticRegression(C=10, class_weight="balanced").fit((scores[:, None] - mean) / spread, same)
+        slope = float(model.coef_[0, 0] / spread)
+        return replace(self, slope=slope, intercept=float(model.intercept_[0] - slope * mean))
+
+    def with_threshold_from(self, strangers_best: np.ndarray) -> Self:
+        """Calibrated on the `best_scores` of people who are not in the gallery."""
+        threshold = float(np.quantile(strangers_best, STRANGERS_TURNED_AWAY))
+        return replace(self, threshold=threshold, spread=float(strangers_best.std() / 2) or 1.0)
+
+    def best_scores(self, points: np.ndarray) -> np.ndarray:
+        """Each one's similarity to its nearest known face."""
+        known = self.gallery.points
+        return np.concatenate([self.space.compare(points[block], known).max(axis=1) for block in self._blocks(points)])
+
+    def beliefs(self, points: np.ndarray, n_people: int) -> np.ndarray:
+        """Each person's share of the belief and, last, a stranger's.
+
+        The fit spreads its own people apart, so the odds of pairs, which are calibrated on strangers, do not hold
+        for them: they must pass the threshold. People enrolled later go by those odds, against a stranger who
+        beforehand is as likely as all known people together.
+        """
+        scores, codes = self.space.compare(points, self.gallery.points), self.gallery.labels
+        people = np.unique(codes)
+        evidence = np.full((len(points), n_people + 1), -np.inf)
+        for person, was_trained in zip(people, np.isin(people, self.trained), strict=True):
+            own = scores[:, codes == person]
+            if was_trained:
+                evidence[:, person] = (own.max(axis=1) - self.threshold) / self.spread
+            else:
+                summed_odds = scipy.special.logsumexp(self.slope * own + self.intercept, axis=1)
+                evidence[:, person] = summed_odds - np.log(own.shape[1] * len(people))
+        evidence[:, -1] = 0
+        return scipy.special.softmax(evidence, axis=1)
+
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+        names = [*self.gallery.classes, "unknown"]
+        for block in self._blocks(features.vectors):
+            for beliefs in self.beliefs(self.space.embed(features.vectors[block]), len(names) - 1):
+                yield [Answer(names[person], beliefs[person]) for person in best_first(beliefs, top_k)]
+
+    def predict(self, queries: Dataset, features: Features, top_k: int) -> Answers:
+        return self._compare(queries, features) if queries.comparisons else super().predict(queries, features, top_k)
+
+    def _compare(self, queries: Dataset, features: Features) -> Answers:
+        points = self.space.embed(features.vectors) if features.rows else np.empty(0)
+        point_of = {queries.items[row].id: point[None] for row, point in zip(features.rows, points, strict=True)}
+        remark_on = {item.id: features.failures.get(row, item.note) for row, item in enumerate(queries.items)}
+        pairs, answers, failures = [], {}, {}
+        for index, (name, written, faces) in enumerate(queries.comparisons):
+            remarks = [
+                f"{text}: {remark_on[face]}" for text, face in zip(written, faces, strict=True) if remark_on[face]
+            ]
+            pairs.append(Item(name, note="; ".join(remarks)))
+            left, right = (point_of.get(face) for face in faces)
+            if left is None or right is None:
+                failures[index] = pairs[-1].note
+            else:
+                chance = float(scipy.special.expit(self.paired_odds(left, right)[0]))
+                answers[index] = [Answer("same" if chance > 0.5 else "different", chance, tuple(written))]
+        return Answers(pairs, answers, failures, ("left", "right"))
+
+    def _blocks(self, queries: np.ndarray) -> list[slice]:
+        return toolkit.row_blocks(len(queries), 2**21 // len(self.gallery))

@@ -1,0 +1,69 @@
+"""One way of comparing items, learned or not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from mlcore import toolkit
+from pipelines.datasets.features import Matrix
+from pipelines.media.transformers import Transformer, apply_steps
+
+Step = TypeVar("Step")
+
+
+@toolkit.storable("Space")
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Features pass through `steps` and then `metric`. The points that result are compared by distance or cosine."""
+
+    steps: list[Transformer]
+    metric: toolkit.MetricLearner | None = None
+    cosine: bool = False
+
+    @property
+    def embeds(self) -> bool:
+        """Whether closeness is the Euclidean distance between points. If not, the metric scores them itself."""
+        return self.metric is None or hasattr(self.metric, "transform")
+
+    @property
+    def learned(self) -> toolkit.MetricLearner:
+        assert self.metric is not None, "this distance is unlearned"
+        return self.metric
+
+    def step(self, kind: type[Step]) -> Step:
+        return next(step for step in self.steps if isinstance(step, kind))
+
+    def preprocess(self, vectors: Matrix) -> Matrix:
+        return apply_steps(self.steps, vectors)
+
+    def project(self, X: Matrix) -> np.ndarray:
+        """The points of preprocessed rows."""
+        if not self.embeds:
+            return np.asarray(X, dtype=np.float64)
+        points = X if self.metric is None else toolkit.embed_for_distances(self.metric, X)
+        points = np.asarray(points, dtype=np.float64)
+        return toolkit.unit_rows(points) if self.cosine else points
+
+    def embed(self, vectors: Matrix) -> np.ndarray:
+        return self.project(self.preprocess(vectors))
+
+    def compare(self, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        """The cosine, the negated distance, or the metric's own score, between points. Higher is closer."""
+        if not self.embeds:
+            return self.learned.pairwise_scores(queries, gallery)
+        if self.cosine:
+            return queries @ gallery.T
+        return 0 - toolkit.pairwise_euclidean(queries, gallery)  # not -d, which would print 0 as -0
+
+    def column_weights(self, spreads: np.ndarray) -> np.ndarray:
+        """How far a point moves when each preprocessed column changes by its spread, as shares of the squared total."""
+        moved = Space([], self.metric).project(np.vstack([np.zeros(len(spreads)), np.diag(spreads)]))
+        if self.embeds:
+            squares = ((moved[1:] - moved[0]) ** 2).sum(axis=1)
+        else:
+            scores = self.compare(moved[:1], moved)[0]
+            squares = (scores[1:] - scores[0]) ** 2
+        return squares / (squares.sum() or 1)

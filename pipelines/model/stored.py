@@ -1,0 +1,64 @@
+"""What a model's folder holds, and how that becomes its files."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import mlcore
+from mlcore import toolkit
+from pipelines.datasets.features import Recipe
+from pipelines.datasets.schema import Schema
+from pipelines.io.records import pack, read_record
+from pipelines.model.folder import Manifest, model_files
+from pipelines.model.predictors.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Description:
+    """What model.json says."""
+
+    application: str
+    method: str
+    features: Recipe
+    n_features: int
+
+
+@toolkit.storable("Contents")
+@dataclass(frozen=True)
+class Contents:
+    predictor: Predictor
+    schema: Schema
+    vocabulary: list[str]  # the words or events that the features count, if they are counts
+
+
+def to_files(description: Description, contents: Contents) -> dict[str, bytes]:
+    """The metric is a file of its own, which `mlcore.load` reads."""
+    metric = contents.predictor.space.metric
+    arrays: dict[str, np.ndarray] = {}
+    structure = toolkit.encode(with_metric(contents, None), arrays)
+    parts = {"gallery": pack(structure, arrays)}
+    if metric is not None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "metric")
+            mlcore.save(metric, path)
+            parts["metric"] = path.read_bytes()
+    return model_files(vars(description), parts)
+
+
+def from_files(manifest: Manifest, parts: dict[str, Path]) -> tuple[Description, Contents]:
+    """Read any version of the format. The application's module, which names the predictor, must be imported."""
+    description = Description(manifest["application"], manifest["method"], manifest["features"], manifest["n_features"])
+    metric = mlcore.load(parts["metric"]) if "metric" in parts else None
+    record = read_record(parts["gallery"])
+    if manifest["format_version"] == 1:
+        from pipelines.model.version1 import read_version1
+
+        return description, Contents(*read_version1(manifest, record, metric))
+    return description, with_metric(toolkit.decode(record.data, record.arrays, {}), metric)
+
+
+def with_metric(contents: Contents, metric: "toolkit.MetricLearner | None") -> Contents:
+    predictor = contents.predictor
+    return replace(contents, predictor=replace(predictor, space=replace(predictor.space, metric=metric)))

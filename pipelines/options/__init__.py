@@ -1,0 +1,1 @@
+"""Internal: flags, and the typed options that they are parsed into."""

@@ -1,0 +1,87 @@
+"""Flags as fields of frozen dataclasses: whoever uses a flag declares it, and reads it as a typed attribute."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from typing import Any, Self, overload
+
+from pipelines.options import parsers
+from pipelines.options.parsers import Parser, Value
+
+
+class Command(Enum):
+    """What a flag can be given to."""
+
+    RUN = auto()
+    PREDICT = auto()
+    ADD = auto()
+
+
+Commands = tuple[Command, ...]
+EVERY_COMMAND = tuple(Command)
+
+
+@dataclass(frozen=True)
+class Flag:
+    help: str
+    parse: Parser[object]
+    default: str | None
+    commands: Commands
+
+
+@overload
+def flag(help: str, *, default: str = "", commands: Commands = ...) -> str: ...
+@overload
+def flag(help: str, parse: Parser[Value], *, default: str = "", commands: Commands = ...) -> Value: ...
+@overload
+def flag(help: str, parse: Parser[Value], *, default: None, commands: Commands = ...) -> Value | None: ...
+def flag(
+    help: str, parse: Parser[object] = parsers.text, *, default: str | None = "", commands: Commands = (Command.RUN,)
+) -> object:
+    """Declare a field of `Options` as a flag. `default` is text, as a user would type it, or None for no value."""
+    return field(
+        default_factory=lambda: None if default is None else parse("", default),
+        metadata={"flag": Flag(help, parse, default, commands)},
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A dataclass some of whose fields are flags. Their values are JSON data, so that they can reach any worker."""
+
+    def flags(self, command: Command = Command.RUN) -> dict[str, Flag]:
+        declared = {one.name: one.metadata["flag"] for one in fields(self) if "flag" in one.metadata}
+        return {name: one for name, one in declared.items() if command in one.commands}
+
+    def values(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.flags()}
+
+    def with_texts(self, texts: Mapping[str, str], command: Command = Command.RUN) -> Self:
+        """Parse those of `texts` that are flags of this class."""
+        given = {name: one for name, one in self.flags(command).items() if name in texts}
+        values: dict[str, Any] = {name: one.parse(spelled(name), texts[name]) for name, one in given.items()}
+        return replace(self, **values)
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """Take those of the parsed `values` that are flags of this class."""
+        return replace(self, **{name: values[name] for name in self.flags() if name in values})
+
+
+def spelled(name: str) -> str:
+    """A flag as the command line writes it."""
+    return "--" + name.replace("_", "-")
+
+
+def as_flag_text(value: object) -> str:
+    """What a value given from Python would be on the command line."""
+    if value is None:
+        return ""
+    if isinstance(value, dict):
+        return json.dumps(value)
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return str(value)

@@ -1,0 +1,82 @@
+"""Classification of recordings: by the clip for video, and by the window for sensors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.evaluation.candidates import Candidate
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.results import mean_score, optional
+from pipelines.evaluation.splits import Split, item_groups, make_split
+from pipelines.media.medium import Medium
+from pipelines.model.predictors.recogniser import Recogniser
+from pipelines.options import parsers
+from pipelines.options.flags import flag
+from pipelines.options.settings import Settings
+from pipelines.problems.classification import fit_classifier
+from pipelines.problems.classification.grouped import GroupedLabels
+from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.novelty import measure_novelty
+
+_MOST_TO_LEAVE_OUT_ONE = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowResults(ClassResults):
+    segment_score: np.ndarray = optional()  # where windows are scored: that of each whole item
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowClassification(Problem[Recogniser, WindowResults]):
+    measure = ACCURACY
+
+    unknown_rate: float = flag(
+        "The share of new recordings that you expect to show an unknown activity.",
+        parsers.number(0.001, 0.999),
+        default="0.1",
+    )
+
+    @property
+    def results_type(self) -> type[WindowResults]:
+        return WindowResults
+
+    def split(self, dataset: Dataset, settings: Settings) -> Split:
+        if dataset.grouped_by and len({item.group for item in dataset.items}) <= _MOST_TO_LEAVE_OUT_ONE:
+            return make_split(dataset, settings, stratified=True, n_folds=_MOST_TO_LEAVE_OUT_ONE)
+        return make_split(dataset, settings, stratified=True)
+
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Recogniser:
+        classifier = fit_classifier(candidate, train, medium, _supervision)
+        return Recogniser(space=classifier.space, gallery=classifier.gallery, n_voters=classifier.n_voters)
+
+    def evaluate(self, predictor: Recogniser, test: Subset) -> WindowResults:
+        shares = predictor.class_scores(test.vectors)
+        whole = rank_classes(test.mean_by_item(shares), test.rows, test.examples.codes[test.rows])
+        if not scores_windows(test.examples):
+            return WindowResults(**whole.arrays())
+        return WindowResults(**rank_classes(shares, test.owners, test.codes).arrays(), segment_score=whole.score)
+
+    def measures(self, results: WindowResults, examples: Examples) -> dict[str, float]:
+        figures = accuracies(results.score, examples.codes[results.rows])
+        if scores_windows(examples):
+            figures["segment_accuracy"] = mean_score(results.segment_score)
+        return figures
+
+    def follow_up(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> None:
+        deployed = evaluation.deployed(experiment)
+        evaluation.metrics["unknown_activity"] = measure_novelty(self.fit, deployed, experiment, self.unknown_rate)
+
+    def fit_deployed(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> Recogniser:
+        recogniser, novelty = super().fit_deployed(evaluation, experiment), evaluation.metrics["unknown_activity"]
+        return replace(recogniser, calibration=novelty["calibration"]) if novelty else recogniser
+
+
+def scores_windows(examples: Examples) -> bool:
+    return examples.recipe.get("medium") == "sensors"
+
+
+def _supervision(train: Subset, X: np.ndarray) -> GroupedLabels:
+    return GroupedLabels(X, train.codes, item_groups(train.examples.items)[train.owners])

@@ -1,0 +1,135 @@
+"""Clustering the way that a few pairs or labels suggest. It is scored on rows outside the constraints."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import mlcore
+from mlcore import toolkit
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.evaluation.candidates import Candidate
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.results import HeldOutResults, Measure, mean_score, optional
+from pipelines.evaluation.search import CannotFit, fitting
+from pipelines.evaluation.splits import Fold, Split, make_split
+from pipelines.media.medium import Medium
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.clusterer import Clusterer
+from pipelines.options.settings import Settings
+from pipelines.problems.clustering.agreement import count_by_labels, count_by_links, row_scores
+from pipelines.problems.clustering.centres import find_centres
+from pipelines.problems.fitting import fit_space
+from pipelines.problems.supervision import ClassLabels, LabelledPairs
+
+_MOST_DRAWN_PAIRS = 3000
+_CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+_CURVE_FOLDS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterResults(HeldOutResults):
+    pair_counts: np.ndarray  # (folds, 4), as `adjusted_rand` takes them
+    clusters: np.ndarray = optional()  # (folds, items): of every item, held out or not
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidedClustering(Problem[Clusterer, ClusterResults]):
+    measure = Measure(
+        "ARI", "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance"
+    )
+
+    most_pairs: int | None = None  # to learn from
+
+    @property
+    def results_type(self) -> type[ClusterResults]:
+        return ClusterResults
+
+    def split(self, dataset: Dataset, settings: Settings) -> Split:
+        return make_split(dataset, settings, stratified="classes" in dataset.counts)
+
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Clusterer:
+        train = train.shared(with_unknown_rows)
+        n_clusters = candidate.setup.n_clusters or len(train.examples.classes)
+        if candidate.learner == "MPCKMeans":  # it finds the clusters along with the metric
+            candidate = replace(candidate, params={**candidate.params, "n_clusters": n_clusters})
+            space, _ = fit_space(candidate, train, medium, self._supervision)
+            centres = space.learned.cluster_centers_
+        else:
+            space, X = fit_space(candidate, train, medium, self._supervision)
+            centres = find_centres(space, X, n_clusters, train.examples.seed)
+        entries = Gallery.of(train)
+        return Clusterer(space=space, gallery=entries, centres=centres).over(entries, train.vectors)
+
+    def validate(self, predictor: Clusterer, held_out: Subset) -> ClusterResults:
+        count = count_by_labels if held_out.examples.classes else count_by_links
+        total, by_row = count(predictor, held_out)
+        return ClusterResults(rows=held_out.rows, score=row_scores(total, by_row), pair_counts=total[None])
+
+    def evaluate(self, predictor: Clusterer, test: Subset) -> ClusterResults:
+        return replace(self.validate(predictor, test), clusters=predictor.assign(test.examples.vectors)[None])
+
+    def measures(self, results: ClusterResults, examples: Examples) -> dict[str, float]:
+        both, missed, wrong, _ = results.pair_counts.sum(axis=0)
+        return {
+            "ARI": mean_score(results.score),
+            "pair_precision": both / max(both + wrong, 1),
+            "pair_recall": both / max(both + missed, 1),
+        }
+
+    def follow_up(self, evaluation: Evaluation[ClusterResults], experiment: Experiment) -> None:
+        """The measure against the number of constraints, with each method's chosen parameters."""
+        folds = experiment.split.folds[:_CURVE_FOLDS]
+        trains = [with_unknown_rows(experiment.examples.subset(fold.train)) for fold in folds]
+        most = min(constraints(train).n_constraints for train in trains)
+        counts = sorted({max(round(share * most), min(most, 4)) for share in _CURVE_SHARES})
+        candidates = [evaluation.candidate(method, experiment) for method in evaluation.results]
+        curves: dict[str, list[float | None]] = {method: [] for method in evaluation.results}
+        for count in experiment.track(counts, "Varying the number of constraints"):
+            limited = replace(self, most_pairs=count)
+            means = np.mean([limited._fold_scores(candidates, fold, experiment) for fold in folds], axis=0)
+            for curve, mean in zip(curves.values(), means, strict=True):
+                curve.append(None if np.isnan(mean) else float(mean))
+        evaluation.metrics["curve"] = {"option": "constraints", "values": list(counts), "results": curves}
+
+    def _fold_scores(self, candidates: list[Candidate], fold: Fold, experiment: Experiment) -> np.ndarray:
+        train, test = experiment.examples.subset(fold.train), experiment.examples.subset(fold.test)
+        scores = np.full(len(candidates), np.nan)
+        for index, candidate in enumerate(candidates):
+            with suppress(CannotFit):  # so few pairs may all be of one kind
+                with fitting(candidate):
+                    clusterer = self.fit(candidate, train, experiment.medium)
+                scores[index] = self.validate(clusterer, test).score.mean()
+        return scores
+
+    def _supervision(self, train: Subset, X: np.ndarray) -> LabelledPairs:
+        pairs = constraints(train)
+        kept = np.random.default_rng(train.examples.seed).permutation(pairs.n_constraints)[: self.most_pairs]
+        pairs = mlcore.Pairs(pairs.indices[kept], np.asarray(pairs.similar)[kept], n_samples=len(train))
+        if train.examples.pairs is not None:  # any labels only choose and judge
+            return LabelledPairs(X, pairs, None)
+        paired = np.unique(pairs.indices)
+        return LabelledPairs(X, pairs, ClassLabels(X[paired], train.codes[paired]))
+
+
+def with_unknown_rows(train: Subset) -> Subset:
+    """Rows of which nothing is known help to form the clusters."""
+    return train.examples.subset(np.union1d(train.rows, train.examples.gallery_rows))
+
+
+def constraints(train: Subset) -> mlcore.Pairs:
+    """The given pairs that lie within these rows; or, failing any, pairs drawn from their labels."""
+    examples = train.examples
+    if examples.pairs is not None:
+        return examples.pairs[train.rows]
+    labelled = np.flatnonzero(train.codes >= 0)
+    codes = np.unique(train.codes[labelled], return_inverse=True)[1]
+    drawn = toolkit.random_pairs(
+        codes, min(10 * len(labelled), _MOST_DRAWN_PAIRS), np.random.RandomState(examples.seed)
+    )
+    indices, first = np.unique(np.sort(labelled[drawn.indices], axis=1), axis=0, return_index=True)
+    return mlcore.Pairs(indices, np.asarray(drawn.similar)[first], n_samples=len(train))

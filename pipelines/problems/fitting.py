@@ -1,0 +1,51 @@
+"""From a candidate and training items to a space. Every problem fits its metrics through this."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from pipelines.datasets.examples import Subset
+from pipelines.datasets.features import Matrix
+from pipelines.evaluation.candidates import Candidate
+from pipelines.media.medium import Medium
+from pipelines.media.transformers import Transformer, apply_steps
+from pipelines.model.space import Space
+from pipelines.problems.supervision import Supervision
+
+Supervise: TypeAlias = Callable[[Subset, Matrix], Supervision]  # from training items and their preprocessed rows
+
+
+class Fitted(NamedTuple):
+    space: Space
+    X: Matrix  # the training rows after the space's steps
+
+    def points(self) -> np.ndarray:
+        return self.space.project(self.X)
+
+
+def fit_space(
+    candidate: Candidate, train: Subset, medium: Medium, supervise: Supervise, *, dtype: type = np.float64
+) -> Fitted:
+    """Preprocess as the medium does, then learn a metric or rescale as a baseline does.
+
+    Candidates share their preprocessing and supervision, and those that differ only in their predictor one metric.
+    """
+    setup = candidate.setup.preprocessing
+
+    def preprocess() -> tuple[list[Transformer], Matrix]:
+        steps = medium.fit_preprocessor(train, setup)
+        return steps, apply_steps(steps, train.vectors).astype(dtype, copy=False)
+
+    with train.sharing():
+        steps, X = train.once(("preprocessed", setup), preprocess)
+    metric = None
+    if candidate.learner:
+        with train.sharing():
+            supervision = train.once(("supervision", setup), lambda: supervise(train, X))
+        estimator = candidate.estimator(train.examples.seed)
+        metric = train.once(("metric", setup, candidate.fit_key), lambda: supervision.fit(estimator))
+    elif candidate.unlearned and candidate.unlearned.rescale:
+        rescaling = candidate.unlearned.rescale(X, train.codes)
+        steps, X = [*steps, rescaling], rescaling.apply(X)
+    return Fitted(Space(steps, metric, candidate.cosine), X)

@@ -1,0 +1,157 @@
+"""Retrieval of documents, by other documents and by free text."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.features import Matrix
+from pipelines.evaluation.candidates import Candidate, Unlearned
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.metrics import Metrics, figure
+from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.results import mean_score, optional
+from pipelines.evaluation.search import CannotFit, fitting
+from pipelines.media.medium import Medium
+from pipelines.media.text.weighting import LSA_DIMENSIONS
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.document_searcher import DocumentSearcher, Similarity
+from pipelines.model.space import Space
+from pipelines.problems.fitting import fit_space
+from pipelines.problems.retrieval.free_text import WEIGHTS, best_weight, try_weights
+from pipelines.problems.retrieval.measures import MAP, SearchResults, measure_search, search_measures
+from pipelines.problems.retrieval.relevance import Judgements, gallery_and_queries, searched_rows
+from pipelines.problems.supervision import ClassLabels, Supervision
+from pipelines.problems.unseen import hidden_classes
+
+TF_IDF = Unlearned("TF-IDF cosine")
+BM25 = Unlearned("BM25")
+LSA = Unlearned("LSA", setups={"n_directions": [LSA_DIMENSIONS, 100, 50, 20]})
+_BY_WORDS: dict[str, Similarity] = {TF_IDF.name: "tf-idf", BM25.name: "bm25"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentResults(SearchResults):
+    """The figures of free text have a column for each weight of BM25 that was tried."""
+
+    free_text: np.ndarray = optional()  # the average precision of short queries
+    known_item: np.ndarray = optional()  # the reciprocal rank of documents sought by a rare word
+    lexical_weight: np.ndarray = optional()  # a fold's
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
+    measure = MAP
+
+    @property
+    def results_type(self) -> type[DocumentResults]:
+        return DocumentResults
+
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> DocumentSearcher:
+        similarity = _BY_WORDS.get(candidate.method, "points")
+        seen = train.shared(gallery_and_queries)
+        if candidate.learner:
+            if candidate.learner != "KernelITML":  # the others cannot take so many columns
+                candidate = replace(candidate, setup=replace(candidate.setup, n_directions=LSA_DIMENSIONS))
+            space = replace(fit_space(candidate, seen, medium, _supervision).space, cosine=True)
+        else:
+            steps = medium.fit_preprocessor(seen, candidate.setup) if similarity == "points" else []
+            space = Space(steps, cosine=True)
+        documents = train.shared(searched_rows)
+        entries = Gallery.of(documents)
+        return DocumentSearcher(space=space, gallery=entries, similarity=similarity).over(entries, documents.vectors)
+
+    def validate(self, predictor: DocumentSearcher, held_out: Subset) -> DocumentResults:
+        if not predictor.has_words:
+            return self._search(predictor, held_out)
+        free_text, known_item = try_weights(predictor, held_out, WEIGHTS)
+        if held_out.examples.dataset.schema.judged:  # they are free text themselves, and score by the best blend
+            results = DocumentResults(rows=held_out.rows, score=free_text[:, best_weight(free_text, known_item)])
+        else:
+            results = self._search(predictor, held_out)
+        return replace(results, free_text=free_text, known_item=known_item)
+
+    def calibrate(self, predictor: DocumentSearcher, validation: DocumentResults) -> DocumentSearcher:
+        if not predictor.has_words:
+            return predictor
+        return replace(predictor, lexical_weight=WEIGHTS[best_weight(validation.free_text, validation.known_item)])
+
+    def evaluate(self, predictor: DocumentSearcher, test: Subset) -> DocumentResults:
+        results = self._search(predictor, test)
+        if not predictor.has_words:
+            return results
+        weights = [predictor.lexical_weight]
+        free_text, known_item = try_weights(predictor, test, weights)
+        return replace(results, free_text=free_text, known_item=known_item, lexical_weight=np.array(weights))
+
+    def measures(self, results: DocumentResults, examples: Examples) -> dict[str, float]:
+        figures = search_measures(results)
+        if results.lexical_weight.size:
+            figures["free_text_MAP"] = mean_score(results.free_text.ravel())
+            figures["known_item_MRR"] = mean_score(results.known_item.ravel())
+            figures["lexical_weight"] = mean_score(results.lexical_weight)
+        return figures
+
+    def follow_up(self, evaluation: Evaluation[DocumentResults], experiment: Experiment) -> None:
+        if experiment.examples.dataset.schema.judged:
+            return
+        try:
+            unseen = self._search_unseen_classes(evaluation, experiment)
+        except CannotFit:
+            return
+        for method, score in unseen.items():
+            evaluation.metrics["results"][method]["unseen_class_MAP"] = score
+        if unseen:
+            _caution_if_worse(unseen, evaluation.metrics)
+
+    def _search(self, predictor: DocumentSearcher, queries: Subset) -> DocumentResults:
+        score = predictor.free_text_scores if queries.examples.dataset.schema.judged else predictor.scores
+        return DocumentResults(**measure_search(score, queries, predictor.gallery).arrays())
+
+    def _search_unseen_classes(
+        self, evaluation: Evaluation[DocumentResults], experiment: Experiment
+    ) -> dict[str, float]:
+        """Hide classes from all that is fitted, and search among them. Return each method's MAP."""
+        examples, fold = experiment.examples, experiment.split.folds[0]
+        train, test = examples.subset(fold.train), examples.subset(fold.test)
+        parts = list(hidden_classes(train.codes, 2 if len(examples.classes) > 3 else 3, examples.seed))
+        if not parts:
+            return {}
+        scores = defaultdict(list)
+        for hidden in experiment.track(parts, "Hiding classes"):
+            queries = examples.subset(test.rows[np.isin(test.codes, hidden)])
+            if not len(queries):
+                continue
+            is_hidden = np.isin(train.codes, hidden)
+            seen = examples.subset(train.rows[~is_hidden])
+            documents = examples.subset(train.rows[is_hidden]) if len(hidden) > 1 else train
+            for method in evaluation.results:
+                candidate = evaluation.candidate(method, experiment)
+                with fitting(candidate):
+                    searcher = self.fit(candidate, seen, experiment.medium)
+                searcher = searcher.over(Gallery.of(documents), documents.vectors)
+                scores[method].append(self._search(searcher, queries).score)
+        return {method: mean_score(np.concatenate(own)) for method, own in scores.items()}
+
+
+def _supervision(train: Subset, X: Matrix) -> Supervision:
+    if not train.examples.dataset.schema.judged:
+        return ClassLabels.of(train, X)
+    return Judgements(train, X, _cosines, sample_for_rankers=True)
+
+
+def _cosines(queries: Matrix, documents: Matrix) -> np.ndarray:
+    products = queries @ documents.T
+    return products.toarray() if scipy.sparse.issparse(products) else products
+
+
+def _caution_if_worse(unseen: dict[str, float], metrics: Metrics) -> None:
+    method = metrics["method"]
+    best = max((name for name in unseen if metrics["roles"][name] == "baseline"), key=unseen.__getitem__)
+    if unseen[method] < unseen[best]:
+        metrics["cautions"].append(
+            f"The learning does not carry over to classes unseen in training: there {method} scores "
+            f"{figure(unseen[method])} MAP against {figure(unseen[best])} for {best}."
+        )

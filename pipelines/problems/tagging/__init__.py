@@ -1,0 +1,117 @@
+"""Tagging: an item's neighbours suggest any number of tags for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.features import Matrix
+from pipelines.evaluation.candidates import Candidate, Unlearned
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.results import HeldOutResults, Measure
+from pipelines.media.medium import Medium
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.tagger import Suggestions, Tagger, best_tags
+from pipelines.options import parsers
+from pipelines.options.flags import flag
+from pipelines.problems.fitting import fit_space
+from pipelines.problems.tagging.measures import N_RANKS, TAGS_A_PHOTO, tagging_measures
+from pipelines.problems.tagging.tags import TagChunklets, Tags, largest_chunklets, tags_of
+
+FREQUENCY = Unlearned("Frequency", "reference")
+_NEIGHBORS_KEPT = 4
+
+
+def _shares(flag: str, given: str) -> list[float]:
+    return [parsers.number(0, 1)(flag, share) for share in parsers.names(flag, given)] or [0.0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagResults(HeldOutResults):
+    """A column for each rank, padded with -1."""
+
+    tags: np.ndarray
+    hits: np.ndarray
+    neighbors: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tagging(Problem[Tagger, TagResults]):
+    measure = Measure("precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1")
+
+    tag_noise: list[float] = flag(
+        "Corrupt this share of the training tags. With several shares, the first gives the verdict.",
+        _shares,
+        default="0",
+    )
+
+    @property
+    def results_type(self) -> type[TagResults]:
+        return TagResults
+
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Tagger:
+        tags = self._training_tags(train.examples)
+
+        def supervise(train: Subset, X: Matrix) -> TagChunklets:
+            return TagChunklets(X, tags.chunklets(train.rows, train.examples.seed))
+
+        fitted = fit_space(candidate, train, medium, supervise, dtype=np.float32)
+        gallery = Gallery.of(train, fitted.points().astype(np.float32))
+        gallery = replace(gallery, classes=tags.vocabulary, labels=tags.matrix[train.rows])
+        return (_Frequency if candidate.unlearned == FREQUENCY else Tagger)(space=fitted.space, gallery=gallery)
+
+    def validate(self, predictor: Tagger, held_out: Subset) -> TagResults:
+        return _suggest(predictor, held_out, self._training_tags(held_out.examples))
+
+    def evaluate(self, predictor: Tagger, test: Subset) -> TagResults:
+        """Test photos are always scored on their true tags."""
+        return _suggest(predictor, test, tags_of(test.examples))
+
+    def measures(self, results: TagResults, examples: Examples) -> dict[str, float]:
+        return tagging_measures(results.tags, results.hits, tags_of(examples).matrix, results.rows)
+
+    def sweep(self) -> tuple[str, Mapping[float, Self]]:
+        shares = sorted({0.0, *self.tag_noise})
+        return "tag_noise", {share: replace(self, tag_noise=[share]) for share in shares if len(shares) > 1}
+
+    def follow_up(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> None:
+        examples = experiment.examples
+        chunklets = tags_of(examples).chunklets(examples.everything.rows, examples.seed)
+        evaluation.illustrations["n_chunklets"] = chunklets.probabilities.shape[1]
+        evaluation.illustrations["chunklets"] = largest_chunklets(chunklets)
+
+    def fit_deployed(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> Tagger:
+        """The saved model has the true tags."""
+        clean = replace(self, tag_noise=[0.0])
+        return clean.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.medium)
+
+    def _training_tags(self, examples: Examples) -> Tags:
+        return tags_of(examples, noise=self.tag_noise[0])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Frequency(Tagger):
+    """Gives every photo the most frequent tags. It is never saved."""
+
+    def suggest(self, vectors: Matrix, top_k: int) -> Suggestions:
+        shares, n_queries = self.gallery.labels.mean(axis=0), len(vectors)
+        tags, scores = best_tags(np.where(shares > 0, shares, -np.inf)[None], top_k)
+        return Suggestions(
+            tags.repeat(n_queries, axis=0), scores.repeat(n_queries, axis=0), np.empty((n_queries, 0), int)
+        )
+
+
+def _suggest(tagger: Tagger, photos: Subset, truth: Tags) -> TagResults:
+    suggestions = tagger.suggest(photos.vectors, N_RANKS)
+    tags = _padded(suggestions.tags, N_RANKS)
+    hits = (truth.matrix[photos.rows[:, None], np.maximum(tags, 0)].toarray() > 0) & (tags >= 0)
+    neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :_NEIGHBORS_KEPT]], _NEIGHBORS_KEPT)
+    score = hits[:, :TAGS_A_PHOTO].mean(axis=1)
+    return TagResults(rows=photos.rows, score=score, tags=tags, hits=hits, neighbors=neighbors)
+
+
+def _padded(indices: np.ndarray, width: int) -> np.ndarray:
+    return np.pad(indices, ((0, 0), (0, width - indices.shape[1])), constant_values=-1)

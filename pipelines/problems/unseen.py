@@ -1,0 +1,13 @@
+"""Hiding whole classes from a fit, to see how a metric does on kinds that it never saw."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+
+def hidden_classes(codes: np.ndarray, n_parts: int, seed: int) -> Iterator[np.ndarray]:
+    """Deal the classes into parts, so that hiding any one part leaves two classes."""
+    classes = np.random.default_rng(seed).permutation(np.unique(codes))
+    for part in range(min(n_parts, len(classes))):
+        if len(classes) - len(classes[part::n_parts]) >= 2:
+            yield classes[part::n_parts]

@@ -1,0 +1,148 @@
+"""Verification: whether two items are of one identity. What is scored are pairs, each counted with its first item."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+import mlcore
+from mlcore import toolkit
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.evaluation.candidates import Candidate
+from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.results import HeldOutResults, mean_score, optional
+from pipelines.evaluation.splits import Split
+from pipelines.media.medium import Medium
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.verifier import Verifier
+from pipelines.options.settings import Settings
+from pipelines.problems.classification.measures import ACCURACY
+from pipelines.problems.fitting import fit_space
+from pipelines.problems.supervision import ClassLabels, LabelledPairs
+from pipelines.problems.verification.folds import split_people
+from pipelines.problems.verification.recognition import recognise_strangers
+
+_MOST_PAIRS = 6000
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairResults(HeldOutResults):
+    others: np.ndarray  # the row of each pair's second face
+    same: np.ndarray
+    odds: np.ndarray  # in validation, still bare similarities
+    best_scores: np.ndarray  # for each held-out face, against the people who were trained on
+    unknown_to_trained: np.ndarray = optional()
+    # The fields of `Recognition`.
+    one_shot_accuracy: np.ndarray = optional()
+    known_named: np.ndarray = optional()
+    strangers_rejected: np.ndarray = optional()
+    clustering_ari: np.ndarray = optional()
+    n_people: np.ndarray = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification(Problem[Verifier, PairResults]):
+    measure = ACCURACY
+
+    @property
+    def results_type(self) -> type[PairResults]:
+        return PairResults
+
+    def split(self, dataset: Dataset, settings: Settings) -> Split:
+        return split_people(dataset, settings)
+
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Verifier:
+        if candidate.learner or candidate.cosine:
+            candidate = replace(candidate, setup=replace(candidate.setup, whiten=1, cosine=1))
+        fitted = fit_space(candidate, train, medium, _supervision)
+        return Verifier(space=fitted.space, gallery=Gallery.of(train, fitted.points()), trained=np.unique(train.codes))
+
+    def validate(self, predictor: Verifier, held_out: Subset) -> PairResults:
+        results = _verify(predictor, held_out, predictor.space.embed(held_out.vectors))
+        calibrated = predictor.with_odds_from(results.odds, results.same)
+        odds = calibrated.slope * results.odds + calibrated.intercept
+        return replace(results, score=((odds > 0) == results.same).astype(float))
+
+    def calibrate(self, predictor: Verifier, validation: PairResults) -> Verifier:
+        return predictor.with_odds_from(validation.odds, validation.same).with_threshold_from(validation.best_scores)
+
+    def evaluate(self, predictor: Verifier, test: Subset) -> PairResults:
+        points = predictor.space.embed(test.vectors)
+        results = _verify(predictor, test, points)
+        return replace(
+            results,
+            unknown_to_trained=(results.best_scores <= predictor.threshold).astype(float),
+            **recognise_strangers(predictor, test, points)._asdict(),
+        )
+
+    def measures(self, results: PairResults, examples: Examples) -> dict[str, float]:
+        same, odds = results.same, results.odds
+        if len(set(same)) < 2:
+            raise InputError("The test folds need both matching and different pairs. List more of each.")
+        at_a_hundredth, at_a_thousandth = true_accept_rates(results, [0.01, 0.001])
+        figures = {
+            "accuracy": mean_score(results.score),
+            "AUC": mlcore.evaluation.roc_auc(same, odds),
+            "EER": mlcore.evaluation.equal_error_rate(same, odds),
+            "TAR@1%FAR": at_a_hundredth,
+            "TAR@0.1%FAR": at_a_thousandth,
+            "brier": float(np.mean((scipy.special.expit(odds) - same) ** 2)),
+        }
+        of_people = {
+            "one_shot_accuracy": results.one_shot_accuracy,
+            "strangers_rejected": results.strangers_rejected,
+            "known_named": results.known_named,
+            "clustering_ARI": results.clustering_ari,
+            "unknown_to_trained": results.unknown_to_trained,
+        }
+        return figures | {name: mean_score(values) for name, values in of_people.items() if len(values)}
+
+    def follow_up(self, evaluation: Evaluation[PairResults], experiment: Experiment) -> None:
+        same = evaluation.results[evaluation.metrics["method"]].same
+        evaluation.metrics["counts"] |= {"tested_matches": int(same.sum()), "tested_mismatches": int((~same).sum())}
+
+
+def true_accept_rates(results: PairResults, false_accept_rates: list[float]) -> list[float]:
+    from sklearn.metrics import roc_curve
+
+    false_accepts, true_accepts, _ = roc_curve(results.same, results.odds, drop_intermediate=False)
+    return [float(true_accepts[false_accepts <= rate].max()) for rate in false_accept_rates]
+
+
+def pairs_among(faces: Subset) -> mlcore.Pairs:
+    """The listed pairs among them; else random ones, as many matching as not."""
+    examples = faces.examples
+    if examples.pairs is not None:
+        return examples.pairs[faces.rows]
+    codes = np.unique(faces.codes, return_inverse=True)[1]
+    digests = examples.digests[faces.rows].astype(str)
+    random = np.random.RandomState(examples.seed)
+    drawn = np.unique(np.sort(toolkit.random_pairs(codes, 4 * max(_MOST_PAIRS, len(faces)), random).indices), axis=0)
+    drawn = random.permutation(drawn[digests[drawn[:, 0]] != digests[drawn[:, 1]]])  # a copy is no test
+    same = codes[drawn[:, 0]] == codes[drawn[:, 1]]
+    count = min(same.sum(), (~same).sum(), max(_MOST_PAIRS // 2, len(faces)))
+    indices = np.vstack([drawn[same][:count], drawn[~same][:count]])
+    return mlcore.Pairs(indices, np.arange(2 * count) < count, n_samples=len(faces))
+
+
+def _supervision(train: Subset, X: np.ndarray) -> LabelledPairs:
+    return LabelledPairs(X, train.shared(pairs_among), ClassLabels.of(train, X))
+
+
+def _verify(verifier: Verifier, faces: Subset, points: np.ndarray) -> PairResults:
+    pairs = faces.shared(pairs_among)
+    left, right = pairs.indices.T
+    same, odds = np.asarray(pairs.similar), verifier.paired_odds(points[left], points[right])
+    return PairResults(
+        rows=faces.rows[left],
+        others=faces.rows[right],
+        score=((odds > 0) == same).astype(float),
+        same=same,
+        odds=odds,
+        best_scores=verifier.best_scores(points),
+    )

@@ -1,0 +1,68 @@
+"""What the sections of a report are written from. Nothing here fits anything."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pipelines.datasets.examples import Examples
+from pipelines.evaluation.experiment import Evaluation, Experiment, R
+from pipelines.evaluation.metrics import Metrics
+from pipelines.evaluation.problem import AnyProblem, P, Problem
+from pipelines.evaluation.splits import Fold
+from pipelines.media.extraction import FeatureStore
+from pipelines.model.space import Space
+from pipelines.reporting.parts import Picture
+
+Kind = TypeVar("Kind", bound=AnyProblem, covariant=True)
+
+
+@dataclass(frozen=True)
+class Report(Generic[Kind]):
+    problem: Kind
+    experiment: Experiment
+    evaluation: Evaluation[Any]
+    spaces: Mapping[str, Space]  # as fitted in the first fold, by method; references have none
+    store: FeatureStore | None
+    of_sample: bool  # whether the data is the bundled sample
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.evaluation.metrics
+
+    @property
+    def examples(self) -> Examples:
+        return self.experiment.examples
+
+    @property
+    def method(self) -> str:
+        """The learned method that validation ranks first."""
+        return self.metrics["method"]
+
+    @property
+    def before_and_after(self) -> dict[str, str]:
+        return {"Before": self.metrics["baseline"], "After": self.method}
+
+    @property
+    def first_fold(self) -> Fold:
+        return self.experiment.split.folds[0]
+
+    def results(self: "Report[Problem[P, R]]", method: str = "") -> R:
+        """On the test items of all folds; by default, of `method`."""
+        return self.evaluation.results[method or self.method]
+
+    def show(self, row: int) -> str:
+        return self.experiment.medium.show(self.examples, row)
+
+    def preview(self, row: int) -> bytes:
+        """A small picture or sound of the item, if its medium keeps one."""
+        return self.store.preview(self.examples.items[row]) if self.store else b""
+
+    def pictures(self, rows: Iterable[int]) -> list[Picture]:
+        """-1 stands for no item."""
+        return [Picture(self.preview(row), self.examples.ids[row]) for row in rows if row >= 0]
+
+    def drawn(self, n_results: int, count: int) -> np.ndarray:
+        """Indices of some results, at random."""
+        return np.random.default_rng(self.metrics["seed"]).permutation(n_results)[:count]

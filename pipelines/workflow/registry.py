@@ -1,0 +1,65 @@
+"""The applications by name, and opening a model of any of them."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipelines._errors import InputError
+from pipelines._progress import Track, show_progress
+from pipelines.io.keys import cache_folder
+from pipelines.model.folder import MANIFEST, read_model
+from pipelines.model.model import Model
+from pipelines.model.stored import from_files
+from pipelines.workflow.application import AnyApplication
+
+if TYPE_CHECKING:
+    from pipelines.workflow.root import PipelineTask
+
+# Each is a module of `pipelines`, whose root task has the module's name in CamelCase.
+APPLICATIONS = (
+    "photo_tagging",
+    "face_verification",
+    "text_retrieval",
+    "music_similarity",
+    "activity_recognition",
+    "microarray_classification",
+    "program_debugging",
+    "kernel_regression",
+    "ranking",
+    "domain_adaptation",
+    "image_retrieval",
+    "pose_estimation",
+    "clustering",
+)
+
+
+def root_task_type(name: str) -> "type[PipelineTask]":
+    if name not in APPLICATIONS:
+        raise InputError(f"There is no application {name!r}. Choose from {', '.join(APPLICATIONS)}.")
+    return getattr(import_module(f"pipelines.{name}"), name.title().replace("_", ""))
+
+
+def find_application(name: str) -> AnyApplication:
+    return root_task_type(name).application
+
+
+def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track: Track = show_progress) -> Model:
+    """Open a model folder, or the --out folder that holds one."""
+    inner = folder / "model"
+    holds_one = inner.is_dir() and not inner.is_symlink() and not (folder / MANIFEST).exists()
+    manifest, parts = read_model(inner if holds_one else folder)
+    if manifest["application"] not in APPLICATIONS:
+        raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
+    application = find_application(manifest["application"])
+    try:
+        description, contents = from_files(manifest, parts)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # whoever altered it may have renewed the checksums, so it can fail in any way
+        raise InputError(f"{folder} does not hold a valid model ({error!r:.300}).") from None
+    model = Model(description, contents, application.medium, cache_folder(cache_dir), track)
+    if backbone:
+        if "backbone" not in model.features:
+            raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
+        model.features = model.features | {"backbone": backbone}
+    return model
