@@ -48,7 +48,8 @@ class PipelineTask(NamedTask):
         given = {
             name: getattr(self, name) for name, own in self.get_params() if getattr(self, name) != own.default_text
         }
-        return {"data": str(self.application.sample)} | given
+        # The default cache is looked up now, as the environment may have changed since the import.
+        return {"data": str(self.application.sample), "cache_dir": ""} | given
 
     @cached_property
     def configured(self) -> AnyApplication:
