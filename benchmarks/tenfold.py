@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,10 @@ from PIL import Image, ImageEnhance
 
 import pipelines
 from benchmarks.recording import hardware, measure, publish, table
+from pipelines.datasets.dataset import Dataset
+from pipelines.evaluation.problem import AnyProblem
+from pipelines.evaluation.splits import Split
+from pipelines.options.settings import Settings
 from pipelines.workflow.registry import APPLICATIONS, find_application
 
 COPIES = range(10)
@@ -117,10 +122,16 @@ def enlarge(name: str, folder: Path) -> dict[str, Any]:
 
 
 def run_first_fold(name: str, flags: dict[str, Any]) -> None:
-    application: Any = find_application(name)
-    whole, count = application.split, 2 if name == "activity_recognition" else 1  # one subject gives no interval
-    application.split = lambda settings, dataset: replace(split := whole(settings, dataset), folds=split.folds[:count])
-    pipelines.run(name, features="classic", **flags)
+    problem_type = type(find_application(name).problem)
+    whole_split = problem_type.split
+    n_folds = 2 if name == "activity_recognition" else 1  # one subject gives no interval
+
+    def first_folds(problem: AnyProblem, dataset: Dataset, settings: Settings) -> Split:
+        split = whole_split(problem, dataset, settings)
+        return replace(split, folds=split.folds[:n_folds])
+
+    with patch.object(problem_type, "split", first_folds):
+        pipelines.run(name, features="classic", **flags)
 
 
 def main() -> None:

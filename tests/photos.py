@@ -8,6 +8,7 @@ from PIL import Image
 
 COLOURS = {"red": (210, 40, 40), "green": (40, 180, 60), "blue": (40, 70, 210)}
 PATTERNS = ("stripes", "bars", "plain")
+ONE_CANDIDATE = {"method": "RCA", "params": {"shrinkage": 0.5}}
 
 
 def draw(colour, pattern, seed):
@@ -37,6 +38,16 @@ def write_list(path, tags, **columns):
 
 def write_collection(folder, count=45, first_seed=0):
     write_list(folder / "tags.csv", tags := write_photos(folder, count, first_seed))
+    return tags
+
+
+def write_split_list(path, tags):
+    """With a given split, so that a run has one fold and is soon over."""
+    write_list(path, tags, split=["train" if row < 22 else "test" for row in range(len(tags))])
+
+
+def write_few_photos(folder):
+    write_split_list(folder / "tags.csv", tags := write_photos(folder, 30))
     return tags
 
 

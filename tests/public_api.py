@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 
 from pipelines.model.model import Model
-from pipelines.workflow.registry import APPLICATIONS
 from pipelines.workflow.base import Task
+from pipelines.workflow.registry import APPLICATIONS
 
 RECORD = Path(__file__).with_suffix(".json")
 MODULES = [
@@ -73,4 +73,4 @@ def breaks(recorded, present):
 if __name__ == "__main__":
     if lost := list(breaks(json.loads(RECORD.read_text()) if RECORD.exists() else {}, surface())):
         raise SystemExit("\n".join(lost))
-    RECORD.write_text(json.dumps(surface(), indent=0) + "\n")
+    RECORD.write_text(json.dumps(surface(), indent=0, sort_keys=True) + "\n")

@@ -9,16 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.photos import read_metrics, write_list, write_photos
+from tests.photos import read_metrics
 
 BIN = Path(sys.executable).parent
 LUIGI = [BIN / "luigi", "--module", "pipelines.photo_tagging"]
 SMALL = ["--data", "photos", "--out", "out", "--features", "classic", "--cache-dir", "cache"]
-
-
-def write_few_photos(folder):
-    """With a given split, so that a run has one fold and is soon over."""
-    write_list(folder / "tags.csv", write_photos(folder, 30), split=["train"] * 22 + ["test"] * 8)
 
 
 def call(*command):

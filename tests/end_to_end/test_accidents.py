@@ -7,7 +7,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from types import SimpleNamespace
 
@@ -15,23 +14,24 @@ import pytest
 
 import pipelines
 from pipelines.photo_tagging import PhotoTagging
-from pipelines.workflow.command_line import main
-from tests.end_to_end.processes import LUIGI, SMALL, call, contents, figures, running, write_few_photos
+from pipelines.workflow.command_line import run_command
+from tests.end_to_end.processes import LUIGI, SMALL, call, contents, figures, running
+from tests.photos import write_few_photos
 
 pytestmark = pytest.mark.slow
+SLOW_IMPORTS = ["mlcore.estimators.chunklets.prca", "matplotlib.figure", "pipelines.media.images.classic"]
 OTHER = ["--seed", "1", "--params", '{"n_components": 2}', "--min-tag-count", "10"]
 
 
 def serve(folder, arguments):
     os.chdir(folder)
-    sys.argv[1:] = map(str, arguments)
-    main(PhotoTagging)
+    run_command(PhotoTagging, PhotoTagging.__module__, [str(argument) for argument in arguments])
 
 
 def start(*arguments):
     """The command as a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "pipelines.photo_tagging._report", "pipelines.media.images.classic"])
+    context.set_forkserver_preload([__name__, *SLOW_IMPORTS])
     (process := context.Process(target=serve, args=(os.getcwd(), [*SMALL, *arguments]))).start()  # noqa: PTH109
     return process
 

@@ -17,18 +17,8 @@ from pipelines.workflow import cluster as clusters
 from pipelines.workflow import spreading
 from pipelines.workflow.stage import Stage
 from tests.datasets import MAKERS, classified, run_on, write
-from tests.end_to_end.processes import (
-    BIN,
-    LUIGI,
-    SMALL,
-    call,
-    figures,
-    free_port,
-    running,
-    wait_until,
-    write_few_photos,
-)
-from tests.photos import write_collection
+from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, figures, free_port, running, wait_until
+from tests.photos import write_collection, write_few_photos
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PHOTOS = {"data": "photos", "features": "classic"}

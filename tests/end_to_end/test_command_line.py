@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import shutil
 import signal
 import subprocess
 import sys
@@ -14,13 +13,13 @@ import pandas as pd
 import pytest
 
 import pipelines
-from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, free_port, running, wait_until, write_few_photos
-from tests.photos import read_metrics, write_collection
+from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, free_port, running, wait_until
+from tests.photos import read_metrics, write_collection, write_few_photos
 
 
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
-    write_collection(tmp_path / "photos")
+    write_few_photos(tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
 
 
@@ -34,14 +33,14 @@ def test_train_without_naming_a_task_then_predict(tmp_path):
     assert done.stderr == ""
     done = call(*LUIGI, "Predict", "--model", "out/model", "--items", "photos", "--csv", "tags.csv", "--top-k", "2")
     assert done.returncode == 0, done.stderr
-    assert len(pd.read_csv("tags.csv")) == 90
+    assert len(pd.read_csv("tags.csv")) == 60
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--data", "empty", "--features", "classic"], "has no images"),
-        (["PhotoTagging", *SMALL, "--workers", "2", "--group-pattern", "p"], "too few to split"),
+        (["PhotoTagging", *SMALL, "--workers", "2", "--split", "folds", "--group-pattern", "p"], "too few to split"),
         (["--seed", "x"], "--seed must be"),
         (["Predict", "--model", "empty", "--items", "photos"], "is not a model"),
     ],
@@ -87,8 +86,9 @@ def test_a_terminal_shows_progress_bars():
 
 @pytest.mark.slow
 def test_two_workers_give_one_workers_figures(tmp_path):
-    alone = pipelines.run("photo_tagging", data="photos", out="alone", features="classic", cache_dir="first")
-    shared = pipelines.run("photo_tagging", data="photos", out="out", features="classic", cache_dir="cache", workers=2)
+    write_collection(tmp_path / "many")  # it has five folds for the workers to share
+    alone = pipelines.run("photo_tagging", data="many", out="alone", features="classic", cache_dir="first")
+    shared = pipelines.run("photo_tagging", data="many", out="out", features="classic", cache_dir="cache", workers=2)
     assert len(list((tmp_path / "cache/extractshare").iterdir())) == 2
     for method, figures in alone.metrics["results"].items():
         assert shared.metrics["results"][method] == pytest.approx(figures, abs=0.01)
@@ -114,8 +114,6 @@ def luigid(tmp_path):
 
 @pytest.mark.slow
 def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
-    shutil.rmtree(tmp_path / "photos")
-    write_few_photos(tmp_path / "photos")
     told = tmp_path / "second.log"
     with ExitStack() as stack:
         first = stack.enter_context(running(*LUIGI, *SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))

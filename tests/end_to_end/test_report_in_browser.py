@@ -5,7 +5,7 @@ from playwright.sync_api import sync_playwright
 
 import pipelines
 from tests.datasets import expression, run_on
-from tests.photos import write_list, write_photos
+from tests.photos import write_photos, write_split_list
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<script>alert(1)</script> {{ 7*7 }} $x^$"
@@ -37,7 +37,7 @@ def opened_at_two_widths(report):
 def test_the_report_is_self_contained_and_fits_a_phone(tmp_path):
     tags = write_photos(tmp_path / "photos")
     tags = {name: [*own, MARKUP, "long" * 30] for name, own in tags.items()} | {"<b>gone.png": ["red"]}
-    write_list(tmp_path / "photos/tags.csv", tags)
+    write_split_list(tmp_path / "photos/tags.csv", tags)
     result = pipelines.run("photo_tagging", data=tmp_path / "photos", out=tmp_path / "out", features="classic")
 
     for page in opened_at_two_widths(result.report):
@@ -49,5 +49,6 @@ def test_the_report_is_self_contained_and_fits_a_phone(tmp_path):
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 def test_labels_and_names_stay_text_in_charts(tmp_path):
     table = expression().replace({"ALL": MARKUP, "AML": "_白血病\x01"}).rename(columns={"G200": MARKUP})
+    table["split"] = ["train"] * 26 + ["test"] * 10
     for page in opened_at_two_widths(run_on("microarray_classification", table, tmp_path, method="itml").report):
         assert MARKUP in page.inner_text("body")

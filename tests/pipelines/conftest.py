@@ -2,7 +2,7 @@ import pytest
 
 import pipelines
 from pipelines.media.images import classic as classic_image
-from tests.photos import write_collection
+from tests.photos import ONE_CANDIDATE, write_collection, write_few_photos
 
 
 @pytest.fixture
@@ -14,6 +14,18 @@ def tags(tmp_path):
 def run(tmp_path):
     defaults = {"data": tmp_path / "photos", "out": tmp_path / "out", "cache_dir": tmp_path / "cache"}
     return lambda **flags: pipelines.run("photo_tagging", **{**defaults, "features": "classic", **flags})
+
+
+@pytest.fixture
+def few_tags(tmp_path):
+    """In place of `tags`, where the folds are not what is checked."""
+    return write_few_photos(tmp_path / "photos")
+
+
+@pytest.fixture
+def quick_run(run, few_tags):
+    """One fold and one learned candidate."""
+    return lambda **flags: run(**ONE_CANDIDATE | flags)
 
 
 @pytest.fixture

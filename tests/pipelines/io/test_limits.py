@@ -22,7 +22,7 @@ from pipelines.io.embeddings import read_embeddings
 from pipelines.io.limits import LIMITS
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources, unchanged
-from pipelines.media.describe import feature_store
+from pipelines.media.images import Images
 from pipelines.media.images.decoding import open_image, quiet_decoders, read_image
 from pipelines.media.images.recipes import choose_image_recipe
 from pipelines.media.recordings.video import read_frames
@@ -137,7 +137,7 @@ def test_a_videos_frames_are_held_to_the_pixels(tmp_path, monkeypatch):
 
 def test_no_cache_remembers_a_refusal_once_the_limit_is_raised(tmp_path, monkeypatch):
     Image.new("RGB", (40, 40)).save(tmp_path / "a.png")
-    store = feature_store(choose_image_recipe("classic", ""), tmp_path / "cache")
+    store = Images().feature_store(choose_image_recipe("classic", ""), tmp_path / "cache")
     monkeypatch.setenv("MLCORE_MAX_PIXELS", "1000")
     items = [file_item(tmp_path / "a.png", tmp_path, sources := Sources())]
     record = Dataset(items).to_record().data

@@ -15,6 +15,7 @@ from pipelines.media.expression.gct import read_cls
 from pipelines.media.expression.reading import read_samples
 from pipelines.media.faces.reading import FaceReader
 from pipelines.media.images.photos import PhotoReader
+from pipelines.media.recordings import RECORDINGS, Recordings
 from pipelines.media.recordings.reading import RecordingReader
 from pipelines.media.recordings.signals import SignalExtractor
 from pipelines.media.tables.reading import TableReader
@@ -98,10 +99,11 @@ def test_a_sensors_table_is_extracted_in_the_encoding_it_was_read_in(tmp_path):
     for name in (f"{activity}/{n}.csv" for activity in ("sit", "walk") for n in range(3)):
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="shift_jis")
-    recipe = RecordingReader().read(tmp_path, Sources(encoding="shift_jis")).about["recipe"]
+    recipe = RecordingReader().read(tmp_path, Sources(encoding="shift_jis")).recipe
     assert (recipe["channels"], recipe["rate"]) == ([WORD], 20)
-    features = SignalExtractor(recipe).prepare(path).input
-    untold = SignalExtractor(recipe | {"encoding": ""})
+    told = Recordings().feature_store(RECORDINGS | recipe, tmp_path / "cache", "shift_jis")
+    features = told.build(told.recipe).prepare(path).input
+    untold = SignalExtractor(recipe)
     with pytest.raises(UnreadableItem, match="--encoding"):
         untold.prepare(path)
     path.write_text(text, encoding="utf-8")

@@ -19,8 +19,8 @@ from pipelines.media.tables.reading import TableReader
 from pipelines.media.text.reading import DocumentReader
 from pipelines.media.traces.events import count_events
 from pipelines.media.traces.reading import RunReader
+from tests.pipelines.media.test_expression import STUDIES
 from tests.pipelines.media.test_saved_forms import LFW, LOG, PAIRS, written
-from tests.pipelines.test_expression import STUDIES
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 50))
 TOKENS = [

@@ -13,6 +13,7 @@ import pytest
 from pipelines import InputError
 from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.qrels import read_qrels
+from pipelines.datasets.schema import Columns
 from pipelines.io.embeddings import read_embeddings
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources
@@ -23,11 +24,10 @@ from pipelines.media.images.photos import PhotoReader, list_photos
 from pipelines.media.images.tags import split_tags
 from pipelines.media.recordings.reading import RecordingReader, list_recordings
 from pipelines.media.recordings.sensors import read_signals
-from pipelines.datasets.schema import Columns
 from pipelines.media.tables.reading import TableReader
 from pipelines.media.text.reading import DocumentReader
 from pipelines.media.traces.reading import RunReader
-from tests.pipelines.test_expression import CURATED, FAMILY, GCT, SERIES
+from tests.pipelines.media.test_expression import CURATED, FAMILY, GCT, SERIES
 
 N = range(14)
 TABLE = [["id", "höhe", "price", "count", "town", "label"]] + [
@@ -48,7 +48,7 @@ PAIRS = [[f"Zoé {n % 7}/1.jpg", f"Zoé {(n + n // 7) % 7}/2.jpg", 1 - n // 7] f
 def facts(dataset):
     rows = [(item.id, item.label, item.group, item.fault, bool(item.digest)) for item in dataset.items]
     values = None if dataset.values is None else np.nan_to_num(dataset.values, nan=-99).tolist()
-    return rows, values, dataset.skipped, dataset.about.get("pairs")
+    return rows, values, dataset.skipped, dataset.links
 
 
 def contents(dataset):
@@ -89,7 +89,7 @@ LISTS = {
     "pairs": ([["left", "right", "same"], *PAIRS], lambda path: facts(FaceReader().read(path, Sources()))),
     "new pairs": (
         [["left", "right", "same"], *PAIRS],
-        lambda path: [ids for _, _, ids in list_faces(path, Sources()).about["pairs"]],
+        lambda path: [pair.items for pair in list_faces(path, Sources()).comparisons],
     ),
     "tracks": (
         [["path", "artist", "title"]] + [[f"Zoé 0/{n}.wav", ("Björk", "Ben Lee")[n % 2], f"Song {n}"] for n in N],
@@ -238,7 +238,7 @@ def test_units_under_the_header_and_other_ways_to_write_a_number(tmp_path):
 
 def test_lists_of_files_without_a_header_are_read_or_named(folder):
     (path := folder / "bare.csv").write_text(written(PAIRS), encoding="utf-8")
-    assert [pair[:3] for pair in FaceReader().read(path, Sources()).about["pairs"]] == PAIRS
+    assert [list(link[:3]) for link in FaceReader().read(path, Sources()).links] == PAIRS
     path.write_text("Zoé 0/0.mp4\n", encoding="utf-8")
     assert [item.id for item in list_recordings(path, Sources(), medium="video").items] == ["Zoé 0/0.mp4"]
     path.write_text("Zoé 0/0.wav,Björk\n", encoding="utf-8")

@@ -64,10 +64,10 @@ def test_segments_follow_each_files_clock_unless_a_rate_is_given(tmp_path):
     rows = "".join(f"r/{n}.csv,{n},walk,0,40\nr/{n}.csv,{n},sit,40,200\n" for n in range(4))
     (tmp_path / "segments.csv").write_text("recording,subject,activity,start,stop\n" + rows)
     timed, told = (RecordingReader(rate=rate).read(tmp_path, Sources()) for rate in (None, 10))
-    assert timed.about["recipe"].items() >= {"rate": 20, "timed": True}.items()
-    assert timed.about["recipe"]["channels"] == ["x"]
+    assert timed.recipe.items() >= {"rate": 20, "timed": True}.items()
+    assert timed.recipe["channels"] == ["x"]
     assert_allclose([timed.items[n].content for n in (1, 6)], [[2, 10], [0, 0.5]])
-    assert "timed" not in told.about["recipe"]
+    assert "timed" not in told.recipe
     assert [told.items[n].content for n in (1, 6)] == [[4, 20], [0, 4]]
 
 

@@ -11,11 +11,11 @@ from scipy.io import savemat
 
 from pipelines import InputError
 from pipelines.datasets.labels import settle_classes
+from pipelines.datasets.schema import Columns
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources
-from pipelines.datasets.schema import Columns
+from pipelines.media.tables.encoding import Encoding
 from pipelines.media.tables.reading import TableReader
-from pipelines.study.encoding import Encoding
 
 TABLE = pd.DataFrame(
     {
@@ -96,7 +96,7 @@ def test_ids_and_free_text_are_kept_out_and_said(read):
 def test_gaps_and_categories_are_encoded_from_training_rows_alone(read):
     dataset = read("size,colour,label\n1,red,a\n2,Red,a\n9,blue,b\nN/A,?,b\n1000,green,a\n")
     assert "2 missing values, in size, colour" in dataset.notes[-1]
-    encoding = Encoding.fit(dataset.values[:3], Columns(**dataset.about["columns"]))
+    encoding = Encoding.fit(dataset.values[:3], dataset.schema.features)
     assert_allclose(encoding.apply(dataset.values[2:]), [[9, 0, 1], [2, 2 / 3, 1 / 3], [1000, 0, 0]])
 
 

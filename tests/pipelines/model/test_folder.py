@@ -17,14 +17,21 @@ from pipelines.model.folder import manifest_checksum, model_files, read_model, w
 from tests.datasets import classified, run_on
 from tests.tampering import tampered
 
+VERSION_1 = Path(__file__).parents[2] / "stored/version1"
 
-@pytest.fixture(scope="module", params=["photo_tagging", "ranking"])
+
+@pytest.fixture(scope="module", params=["photo_tagging-1", "ranking-1", "photo_tagging-2", "ranking-2"])
 def stored(request, tmp_path_factory):
-    """A model of each of the two layouts of gallery."""
-    if request.param == "photo_tagging":
-        return request.getfixturevalue("finished").model
+    """A model of each of format 1's two layouts of gallery, and the same kinds in format 2."""
+    application, version = request.param.split("-")
+    folder, released = tmp_path_factory.mktemp("stored"), VERSION_1 / application / "model"
+    if version == "1":
+        return shutil.copytree(released, folder / "out/model")
+    if application == "photo_tagging":
+        pipelines.load(released).save(folder / "out/model")
+        return folder / "out/model"
     table = classified(45).assign(split=["train"] * 33 + ["test"] * 12)
-    return run_on("ranking", table, tmp_path_factory.mktemp("ranking"), method="rca", params={}).model
+    return run_on("ranking", table, folder, method="rca", params={}).model
 
 
 def copy_of(stored):

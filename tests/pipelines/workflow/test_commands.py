@@ -1,24 +1,22 @@
-"""--help, and the cache's command."""
+"""The command line's parsing, --help, and the cache's command."""
 
 import re
 import shutil
-import sys
 
+import platformdirs
 import pytest
 
 from pipelines import cache
-from pipelines.io.keys import cache_folder
-from pipelines.workflow.registry import APPLICATIONS, root_task_type
-from pipelines.workflow.command_line import main
+from pipelines.workflow.command_line import named_task, run_command
 from pipelines.workflow.predict import Predict
+from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.root import PipelineTask
 from tests.photos import snapshot
 
 
-def listed_flags(root, arguments, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["program", *arguments])
+def listed_flags(root, arguments, capsys):
     with pytest.raises(SystemExit) as end:
-        main(root)
+        run_command(root, root.__module__, arguments)
     assert not end.value.code
     entries = re.findall(r"^  --(\S+) +(.*(?:\n {8,}.*)*)", capsys.readouterr().out, re.MULTILINE)
     assert all(len(text.partition("Default:")[0].split()) >= 3 for _, text in entries), "a flag is not explained"
@@ -26,23 +24,30 @@ def listed_flags(root, arguments, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("application", APPLICATIONS)
-def test_help_explains_the_applications_own_flags_first(application, monkeypatch, capsys):
+def test_help_explains_the_applications_own_flags_first(application, capsys):
     root = root_task_type(application)
-    flags, listed = set(dict(root.get_params())), listed_flags(root, ["--help"], monkeypatch, capsys)
+    flags, listed = set(dict(root.get_params())), listed_flags(root, ["--help"], capsys)
     own = flags - set(dict(PipelineTask.get_params()))
     assert set(listed[: len(own)]) == own
     assert set(listed[: len(flags)]) == flags
     assert "workers" in listed
 
-    listed = listed_flags(root, ["Predict", "-h"], monkeypatch, capsys)
-    model = root.application.part(root.application.model)
-    served = {*root.application.exports, *model._item_flags} & set(dict(Predict.get_params()))
-    assert {"model", "items", "csv", *served} <= set(listed)
+    listed = listed_flags(root, ["Predict", "-h"], capsys)
+    served = set(root.application.predict_flags())
+    assert {"model", "items", "csv", "encoding", *served} <= set(listed)
+    assert served <= set(dict(Predict.get_params()))
     assert ("m3u" in listed) == (application == "music_similarity")
 
 
-def test_the_cache_is_measured_and_cleared_of_our_entries_only(finished, tmp_path, capsys):
-    folder, name = shutil.copytree(cache_folder(None), tmp_path / "cache"), "a" * 32 + ".safetensors"
+def test_the_default_cache_is_looked_up_for_each_run(tmp_path, monkeypatch):
+    root = root_task_type("ranking")
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda name: tmp_path / name)
+    assert root(out=tmp_path).configured.settings.cache == tmp_path / "mlcore-pipelines"
+
+
+def test_the_cache_is_measured_and_cleared_of_our_entries_only(quick_run, tmp_path, capsys):
+    quick_run()
+    folder, name = tmp_path / "cache", "a" * 32 + ".safetensors"
     (folder / "fit" / f".{'b' * 32}.tmp").write_bytes(bytes(10**6))  # a killed run's draft
     ours = snapshot(folder)
     for theirs in (name, "notes.txt", "fit/mine.safetensors", f"fit/deeper/{name}", f"items/mine/{name}"):
@@ -61,3 +66,16 @@ def test_the_cache_is_measured_and_cleared_of_our_entries_only(finished, tmp_pat
     assert snapshot(tmp_path) == {path: state for path, state in before.items() if path not in ours}
     with pytest.raises(SystemExit, match="is not a folder"):
         cache.main(["--cache-dir", str(tmp_path / "mistyped")])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "task"),
+    [
+        ("--module m", None),
+        ("--module m --data Predict --workers=2", None),
+        ("--module m --local-scheduler PhotoTagging --data x", "PhotoTagging"),
+        ("Predict --module=m --min-score -1", "Predict"),
+    ],
+)
+def test_a_flags_value_is_not_taken_for_a_task(arguments, task):
+    assert named_task(arguments.split()) == task

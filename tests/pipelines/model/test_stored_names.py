@@ -1,0 +1,43 @@
+"""The names in users' model files. A class or field that is renamed in Python keeps its stored name."""
+
+from mlcore._storable import BY_NAME
+from pipelines.workflow.registry import APPLICATIONS, find_application
+
+STORED_NAMES = {
+    "BugMatcher": ["space", "gallery", "n_voters", "calibration", "gain", "typical_distance"],
+    "Classifier": ["space", "gallery", "n_voters"],
+    "Clusterer": ["space", "gallery", "centres"],
+    "Columns": ["names", "levels"],
+    "Contents": ["predictor", "schema", "vocabulary"],
+    "DocumentSearcher": ["space", "gallery", "similarity", "lexical_weight"],
+    "DomainScaling": ["encoding", "roots", "mean", "weights"],
+    "Encoding": ["sources", "levels", "fills"],
+    "EventWeighting": ["idf", "common"],
+    "Gallery": ["classes", "ids", "digests", "rows", "labels", "points", "counts", "errors", "tracks", "paths"],
+    "GeneSelection": ["genes", "means", "spreads"],
+    "Normalisation": ["fills", "offset", "per_sample"],
+    "Projection": ["mean", "matrix"],
+    "Recogniser": ["space", "gallery", "n_voters", "calibration"],
+    "Recommender": ["space", "gallery", "n_voters"],
+    "Regressor": ["space", "gallery", "bandwidth", "stretch"],
+    "Scaling": ["weights"],
+    "Schema": ["label_columns", "id_column", "text_column", "features", "judged"],
+    "Searcher": ["space", "gallery"],
+    "Space": ["steps", "metric", "cosine"],
+    "Tagger": ["space", "gallery"],
+    "TermWeighting": ["terms", "idf", "directions"],
+    "TwoDomainClassifier": ["space", "gallery", "source"],
+    "UnitLength": [],
+    "Verifier": ["space", "gallery", "trained", "threshold", "spread", "slope", "intercept"],
+}
+
+
+def test_stored_classes_and_fields_keep_their_names():
+    for name in APPLICATIONS:
+        find_application(name)  # importing it registers the classes that its models hold
+    found = {
+        name: list(stored.stored_fields.values())
+        for name, stored in BY_NAME.items()
+        if stored.cls.__module__.startswith("pipelines.")
+    }
+    assert found == STORED_NAMES
