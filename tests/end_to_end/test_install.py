@@ -12,6 +12,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from pipelines.workflow.registry import APPLICATIONS
+from tests import pinned
 from tests.end_to_end.processes import call
 from tests.photos import read_metrics
 
@@ -34,10 +35,11 @@ def test_the_wheel_runs_bare_and_predicts_in_an_empty_folder(tmp_path, monkeypat
     assert {path.name for path in (packages / "pipelines/_samples").iterdir()} == set(APPLICATIONS)
     assert call(python, "-c", "import pipelines; print(pipelines.__file__)").stdout.startswith(str(packages))
 
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no models"))  # offline, it then takes classic features
     luigi = (python, "-m", "luigi", "--module", "pipelines.photo_tagging")
     done = call(*luigi)
     assert done.returncode == 0, done.stderr
-    assert read_metrics(Path("reports/photo_tagging"))["counts"]["items"] == 1200
+    assert list(pinned.differences(read_metrics(Path("reports/photo_tagging")), pinned.read("photo_tagging"))) == []
     done = call(
         *luigi,
         "Predict",

@@ -1,13 +1,13 @@
 """Each application as a newcomer runs it: on its sample, and then through Predict."""
 
-import json
-
 import pandas as pd
 import pytest
 
 from pipelines.workflow.registry import APPLICATIONS, find_application
+from tests import pinned
 from tests.end_to_end.processes import BIN, call
 from tests.end_to_end.test_report_in_browser import CHROMIUM, opened_at_two_widths
+from tests.photos import read_metrics
 
 ITEMS = {
     "face_verification": "s1",
@@ -19,28 +19,20 @@ ITEMS = {
     "pose_estimation": "images/0001.webp",
     "clustering": "iris.csv",
 }
-
-# The longest searches are narrowed. benchmarks.applications runs them in full.
-NARROWER = {
-    "face_verification": ["--method", "ldml", "--params", '{"alpha": 300}'],
-    "activity_recognition": ["--params", '{"alpha": 1000}'],
-    "microarray_classification": ["--repeats", "1", "--permutations", "19"],
-    "program_debugging": ["--params", '{"n_neighbors": 20, "n_voters": 5}'],
-    "ranking": ["--params", '{"loss_weight": 100}'],
-    "domain_adaptation": ["--trials", "3"],
-}
+WOULD_DOWNLOAD = ("image_retrieval",)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("application", [name for name in APPLICATIONS if name != "photo_tagging"])
+@pytest.mark.parametrize("application", [name for name in APPLICATIONS if name != "photo_tagging"])  # see test_install
 def test_run_report_and_predict(application, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     luigi, out = [BIN / "luigi", "--module", f"pipelines.{application}"], tmp_path / "reports" / application
-    done = call(*luigi, *NARROWER.get(application, ()))
+    done = call(*luigi, *(["--features", "classic"] if application in WOULD_DOWNLOAD else []))
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr
-    metrics = json.loads((out / "metrics.json").read_bytes())
+    metrics = read_metrics(out)
     assert (metrics["application"], metrics["skipped"]) == (application, [])
+    assert list(pinned.differences(metrics, pinned.read(application))) == []
     assert (out / "report.html").stat().st_size < 5e6
 
     items = find_application(application).sample / ITEMS.get(application, "")
