@@ -13,11 +13,14 @@ import numpy as np
 
 import mlcore
 import pipelines
-from mlcore.persistence.files import FORMAT_VERSION
+from mlcore.persistence import files
+from pipelines.model import folder as model_folder
 from pipelines.workflow.registry import APPLICATIONS
 from tests.examples import write_example
 
-FOLDER = Path(__file__).parent / f"version{FORMAT_VERSION}"
+# The two packages number their formats apart.
+ESTIMATORS = Path(__file__).parent / f"version{files.FORMAT_VERSION}" / "mlcore"
+MODELS = Path(__file__).parent / f"version{model_folder.FORMAT_VERSION}"
 VARIANTS = {
     "KernelITML-rbf": mlcore.KernelITML(kernel="rbf", low_rank=False, n_landmarks=8),
     "Kernelized": mlcore.Kernelized(n_landmarks=8),
@@ -57,21 +60,23 @@ def write_estimators(folder):
     random, y = np.random.default_rng(0), np.arange(36) % 3
     X = np.abs(random.normal(size=(36, 4)) + 1.5 * np.eye(4)[y]).round(2)
     record = json.loads(path.read_text()) if (path := folder / "answers.json").exists() else {"rows": X[30:34].tolist()}
-    for name, model in fitted_models(X[:30], np.array(["a", "b", "c"])[y[:30]]):
-        if name not in record:
-            mlcore.save(model, folder / f"{name}.safetensors")
-            record[name] = answers(model, np.array(record["rows"])).round(9).tolist()
+    labels = np.array(["a", "b", "c"])[y[:30]]
+    lacking = {name: model for name, model in fitted_models(X[:30], labels) if name not in record}
+    if not lacking:
+        return
+    for name, model in lacking.items():
+        mlcore.save(model, folder / f"{name}.safetensors")
+        record[name] = answers(model, np.array(record["rows"])).round(9).tolist()
     path.write_text("{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in record.items()) + "\n}\n")
 
 
 def write_application(name, folder, scratch):
     flags, items = write_example(name, scratch)
-    model = pipelines.load(
-        pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags).model,
-        cache_dir=scratch / "cache",
-    )
-    for track in getattr(model, "_about", {}).get("tracks", ()):
-        track[2] = str(Path(track[2]).relative_to(scratch))
+    result = pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags)
+    model = pipelines.load(result.model, cache_dir=scratch / "cache")
+    paths = model._contents.predictor.gallery.paths
+    if paths is not None:  # of tracks, which would name this machine's temporary folder
+        paths[:] = [Path(path).relative_to(scratch).as_posix() for path in paths]
     model.save(folder / "model")
     (folder / "items").mkdir()
     (shutil.copytree if items.is_dir() else shutil.copyfile)(items, kept := folder / "items" / items.name)
@@ -80,7 +85,7 @@ def write_application(name, folder, scratch):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    write_estimators(FOLDER / "mlcore")
-    for application in (name for name in APPLICATIONS if not (FOLDER / name).exists()):
+    write_estimators(ESTIMATORS)
+    for application in (name for name in APPLICATIONS if not (MODELS / name).exists()):
         with tempfile.TemporaryDirectory() as place:
-            write_application(application, FOLDER / application, Path(place))
+            write_application(application, MODELS / application, Path(place))
