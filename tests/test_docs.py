@@ -2,22 +2,28 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
 import mlcore
 import pipelines
-from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.predict import Predict
+from pipelines.workflow.registry import APPLICATIONS, root_task_type
+from tests.end_to_end.processes import BIN, call
 from tests.examples import write_example
+from tests.photos import read_metrics
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+NEW_APPLICATION = "docs/architecture.md"  # its code is a module, and its commands need that in the package
+RUNNABLE = [page for page in PAGES if page != NEW_APPLICATION]
 # These need a new environment, servers or minutes, and have tests of their own.
 TESTED_ELSEWHERE = {
     "python3 -m venv": "test_install",
@@ -45,7 +51,7 @@ def example_for(page, folder):
     return write_example(Path(page).stem if Path(page).stem in APPLICATIONS else "photo_tagging", folder)[0]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.parametrize("page", [page for page in RUNNABLE if blocks(page, "python")])
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example_for(page, tmp_path)
@@ -56,7 +62,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+@pytest.mark.parametrize("page", [page for page in RUNNABLE if commands(page)])
 def test_the_commands_run(page, tmp_path, monkeypatch):
     """Luigi's commands run in this process, by their flags, on small files and with a small search."""
     monkeypatch.chdir(tmp_path)
@@ -78,6 +84,31 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
         else:
             assert task in (None, root_task_type(application).task_family)
             assert pipelines.run(application, **quick | flags).report.is_file()
+
+
+@pytest.mark.slow
+def test_the_new_application_works_after_the_pages_steps(tmp_path, monkeypatch):
+    text = (ROOT / NEW_APPLICATION).read_text(encoding="utf-8")
+    copy = tmp_path / "checkout"
+    shutil.copytree(ROOT / "pipelines", copy / "pipelines")
+    (code,) = blocks(NEW_APPLICATION, "python")
+    (module,) = re.findall(r"Save this module as `(.+?)`", text)
+    (copy / module).write_text(code, encoding="utf-8")
+    ((entry, registry),) = re.findall(r"Add `(.+?)` to `APPLICATIONS` in `(.+?)`", text)
+    source = (copy / registry).read_text(encoding="utf-8")
+    (copy / registry).write_text(source.replace("APPLICATIONS = (", f"APPLICATIONS = ({entry},"), encoding="utf-8")
+
+    monkeypatch.setenv("PYTHONPATH", str(copy))
+    monkeypatch.chdir(tmp_path)
+    write_example("image_retrieval", tmp_path)
+    for program, *arguments in commands(NEW_APPLICATION):
+        done = call(BIN / program, *arguments)
+        assert done.returncode == 0, done.stderr
+    metrics = read_metrics(tmp_path / "my/report")
+    assert list(metrics["results"]) == ["RCA", "Cosine", "Euclidean"]
+    assert {Path(one["item"]).parent.name for one in metrics["skipped"]} == {"plain"}
+    answers = pd.read_csv("predictions.csv")
+    assert answers["prediction"].tolist() == [Path(item).parent.name for item in answers["item"]] == ["bars", "stripes"]
 
 
 @pytest.mark.slow
