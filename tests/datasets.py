@@ -75,6 +75,15 @@ QUICK = {
 }
 
 
+def label_of(table):
+    return "label" if "label" in table else "target"
+
+
+def split_at(table, n_train):
+    """With a given split, which takes a fifth of the fits of five folds."""
+    return table.assign(split=np.where(np.arange(len(table)) < n_train, "train", "test"))
+
+
 def write(table, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     if "calls" in table:
@@ -85,9 +94,34 @@ def write(table, path):
     return path
 
 
-def run_on(application, table, folder, **flags):
+def write_judged(folder):
+    """Documents, and queries with relevance judgements."""
+    write(documents().drop(columns="label"), folder / "documents.csv")
+    (folder / "queries.tsv").write_text("".join(f"q{n}\ttopic{n % 4}x{n // 4} theme0x{n}\n" for n in range(24)))
+    (folder / "qrels.txt").write_text(
+        "".join(f"q{n} 0 d0-{row} 1\n" for n in range(24) for row in range(n % 4, 120, 4))
+    )
+    return folder
+
+
+def noisy_vectors(folder, count=400):
+    """Return photos' tags, which follow three quiet columns among thirty loud ones, and the flags of a run."""
+    folder.mkdir()
+    random, theme = np.random.default_rng(0), np.arange(count) % 8
+    vectors = 3 * random.normal(size=(count, 33))
+    vectors[:, :3] = 2 * (theme[:, None] >> np.arange(3) & 1) + 0.2 * random.normal(size=(count, 3))
+    tags = {f"{row}.jpg": [f"t{theme[row]}-{word}" for word in range(5)] for row in range(count)}
+    np.savez(folder / "vectors.npz", ids=list(tags), vectors=vectors)
+    return tags, {"data": folder, "embeddings": folder / "vectors.npz", "method": "PRCA"}
+
+
+def flags_for(application, table, folder):
+    """Write the table, and return the flags of a quick run on it."""
     data = {"data": write(table, folder / "data.csv")}
     if application == "domain_adaptation":
         data = {"target": data["data"], "source": write(classified(80, 3, 7, 4), folder / "source.csv")}
-    places = {"out": folder / "out", "cache_dir": folder / "cache"}
-    return pipelines.run(application, **data | places | QUICK.get(application, {}) | flags)
+    return data | {"cache_dir": folder / "cache"} | QUICK.get(application, {})
+
+
+def run_on(application, table, folder, **flags):
+    return pipelines.run(application, **flags_for(application, table, folder) | {"out": folder / "out"} | flags)

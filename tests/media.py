@@ -1,9 +1,13 @@
-"""Rendered videos, synthesised tunes and sensor signals, whose labels show in them."""
+"""Rendered videos, synthesised tunes and sensor signals, whose labels show in them; and the sample's faces."""
+
+import shutil
 
 import cv2
 import numpy as np
 import pandas as pd
 import soundfile
+
+from pipelines.workflow.registry import find_application
 
 ACTIONS = ("walk", "jump", "wave")
 CODECS = {".avi": "MJPG", ".mp4": "mp4v", ".webm": "VP80"}
@@ -64,3 +68,24 @@ def write_signals(path, gaits, subject, seconds=10):
     table = pd.DataFrame(np.vstack(parts) + 0.2 * random.normal(size=3), columns=["x", "y", "z"]).round(3)
     table.assign(time=table.index / 50).to_csv(path, index=False)
     return path
+
+
+def write_study(folder, subjects=5):
+    """A recording of every gait for each subject, and the table of their segments."""
+    rows = []
+    for subject in range(subjects):
+        write_signals(folder / f"r{subject}.csv", GAITS, subject)
+        rows += [(f"r{subject}.csv", f"p{subject}", gait, 500 * n, 500 * n + 500) for n, gait in enumerate(GAITS)]
+    segments = pd.DataFrame(rows, columns=["recording", "subject", "activity", "start", "stop"])
+    segments.to_csv(folder / "segments.csv", index=False)
+    return segments
+
+
+def copy_people(folder, people, photos=range(1, 7), name="{person}/{photo}.jpg"):
+    sample = find_application("face_verification").sample
+    for person in people:
+        for photo in photos:
+            path = folder / name.format(person=f"s{person}", photo=photo)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(sample / f"s{person}/{photo}.jpg", path)
+    return folder

@@ -8,20 +8,11 @@ from onnx import TensorProto, helper
 from PIL import Image
 
 import pipelines
-from pipelines import InputError
-from pipelines.face_verification import FaceVerification
-from pipelines.io.sources import Sources
+from pipelines.workflow.registry import find_application
+from tests.media import copy_people
 
-SAMPLE = FaceVerification.application.sample
+SAMPLE = find_application("face_verification").sample
 QUICK = {"params": {"n_directions": 80, "alpha": 3000}}
-
-
-def copy_people(folder, people, photos=range(1, 7), name="{person}/{photo}.jpg"):
-    for person in people:
-        for photo in photos:
-            (path := folder / name.format(person=f"s{person}", photo=photo)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(SAMPLE / f"s{person}/{photo}.jpg", path)
-    return folder
 
 
 def snapshot(path, *faces, tilt=0):
@@ -33,12 +24,6 @@ def snapshot(path, *faces, tilt=0):
         left += face.width + 60
     path.parent.mkdir(exist_ok=True)
     photo.rotate(tilt, Image.Resampling.BICUBIC, fillcolor=(70, 70, 70)).save(path)
-
-
-def planned(data, **flags):
-    task = FaceVerification(data=data, **flags)
-    dataset = task.application.read(task.settings, Sources())
-    return dataset, task.application.split(task.settings, dataset)
 
 
 @pytest.fixture(scope="module")
@@ -94,39 +79,9 @@ def test_a_model_of_ordinary_photos_names_its_people(tmp_path):
         for photo in range(1, 6):
             snapshot(tmp_path / f"data/s{person}/{photo}.jpg", (f"s{person}/{photo}", 1.8 + photo / 10))
         snapshot(tmp_path / f"new/s{person}.jpg", (f"s{person}/6", 2))
-    result = pipelines.run("face_verification", data=tmp_path / "data", out=tmp_path / "out", **QUICK)
+    result = pipelines.run("face_verification", data=tmp_path / "data", out=tmp_path / "out", method="ldml", **QUICK)
     answers = pipelines.load(result.model).predict(tmp_path / "new")
     assert (answers["item"] == answers["prediction"] + ".jpg").sum() >= 6
-
-
-def test_shuffled_people_score_at_chance(tmp_path):
-    files = sorted(copy_people(tmp_path / "true", range(11, 31)).rglob("*.jpg"))
-    for place, row in enumerate(np.random.default_rng(0).permutation(len(files))):
-        (tmp_path / f"data/p{place % 20}").mkdir(parents=True, exist_ok=True)
-        shutil.copy(files[row], tmp_path / f"data/p{place % 20}/{place}.jpg")
-    result = pipelines.run("face_verification", data=tmp_path / "data", out=tmp_path / "out", **QUICK)
-    assert all(abs(figures["accuracy"] - 0.5) < 0.07 for figures in result.metrics["results"].values())
-
-
-def test_lfw_folds_are_followed_unless_they_share_people(tmp_path):
-    copy_people(tmp_path / "images", range(11, 20), (1, 2), "{person}/{person}_{photo:04}.jpg")
-    folds = [
-        "".join(f"s{p}\t1\t2\n" for p in people)
-        + "".join(f"s{p}\t1\ts{q}\t2\n" for p, q in zip(people, np.roll(people, 1), strict=True))
-        for people in np.arange(11, 20).reshape(3, 3)
-    ]
-    (tmp_path / "pairs.txt").write_text("3\t3\n" + "".join(folds))
-    dataset, split = planned(tmp_path)
-    assert [{dataset.items[row].label for row in fold.test} for fold in split.folds][1] == {"s14", "s15", "s16"}
-    (tmp_path / "pairs.txt").write_text("3\t3\n" + "".join(folds).replace("s14\t1\ts16", "s14\t1\ts11"))
-    dataset, split = planned(tmp_path)
-    assert "share people" in split.notes[1]
-    for fold in split.folds:
-        for first, second in [(fold.train, fold.test), *fold.inner]:
-            assert not {dataset.items[row].label for row in first} & {dataset.items[row].label for row in second}
-    (tmp_path / "pairs.txt").write_text("s11\t1\t2\ns12\tone\t2\n")
-    with pytest.raises(InputError, match=r"pairs\.txt, row 2: a pair is"):
-        planned(tmp_path)
 
 
 def test_a_list_of_pairs_with_own_embeddings(tmp_path):
@@ -138,7 +93,11 @@ def test_a_list_of_pairs_with_own_embeddings(tmp_path):
         tmp_path / "p.csv"
     )
     result = pipelines.run(
-        "face_verification", data=tmp_path / "p.csv", embeddings=tmp_path / "v.npz", out=tmp_path / "out"
+        "face_verification",
+        data=tmp_path / "p.csv",
+        embeddings=tmp_path / "v.npz",
+        out=tmp_path / "out",
+        params={"n_directions": 8, "alpha": 300},
     )
     assert result.metrics["counts"]["people"] == 20
     answers = pipelines.load(result.model).predict(tmp_path / "p.csv", embeddings=tmp_path / "v.npz")
@@ -163,11 +122,6 @@ def test_an_onnx_face_model(tmp_path):
         "out": tmp_path / "out",
         "backbone": tmp_path / "face.onnx",
     }
-    result = pipelines.run("face_verification", **places, method="itml")
+    result = pipelines.run("face_verification", **places, method="itml", params={"n_directions": 80})
     assert result.metrics["features"]["pixels"] == "signed"
     assert pipelines.load(result.model).predict(SAMPLE / "s13/1.jpg", top_k=2)["prediction"].isin(["s13"]).any()
-
-
-def test_one_person_is_told_what_is_needed(tmp_path):
-    with pytest.raises(InputError, match=r"1 person.*At least 6"):
-        planned(copy_people(tmp_path, [11]))

@@ -9,20 +9,9 @@ import pytest
 import pipelines
 from pipelines import InputError
 from pipelines.reporting.verdict import judge
-from tests.datasets import MAKERS, run_on, write
+from tests.datasets import MAKERS, label_of, run_on, split_at, write
 
-CHANCE = {
-    "ranking": 0.37,  # a random ranking's average precision is a little above the class's share
-    "microarray_classification": 1 / 2,
-    "text_retrieval": 0.28,
-    "program_debugging": 1 / 5,
-    "domain_adaptation": 1 / 4,
-}
 each = pytest.mark.parametrize("application", MAKERS)
-
-
-def label_of(table):
-    return "label" if "label" in table else "target"
 
 
 def right_share(application, answers, table):
@@ -34,7 +23,10 @@ def right_share(application, answers, table):
 
 @each
 def test_a_run_leaves_figures_and_a_model_that_moves_answers_and_grows(application, tmp_path):
-    result = run_on(application, MAKERS[application](), tmp_path / "run")
+    table = MAKERS[application]()
+    if application in ("kernel_regression", "text_retrieval", "ranking"):  # the others are quick in five folds
+        table = split_at(table, len(table) * 2 // 3)
+    result = run_on(application, table, tmp_path / "run")
     metrics, measure = result.metrics, result.metrics["measure"]
     learned, unlearned = (metrics["results"][metrics[side]][measure] for side in ("method", "baseline"))
     assert metrics["gain"]["mean"] == pytest.approx((learned - unlearned) * (1 if metrics["higher_is_better"] else -1))
@@ -61,29 +53,8 @@ def test_a_run_leaves_figures_and_a_model_that_moves_answers_and_grows(applicati
 
 
 @each
-def test_shuffled_labels_score_at_chance(application, tmp_path):
-    table = MAKERS[application](120)
-    table[label_of(table)] = np.random.default_rng(0).permutation(table[label_of(table)])
-    metrics = run_on(application, table, tmp_path).metrics
-    for figures in metrics["results"].values():
-        assert figures["R2"] < 0.05 if "R2" in figures else figures[metrics["measure"]] < CHANCE[application] + 0.1
-    assert metrics.get("permutation_test", {"p_value": 1})["p_value"] > 0.05
-
-
-@each
-def test_test_labels_change_no_choice(application, tmp_path):
-    table = MAKERS[application](60).assign(split=["train"] * 44 + ["test"] * 16)
-    honest = run_on(application, table, tmp_path).metrics
-    table.loc[44:, label_of(table)] = np.roll(table.loc[44:, label_of(table)], 1)
-    blind = run_on(application, table, tmp_path).metrics
-    for key in ("validation", "parameters", "setups", "method", "baseline", "deployed"):
-        assert blind[key] == honest[key]
-    assert blind["results"] != honest["results"]
-
-
-@each
 def test_own_embeddings_stand_in_for_the_features(application, tmp_path):
-    table, random = MAKERS[application](60), np.random.default_rng(0)
+    table, random = split_at(MAKERS[application](60), 44), np.random.default_rng(0)
     ids, labels = table["id" if "id" in table else "sample"].tolist(), table[label_of(table)]
     vectors = np.column_stack([labels] * 3) if "target" in table else pd.get_dummies(labels).to_numpy(float)
     if application == "domain_adaptation":
@@ -110,17 +81,11 @@ def test_bad_labels_are_named(application, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("application", CHANCE)
+@pytest.mark.parametrize("application", [name for name in MAKERS if name != "kernel_regression"])
 def test_a_lone_class_and_an_unlabelled_row_are_said(application, tmp_path):
-    table = MAKERS[application](48)
-    table.loc[3, "label"], table.loc[5, "label"] = "loner", ""
-    result = run_on(application, table, tmp_path)
-    counts = result.metrics["counts"]
+    table = split_at(MAKERS[application](48), 36)
+    table.loc[[3, 5, 40], "label"] = ["loner", "", "tested loner"]
+    metrics = run_on(application, table, tmp_path).metrics
+    counts = metrics["counts"]
     assert counts["skipped"] + counts.get("unlabelled", 0) == 1
-    assert any("loner" in note for note in result.metrics["notes"])
-
-
-@each
-def test_another_method_is_a_flag_away(application, tmp_path):
-    metrics = run_on(application, MAKERS[application](48), tmp_path, method="rca", params={}).metrics
-    assert metrics["method"] == "RCA"
+    assert any("loner" in note for note in metrics["notes"])

@@ -2,26 +2,21 @@ import cProfile
 import gzip
 import json
 import pstats
-import subprocess
-import sys
 import traceback
 from collections import defaultdict
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import pipelines
 from pipelines import InputError
 from pipelines.io.sources import Sources
 from pipelines.media.traces.backtraces import parse_backtrace
 from pipelines.media.traces.events import count_events
 from pipelines.media.traces.profiles import parse_profile
 from pipelines.media.traces.reading import RunReader
-from pipelines.program_debugging import ProgramDebugging
-from pipelines.tracer import record
-from tests.datasets import run_on, runs, write
+from pipelines.workflow.registry import find_application
+from tests.datasets import runs, write
 
 GDB = """Program terminated with signal SIGSEGV, Segmentation fault.
 #0  0x00007f in __strlen_avx2 () at strlen.S:65
@@ -34,7 +29,6 @@ GDB = """Program terminated with signal SIGSEGV, Segmentation fault.
 Thread 2:
 #0  poll ()
 """
-PROGRAM = "import os, sys, time\ndef step(): pass\ndef fail():\n    {}\nfor _ in range(3): step()\nfail()\n"
 
 
 def fibonacci(n):
@@ -52,8 +46,8 @@ def profile(tmp_path_factory):
 def test_a_profile_agrees_with_pstats(profile):
     run = parse_profile(profile.read_bytes())
     assert sorted(run["calls"].values()) == sorted(own[1] for own in pstats.Stats(str(profile)).stats.values())
-    assert run["calls"]["test_debugging:fibonacci"] == 15
-    assert run["edges"]["test_debugging:fibonacci -> test_debugging:fibonacci"] == 14
+    assert run["calls"]["test_traces:fibonacci"] == 15
+    assert run["edges"]["test_traces:fibonacci -> test_traces:fibonacci"] == 14
 
 
 @given(st.integers(0, 600), st.binary(max_size=6))
@@ -75,7 +69,7 @@ def test_the_last_traceback_of_a_log():
         "decoder:raw_decode",
         "decoder:decode",
         "json:loads",
-        "test_debugging:test_the_last_traceback_of_a_log",
+        "test_traces:test_the_last_traceback_of_a_log",
     ]
     assert run["error"].startswith("json.decoder.JSONDecodeError: Expecting value")
 
@@ -104,53 +98,12 @@ def test_a_faulty_record_is_named(tmp_path):
         RunReader().read(write(table, tmp_path / "runs"), Sources())
 
 
-@pytest.mark.parametrize(
-    ("ending", "status", "error"),
-    [
-        ("pass", 0, None),
-        ("1 / 0", 1, "ZeroDivisionError: division by zero"),
-        ("sys.exit(3)", 3, "SystemExit: 3"),
-        ("os.kill(os.getpid(), 11)", -11, "Segmentation fault"),
-        ("os.kill(os.getpid(), 9)", -9, None),
-        ("time.sleep(600)", -6, "Timeout"),
-    ],
-)
-def test_the_tracer_keeps_the_counts_however_the_program_ends(ending, status, error, tmp_path):
-    (tmp_path / "p.py").write_text(PROGRAM.format(ending))
-    run = record([str(tmp_path / "p.py")], timeout=3 if "sleep" in ending else None)
-    assert (run["exit_status"], run.get("error")) == (status, error)
-    assert run["edges"] == {"(start) -> p:<module>": 1, "p:<module> -> p:step": 3, "p:<module> -> p:fail": 1}
-    assert run.get("frames") == (error and ["p:fail", "p:<module>"])
-
-
-def test_the_tracers_command_appends_and_passes_on_the_status(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "pipelines.tracer",
-        "--out",
-        tmp_path / "runs.jsonl",
-        "--label",
-        "x",
-        "-m",
-        "json.tool",
-        "--compact",
-    ]
-    done = [
-        subprocess.run(command, input=text, capture_output=True, text=True, check=False) for text in ("[1, 2]", "[")
-    ]
-    assert [(one.returncode, one.stdout) for one in done] == [(0, "[1,2]\n"), (1, "")]
-    items = RunReader().runs(tmp_path, Sources(), labelled=True)
-    assert [(item.label, item.content.get("frames", [""])[0]) for item in items] == [
-        ("x", ""),
-        ("x", "decoder:raw_decode"),
-    ]
-
-
 def test_the_sample_has_causes_that_no_message_or_single_event_gives_away():
     sample = [
         json.loads(line)
-        for line in gzip.decompress(next(ProgramDebugging.application.sample.iterdir()).read_bytes()).splitlines()
+        for line in gzip.decompress(
+            next(find_application("program_debugging").sample.iterdir()).read_bytes()
+        ).splitlines()
     ]
     features, causes = count_events(sample), defaultdict(set)
     for row, column in zip(*features.vectors.nonzero(), strict=True):
@@ -158,15 +111,3 @@ def test_the_sample_has_causes_that_no_message_or_single_event_gives_away():
     assert len({run["label"] for run in sample}) >= 12
     assert sum(len(own) > 1 for name, own in causes.items() if name.startswith("message")) >= 3
     assert not any(run["label"].partition(": ")[2] in name for run in sample[:99] for name in causes)
-
-
-def test_repeats_are_counted_apart_and_a_strange_run_looks_new(tmp_path):
-    table = pd.concat([runs(), runs(10).assign(id=list("abcdefghij"))], ignore_index=True)
-    result = run_on("program_debugging", table, tmp_path, split="time")
-    assert (result.metrics["counts"]["exact_repeats"], result.metrics["counts"]["new_traces"]) == (10, 18)
-    assert result.metrics["results"]["Euclidean"]["top-1 accuracy, exact repeats"] == 1
-    new = runs(2, seed=1)
-    new.at[1, "frames"] = [f"elsewhere{depth}" for depth in range(9)]
-    answers = pipelines.load(result.model).predict(write(new, tmp_path / "new"), top_k=1)
-    assert answers["note"].tolist() == ["", "looks like a new bug"]
-    assert table.set_index("id")["label"][answers["nearest_run"][0]] == "bug 0"

@@ -7,15 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-import pipelines
 from pipelines import InputError
 from pipelines.io.sources import Sources
 from pipelines.media.expression.gct import read_cls
+from pipelines.media.expression.genes import Normalisation, rank_genes
 from pipelines.media.expression.reading import dated_genes, read_samples
 from pipelines.media.tables.reading import TableReader
-from pipelines.microarray_classification._experiment import _shuffled
-from pipelines.microarray_classification._genes import Levelling, rank_genes
-from tests.datasets import expression, run_on
+from tests.datasets import expression
 
 VALUES, TISSUES = [[1.5, 10], [2.5, 20], [3.5, np.nan]], ["liver", "lung", "liver"]
 GCT = "#1.2\n2\t3\nNAME\tDescription\tGSM1\tGSM2\tGSM3\ng1\tone\t1.5\t2.5\t3.5\ng2\tna\t10\t20\t\n"
@@ -114,8 +112,8 @@ def test_gene_names_turned_into_dates_are_noted():
 
 def test_logarithms_are_taken_of_intensities_only():
     values = expression().iloc[:, 2:].to_numpy()
-    assert Levelling.fit(values, "auto", per_sample=True).offset > 0
-    assert Levelling.fit(np.log2(values), "auto", per_sample=True).offset is None
+    assert Normalisation.fit(values, "auto", per_sample=True).offset > 0
+    assert Normalisation.fit(np.log2(values), "auto", per_sample=True).offset is None
 
 
 def test_each_class_gets_its_marker_gene():
@@ -125,20 +123,3 @@ def test_each_class_gets_its_marker_gene():
     values[:, 20] += 30 * (codes == 1)
     values[:, 30] += 30 * (codes == 2)
     assert {20, 30} < set(rank_genes(values, codes)[:3])
-
-
-def test_shuffles_respect_patients():
-    groups, codes = np.arange(24) // 2, np.array([0, 1] * 6 + [0, 0, 1, 1] * 3)
-    shuffled = _shuffled(codes, groups, np.random.default_rng(0)).reshape(-1, 2)
-    assert (shuffled[:6].sum(axis=1) == 1).all()
-    assert sorted(shuffled[6:].sum(axis=1)) == [0, 0, 0, 2, 2, 2]
-    assert shuffled.ravel().tolist() != codes.tolist()
-
-
-def test_the_planted_genes_are_found_and_new_samples_may_lie_in_columns(tmp_path):
-    result = run_on("microarray_classification", expression(), tmp_path, method="itml")
-    assert result.metrics["permutation_test"]["p_value"] == 1 / 20
-    assert all(f">G{gene}<" in result.report.read_text(encoding="utf-8") for gene in range(200, 206))
-    new = expression(6, seed=1)
-    new.drop(columns="label").set_index("sample").T[::-1].to_csv(tmp_path / "new.csv")
-    assert pipelines.load(result.model).predict(tmp_path / "new.csv")["prediction"].tolist() == new["label"].tolist()

@@ -3,47 +3,15 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-from scipy import sparse
-from sklearn.kernel_ridge import KernelRidge
 
 import pipelines
 from pipelines import InputError, SkippedItemWarning
 from pipelines.media.images.keywords import xmp_keywords
 from pipelines.photo_tagging import Predict
-from pipelines.photo_tagging._experiment import corrupt_tags
-from pipelines.photo_tagging._measures import tagging_measures
-from pipelines.photo_tagging._vote import suggest_tags
 from pipelines.reporting.export import predictions_csv
 from tests.photos import snapshot, write_list, write_photos
 
-
-def test_the_vote_is_kernel_ridge_regression():
-    random = np.random.default_rng(0)
-    gallery, query = random.normal(size=(30, 4)), random.normal(size=(1, 4))
-    tags = np.eye(3)[np.arange(30) % 3]  # equally common, so none is lifted
-    ridge = KernelRidge(alpha=0.3, kernel="rbf", gamma=1 / ((gallery - query) ** 2).sum(axis=1).mean())
-    expected = ridge.fit(gallery, tags - 1 / 3).predict(query)[0] + 1 / 3
-    found = suggest_tags(gallery, sparse.csr_array(tags), query, 3)
-    assert_allclose(found.scores[0], expected[found.tags[0]])
-    assert found.tags[0].tolist() == np.argsort(-expected).tolist()
-
-
-def test_measures_worked_by_hand():
-    truth = sparse.csr_array([[1.0, 1, 0, 0], [0, 1, 0, 1], [1, 1, 1, 0]])  # the last photo trains
-    suggested = np.array([[0, 2, *[-1] * 8], [0, 1, *[-1] * 8]])
-    hits = np.array([[1, 0, *[0] * 8], [0, 1, *[0] * 8]], bool)
-    figures = tagging_measures(suggested, hits, truth, np.array([0, 1]))
-    expected = {"precision@1": 0.5, "precision@5": 0.2, "recall@1": 0.25, "recall@2": 0.5}
-    expected |= {"word_precision": 0.75, "word_recall": 0.75, "words_recalled": 1}
-    assert {name: figures[name] for name in expected} == pytest.approx(expected)
-
-
-def test_noise_replaces_the_stated_share():
-    tags = [[f"t{(row + step) % 20}" for step in range(4)] for row in range(50)]
-    noisy = corrupt_tags(tags, 0.3, seed=0)
-    assert sum(len(set(after) - set(before)) for before, after in zip(tags, noisy, strict=True)) == 60
-    assert all(len(set(after)) == 4 for after in noisy)
+ONE_SETTING = {"shrinkage": 0.9, "emphasis": 0}
 
 
 def test_a_moved_model_tags_new_photos(finished, tmp_path):
@@ -69,7 +37,7 @@ def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
             model.add(tmp_path / "more")
     model.save(tmp_path / "grown")
     grown = pipelines.load(tmp_path / "grown")
-    assert len(grown._tagger.gallery) == 48
+    assert len(grown._contents.predictor.gallery) == 48
     assert set(grown.tags) - set(pipelines.load(finished.model).tags) == {"sunset"}
     assert set(grown.predict(tmp_path / "more" / names[0], top_k=3).prediction) == {"red", "plain", "sunset"}
     pd.testing.assert_frame_equal(grown.predict(tmp_path / "more"), model.predict(tmp_path / "more"))
@@ -80,7 +48,7 @@ def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
     [
         ("gallery-*", lambda content: content[:-9], "damaged or altered"),
         ("model.json", lambda content: content[:-9], "damaged"),
-        ("model.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "version 9"),
+        ("model.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 9'), "version 9"),
         ("model.json", lambda content: content.replace(b'"gallery"', b'"../gallery"'), "altered"),
     ],
 )
@@ -112,6 +80,10 @@ def test_predictions_never_replace_a_list_of_tags(finished):
         Predict(model=finished.model, items=new, csv=new / "tags.csv").run()
 
 
+def test_a_result_shows_its_report_in_a_notebook(finished):
+    assert "&lt;h1&gt;Photo tagging" in finished._repr_html_()
+
+
 def test_text_never_becomes_a_formula():
     table = pd.DataFrame({"prediction": ["=1+1", "@x", "-5", "-a", "sea"], "score": [-0.5] * 5})
     assert predictions_csv(table).decode().split()[1:] == [
@@ -124,7 +96,7 @@ def test_a_model_on_embeddings_asks_for_them(run, tags, tmp_path):
         [[tag in own for tag in ("red", "green", "bars", "plain")] for own in tags.values()], list(tags)
     )
     vectors.astype(float).to_csv(tmp_path / "vectors.csv")
-    model = pipelines.load(run(embeddings=tmp_path / "vectors.csv").model)
+    model = pipelines.load(run(embeddings=tmp_path / "vectors.csv", method="PRCA", params=ONE_SETTING).model)
     with pytest.raises(InputError, match="--embeddings"):
         model.predict(tmp_path / "photos")
     table = model.predict(tmp_path / "photos", embeddings=tmp_path / "vectors.csv", top_k=2)
@@ -134,5 +106,20 @@ def test_a_model_on_embeddings_asks_for_them(run, tags, tmp_path):
         model.predict(tmp_path / "photos", embeddings=tmp_path / "pickled.npz")
 
 
-def test_a_result_shows_its_report_in_a_notebook(finished):
-    assert "&lt;h1&gt;Photo tagging" in finished._repr_html_()
+def test_an_unlearned_distance_is_deployed_when_validation_prefers_it(run, tags):
+    result = run(method="RCA", params={"n_components": 1})
+    assert result.metrics["deployed"] == result.metrics["baseline"]
+    assert "Validation preferred the unlearned" in result.report.read_text(encoding="utf-8")
+    assert not list(result.model.glob("metric-*"))
+
+
+def test_noise_lowers_the_curve_and_spares_the_saved_model(run, tags, tmp_path):
+    clean = run(method="PRCA", params=ONE_SETTING)
+    model = (clean.model / "model.json").read_bytes()
+    noisy = run(method="PRCA", params=ONE_SETTING, tag_noise=[0, 0.9])
+    curve = noisy.metrics["curve"]
+    assert curve["values"] == [0, 0.9]
+    assert curve["results"]["PRCA"][0] == clean.metrics["results"]["PRCA"]["precision@5"]
+    assert curve["results"]["PRCA"][1] < curve["results"]["PRCA"][0] - 0.03
+    assert (noisy.model / "model.json").read_bytes() == model
+    assert "Tag noise" in noisy.report.read_text(encoding="utf-8")

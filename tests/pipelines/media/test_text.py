@@ -1,0 +1,55 @@
+import pytest
+
+from pipelines import InputError
+from pipelines.io.sources import Sources
+from pipelines.media.text.reading import DocumentReader
+from pipelines.media.text.terms import analyser
+from tests.datasets import documents, write_judged
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("The CATS were running_fast", ["cat", "run", "fast"]),
+        ("Привет, мир", ["привет", "мир"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("GPU加速器", ["gpu", "加速", "速器", "加", "速", "器"]),
+        ("cafe\u0301 ﬁsh", ["café", "fish"]),
+    ],
+)
+def test_words_in_any_script(text, terms):
+    assert list(analyser("english")(text)) == terms
+
+
+def test_folders_by_class_list_what_they_cannot_use(tmp_path):
+    for name, label, text in documents(8)[["id", "label", "text"]].itertuples(index=False):
+        (tmp_path / label).mkdir(exist_ok=True)
+        (tmp_path / label / f"{name}.txt").write_text(text, encoding="utf-16")
+    (tmp_path / "class 0/blank.txt").write_text(" \n")
+    (tmp_path / "class 0/scan.pdf").write_bytes(b"%PDF")
+    (tmp_path / "loose.txt").write_text("some words")
+    dataset = DocumentReader().read(tmp_path, Sources())
+    assert [(item.id, item.label) for item in dataset.items[:2]] == [
+        (f"class 0/d0-{row}.txt", "class 0") for row in (0, 4)
+    ]
+    assert dict(dataset.skipped) == {
+        "class 0/blank.txt": "the document is empty",
+        "class 0/scan.pdf": "it is not plain text",
+        "loose.txt": "it has no label",
+    }
+
+
+@pytest.mark.parametrize(
+    ("qrels", "message"),
+    [
+        ("q0 0 x 1\nq0 0 y 1\nq0 0 d0-1 1\n", "2 judgements name unknown ids.*row 1.*'x'"),
+        ("q0 0 d0-1 1\nq0 0 d0-2 high\n", "row 2: the relevance 'high' is not a number"),
+        ("q0 0 d0-1 1\nq0 0\n", "row 2: a judgement is"),
+        ("", "0 do not"),
+    ],
+)
+def test_faulty_qrels_are_named(qrels, message, tmp_path):
+    judged = write_judged(tmp_path)
+    (judged / "qrels.txt").write_text(qrels)
+    with pytest.raises(InputError, match=message):
+        DocumentReader().read(judged, Sources())
