@@ -3,6 +3,7 @@ from . import evaluation as evaluation
 from . import objectives as objectives
 from . import plot as plot
 from . import search as search
+from ._warnings import NothingLearnedWarning as NothingLearnedWarning
 from ._warnings import UnsatisfiableConstraintWarning as UnsatisfiableConstraintWarning
 from .constraints import Chunklets as Chunklets
 from .constraints import Pairs as Pairs

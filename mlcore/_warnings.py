@@ -1,5 +1,9 @@
 """Warnings of our own."""
 
 
+class NothingLearnedWarning(UserWarning):
+    """A fit ended at the distance it started from, which owes nothing to the supervision."""
+
+
 class UnsatisfiableConstraintWarning(UserWarning):
     """Identical rows are asked to be apart, which no metric can do. The fit goes on without them."""

@@ -3,11 +3,14 @@
 from mlcore.evaluation.classification import equal_error_rate, knn_accuracy, roc_auc
 from mlcore.evaluation.intervals import Interval, paired_bootstrap
 from mlcore.evaluation.ranking import (
+    map_at_r,
     mean_average_precision,
     mean_reciprocal_rank,
     ndcg,
     precision_at_k,
+    r_precision,
     ranking_measures,
+    recall_at_1,
     recall_at_k,
     retrieval_measures,
 )
@@ -18,13 +21,16 @@ __all__ = [
     "equal_error_rate",
     "group_folds",
     "knn_accuracy",
+    "map_at_r",
     "mean_average_precision",
     "mean_reciprocal_rank",
     "merge_groups",
     "ndcg",
     "paired_bootstrap",
     "precision_at_k",
+    "r_precision",
     "ranking_measures",
+    "recall_at_1",
     "recall_at_k",
     "retrieval_measures",
     "roc_auc",

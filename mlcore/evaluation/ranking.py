@@ -10,7 +10,17 @@ from mlcore._parallel import row_blocks
 from mlcore._typing import MatrixLike
 from mlcore.evaluation.scoring import score_blocks, shared_codes
 
-_NAMES = ("precision", "recall", "average_precision", "reciprocal_rank", "ndcg", "auc")
+_NAMES = (
+    "precision",
+    "recall",
+    "average_precision",
+    "reciprocal_rank",
+    "ndcg",
+    "auc",
+    "r_precision",
+    "map_at_r",
+    "recall_at_1",
+)
 
 
 def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None = 10) -> dict[str, np.ndarray]:
@@ -28,8 +38,9 @@ def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None =
     Returns
     -------
     dict of arrays of shape (n_queries,)
-        "precision", "recall", "average_precision", "reciprocal_rank", "ndcg" and "auc". A query without a
-        relevant item has NaN throughout, and one without an irrelevant item has it for "auc".
+        "precision", "recall", "average_precision", "reciprocal_rank", "ndcg", "auc", "r_precision", "map_at_r" and
+        "recall_at_1". A query without a relevant item has NaN throughout, and one without an irrelevant item has it
+        for "auc".
     """
     check_number("k", k, 1, whole=True, also=(None,))
     grades, values = np.atleast_2d(relevance), np.atleast_2d(scores)
@@ -65,7 +76,8 @@ def retrieval_measures(
     y : array of shape (n_samples,)
         Its classes. The rows of a query's class are relevant to it.
     X_query : array or sparse matrix of shape (n_queries, n_features), default=None
-        The queries. By default, each row of X searches the others.
+        The queries. By default, each row of X searches the others, leaving itself out. To judge a learned metric,
+        give held-out rows as X and no queries: a gallery that the metric was fitted on flatters it.
     y_query : array of shape (n_queries,), default=None
         The classes of `X_query`.
     metric : estimator, default=None
@@ -124,6 +136,51 @@ def mean_average_precision(relevance: ArrayLike, scores: ArrayLike) -> float:
     return _mean("average_precision", relevance, scores, None)
 
 
+def r_precision(relevance: ArrayLike, scores: ArrayLike) -> float:
+    """The share of the top R that is relevant, where R is the query's number of relevant items.
+
+    Parameters
+    ----------
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+    """
+    return _mean("r_precision", relevance, scores, None)
+
+
+def map_at_r(relevance: ArrayLike, scores: ArrayLike) -> float:
+    """The precision at each relevant item in the top R, summed and divided by R, the number of relevant items.
+
+    Parameters
+    ----------
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+
+    References
+    ----------
+    Musgrave, Belongie and Lim, "A metric learning reality check", ECCV 2020.
+    """
+    return _mean("map_at_r", relevance, scores, None)
+
+
+def recall_at_1(relevance: ArrayLike, scores: ArrayLike) -> float:
+    """The share of the queries whose first item is relevant.
+
+    This is the sense that the name has in metric learning. It equals `precision_at_k` at 1, not `recall_at_k`.
+
+    Parameters
+    ----------
+    relevance : array of shape (n_queries, n_items) or (n_items,)
+        Grades. Any above 0 is relevant.
+    scores : array of shape (n_queries, n_items) or (n_items,)
+        Higher ranks first. An item whose score is NaN takes no part.
+    """
+    return _mean("recall_at_1", relevance, scores, None)
+
+
 def mean_reciprocal_rank(relevance: ArrayLike, scores: ArrayLike) -> float:
     """1 over the rank of the first relevant item.
 
@@ -180,6 +237,7 @@ def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth:
             out[query] = np.nan
             continue
         hits = precisions = reciprocal = gained = inversions = 0.0
+        hits_in_r = precisions_in_r = first_hit = 0.0
         start = found = 0
         while start < n:
             # The items from start to stop have one score. `tied` of them are relevant, and their grades sum to `gain`.
@@ -195,12 +253,18 @@ def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth:
                 none_yet = 1.0 if found == 0 else 0.0
                 for step in range(size):
                     rank = start + step + 1
-                    precisions += tied / size * (found + 1 + step * (tied - 1) / max(size - 1, 1)) / rank
+                    precision_if_hit = tied / size * (found + 1 + step * (tied - 1) / max(size - 1, 1)) / rank
+                    precisions += precision_if_hit
                     reciprocal += none_yet * tied / (size - step) / rank
                     none_yet *= max(1 - tied / (size - step), 0)
                     if rank <= k:
                         hits += tied / size
                         gained += gain / size / np.log2(rank + 1)
+                    if rank <= n_relevant:
+                        hits_in_r += tied / size
+                        precisions_in_r += precision_if_hit
+                    if rank == 1:
+                        first_hit = tied / size
             inversions += tied * (start - found + (size - tied) / 2)
             start = stop
             found += tied
@@ -214,3 +278,6 @@ def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth:
         out[query, 3] = reciprocal
         out[query, 4] = gained / ideal_gained
         out[query, 5] = 1 - inversions / (n_relevant * (n - n_relevant)) if n > n_relevant else np.nan
+        out[query, 6] = hits_in_r / n_relevant
+        out[query, 7] = precisions_in_r / n_relevant
+        out[query, 8] = first_hit

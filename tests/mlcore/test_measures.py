@@ -36,6 +36,8 @@ def test_measures_agree_with_ir_measures(seed, k):
         ir_measures.P @ k: evaluation.precision_at_k(grades, scores, k),
         ir_measures.R @ k: evaluation.recall_at_k(grades, scores, k),
         ir_measures.AP: evaluation.mean_average_precision(grades, scores),
+        ir_measures.Rprec: evaluation.r_precision(grades, scores),
+        ir_measures.Success @ 1: evaluation.recall_at_1(grades, scores),
         ir_measures.RR: evaluation.mean_reciprocal_rank(grades, scores),
         ir_measures.nDCG @ k: evaluation.ndcg(grades, scores, k),
     }
@@ -59,6 +61,28 @@ def test_ties_give_the_mean_over_their_orders(items, k):
     every_order = ranking_measures(np.broadcast_to(grades, nudges.shape), scores + nudges, k=k)
     for name, value in ranking_measures(grades, scores, k=k).items():
         assert_allclose(value, every_order[name].mean(), atol=1e-12)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([0, 1, 2, np.nan])), max_size=5), st.integers(0, 2))
+def test_measures_at_r_agree_with_counting_in_every_order(others, score):
+    items = [(True, score), *others]
+    scored = [item for item in items if not np.isnan(item[1])]
+    r = sum(relevant for relevant, _ in scored)
+    counted = []
+    for order in permutations(scored):
+        top = [relevant for relevant, _ in sorted(order, key=lambda item: -item[1])][:r]
+        precisions = [sum(top[:rank]) / rank for rank in range(1, r + 1) if top[rank - 1]]
+        counted.append([sum(top) / r, sum(precisions) / r, top[0]])
+    found = ranking_measures(*np.array(items).T)
+    assert_allclose([found[name][0] for name in ("r_precision", "map_at_r", "recall_at_1")], np.mean(counted, axis=0))
+
+
+def test_measures_at_r_worked_by_hand():
+    grades, scores = [1, 0, 1, 0, 1, 1], [5, 4, 3, 2, 1, np.nan]  # R is 3
+    assert evaluation.r_precision(grades, scores) == pytest.approx(2 / 3)
+    assert evaluation.map_at_r(grades, scores) == pytest.approx((1 / 1 + 2 / 3) / 3)
+    assert evaluation.recall_at_1(grades, scores) == 1
+    assert evaluation.recall_at_1([0, 1, 0, 0, 1], [2, 2, 2, 2, 1]) == 0.25
 
 
 def test_retrieval_in_blocks_leaves_the_query_out(monkeypatch):
