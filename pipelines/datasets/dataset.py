@@ -30,6 +30,12 @@ class Item:
     numbered: bool = False  # its id is only its row number
     fault: str = ""  # why it cannot be used
     note: str = ""  # what to say beside its answers
+    copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
+
+    @property
+    def original(self) -> str:
+        """What its copies share with it, or "" if nothing is known of its content."""
+        return self.copy_of or self.digest or ""
 
 
 class Link(NamedTuple):
@@ -61,6 +67,7 @@ class Dataset:
     links: list[Link] = field(default_factory=list)
     recipe: Recipe = field(default_factory=Recipe)  # what the data adds to the recipe of its features
     source_features: Columns | None = None  # of a source domain, unless they are the target's too
+    natural_repeats: bool = False  # whether equal items are distinct cases, rather than copies
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     # What a model is asked about its new items, besides its usual answer.

@@ -1,13 +1,46 @@
 """Files that hold one picture or recording, however their formats and metadata differ."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
+import scipy
 
+import mlcore
+from pipelines._progress import Track
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.features import Features
 
 _TOLERANCE = 1e-4  # a backbone's last digits depend on the batch
+_FAINTEST = 1e-2  # the length of a signature that is only rounding error, as a blank picture's is
+_N_CANDIDATES = 16
+_N_DECODED = 512  # previews kept in memory
+
+
+class Likeness(ABC):
+    """Recognises near-copies by their previews: a signature finds candidates, and a finer comparison decides."""
+
+    radius: ClassVar[float]  # how far apart the signatures of copies may lie, once scaled to unit length
+
+    @abstractmethod
+    def decode(self, preview: bytes) -> np.ndarray:
+        """The form in which previews are compared."""
+
+    @abstractmethod
+    def signature(self, decoded: np.ndarray) -> np.ndarray:
+        """A few numbers, whose direction copying hardly changes."""
+
+    @abstractmethod
+    def are_copies(self, first: np.ndarray, second: np.ndarray) -> bool:
+        """Compare two decoded previews."""
+
+    def named_copies(self, paths: Sequence[Path]) -> Iterable[list[int]]:
+        """The indices of each set of files that are copies by their names alone."""
+        return ()
 
 
 def unite_copies(items: Sequence[Item], features: Features) -> Features:
@@ -32,3 +65,72 @@ def unite_copies(items: Sequence[Item], features: Features) -> Features:
     for item in items:
         item.digest = leaders.get(item.digest or "", item.digest)
     return features
+
+
+def find_near_copies(
+    items: Sequence[Item], likeness: Likeness, preview: Callable[[Item], bytes], track: Track
+) -> np.ndarray:
+    """Number the items so that copies share a number."""
+    digests = [str(item.digest) for item in items]
+    _, first_rows, files = np.unique(digests, return_index=True, return_inverse=True)
+    leaders = _leaders(len(first_rows), likeness, lambda file: preview(items[first_rows[file]]), track)
+    by_name = np.arange(len(items))
+    for rows in likeness.named_copies([Path(item.path) for item in items]):
+        by_name[rows] = rows[0]
+    return mlcore.evaluation.merge_groups(leaders[files], by_name)
+
+
+def mark_copies(items: Sequence[Item], sets: np.ndarray) -> None:
+    """Set `copy_of` wherever items share a set or a digest. A near-copy keeps its own digest."""
+    digests = [str(item.digest) for item in items]
+    groups = mlcore.evaluation.merge_groups(sets, digests).tolist()
+    sizes = Counter(groups)
+    leaders: dict[int, str] = {}
+    for digest, group in sorted(zip(digests, groups, strict=True)):
+        leaders.setdefault(group, digest)
+    for item, group in zip(items, groups, strict=True):
+        item.copy_of = leaders[group] if sizes[group] > 1 else ""
+
+
+def _leaders(n_files: int, likeness: Likeness, preview: Callable[[int], bytes], track: Track) -> np.ndarray:
+    """Each file's leader. A set is a leader, its copies and theirs, and no more, lest a film's frames all chain."""
+
+    @lru_cache(_N_DECODED)
+    def decoded(file: int) -> np.ndarray:
+        return likeness.decode(preview(file))
+
+    signatures = {}
+    for file in track(range(n_files), "Looking for copies"):
+        if content := preview(file):
+            signature = likeness.signature(likeness.decode(content))
+            if (length := np.linalg.norm(signature)) > _FAINTEST:
+                signatures[file] = signature / length
+    leaders = np.arange(n_files)
+    if not signatures:
+        return leaders
+    files = np.array(list(signatures))
+    tree = scipy.spatial.KDTree(list(signatures.values()))
+    unclaimed = set(signatures)
+
+    def claim_copies(file: int, leader: int) -> list[int]:
+        """Compare the nearest candidates, and look further for as long as most of them are copies."""
+        copies = []
+        count = _N_CANDIDATES
+        while True:
+            distances, nearest = tree.query(signatures[file], count, distance_upper_bound=likeness.radius)
+            candidates = files[nearest[np.isfinite(distances)]].tolist()
+            for other in candidates:
+                if other in unclaimed and likeness.are_copies(decoded(file), decoded(other)):
+                    unclaimed.remove(other)
+                    leaders[other] = leader
+                    copies.append(other)
+            if len(copies) < count / 2:
+                return copies
+            count *= 2
+
+    for leader in signatures:
+        if leader in unclaimed:
+            unclaimed.remove(leader)
+            for copy in claim_copies(leader, leader):
+                claim_copies(copy, leader)
+    return leaders

@@ -1,18 +1,19 @@
 """What every medium offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import GIVEN, Features, Recipe
 from pipelines.datasets.schema import Schema
 from pipelines.io.sources import Sources
-from pipelines.media.copies import unite_copies
+from pipelines.media.copies import Likeness, find_near_copies, mark_copies, unite_copies
 from pipelines.media.extraction import Extractor, FeatureStore
 from pipelines.media.given import given_features
 from pipelines.media.transformers import Transformer
@@ -43,7 +44,9 @@ class Reading:
 class Medium(Options, ABC):
     """A kind of item, and a way of labelling it. Its fields are the flags that say how to read it."""
 
+    items: ClassVar[str] = "items"  # what a user calls them
     pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
+    repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
 
     @abstractmethod
     def read(self, settings: Settings, sources: Sources) -> Dataset:
@@ -100,7 +103,25 @@ class FileMedium(Medium):
         store = self.feature_store(recipe, cache, dataset.encoding)
         if store is None:
             raise unknown_recipe(recipe)
-        return unite_copies(dataset.items, store.features(dataset.items, track))
+        features = store.features(dataset.items, track)
+        # Items that a model only answers for are never split.
+        is_labelled = dataset.links or any(item.label for item in dataset.items)
+        likeness = self.likeness() if is_labelled and len(features.rows) > 1 else None
+        if likeness is None:
+            return unite_copies(dataset.items, features)
+        usable = [dataset.items[row] for row in features.rows]
+        sets = find_near_copies(usable, likeness, self.compared_previews(store, usable, track).preview, track)
+        unite_copies(dataset.items, features)
+        mark_copies(usable, sets)
+        return features
+
+    def likeness(self) -> Likeness | None:
+        """How to recognise near-copies, if this medium can. Import the decoders here too."""
+        return None
+
+    def compared_previews(self, store: FeatureStore, items: Sequence[Item], track: Track) -> FeatureStore:
+        """The store whose previews of these items `likeness` compares."""
+        return store
 
 
 def extract_features(

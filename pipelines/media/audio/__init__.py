@@ -8,6 +8,7 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Recipe
 from pipelines.io.sources import Sources
 from pipelines.media.audio.reading import TrackReader
+from pipelines.media.copies import Likeness
 from pipelines.media.extraction import Extractor
 from pipelines.media.medium import FileMedium, Reading, without_backbone
 from pipelines.media.transformers import Transformer, standardised_or_reduced
@@ -19,6 +20,8 @@ MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
 
 @dataclass(frozen=True, kw_only=True)
 class Tracks(FileMedium):
+    items = "tracks"
+
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         return TrackReader(*settings.columns).read(settings.data_path, sources)
 
@@ -36,6 +39,11 @@ class Tracks(FileMedium):
         from pipelines.media.audio.descriptors import MusicExtractor
 
         return MusicExtractor(recipe)
+
+    def likeness(self) -> Likeness:
+        from pipelines.media.audio.likeness import SoundLikeness
+
+        return SoundLikeness()
 
     def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
         return [standardised_or_reduced(train)]

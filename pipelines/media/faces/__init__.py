@@ -1,17 +1,20 @@
 """Faces: crops or ordinary photos, in a folder a person or in listed pairs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import Dataset
+from pipelines._progress import Track
+from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Recipe
 from pipelines.datasets.labels import drop_unlabelled
 from pipelines.io.sources import Sources
-from pipelines.media.extraction import Extractor
+from pipelines.media.copies import Likeness
+from pipelines.media.extraction import Extractor, FeatureStore
 from pipelines.media.faces.reading import FaceReader, list_faces
 from pipelines.media.images.decoding import quiet_decoders
 from pipelines.media.images.photos import list_photos
@@ -31,6 +34,7 @@ _FACES_A_DIMENSION = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Faces(FileMedium):
+    items = "faces"
     pictured = True
 
     faces: str = flag(
@@ -80,6 +84,19 @@ class Faces(FileMedium):
         from pipelines.media.faces.descriptors import FaceExtractor
 
         return FaceExtractor(recipe)
+
+    def likeness(self) -> Likeness:
+        from pipelines.media.images.likeness import PictureLikeness
+
+        return PictureLikeness()
+
+    def compared_previews(self, store: FeatureStore, items: Sequence[Item], track: Track) -> FeatureStore:
+        """Whole pictures, since the detector cuts a face a little differently from each copy of a photo."""
+        from pipelines.media.images.likeness import THUMBNAILS, ThumbnailExtractor
+
+        thumbnails = FeatureStore(store.cache, THUMBNAILS, ThumbnailExtractor)
+        thumbnails.fill(items, track)
+        return thumbnails
 
     def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
         count = setup.n_directions or _FEWEST_DIRECTIONS

@@ -11,6 +11,7 @@ from pipelines.datasets.features import Recipe
 from pipelines.datasets.labels import drop_unlabelled, settle_classes
 from pipelines.datasets.listed import RecordFlags
 from pipelines.io.sources import Sources
+from pipelines.media.copies import Likeness
 from pipelines.media.extraction import Extractor
 from pipelines.media.images.classed import read_classed_images
 from pipelines.media.images.photos import PhotoReader, list_photos
@@ -32,6 +33,7 @@ LAYOUT: Recipe = {"medium": "layout", "name": "classic", "version": 1}
 class Images(FileMedium):
     """Images with a class each. A metric sees their features' leading principal directions."""
 
+    items = "images"
     pictured = True
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
@@ -50,6 +52,11 @@ class Images(FileMedium):
     def extractor(self, recipe: Recipe) -> Extractor:
         return build_image_extractor(recipe)
 
+    def likeness(self) -> Likeness:
+        from pipelines.media.images.likeness import PictureLikeness
+
+        return PictureLikeness()
+
     def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
         return [train.shared(principal_directions).leading(setup.n_directions)]
 
@@ -57,6 +64,8 @@ class Images(FileMedium):
 @dataclass(frozen=True, kw_only=True)
 class TaggedPhotos(Images):
     """Photos with any number of tags, from a list, from sidecars or from the files themselves."""
+
+    items = "photos"
 
     tag_separator: str = flag(
         "What separates tags in text: comma, semicolon, bar, space or none. Default: detected.",

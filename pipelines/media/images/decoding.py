@@ -16,7 +16,8 @@ _DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 _READABLE = frozenset(
     [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
 )
-_UNSUPPORTED = frozenset([".heic", ".heif", ".avif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
+RAW_SUFFIXES = frozenset([".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
+_UNSUPPORTED = RAW_SUFFIXES | {".heic", ".heif", ".avif"}
 # Photos in a format we cannot decode are listed too, so that they are named and not passed over.
 IMAGE_SUFFIXES = _READABLE | _UNSUPPORTED
 _BRANDS = {b"heic": "HEIC", b"heix": "HEIC", b"mif1": "HEIC", b"msf1": "HEIC", b"avif": "AVIF", b"avis": "AVIF"}
