@@ -214,7 +214,7 @@ _ATTRIBUTES = {
     ),
     "device_": ("str", "The device on which the network was trained."),
     "n_iter_": ("int", "The number of iterations run."),
-    "converged_": ("bool", "Whether the fit met its stopping rule within `max_iter` iterations."),
+    "converged_": ("bool", "Whether the fit met its stopping rule within `max_iter` iterations, and kept that result."),
     "objective_history_": ("ndarray of shape (n_iter,)", "The objective at each iteration."),
     "n_features_in_": ("int", "The number of columns of X in `fit`."),
     "feature_names_in_": (

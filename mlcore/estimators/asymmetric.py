@@ -19,6 +19,7 @@ from mlcore.estimators.base import MetricLearner, check_paired
 from mlcore.estimators.framed import working_dtype
 from mlcore.estimators.kernel_space import KernelLike
 from mlcore.estimators.selection import choose_scale, sample_rows
+from mlcore.estimators.unlearned import is_negligible, stayed_at_start
 from mlcore.estimators.validation import check_features, tidy_sparse, warn_of_contradictions
 from mlcore.objectives.bilinear import CrossDomainLoss
 from mlcore.search import highest_scores
@@ -159,6 +160,10 @@ class AsymmetricTransform(MetricLearner):
                 self.loss_weight_ = float(self.loss_weight)
             with self._iterations() as progress:
                 self._matrix = _solve(loss, self.loss_weight_, progress)
+        prior_size = 0.0 if loss.prior is None else np.abs(loss.prior).max()
+        stayed = is_negligible(loss.source @ self._matrix @ loss.target.T, prior_size)
+        self._unlearned_cause = stayed_at_start(self) if stayed else None
+        self._warn_if_unlearned()
         return self
 
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:

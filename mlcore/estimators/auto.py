@@ -83,7 +83,8 @@ class AutoMetric(LinearLearner):
     """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
 
     The Euclidean distance on the raw and on the standardised columns is always tried, and wins ties. With labels, a
-    metric must also beat it in 3-NN accuracy by a standard error.
+    metric must also beat it in 3-NN accuracy by a standard error. Keeping an unlearned distance gives a
+    `NothingLearnedWarning`.
 
     Takes labels or any kind of constraint, and tries the methods that suit it.
 
@@ -121,10 +122,11 @@ class AutoMetric(LinearLearner):
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.datasets import make_blobs
     >>> from mlcore import AutoMetric
-    >>> X, y = load_wine(return_X_y=True)
-    >>> auto = AutoMetric(max_candidates=1, random_state=0).fit(X[::2], y[::2])
+    >>> X, y = make_blobs(120, centers=[[0, 0], [0, 6]], random_state=0)
+    >>> X = X @ [[30, 30], [0, 1]]  # noise that both columns share hides the classes
+    >>> auto = AutoMetric(max_candidates=1, random_state=0).fit(X, y)
     >>> list(auto.scores_)
     ['Euclidean', 'Standardised', 'LMNN']
     >>> auto.scores_[auto.best_name_] > auto.scores_["Euclidean"] + 0.1
@@ -169,7 +171,22 @@ class AutoMetric(LinearLearner):
         best._fit(X, supervision)
         best.n_features_in_ = X.shape[1]
         self.best_estimator_ = None if self.best_name_ in _UNLEARNED else best
+        self._unlearned_cause = self._why_unlearned(best)
         return best.components_
+
+    def _why_unlearned(self, best: LinearLearner) -> str | None:
+        if self.best_name_ not in _UNLEARNED:
+            return best._unlearned_cause and f"in its {self.best_name_}, {best._unlearned_cause}"
+        if self.max_candidates == 0:  # no learned metric was asked for
+            return None
+        if not self.scores_:
+            return "there is too little supervision to cross-validate on. Give more, or fit one method directly."
+        if len(self.scores_) == len(_UNLEARNED):
+            return f"no learned metric was begun in time. Raise time_budget from {self.time_budget}."
+        return (
+            f"no learned metric clearly beat the {self.best_name_} distance in cross-validation. "
+            "Try more supervision, a higher max_candidates, or a nonlinear method."
+        )
 
     def _choose(self, accuracies: dict[str, np.ndarray]) -> str:
         """Standardised challenges Euclidean, and the best learned metric the winner."""

@@ -20,6 +20,7 @@ from mlcore._checks import check_choice, check_number
 from mlcore._limits import require_room
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
+from mlcore._warnings import NothingLearnedWarning
 from mlcore.constraints import Constraints
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import SCALES, column_means
@@ -38,6 +39,8 @@ class MetricLearner(BaseEstimator, ABC):
 
     _constraint_kinds: ClassVar[tuple[type[Constraints], ...]] = ()
     _strength_options: ClassVar[tuple[str, ...]] = ()  # ("auto",) where the method can choose its own strength
+    # Why the last fit ended at the unlearned distance, if it did. Only `fit` warns of it, so trial fits are silent.
+    _unlearned_cause: str | None = None
 
     @abstractmethod
     def pairwise_scores(self, A: MatrixLike, B: MatrixLike | None = None) -> np.ndarray:
@@ -79,6 +82,12 @@ class MetricLearner(BaseEstimator, ABC):
 
     def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Constraints:
         return check_supervision(type(self).__name__, n_samples, y, constraints, self._constraint_kinds)
+
+    def _warn_if_unlearned(self) -> None:
+        asked_for = self.get_params(deep=False).get("shrinkage") == 1
+        if self._unlearned_cause and not asked_for:
+            message = f"{type(self).__name__} learned nothing, and keeps the unlearned distance: "
+            warnings.warn(message + self._unlearned_cause, NothingLearnedWarning, stacklevel=3)
 
     @contextmanager
     def _iterations(self) -> Iterator[Progress]:
@@ -122,6 +131,7 @@ class OneDomainLearner(MetricLearner):
             supervision = self._read_supervision(X.shape[0], y, constraints)
             warn_of_contradictions(X, supervision)
         self._fit(X, supervision)
+        self._warn_if_unlearned()
         return self
 
     def score(self, X: MatrixLike, y: ArrayLike | None = None, *, constraints: Constraints | None = None) -> float:

@@ -16,6 +16,7 @@ from mlcore.distances.frame import Frame, build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import best_on_holdouts, choose_scale
+from mlcore.estimators.unlearned import is_multiple_of_identity, is_negligible, stayed_at_start
 from mlcore.solvers.lbfgs import Objective
 from mlcore.solvers.progress import Progress
 from mlcore.solvers.scatter import Scatter, discriminant_directions
@@ -52,7 +53,10 @@ class FramedLearner(LinearLearner):
         X, supervision = pooled(*labelled_part(X, supervision), self._row_limit(), random)
         with own_threads():
             frame = self._frame(X, supervision, random).rounded(working_dtype(self.scale_, self.tol))
+            self._unlearned_cause = None  # `_solve` may know a more exact one
             factor = self._solve(frame, supervision, random)
+            if self._unlearned_cause is None and _is_unlearned(factor, frame.points, supervision):
+                self._unlearned_cause = stayed_at_start(self)
             return fix_signs(frame.lift(self._ordered(factor, frame.points)))
 
     def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -156,6 +160,17 @@ def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.
     _, directions = discriminant_directions(within, between)
     orthonormal, _ = np.linalg.qr(directions[:rank].T)
     return fix_signs(orthonormal.T)
+
+
+def _is_unlearned(factor: np.ndarray, points: np.ndarray, supervision: Constraints) -> bool:
+    """Whether G is, up to its size and a rotation, the identity or the leading principal directions."""
+    if len(factor) >= points.shape[1]:
+        return is_multiple_of_identity(factor.T @ factor)
+    if isinstance(supervision, Classes | Targets):  # these choose the directions that a lower rank starts from
+        return False
+    start = first_factor(points, supervision, len(factor))
+    size = np.vdot(factor, factor) / len(factor)
+    return is_negligible(np.linalg.norm(factor.T @ factor - size * start.T @ start), size)
 
 
 def held_near(objective: Objective, start: np.ndarray, strength: float) -> Objective:

@@ -127,6 +127,9 @@ class Kernelized(EmbeddingLearner):
         method._fit(points, supervision)
         method.n_features_in_ = points.shape[1]
         self.estimator_ = method
+        self._unlearned_cause = None
+        if method._unlearned_cause and own.get("shrinkage") != 1:
+            self._unlearned_cause = f"in its {type(method).__name__}, {method._unlearned_cause}"
 
     def _embed(self, X: Matrix) -> np.ndarray:
         return self.estimator_._embed_centred(self._map(X))

@@ -16,6 +16,7 @@ from mlcore.constraints.labels import Classes
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import FramedLearner, factor_of
 from mlcore.estimators.selection import sample_rows
+from mlcore.estimators.unlearned import shrank_to_zero
 from mlcore.objectives.ranking import MEASURES, RankingLoss
 from mlcore.objectives.regularizers import REGULARIZERS
 from mlcore.solvers.cutting_planes import cut_planes
@@ -132,6 +133,8 @@ class MLR(FramedLearner):
         if isinstance(supervision, Relevance) and not supervision.grades.any():
             raise ValueError("MLR needs a relevant item; every grade is 0.")
         factor = self._fit_and_shrink(partial(self._optimum, random), frame.points, supervision, self.shrinkage, random)
+        if self._unlearned_cause:
+            self.converged_ = False  # what is kept is not the optimum
         if not factor.any():
             if self.shrinkage != "auto":
                 raise ValueError(
@@ -159,6 +162,7 @@ class MLR(FramedLearner):
         cuts = cut_planes(loss, Penalty(REGULARIZERS[self.regularizer], "psd"), start, progress)
         self.gap_history_ = np.array(cuts.gaps)
         self.working_set_history_ = np.array(cuts.working_set_sizes)
+        self._unlearned_cause = None if cuts.A.any() else shrank_to_zero(self.loss_weight)
         return factor_of(cuts.A)
 
 

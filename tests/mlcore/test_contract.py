@@ -40,7 +40,9 @@ EXEMPT = {
     "test_more_columns_than_rows": {"Whitening": "without labels, it raises the noise to the classes' level"},
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore::mlcore.UnsatisfiableConstraintWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::mlcore.UnsatisfiableConstraintWarning", "ignore::mlcore.NothingLearnedWarning"
+)
 stops_early = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 

@@ -15,6 +15,7 @@ from mlcore.distances.euclidean import unit_rows
 from mlcore.distances.frame import build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.selection import sample_in_runs
+from mlcore.estimators.unlearned import is_multiple_of_identity
 from mlcore.evaluation.agreement import agreement
 from mlcore.solvers.scatter import Scatter, discriminant_directions, emphasise
 
@@ -70,7 +71,14 @@ class ChunkletLearner(LinearLearner):
             points, used = points[assigned], used[assigned]
         scatter, within = self._scatter(points, used)
         ratios, directions = discriminant_directions(within, scatter.between(self._links(chunklets)))
-        return fix_signs(frame.lift(emphasise(ratios, directions, self.emphasis_)))
+        factor = emphasise(ratios, directions, self.emphasis_)
+        self._unlearned_cause = None
+        if is_multiple_of_identity(factor.T @ factor):
+            self._unlearned_cause = (
+                "the rows within a class or chunklet are identical, or vary alike in every direction. "
+                "Try larger chunklets, or a lower shrinkage."
+            )
+        return fix_signs(frame.lift(factor))
 
     def _choose_settings(self, X: Matrix, chunklets: Chunklets) -> _Settings:
         scales = _SCALES if self.scale == "auto" else (self.scale,)

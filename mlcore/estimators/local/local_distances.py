@@ -17,6 +17,7 @@ from mlcore.estimators.local.base import LocalLearner
 from mlcore.estimators.pairs.bounds import bound_triplets, triplets_from
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import choose_scale, holdouts, sample_rows
+from mlcore.estimators.unlearned import is_negligible, stayed_at_start
 from mlcore.solvers.local_weights import solve_local_weights
 from mlcore.solvers.progress import Progress
 
@@ -154,6 +155,7 @@ class LocalDistances(LocalLearner):
             progress,
             random,
         )
+        self._unlearned_cause = stayed_at_start(self) if is_negligible(weights - prior, prior) else None
         self.weights_ = np.zeros(X.shape)
         self.weights_[:, self._chart.columns] = weights * (stretch * self._chart.weights) ** 2
 

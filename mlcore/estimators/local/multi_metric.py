@@ -17,6 +17,7 @@ from mlcore.estimators.framed import held_near, labelled_part, working_dtype
 from mlcore.estimators.local.base import LocalLearner
 from mlcore.estimators.neighbors.lmnn import check_margins, global_chart
 from mlcore.estimators.pooling import pooled
+from mlcore.estimators.unlearned import is_negligible, stayed_at_start
 from mlcore.objectives.class_margins import ClassMargins
 from mlcore.objectives.pair_sums import pair_scatter
 from mlcore.solvers.lbfgs import LBFGS, inverse_curvature
@@ -102,7 +103,8 @@ class MultiMetricLMNN(LocalLearner):
         random = check_random_state(self.random_state)
         X, classes = pooled(*labelled_part(X, supervision), self.max_samples, random)
         assert isinstance(classes, Classes)
-        self._chart, self.scale_ = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        self._chart, plain = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        self.scale_ = plain.scale_
         self._codes = classes.codes
         points = self._keep_owners(X)
         self.target_neighbors_ = nearest_positives(points, classes.codes, self.n_neighbors)
@@ -124,6 +126,8 @@ class MultiMetricLMNN(LocalLearner):
                 steps, held_near(loss.of_factor, start, self.alpha), loss.refresh, [loss], progress
             )
         self.class_components_ = np.array([self._chart.lift(factor, X.shape[1]) for factor in self._factors])
+        stayed = plain._unlearned_cause and is_negligible(self._factors - start, 1)
+        self._unlearned_cause = stayed_at_start(self) if stayed else None
 
     def _all_squared(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         codes = self._codes[self._owner_of(second)]

@@ -19,6 +19,7 @@ from mlcore.distances.frame import Frame, fix_signs
 from mlcore.estimators.framed import FramedLearner, first_factor, labelled_part
 from mlcore.estimators.neighbors.lmnn import check_margins, start_at_the_margin
 from mlcore.estimators.pooling import MAX_SAMPLES
+from mlcore.estimators.unlearned import is_negligible
 from mlcore.estimators.validation import check_features, warn_of_contradictions
 from mlcore.objectives import Frobenius
 from mlcore.objectives.large_margin import LargeMarginLoss
@@ -168,6 +169,9 @@ class MultiTaskLMNN(FramedLearner):
         assert isinstance(classes, Classes)
         labelled_rows, _ = labelled_part(X, supervision)
         self._fit(labelled_rows, _TaskClasses(classes.codes, labelled_tasks))
+        if not is_negligible(np.square(self.task_components_).sum(axis=1), np.square(self.components_).sum(axis=0)):
+            self._unlearned_cause = None  # a task's own metric was learned, whatever became of the shared one
+        self._warn_if_unlearned()
         return self
 
     def for_task(self, task: Hashable) -> Self:

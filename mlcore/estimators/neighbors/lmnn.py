@@ -202,8 +202,8 @@ def global_chart(
     scale: str | None,
     n_basis: int | None,
     random: np.random.RandomState,
-) -> tuple[Chart, str | None]:
-    """Fit the plain LMNN that a relative starts from. Return its `n_basis` leading directions, and its scale."""
+) -> tuple[Chart, LMNN]:
+    """Fit the plain LMNN that a relative starts from. Return its `n_basis` leading directions, and itself."""
     plain = LMNN(
         n_neighbors=method.n_neighbors,
         push=method.push,
@@ -213,7 +213,7 @@ def global_chart(
         random_state=random,
     )
     components = plain._learn_components(X, classes)[:n_basis]
-    return Chart(np.arange(X.shape[1]), column_means(X), np.ones(X.shape[1]), components.T), plain.scale_
+    return Chart(np.arange(X.shape[1]), column_means(X), np.ones(X.shape[1]), components.T), plain
 
 
 def start_at_the_margin(points: np.ndarray, targets: np.ndarray, directions: np.ndarray) -> LBFGS:

@@ -93,6 +93,12 @@ class NeuralLearner(EmbeddingLearner):
         self.device_ = str(device)
         self.best_epoch_ = stopping.best_step
         self.validation_scores_ = np.array(stopping.scores)
+        self._unlearned_cause = None
+        if self.best_epoch_ == 0:
+            self._unlearned_cause = (
+                "no epoch did better on held-out data than the network's first weights. "
+                "Try more supervision, a higher patience or another learning_rate."
+            )
 
     def _find_chart(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Chart:
         if self.network == "mlp":

@@ -124,6 +124,12 @@ class BDFL(DistanceLearner):
                 self.shrinkage_ = float(self.shrinkage)
             with self._iterations() as progress:
                 self._solve(points, supervision, progress, random)
+        self._unlearned_cause = None
+        if self.shrinkage_ == 1:
+            self._unlearned_cause = (
+                'shrinkage="auto" chose 1, as nothing learned did better on held-out data. '
+                "Try more supervision, another radius, or a shrinkage below 1."
+            )
 
     def _choose_landmarks(self, points: np.ndarray, random: np.random.RandomState) -> np.ndarray:
         landmarks = points[np.sort(random.permutation(len(points))[: self.n_landmarks])]

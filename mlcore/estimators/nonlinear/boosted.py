@@ -125,7 +125,8 @@ class GradientBoostedLMNN(EmbeddingLearner):
         random = check_random_state(self.random_state)
         X, classes = labelled_sample(X, supervision, self.max_samples, random)
         assert isinstance(classes, Classes)
-        self._chart, self.scale_ = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        self._chart, plain = global_chart(self, X, classes, self.scale, self.n_basis, random)
+        self.scale_ = plain.scale_
         points = self._chart(X).astype(np.float32)
         self._spare = 4 if self.n_distant and points.shape[1] < 8 else 0
         stopping = EarlyStopping(classes, self.validation_fraction, self.patience, random)
@@ -134,6 +135,9 @@ class GradientBoostedLMNN(EmbeddingLearner):
         self.n_trees_ = stopping.best_step
         self.validation_scores_ = np.array(stopping.scores)
         self._forest = Forest.of(trees[: self.n_trees_], steps[: self.n_trees_], points.shape[1] + self._spare)
+        self._unlearned_cause = None
+        if plain._unlearned_cause and self.n_trees_ == 0:
+            self._unlearned_cause = "LMNN stayed at its start, and no tree improved on it. Try a higher push."
 
     def _boost(
         self, points: np.ndarray, stopping: EarlyStopping, progress: Progress, random: np.random.RandomState

@@ -21,6 +21,7 @@ from mlcore.distances.frame import column_moments
 from mlcore.estimators.base import DistanceLearner
 from mlcore.estimators.framed import held_near, labelled_sample, working_dtype
 from mlcore.estimators.neighbors.lmnn import check_margins
+from mlcore.estimators.unlearned import is_negligible, stayed_at_start
 from mlcore.objectives.chi_square import ChiSquareMargins, pair_chi_square, pairwise_chi_square, stochastic
 from mlcore.solvers.lbfgs import LBFGS
 from mlcore.solvers.working_set import minimise_margins
@@ -128,6 +129,8 @@ class ChiSquareLMNN(DistanceLearner):
         with self._iterations() as progress, own_threads():
             objective = held_near(loss.of_factor, start, self.alpha)
             self.bin_map_ = stochastic(minimise_margins(LBFGS(start), objective, loss.refresh, [loss], progress))
+        first_map = stochastic(start)
+        self._unlearned_cause = stayed_at_start(self) if is_negligible(self.bin_map_ - first_map, first_map) else None
 
     def _prepare_rows(self, X: Matrix) -> np.ndarray:
         return np.ascontiguousarray(_histograms(X) @ self.bin_map_.T)

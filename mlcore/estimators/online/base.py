@@ -20,6 +20,7 @@ from mlcore.estimators.framed import factor_of, labelled_part
 from mlcore.estimators.pairs.bounds import pairs_from, weights_of
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import choose_scale
+from mlcore.estimators.unlearned import is_multiple_of_identity, stayed_at_start
 from mlcore.estimators.validation import check_features
 from mlcore.solvers.online import Stream
 
@@ -60,6 +61,8 @@ class OnlineLearner(OneDomainLearner):
 
     def _fit(self, X: Matrix, supervision: Constraints) -> None:
         self._learn(X, supervision, first=True, whole=True)
+        matrix, _ = self._stream.result(self.average)
+        self._unlearned_cause = stayed_at_start(self) if is_multiple_of_identity(matrix) else None
 
     def _learn(self, X: Matrix, supervision: Constraints, *, first: bool, whole: bool) -> None:
         """Step through a batch. `first` starts a new stream, and `whole` says that this batch is all the data."""

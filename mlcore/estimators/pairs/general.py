@@ -1,6 +1,5 @@
 """r(A) + λ Σ loss(violation), for `RegularizedMetric` and the methods that are special cases of it."""
 
-import warnings
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -14,6 +13,7 @@ from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import factor_of, first_factor
 from mlcore.estimators.pairs.bounds import Bounded, bound_pairs, bound_triplets, check_bounds, pairs_from, reweighted
 from mlcore.estimators.pairs.indefinite import PossiblyIndefinite
+from mlcore.estimators.unlearned import shrank_to_zero
 from mlcore.objectives import Loss, Regularizer, TraceProduct
 from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
 from mlcore.objectives.pair_sums import pair_scatter
@@ -69,11 +69,8 @@ class GeneralModel(PossiblyIndefinite):
         return stretch * (self._signed_factor(A) if self.domain == "unconstrained" else factor_of(A))
 
     def _instead_of_zero(self, points: np.ndarray) -> np.ndarray:
-        warnings.warn(
-            "The regularizer shrank the metric to zero, so the unlearned one is kept. Raise loss_weight from "
-            f"{self.loss_weight}.",
-            stacklevel=2,
-        )
+        self._unlearned_cause = shrank_to_zero(self.loss_weight)
+        self.converged_ = False  # what is kept is not the optimum
         return np.eye(points.shape[1])
 
     def _comparisons(

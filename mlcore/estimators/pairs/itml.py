@@ -15,6 +15,7 @@ from mlcore.estimators.base import MetricLearner
 from mlcore.estimators.framed import FramedLearner, factor_of
 from mlcore.estimators.pairs.bounds import bound_pairs, bound_triplets, check_bounds, is_local, pairs_from, reweighted
 from mlcore.estimators.pooling import MAX_SAMPLES
+from mlcore.estimators.unlearned import is_multiple_of_identity, stayed_at_start
 from mlcore.solvers.information_theoretic import solve_itml
 
 
@@ -64,6 +65,7 @@ class InformationTheoretic(MetricLearner):
             solver = "bregman" if np.isinf(self.gamma) else "lbfgs"
         with self._iterations() as progress:
             A = solve_itml(reweighted(comparisons, self.gamma), solver, progress, random, triplets=triplets)
+        self._unlearned_cause = stayed_at_start(self) if is_multiple_of_identity(A) else None
         return stretch * factor_of(A), stretch
 
 
