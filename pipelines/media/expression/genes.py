@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from mlcore import toolkit
+from pipelines.media.expression.counts import FEWEST_READS, DepthScaling
 
 _LARGEST_LOGARITHM = 50
 _FEWEST_GENES_TO_STANDARDISE = 200
@@ -16,11 +17,12 @@ _VALUES_INSPECTED = 10**5
 @toolkit.storable("Normalisation")
 @dataclass(frozen=True, eq=False)
 class Normalisation:
-    """Fills gaps, takes logarithms where needed, and gives every sample one mean and deviation."""
+    """Fills gaps, takes logarithms where needed, and gives every sample one depth, or one mean and deviation."""
 
     fills: np.ndarray
     offset: float | None  # in log2(value + offset), which keeps the noise near zero from dominating
     per_sample: bool
+    depth: DepthScaling | None = None  # for read counts
 
     @classmethod
     def fit(cls, values: np.ndarray, log: str, *, per_sample: bool) -> Self:
@@ -38,13 +40,20 @@ class Normalisation:
         offset = float(low) if log == "yes" or (log == "auto" and looks_raw) else None
         return cls(np.nan_to_num(fills), offset, per_sample and values.shape[1] >= _FEWEST_GENES_TO_STANDARDISE)
 
+    @classmethod
+    def fit_counts(cls, counts: np.ndarray, log: str) -> Self:
+        depth = DepthScaling.fit(counts)
+        return cls(depth.expected, None if log == "no" else float(FEWEST_READS), per_sample=False, depth=depth)
+
     def apply(self, values: np.ndarray) -> np.ndarray:
+        if self.depth is not None:
+            values = self.depth.apply(values)
         values = np.where(np.isnan(values), self.fills, values)
         if self.offset is not None:
             values = np.log2(np.maximum(values, 0) + self.offset)
         if self.per_sample:
             values = (values - values.mean(axis=1, keepdims=True)) / (values.std(axis=1, keepdims=True) + 1e-12)
-        return values
+        return values if self.depth is None else np.where(self.depth.kept, values, 0)
 
 
 @toolkit.storable("GeneSelection")
@@ -73,7 +82,9 @@ def rank_genes(normalised: np.ndarray, codes: np.ndarray) -> np.ndarray:
     centred = normalised - normalised.mean(axis=0)
     means = members @ centred / sizes
     within = np.sqrt(np.maximum(np.einsum("ij,ij->j", centred, centred) - (sizes * means**2).sum(axis=0), 0))
-    merits = np.abs(means) / (within + np.median(within) + 1e-300)
+    measured = normalised.any(axis=0)  # genes with too few reads are 0 throughout
+    typical = np.median(within[measured]) if measured.any() else 0.0
+    merits = np.abs(means) / (within + typical + 1e-300)
     if len(merits) == 2:  # both classes would name the same genes
         merits = merits[:1]
     turns = np.argsort(-merits, axis=1).T.ravel()

@@ -40,6 +40,12 @@ def _in_words(normalisation: Normalisation) -> str:
         text = f"Values were log-transformed, as log2(x + {normalisation.offset:.3g})."
     if normalisation.per_sample:
         text += " Each sample was then brought to mean 0 and deviation 1."
+    if normalisation.depth is not None:
+        text = (
+            "Read counts were normalised for library size: each sample was thinned at random to the depth of the "
+            f"shallowest training library, by its median-of-ratios size factor. {normalisation.depth.kept.sum():,} of "
+            f"{len(normalisation.fills):,} genes have enough reads at that depth, and the rest were left out. {text}"
+        )
     return text
 
 
