@@ -41,7 +41,7 @@ class Result:
         from pipelines.reporting.verdict import judge
 
         verdict = judge(cast("Metrics", self.metrics))
-        return f"{verdict.first_sentence} Report: {self.report}"
+        return " ".join([*verdict.opening, f"Report: {self.report}"])
 
     def _repr_html_(self) -> str:
         page = html.escape(self.report.read_text(encoding="utf-8"))

@@ -9,6 +9,7 @@ from pipelines.reporting.report import Report
 from pipelines.reporting.sections import class_maps, large_gallery_lines, protocol
 from pipelines.reporting.sections.retrieval import (
     classification_and_hashing,
+    other_views,
     precision_recall,
     sample_queries,
     search_results,
@@ -22,11 +23,10 @@ _ITML = {"gamma": [0.01, 0.1, 1.0], "n_neighbors": None, "scale": "uniform", "no
 
 def _report(report: Report[HashedRetrieval]) -> list[Section]:
     maps = class_maps(report, list(report.before_and_after.values()))
-    features = (
-        "Every distance works on the features' leading principal directions. MAP is that of ranking the whole gallery."
-    )
+    features = "Every distance works on the features' leading principal directions."
     return [
         search_results(report),
+        other_views(report),
         classification_and_hashing(report),
         Section("Before and after", parts=[Charts([*maps, precision_recall(report)])]),
         sample_queries(report),

@@ -13,7 +13,13 @@ from pipelines.problems.retrieval import Retrieval
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.report import Report
 from pipelines.reporting.sections import large_gallery_lines, protocol
-from pipelines.reporting.sections.retrieval import cutting_planes, precision_recall, sample_queries, search_results
+from pipelines.reporting.sections.retrieval import (
+    cutting_planes,
+    other_views,
+    precision_recall,
+    sample_queries,
+    search_results,
+)
 from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
 
 __all__ = ["Predict", "Ranking"]
@@ -43,9 +49,14 @@ def _report(report: Report[Retrieval]) -> list[Section]:
     curves = Section("Curves", parts=[Charts([precision_recall(report)])])
     if "MLR" in report.metrics["results"]:
         trained_for = f"MLR was trained for {report.metrics['parameters']['MLR']['loss']}."
-        sections = [search_results(report, trained_for), curves, cutting_planes(report.spaces["MLR"])]
+        sections = [
+            search_results(report, trained_for),
+            other_views(report),
+            curves,
+            cutting_planes(report.spaces["MLR"]),
+        ]
     else:
-        sections = [search_results(report), curves]
+        sections = [search_results(report), other_views(report), curves]
     ties = "Standardised divides each column by its deviation. Items at one distance share their ranks' credit."
     return [*sections, sample_queries(report), protocol(report, ties, *large_gallery_lines(report))]
 

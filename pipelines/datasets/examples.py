@@ -13,11 +13,21 @@ import numpy as np
 import scipy
 
 import mlcore
+from mlcore import toolkit
 from pipelines.datasets.dataset import GALLERY, Dataset, Item, Link
 from pipelines.datasets.features import Features, Matrix, Recipe
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
+
+
+def item_groups(items: Sequence[Item]) -> np.ndarray:
+    """An item without a group is its own, and copies always stay together."""
+    return mlcore.evaluation.merge_groups(
+        [f"={item.group}" if item.group else str(row) for row, item in enumerate(items)],
+        [item.digest or str(row) for row, item in enumerate(items)],
+        [item.copy_of or str(row) for row, item in enumerate(items)],
+    )
 
 
 @dataclass(eq=False)
@@ -45,6 +55,17 @@ class Examples:
     def digests(self) -> np.ndarray:
         """What copies share: a hash of the content, or else the id."""
         return np.array([item.digest or item.id for item in self.items], dtype=object)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return item_groups(self.items)
+
+    @cached_property
+    def row_hashes(self) -> np.ndarray:
+        """Equal for equal vectors."""
+        if scipy.sparse.issparse(self.vectors) or not np.isnan(self.vectors).any():
+            return toolkit.row_hashes(self.vectors)
+        return toolkit.row_hashes(np.where(np.isnan(self.vectors), np.inf, self.vectors))  # NaN has many bit patterns
 
     @cached_property
     def classes(self) -> list[str]:

@@ -1,17 +1,20 @@
 """From the folds' results to the figures, the gain and the choice of what to deploy."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-import mlcore
 from pipelines._errors import InputError
+from pipelines.evaluation.breakdowns import add_balanced_measure, add_repeats, count_copies
 from pipelines.evaluation.candidates import Role
 from pipelines.evaluation.experiment import Evaluation, Experiment, R
+from pipelines.evaluation.intervals import Bootstrap
 from pipelines.evaluation.metrics import FORMAT_VERSION, Gain, Metrics, Searched
 from pipelines.evaluation.problem import P, Problem
-from pipelines.evaluation.results import HeldOutResults, Measure
+from pipelines.evaluation.results import HeldOutResults
 from pipelines.evaluation.search import FoldResults, best_candidate
+from pipelines.evaluation.trivial import add_trivial_answer, describe_job, guess_for_tests
 
 
 def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[FoldResults[R]]) -> Evaluation[R]:
@@ -28,6 +31,7 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
     method, baseline = _winners(validation, roles)
     deployed = method if validation[method] > validation[baseline] + 1e-12 else baseline
     results = {name: join([fold.test[name] for fold in folds]) for name in roles}
+    guessed = guess_for_tests(problem, experiment, results[method])
 
     # One fold's validation items are another's test items, so for the nested gain each fold names its own pair.
     nested_learned, nested_unlearned = [], []
@@ -35,6 +39,11 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
         own_method, own_baseline = _winners({name: fold.scores[fold.chosen[name]] for name in roles}, roles)
         nested_learned.append(fold.test[own_method])
         nested_unlearned.append(fold.test[own_baseline])
+
+    bootstrap = Bootstrap.of(experiment, lambda means: measure.sign * measure.of_mean_score(means))
+
+    def gain(first: HeldOutResults, second: HeldOutResults) -> Gain:
+        return bootstrap.difference(first.score, second.score, first.rows)
 
     dataset, split = experiment.examples.dataset, experiment.split
     metrics: Metrics = {
@@ -46,8 +55,10 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
         "baseline": baseline,
         "deployed": deployed,
         "results": {name: problem.measures(own, experiment.examples) for name, own in results.items()},
-        "gain": _gain(results[method], results[baseline], measure, experiment),
-        "nested_gain": _gain(join(nested_learned), join(nested_unlearned), measure, experiment),
+        "gain": gain(results[method], results[baseline]),
+        "nested_gain": gain(join(nested_learned), join(nested_unlearned)),
+        "gain_over_trivial": gain(results[method], guessed),
+        "job": describe_job(problem, experiment, results[deployed], guessed),
         "roles": roles,
         "validation": {name: measure.sign * score for name, score in validation.items()},
         "parameters": {name: dict(candidates[index].params) for name, index in chosen.items()},
@@ -63,8 +74,9 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
         "counts": {
             "items": len(dataset.items),
             "tested": len({row for fold in split.folds for row in fold.test}),
-            "tested_groups": len({split.groups[row] for row in results[method].rows}),
+            "tested_groups": len(set(bootstrap.groups[results[method].rows])),
             "folds": len(folds),
+            "folds_that_learned_nothing": sum(method in fold.learned_nothing for fold in folds),
             "skipped": len(dataset.skipped),
             **dataset.counts,
         },
@@ -77,6 +89,16 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
             *(f"{name} was left out. {reason}" for name, reason in dropped.items()),
         ],
     }
+    if results[method].control.any():
+        learned, unlearned = (
+            replace(own, score=own.score - own.control) for own in (results[method], results[baseline])
+        )
+        metrics["controlled_gain"] = gain(learned, unlearned)
+    add_trivial_answer(metrics, problem, experiment, guessed)
+    with_trivial: dict[str, HeldOutResults] = {problem.job.trivial: guessed, **results}
+    add_balanced_measure(metrics, measure, with_trivial, experiment)
+    add_repeats(metrics, measure, with_trivial, [len(fold.test[method].rows) for fold in folds], experiment)
+    count_copies(metrics, experiment)
     return Evaluation(metrics, chosen, results, join([fold.validation[deployed] for fold in folds]))
 
 
@@ -96,22 +118,3 @@ def _winners(scores: Mapping[str, float], roles: Mapping[str, Role]) -> tuple[st
         return max((name for name in scores if roles[name] == role), key=lambda name: round(scores[name], 12))
 
     return best("learned"), best("baseline")
-
-
-def _gain(learned: HeldOutResults, unlearned: HeldOutResults, measure: Measure, experiment: Experiment) -> Gain:
-    """By a paired bootstrap over groups. It is positive when learning helped."""
-    scored = ~np.isnan(learned.score + unlearned.score)
-    groups = np.array(experiment.split.groups)[learned.rows[scored]]
-    if len(set(groups)) < 2:
-        raise InputError(
-            f"{experiment.settings.data}: too few test items have their kind among the training items, so "
-            "nothing can be measured. Each label needs several items, in more than one group."
-        )
-    mean, low, high = mlcore.evaluation.paired_bootstrap(
-        learned.score[scored],
-        unlearned.score[scored],
-        groups=groups,
-        transform=lambda means: measure.sign * measure.of_mean_score(means),
-        random_state=experiment.settings.seed,
-    )
-    return {"mean": mean, "ci95": [low, high]}

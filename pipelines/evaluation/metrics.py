@@ -13,6 +13,16 @@ class Gain(TypedDict):
     ci95: list[float]
 
 
+class Achievement(TypedDict):
+    measure: str
+    value: float
+    ci95: list[float]
+    trivial: str
+    trivial_value: float
+    advantage: Gain
+    sentence: str
+
+
 class Searched(TypedDict):
     method: str
     role: Role
@@ -59,6 +69,10 @@ class Metrics(TypedDict):
     results: dict[str, dict[str, float]]
     gain: Gain
     nested_gain: Gain
+    gain_over_trivial: Gain
+    controlled_gain: NotRequired[Gain]
+    job: Achievement
+    verdict: NotRequired[str]
     roles: dict[str, Role]
     validation: dict[str, float]
     parameters: dict[str, dict[str, object]]

@@ -9,7 +9,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment, R
-from pipelines.evaluation.results import Measure
+from pipelines.evaluation.results import HeldOutResults, Job, Measure
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.medium import Medium
 from pipelines.model.predictors.predictor import Predictor
@@ -23,7 +23,8 @@ P = TypeVar("P", bound=Predictor)
 class Problem(Options, ABC, Generic[P, R]):
     """How to fit a predictor of type P, and to measure it in results of type R. Its fields are its flags."""
 
-    measure: ClassVar[Measure]
+    measure: ClassVar[Measure]  # by which methods are compared
+    job: ClassVar[Job]
 
     @property
     @abstractmethod
@@ -43,6 +44,10 @@ class Problem(Options, ABC, Generic[P, R]):
     def validate(self, predictor: P, held_out: Subset) -> R:
         """`evaluate` before calibration. It may leave out what only the report needs."""
         return self.evaluate(predictor, held_out)
+
+    @abstractmethod
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        """Score the trivial answer, which looks at no features, row for row with `evaluate`."""
 
     def calibrate(self, predictor: P, validation: R) -> P:
         """Settle thresholds and widths from the same candidate's results on validation items."""

@@ -13,10 +13,31 @@ class Measure:
     explanation: str
     higher_is_better: bool = True
     of_mean_score: Callable[[Any], Any] = np.asarray  # element by element, from the mean of the results' `score`
+    balanced: str = ""  # its name when each class weighs alike, if that has a meaning
 
     @property
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
+
+    def of(self, scores: np.ndarray) -> float:
+        return float(self.of_mean_score(mean_score(scores)))
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a user wants of the saved model, in their words. The sentences take its `{value}`, and `{items}`."""
+
+    measure: str
+    achieved: str
+    trivial: str  # the name of the answer that looks at no features
+    guessed: str  # what that achieves
+    is_share: bool = True
+    limits: tuple[float, float] = (0, 1)
+
+
+def optional() -> np.ndarray:
+    """Declares a field of results that stays empty where it is not measured, as it often is not in validation."""
+    return field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +46,12 @@ class HeldOutResults:
 
     rows: np.ndarray  # the item that each belongs to
     score: np.ndarray  # its part in the problem's measure, or NaN if it cannot count
+    job: np.ndarray = optional()  # its part in the job's measure, if that is another
+    control: np.ndarray = optional()  # the part of `score` that a mismatched query would get too
+
+    @property
+    def job_score(self) -> np.ndarray:
+        return self.job if self.job.size else self.score
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {one.name: getattr(self, one.name) for one in fields(self)}
@@ -32,11 +59,6 @@ class HeldOutResults:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(**{one.name: np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(cls)})
-
-
-def optional() -> np.ndarray:
-    """Declares a field of results that stays empty where it is not measured, as it often is not in validation."""
-    return field(default_factory=lambda: np.empty(0))
 
 
 def mean_score(values: np.ndarray) -> float:

@@ -15,7 +15,6 @@ from pipelines._errors import InputError
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Experiment, R, flatten, unflatten
 from pipelines.evaluation.problem import P, Problem
-from pipelines.evaluation.results import mean_score
 from pipelines.evaluation.splits import Fold, InnerFold
 from pipelines.io.records import Record
 from pipelines.model.space import Space
@@ -45,10 +44,11 @@ class Trials(Generic[R]):
 
 @dataclass
 class FoldResults(Generic[R]):
-    """All but the first two fields are by method."""
+    """The dicts are by method."""
 
     scores: list[float]  # each candidate's on validation, signed so that higher is better
     remarks: list[str]
+    learned_nothing: list[str] = field(default_factory=list)  # the methods that fell back to the unlearned distance
     dropped: dict[str, str] = field(default_factory=dict)  # why it could not be fitted
     chosen: dict[str, int] = field(default_factory=dict)  # its best candidate
     seconds: dict[str, float] = field(default_factory=dict)
@@ -58,7 +58,10 @@ class FoldResults(Generic[R]):
 
     def to_record(self) -> Record:
         arrays: dict[str, np.ndarray] = {}
-        data = {name: getattr(self, name) for name in ("scores", "remarks", "dropped", "chosen", "seconds")}
+        data = {
+            name: getattr(self, name)
+            for name in ("scores", "remarks", "learned_nothing", "dropped", "chosen", "seconds")
+        }
         data["spaces"] = toolkit.encode(self.spaces, arrays)
         return Record(data, {**arrays, **flatten("validation", self.validation), **flatten("test", self.test)})
 
@@ -107,7 +110,7 @@ def fit_fold(
     }
     scores = [-np.inf] * len(candidates)
     for index, results in validation.items():
-        scores[index] = problem.measure.sign * float(problem.measure.of_mean_score(mean_score(results.score)))
+        scores[index] = problem.measure.sign * problem.measure.of(results.score)
 
     found = FoldResults[R](scores, [])
     train, test = experiment.examples.subset(fold.train), experiment.examples.subset(fold.test)
@@ -118,13 +121,15 @@ def fit_fold(
             continue
         started = time.perf_counter() - train.shared_seconds
         try:
-            with fitting(candidates[best], remarks):
+            with fitting(candidates[best], remarks) as fit:
                 predictor = problem.fit(candidates[best], train, experiment.medium)
         except CannotFit as error:
             found.dropped[method] = str(error)
             continue
         found.seconds[method] = max(time.perf_counter() - train.shared_seconds - started, 0)
         found.chosen[method] = best
+        if fit.learned_nothing:
+            found.learned_nothing.append(method)
         found.validation[method] = validation[best]
         found.test[method] = problem.evaluate(problem.calibrate(predictor, validation[best]), test)
         if number == 0 and candidates[best].role != "reference":
@@ -157,23 +162,31 @@ def share_out(candidates: Sequence[Candidate], most_shares: int) -> list[list[in
     return shares
 
 
+@dataclass
+class FitOutcome:
+    learned_nothing: bool = False
+
+
 @contextmanager
-def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[None]:
+def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[FitOutcome]:
     """Turn a refusal of the data into CannotFit, and the estimator's warnings into remarks for the report."""
     from sklearn.exceptions import ConvergenceWarning
 
     remark_for = {
         ConvergenceWarning: "stopped at max_iter in some fits",
         mlcore.UnsatisfiableConstraintWarning: "met identical items with different labels",
+        mlcore.NothingLearnedWarning: "learned nothing in some fits, and fell back to the unlearned distance",
     }
+    outcome = FitOutcome()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            yield
+            yield outcome
         except InputError:
             raise
         except ValueError as error:  # mlcore's way of refusing data
             raise CannotFit(str(error)) from error
+    outcome.learned_nothing = any(one.category is mlcore.NothingLearnedWarning for one in caught)
     if remarks is not None:
         remarks.update(
             f"{candidate.method} {remark_for[one.category]}." for one in caught if one.category in remark_for

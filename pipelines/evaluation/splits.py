@@ -1,6 +1,6 @@
 """Which items train, which validate and which test."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -9,10 +9,13 @@ import numpy as np
 import mlcore
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import GALLERY, Dataset, Item
+from pipelines.datasets.examples import item_groups
 from pipelines.datasets.structure import FEWEST_GROUPS, TIME_COLUMNS
 from pipelines.options.settings import Settings
 
 Rows: TypeAlias = list[int]
+# From groups, labels and the seed to larger groups, which the folds that we draw keep whole.
+Bundle: TypeAlias = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 _FEWEST_ITEMS = 10
 _N_FOLDS = 5
 _N_INNER_FOLDS = 4
@@ -50,22 +53,20 @@ class Split:
 
 
 def make_split(
-    dataset: Dataset, settings: Settings, *, stratified: bool = False, repeats: int = 1, n_folds: int = _N_FOLDS
+    dataset: Dataset,
+    settings: Settings,
+    *,
+    stratified: bool = False,
+    repeats: int = 1,
+    n_folds: int = _N_FOLDS,
+    bundle: Bundle | None = None,
 ) -> Split:
     """Split all but the gallery's items. `stratified` spreads each class over the folds."""
     rows = np.array([row for row, item in enumerate(dataset.items) if item.split != GALLERY], dtype=int)
-    found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats, n_folds)
+    found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats, n_folds, bundle)
     groups = np.full(len(dataset.items), -1)
     groups[rows] = found.groups
     return Split([fold.renumbered(rows) for fold in found.folds], groups.tolist(), found.notes)
-
-
-def item_groups(items: Sequence[Item]) -> np.ndarray:
-    """An item without a group is its own, and copies of one file always stay together."""
-    return mlcore.evaluation.merge_groups(
-        [f"={item.group}" if item.group else str(row) for row, item in enumerate(items)],
-        [item.digest or str(row) for row, item in enumerate(items)],
-    )
 
 
 def inner_folds(
@@ -85,25 +86,29 @@ def inner_folds(
     return inner
 
 
-def _split_all(dataset: Dataset, settings: Settings, stratified: bool, repeats: int, n_folds: int) -> Split:
+def _split_all(
+    dataset: Dataset, settings: Settings, stratified: bool, repeats: int, n_folds: int, bundle: Bundle | None
+) -> Split:
     items = dataset.items
     groups = item_groups(items)
     _require_enough(dataset, settings, groups)
     labels = np.array([item.label if stratified else 0 for item in items])
     times = _times(items) if settings.split == "time" else None
     given_test = np.array([item.split == "test" for item in items])
+    bundles = bundle(groups, labels, settings.seed) if bundle and times is None else groups
     if times is not None:
         outer, notes = _hold_out(groups, _later(times), "A split by time", settings)
     elif given_test.any():
         outer, notes = _hold_out(groups, given_test, "The given split", settings)
     else:
+        groups = bundles
         outer, notes = _cross_validate(groups, labels, min(n_folds, groups.max() + 1), repeats, settings.seed)
         if any(item.split for item in items):
             notes.append("The given split has no test items, so it was not used.")
     if dataset.grouped_by:
         notes[0] += f" Items that share {dataset.grouped_by} stay on one side."
     folds = [
-        Fold(train.tolist(), test.tolist(), inner_folds(train, groups, labels, times, settings.seed))
+        Fold(train.tolist(), test.tolist(), inner_folds(train, bundles, labels, times, settings.seed))
         for train, test in outer
     ]
     return Split(folds, groups.tolist(), notes)
@@ -151,7 +156,7 @@ def _require_enough(dataset: Dataset, settings: Settings, groups: np.ndarray) ->
         raise InputError(message)
     n_groups = groups.max() + 1
     if n_groups < FEWEST_GROUPS:
-        cause = f"by {dataset.grouped_by}" if dataset.grouped_by else "of identical files"
+        cause = f"by {dataset.grouped_by}" if dataset.grouped_by else "of copies"
         raise InputError(
             f"{settings.data}: {n_groups} group(s) {cause} are too few to split; at least {FEWEST_GROUPS} are needed."
         )

@@ -8,7 +8,7 @@ import jinja2
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.results import Measure
 from pipelines.reporting.parts import Section, Table, data_url
-from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge
+from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge, next_command
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
         measure=measure.explanation,
         source=source,
         verdict=judge(metrics),
+        next_command=next_command(metrics, "model"),
         counts=metrics["counts"],
         sections=sections,
     )
@@ -38,23 +39,26 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
 
 def render_index(runs: Sequence[tuple[Heading, Metrics | str]]) -> str:
     """A card for each application, from its metrics or from the reason why it has none."""
-    cards = [vars(heading) | _card(found) for heading, found in runs]
+    cards = [vars(heading) | _card(heading.name, found) for heading, found in runs]
     return _render("index.html", title="Metric learning, application by application", cards=cards)
 
 
-def _card(metrics: Metrics | str) -> dict[str, object]:
+def _card(folder: str, metrics: Metrics | str) -> dict[str, object]:
     if isinstance(metrics, str):
         return {"kind": "failed", "outcome": "Failed", "reason": metrics}
-    measure, kind = metrics["measure"], judge(metrics).kind
+    measure, verdict = metrics["measure"], judge(metrics)
     return {
-        "kind": kind,
-        "outcome": OUTCOMES[kind],
+        "kind": verdict.kind,
+        "job": verdict.job,
+        "warning": verdict.warning,
+        "outcome": OUTCOMES[verdict.kind],
         "measure": measure if metrics["higher_is_better"] else f"{measure}, where lower is better",
         "scores": [
             (name, figure(metrics["results"][name][measure])) for name in (metrics["method"], metrics["baseline"])
         ],
         "gain": gain_figures(metrics["gain"]),
         "deployed": metrics["deployed"],
+        "next_command": next_command(metrics, f"{folder}/model"),
     }
 
 

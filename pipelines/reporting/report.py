@@ -41,6 +41,11 @@ class Report(Generic[Kind]):
         return self.metrics["method"]
 
     @property
+    def methods(self) -> list[str]:
+        """Those that have `results`, which the trivial answer may lack."""
+        return list(self.evaluation.results)
+
+    @property
     def before_and_after(self) -> dict[str, str]:
         return {"Before": self.metrics["baseline"], "After": self.method}
 

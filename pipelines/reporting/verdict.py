@@ -1,8 +1,10 @@
-"""The plain words that open a report and close a run."""
+"""The plain words that open a report and close a run: the job, whether learning added to it, and what to run next."""
 
 import math
+import shlex
 from typing import Literal, NamedTuple, TypeAlias
 
+from pipelines.datasets.features import GIVEN
 from pipelines.evaluation.metrics import Gain, Metrics, figure
 
 Kind: TypeAlias = Literal["helped", "unclear", "lost"]
@@ -16,21 +18,32 @@ _OPENINGS = {
 
 class Verdict(NamedTuple):
     kind: Kind
-    first_sentence: str
+    job: str  # how good the saved model is
+    warning: str  # if that is no better than the trivial answer
+    learning: str
     details: list[str]
+
+    @property
+    def opening(self) -> list[str]:
+        return list(filter(None, (self.job, self.warning, self.learning)))
 
 
 def judge(metrics: Metrics) -> Verdict:
     method, baseline, measure = metrics["method"], metrics["baseline"], metrics["measure"]
     learned, unlearned = (metrics["results"][name][measure] for name in (method, baseline))
-    kind = _kind(metrics["gain"])
-    ending = ", so no difference is shown as the interval includes zero." if kind == "unclear" else "."
-    first = (
+    kind, details = _kind(metrics["gain"]), []
+    doubt = _doubt(metrics) if kind == "helped" else ""
+    if doubt:
+        kind, ending = "unclear", f", but {doubt}."
+    elif kind == "unclear":
+        ending = ", so no difference is shown as the interval includes zero."
+    else:
+        ending = "."
+    learning = (
         f"{_OPENINGS[kind]}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} "
         f"for the unlearned {baseline} distance, a gain of {gain_figures(metrics['gain'])}{ending}"
     )
-    details = []
-    if _kind(metrics["nested_gain"]) != kind:
+    if not doubt and _kind(metrics["nested_gain"]) != kind:
         details.append(
             "The folds disagree on which methods are best: with each fold's own choice, the gain is "
             f"{gain_figures(metrics['nested_gain'])}."
@@ -39,7 +52,22 @@ def judge(metrics: Metrics) -> Verdict:
         details.append(f"The saved model uses {method}, which validation ranked first.")
     else:
         details.append(f"Validation preferred the unlearned {baseline} distance, so the saved model uses it.")
-    return Verdict(kind, first, [*details, *_better_references(metrics), *metrics["cautions"]])
+    details += [*_fallbacks(metrics), *_better_references(metrics), *metrics["cautions"]]
+
+    job = metrics.get("job")  # the figures of the first release have none
+    if job and _kind(job["advantage"]) != "helped":
+        how = "does worse than" if _kind(job["advantage"]) == "lost" else "is not clearly better than"
+        warning = f"Caution: the saved model {how} that trivial answer, so do not rely on it."
+    else:
+        warning = ""
+    return Verdict(kind, job["sentence"] if job else "", warning, learning, details)
+
+
+def next_command(metrics: Metrics, model: str) -> str:
+    """How to put the model in the folder `model` to work."""
+    embeddings = " --embeddings THEIR_VECTORS" if metrics["features"] == GIVEN else ""
+    module = f"pipelines.{metrics['application']}"
+    return f"luigi --module {module} Predict --model {shlex.quote(model)} --items NEW_ITEMS{embeddings}"
 
 
 def gain_figures(gain: Gain) -> str:
@@ -49,6 +77,32 @@ def gain_figures(gain: Gain) -> str:
     fewest = 4 if smallest < 0.0005 else 3  # so that an end near zero shows its sign
     digits = 0 if largest >= 1000 else max(fewest, 1 - math.floor(math.log10(largest)))
     return f"{gain['mean']:+.{digits}f} (95% interval {low:+.{digits}f} to {high:+.{digits}f})"
+
+
+def _doubt(metrics: Metrics) -> str:
+    """Why a gain whose interval lies above zero may still not be learning's, if there is a reason."""
+    method, counts = metrics["method"], metrics["counts"]
+    if counts.get("folds_that_learned_nothing") == counts["folds"]:
+        return f"{method} learned nothing, so only its scaling of the features can be the cause"
+    doubts: dict[str, Gain | None] = {
+        f"{method} does not clearly beat the trivial answer: its gain over that": metrics.get("gain_over_trivial"),
+        "mismatched queries gain too, as the gallery was pulled together: the gain beyond theirs": metrics.get(
+            "controlled_gain"
+        ),
+        "the folds disagree on which methods are best: with each fold's own choice, the gain": metrics["nested_gain"],
+    }
+    for reason, gain in doubts.items():
+        if gain and _kind(gain) != "helped":
+            return f"{reason} is {gain_figures(gain)}"
+    return ""
+
+
+def _fallbacks(metrics: Metrics) -> list[str]:
+    n_fallbacks, n_folds = metrics["counts"].get("folds_that_learned_nothing"), metrics["counts"]["folds"]
+    if not n_fallbacks:
+        return []
+    method = metrics["method"]
+    return [f"{method} learned nothing in {n_fallbacks} of {n_folds} folds, and fell back to the unlearned distance."]
 
 
 def _better_references(metrics: Metrics) -> list[str]:

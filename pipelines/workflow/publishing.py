@@ -12,7 +12,7 @@ from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
 from pipelines.model.folder import SWITCH, check_replaceable, write_model
-from pipelines.reporting.verdict import judge
+from pipelines.reporting.verdict import judge, next_command
 
 # How our own files begin. A file of the same name without its mark is the user's.
 REPORT_MARK = b'content="mlcore-pipelines"'
@@ -64,8 +64,9 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     counts, verdict = metrics["counts"], judge(metrics)
     left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]
     print(", ".join([f"{counts['items']:,} items used", *left_out, f"{metrics['features']['name']} features."]))
-    print(verdict.first_sentence, *verdict.details, sep="\n")
-    print(f"Report: {out / 'report.html'}\nModel:  {out / 'model'}", flush=True)
+    print(*verdict.opening, *verdict.details, sep="\n")
+    print(f"Report: {out / 'report.html'}\nModel:  {out / 'model'}")
+    print(f"Next:   {next_command(metrics, str(out / 'model'))}", flush=True)
 
 
 def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
@@ -73,4 +74,4 @@ def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
 
 
 def _model_files(model: Record) -> dict[str, bytes]:
-    return {name: model.arrays[name].tobytes() for name in model.data}
+    return {name: content.tobytes() for name, content in model.arrays.items()}

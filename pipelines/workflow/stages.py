@@ -18,8 +18,10 @@ from pipelines.evaluation.search import CannotFit, FoldResults, Trials, fit_fold
 from pipelines.io.records import Record, as_array
 from pipelines.io.text import printable
 from pipelines.media.medium import extract_features
+from pipelines.media.repeats import mark_repeats
 from pipelines.model.stored import Contents, Description, to_files
 from pipelines.reporting import report
+from pipelines.reporting.verdict import judge
 from pipelines.workflow.stage import Job, Stage
 
 _NOTES_KEPT = 20
@@ -70,8 +72,9 @@ class Features(Stage):
         arrays = {"vectors": found.vectors}
         if found.windows is not None:
             arrays["windows"] = found.windows
-        usable = dataset.keeping(found.rows).to_record().data
-        return Record({"dataset": usable, "blocks": found.blocks, "names": found.names}, arrays)
+        usable = dataset.keeping(found.rows)
+        mark_repeats(Examples(usable, found), are_natural=self.job.application.medium.repeats_are_natural)
+        return Record({"dataset": usable.to_record().data, "blocks": found.blocks, "names": found.names}, arrays)
 
     def examples(self) -> Examples:
         data, arrays = self.load()
@@ -187,6 +190,7 @@ class Evaluate(_AfterSplit):
                 "results": {method: [point[method][measure] for point in points] for method in methods},
             }
         self.job.problem.follow_up(evaluation, experiment)
+        evaluation.metrics["verdict"] = judge(evaluation.metrics).kind
         return evaluation.to_record()
 
     def evaluation(self) -> Evaluation[Any]:
@@ -207,7 +211,7 @@ class Refit(_AfterSplit):
         experiment, evaluation = self.experiment(), Evaluate.of(self.job).evaluation()
         deployed, examples = evaluation.deployed(experiment), experiment.examples
         try:
-            with fitting(deployed):
+            with fitting(deployed) as fit:
                 predictor = self.job.problem.fit_deployed(evaluation, experiment)
         except CannotFit as error:
             raise InputError(f"{self.job.settings.data}: {deployed.method} cannot be fitted. {error}") from None
@@ -215,14 +219,15 @@ class Refit(_AfterSplit):
             Description(experiment.application, deployed.method, examples.recipe, examples.vectors.shape[1]),
             Contents(predictor, examples.dataset.schema, examples.features.names),
         )
-        return Record(list(files), {name: as_array(content) for name, content in files.items()})
+        contents = {name: as_array(content) for name, content in files.items()}
+        return Record({"learned_nothing": fit.learned_nothing}, contents)
 
 
 class Report(_AfterSplit):
     """The text of report.html and of metrics.json."""
 
     def requires(self) -> list[Stage]:
-        return [*super().requires(), Evaluate.of(self.job)]
+        return [*super().requires(), Evaluate.of(self.job), Refit.of(self.job)]
 
     def later_requires(self) -> list[Stage]:
         return [Fit.of(self.job)]
@@ -232,6 +237,11 @@ class Report(_AfterSplit):
 
         job, application = self.job, self.job.application
         evaluation, spaces = Evaluate.of(job).evaluation(), Fit.of(job).results().spaces
+        if Refit.of(job).load().data["learned_nothing"]:
+            evaluation.metrics["cautions"].append(
+                f"Fitted on all the items, {evaluation.metrics['deployed']} learned nothing, so the saved model is "
+                "in effect the unlearned distance."
+            )
         of_sample = job.settings.data_path.is_relative_to(application.sample)
         sections = application.report(
             report.Report(job.problem, self.experiment(), evaluation, spaces, job.feature_store, of_sample)

@@ -90,7 +90,7 @@ class SuiteTask(NamedTask):
         )
         if done.returncode == 0:
             metrics = json.loads((self.destination / name / "metrics.json").read_bytes())
-            print(f"{name}: {judge(metrics).first_sentence}", flush=True)
+            print(f"{name}:", *judge(metrics).opening, flush=True)
             return metrics
         told = [line.removeprefix(ERROR_PREFIX) for line in done.stderr.splitlines() if line.startswith(ERROR_PREFIX)]
         reason = told[0] if told else f"It ended with status {done.returncode}. Run pipelines.{name} alone to see why."

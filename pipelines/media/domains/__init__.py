@@ -29,6 +29,8 @@ from pipelines.options.setup import Setup
 class TwoDomains(Tables):
     """`settings.data` is the target. New items are always the target's."""
 
+    items = "target items"
+
     source: str = flag(
         "The domain with many labels: a table, or a folder of images by class. Default: the bundled sample.",
         parsers.path,

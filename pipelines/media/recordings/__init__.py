@@ -22,6 +22,8 @@ RECORDINGS: Recipe = {"name": "classic", "version": 1}  # reading tells the medi
 
 @dataclass(frozen=True, kw_only=True)
 class Recordings(FileMedium):
+    items = "recordings"
+
     classes: list[str] = flag("Use only these activities, separated by commas.", parsers.names)
     rate: float | None = flag(
         "How many rows a second the sensor recordings have. Default: by their time column, else 50.",

@@ -37,6 +37,7 @@ TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
 class Tables(Medium):
     """Rows with a class each. New rows are read by the names of the columns that were trained on."""
 
+    items = "rows"
     label_kind: ClassVar[str] = "classes"
 
     id_column: str = flag("The column that names the rows. Default: detected.")

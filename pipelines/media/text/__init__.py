@@ -29,6 +29,8 @@ QUERY_ID = "query"
 class Documents(Medium):
     """A metric sees their TF-IDF vectors or, given a number of directions, their LSA."""
 
+    items = "documents"
+
     text_column: str = flag(
         "The column that holds the text. Default: text, or a name like it; for new items, as in training.",
         commands=EVERY_COMMAND,

@@ -16,6 +16,7 @@ from pipelines.io.listings import LISTING_SUFFIXES, read_listing
 from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.text import UndecodableFile, suffix_of, visible
 
+QUERY_PREFIX = "query "  # in front of a judged query's id, which a document may have too
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
 _TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
 _LABELS = ("label", "class", "target", "category", "topic")
@@ -93,7 +94,7 @@ class DocumentReader(RecordFlags):
         dataset = Dataset([*documents, *queries])
         judge_queries(dataset, queries, documents, qrels, sources)
         for item in queries:
-            item.id = f"query {item.id}"
+            item.id = QUERY_PREFIX + item.id
         return dataset
 
     def _queries(self, path: Path, sources: Sources) -> list[Item]:

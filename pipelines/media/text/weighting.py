@@ -65,9 +65,10 @@ def sublinear_tf_idf(counts: scipy.sparse.csr_array, idf: np.ndarray) -> scipy.s
     return unit_length(with_data(counts, (1 + np.log(counts.data)) * idf[counts.indices]))
 
 
-def bm25_weights(counts: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-    """What each term adds to each document's score."""
-    uses, lengths = frequencies(counts), counts.sum(axis=1)
-    idf = np.log1p((len(lengths) - uses + 0.5) / (uses + 0.5))
-    damping = np.repeat(_K1 * (1 - _B + _B * lengths / lengths.mean()), np.diff(counts.indptr))
+def bm25_weights(counts: scipy.sparse.csr_array, corpus: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """What each term adds to each document's score. `corpus` says how rare terms are, and how long documents."""
+    uses = frequencies(corpus)
+    idf = np.log1p((corpus.shape[0] - uses + 0.5) / (uses + 0.5))
+    relative_lengths = counts.sum(axis=1) / corpus.sum(axis=1).mean()
+    damping = np.repeat(_K1 * (1 - _B + _B * relative_lengths), np.diff(counts.indptr))
     return with_data(counts, idf[counts.indices] * counts.data * (_K1 + 1) / (counts.data + damping))

@@ -24,6 +24,9 @@ TRACES: Recipe = {"medium": "trace", "name": "trace", "version": 1}
 class Traces(Medium):
     """Runs with their bug. A metric sees their commonest events."""
 
+    items = "runs"
+    repeats_are_natural = True
+
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         return RunReader(*settings.columns, needs_trace=not settings.embeddings).read(settings.data_path, sources)
 

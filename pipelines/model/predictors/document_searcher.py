@@ -29,6 +29,7 @@ LONGEST_FREE_TEXT = 12  # different terms; an item with more is a document
 class DocumentSearcher(Searcher):
     similarity: Similarity = "points"
     lexical_weight: float = 0.0  # of BM25, in the blend
+    corpus: Matrix | None = None  # the counts that say how rare each word is, if not the gallery's
 
     @property
     def has_words(self) -> bool:
@@ -81,14 +82,18 @@ class DocumentSearcher(Searcher):
         has_terms = abs(X).sum(axis=1) > 0
         return np.where(has_terms[:, None], points, 0).astype(np.float32)
 
+    @property
+    def _corpus(self) -> scipy.sparse.csr_array:
+        return self.gallery.counts if self.corpus is None else self.corpus
+
     @cached_property
     def _tf_idf_index(self) -> tuple[np.ndarray, scipy.sparse.csr_array]:
-        idf = inverse_frequencies(self.gallery.counts)
+        idf = inverse_frequencies(self._corpus)
         return idf, sublinear_tf_idf(self.gallery.counts, idf).T.tocsr()
 
     @cached_property
     def _bm25_index(self) -> scipy.sparse.csr_array:
-        return bm25_weights(self.gallery.counts).T.tocsr()
+        return bm25_weights(self.gallery.counts, self._corpus).T.tocsr()
 
 
 def blend(similarities: np.ndarray, lexical: np.ndarray, weight: float) -> np.ndarray:

@@ -9,11 +9,10 @@ import numpy as np
 
 from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate, Unlearned, has_embedding
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.metrics import figure
-from pipelines.evaluation.problem import Problem
 from pipelines.evaluation.results import mean_scores
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Split
@@ -26,7 +25,8 @@ from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.adaptation.trials import split_target
-from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.classifying import Classifying
+from pipelines.problems.classification.measures import ClassResults, rank_classes
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels
 from pipelines.problems.unseen import hidden_classes
@@ -55,9 +55,7 @@ class TwoDomainLabels:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Adaptation(Problem[TwoDomainClassifier, ClassResults]):
-    measure = ACCURACY
-
+class Adaptation(Classifying[TwoDomainClassifier, ClassResults]):
     target_labels: int | None = flag(
         "Train on this many target labels a class, and test on the rest. Default: folds of them all.",
         parsers.whole(1),
@@ -86,9 +84,6 @@ class Adaptation(Problem[TwoDomainClassifier, ClassResults]):
 
     def evaluate(self, predictor: TwoDomainClassifier, test: Subset) -> ClassResults:
         return rank_classes(predictor.class_scores(test.vectors), test.rows, test.codes)
-
-    def measures(self, results: ClassResults, examples: Examples) -> dict[str, float]:
-        return accuracies(results.score, examples.codes[results.rows])
 
     def follow_up(self, evaluation: Evaluation[ClassResults], experiment: Experiment) -> None:
         try:

@@ -4,19 +4,20 @@ import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import GALLERY, Dataset
-from pipelines.evaluation.splits import Fold, InnerFold, Split, inner_folds, item_groups, make_split
+from pipelines.datasets.examples import item_groups
+from pipelines.evaluation.splits import Fold, InnerFold, Split, inner_folds, make_split
 from pipelines.media.domains.reading import SOURCE
 from pipelines.options.settings import Settings
 
 
 def split_target(dataset: Dataset, settings: Settings, labels_a_class: int | None, n_trials: int) -> Split:
-    """The source is in every fold, so an image that it holds too is never tested or validated on."""
+    """The source is in every fold, so an item that it holds too is never tested or validated on."""
     if labels_a_class is None:
         split = make_split(dataset, settings, stratified=True)
     else:
         split = _draw_trials(dataset, settings, labels_a_class, n_trials)
-    in_source = {item.digest for item in dataset.items if item.id.startswith(SOURCE)} - {None}
-    copies = {row for row, item in enumerate(dataset.items) if item.split != GALLERY and item.digest in in_source}
+    in_source = {item.original for item in dataset.items if item.id.startswith(SOURCE)} - {""}
+    copies = {row for row, item in enumerate(dataset.items) if item.split != GALLERY and item.original in in_source}
 
     def unseen(rows: list[int]) -> list[int]:
         return [row for row in rows if row not in copies]
@@ -27,9 +28,9 @@ def split_target(dataset: Dataset, settings: Settings, labels_a_class: int | Non
         if inner and unseen(fold.test):
             folds.append(Fold(fold.train, unseen(fold.test), inner))
     if not folds:
-        raise InputError(f"{settings.data}: its labelled images are copies of the source's, so none can be tested.")
+        raise InputError(f"{settings.data}: its labelled items are copies of the source's, so none can be tested.")
     if copies:
-        split.notes.append(f"{len(copies):,} target image(s) are copies of the source's, and are not tested.")
+        split.notes.append(f"{len(copies):,} target item(s) are copies of the source's, and are not tested.")
     return Split(folds, split.groups, split.notes)
 
 

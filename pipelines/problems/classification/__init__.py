@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Estimator
-from pipelines.evaluation.problem import Problem
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.classifier import Classifier
-from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.classifying import Classifying
+from pipelines.problems.classification.measures import ClassResults, rank_classes
 from pipelines.problems.fitting import Supervise, fit_space
 from pipelines.problems.supervision import ClassLabels
 
@@ -19,9 +19,7 @@ N_VOTERS = 5  # unless the setup says
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classification(Problem[Classifier, ClassResults]):
-    measure = ACCURACY
-
+class Classification(Classifying[Classifier, ClassResults]):
     @property
     def results_type(self) -> type[ClassResults]:
         return ClassResults
@@ -31,9 +29,6 @@ class Classification(Problem[Classifier, ClassResults]):
 
     def evaluate(self, predictor: Classifier, test: Subset) -> ClassResults:
         return rank_classes(predictor.class_scores(test.vectors), test.owners, test.codes)
-
-    def measures(self, results: ClassResults, examples: Examples) -> dict[str, float]:
-        return accuracies(results.score, examples.codes[results.rows])
 
 
 def fit_classifier(

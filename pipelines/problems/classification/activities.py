@@ -8,17 +8,17 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import mean_score, optional
-from pipelines.evaluation.splits import Split, item_groups, make_split
+from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
+from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.medium import Medium
 from pipelines.model.predictors.recogniser import Recogniser
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.classification import fit_classifier
+from pipelines.problems.classification.classifying import Classifying, guess_majority
 from pipelines.problems.classification.grouped import GroupedLabels
-from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.measures import ClassResults, rank_classes
 from pipelines.problems.classification.novelty import measure_novelty
 
 _MOST_TO_LEAVE_OUT_ONE = 10
@@ -30,8 +30,13 @@ class WindowResults(ClassResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WindowClassification(Problem[Recogniser, WindowResults]):
-    measure = ACCURACY
+class WindowClassification(Classifying[Recogniser, WindowResults]):
+    job = Job(
+        measure="accuracy",
+        achieved="The saved model names the right activity {value} of the time",
+        trivial="Majority",
+        guessed="always naming the commonest activity, {value}",
+    )
 
     unknown_rate: float = flag(
         "The share of new recordings that you expect to show an unknown activity.",
@@ -59,8 +64,13 @@ class WindowClassification(Problem[Recogniser, WindowResults]):
             return WindowResults(**whole.arrays())
         return WindowResults(**rank_classes(shares, test.owners, test.codes).arrays(), segment_score=whole.score)
 
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        if scores_windows(test.examples):
+            return guess_majority(test.examples, train.owners, test.owners)
+        return super().guess(train, test)
+
     def measures(self, results: WindowResults, examples: Examples) -> dict[str, float]:
-        figures = accuracies(results.score, examples.codes[results.rows])
+        figures = super().measures(results, examples)
         if scores_windows(examples):
             figures["segment_accuracy"] = mean_score(results.segment_score)
         return figures
@@ -79,4 +89,4 @@ def scores_windows(examples: Examples) -> bool:
 
 
 def _supervision(train: Subset, X: np.ndarray) -> GroupedLabels:
-    return GroupedLabels(X, train.codes, item_groups(train.examples.items)[train.owners])
+    return GroupedLabels(X, train.codes, train.examples.groups[train.owners])

@@ -3,14 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 
-from mlcore import toolkit
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import Measure, mean_score
+from pipelines.evaluation.results import Job, Measure, mean_score
 from pipelines.media.medium import Medium
 from pipelines.media.traces.weighting import EventWeighting
 from pipelines.model.gallery import Gallery
@@ -18,6 +15,7 @@ from pipelines.model.predictors.bug_matcher import BugMatcher
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.problems.classification import N_VOTERS
+from pipelines.problems.classification.classifying import Classifying
 from pipelines.problems.classification.measures import ClassResults, rank_classes
 from pipelines.problems.classification.novelty import measure_novelty
 from pipelines.problems.fitting import fit_space
@@ -40,8 +38,18 @@ class TriageResults(ClassResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Triage(Problem[BugMatcher, TriageResults]):
-    measure = Measure("top-1 accuracy", "Top-1 accuracy is the share of first answers that are right, from 0 to 1")
+class Triage(Classifying[BugMatcher, TriageResults]):
+    measure = Measure(
+        "top-1 accuracy",
+        "Top-1 accuracy is the share of first answers that are right, from 0 to 1",
+        balanced="balanced_accuracy",
+    )
+    job = Job(
+        measure="top-1 accuracy",
+        achieved="The saved model puts the right bug first for {value} of runs",
+        trivial="Majority",
+        guessed="always naming the commonest bug, for {value}",
+    )
 
     new_bug_rate: float = flag(
         "The share of failing runs that you expect to come from new bugs.", parsers.number(0.001, 0.999), default="0.2"
@@ -69,7 +77,7 @@ class Triage(Problem[BugMatcher, TriageResults]):
         votes, known_rows = predictor.votes(test.vectors), predictor.gallery.rows
         likeliest = np.argsort(-votes.shares, axis=1, kind="stable")[:, :_BUGS_KEPT]
         nearest = np.take_along_axis(votes.nearest, likeliest, axis=1)
-        traces = test.examples.everything.shared(_trace_hashes)
+        traces = test.examples.row_hashes
         return TriageResults(
             **rank_classes(votes.shares, test.rows, test.codes).of_known_classes().arrays(),
             nearest=np.where(nearest >= 0, known_rows[nearest], -1),
@@ -95,7 +103,3 @@ class Triage(Problem[BugMatcher, TriageResults]):
     def fit_deployed(self, evaluation: Evaluation[TriageResults], experiment: Experiment) -> BugMatcher:
         matcher, novelty = super().fit_deployed(evaluation, experiment), evaluation.metrics["new_bug"]
         return replace(matcher, calibration=novelty["calibration"]) if novelty else matcher
-
-
-def _trace_hashes(everything: Subset) -> np.ndarray:
-    return toolkit.row_hashes(scipy.sparse.csr_array(everything.examples.vectors))

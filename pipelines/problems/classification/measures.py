@@ -7,7 +7,9 @@ import numpy as np
 
 from pipelines.evaluation.results import HeldOutResults, Measure, mean_score
 
-ACCURACY = Measure("accuracy", "Accuracy is the share of answers that are right, from 0 to 1")
+ACCURACY = Measure(
+    "accuracy", "Accuracy is the share of answers that are right, from 0 to 1", balanced="balanced_accuracy"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +32,9 @@ def rank_classes(scores: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> Cla
     return ClassResults(rows=rows, score=(ranks == 1).astype(float), predicted=order[:, 0], rank=ranks)
 
 
-def accuracies(right: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    """Balanced accuracy is the mean of the classes' own accuracies."""
-    by_class = [mean_score(right[truth == code]) for code in np.unique(truth[~np.isnan(right)])]
-    return {"accuracy": mean_score(right), "balanced_accuracy": float(np.mean(by_class))}
+def balanced_accuracy(right: np.ndarray, truth: np.ndarray) -> float:
+    """The mean of the classes' own accuracies."""
+    return float(np.mean([mean_score(right[truth == code]) for code in np.unique(truth)]))
 
 
 def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:

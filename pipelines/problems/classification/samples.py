@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
 from pipelines.evaluation.results import optional
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Split, make_split
@@ -20,7 +19,8 @@ from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.classification import Classification, fit_classifier
-from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.classifying import Classifying
+from pipelines.problems.classification.measures import ClassResults, balanced_accuracy, rank_classes
 from pipelines.problems.supervision import ClassLabels
 
 # The permutation test's procedure is fixed beforehand, so that no choice has seen the true labels.
@@ -35,9 +35,7 @@ class SampleResults(ClassResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SampleClassification(Problem[Classifier, SampleResults]):
-    measure = ACCURACY
-
+class SampleClassification(Classifying[Classifier, SampleResults]):
     repeats: int = flag("How often the cross-validation is repeated.", parsers.whole(1, 1000), default="3")
     permutations: int = flag(
         "How often the labels are shuffled for the permutation test; 0 leaves it out.",
@@ -63,9 +61,6 @@ class SampleClassification(Problem[Classifier, SampleResults]):
         shares = np.zeros((1, test.vectors.shape[1]), np.float32)
         shares[0, genes] = predictor.space.column_weights(np.ones(len(genes)))
         return SampleResults(**Classification().evaluate(predictor, test).arrays(), gene_shares=shares)
-
-    def measures(self, results: SampleResults, examples: Examples) -> dict[str, float]:
-        return Classification().measures(results, examples)
 
     def follow_up(self, evaluation: Evaluation[SampleResults], experiment: Experiment) -> None:
         if not self.permutations:
@@ -113,10 +108,7 @@ def _balanced_accuracies(candidate: Candidate, labellings: list[np.ndarray], exp
             votes = vote(scores, codes[fold.train], len(examples.classes), _PERMUTED_VOTERS)
             own.append(rank_classes(votes.shares, np.array(fold.test), codes[fold.test]).score)
     tested = np.concatenate([fold.test for fold in folds])
-    return [
-        accuracies(np.concatenate(own), codes[tested])["balanced_accuracy"]
-        for own, codes in zip(right, labellings, strict=True)
-    ]
+    return [balanced_accuracy(np.concatenate(own), codes[tested]) for own, codes in zip(right, labellings, strict=True)]
 
 
 def _fit_on_best_genes(candidate: Candidate, normalised: np.ndarray, codes: np.ndarray, seed: int) -> Space:

@@ -6,14 +6,14 @@ import numpy as np
 
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import mean_score, optional
+from pipelines.evaluation.results import Job, mean_score, optional
 from pipelines.media.medium import Medium
 from pipelines.model.predictors.predictor import first_of_each
 from pipelines.model.predictors.recommender import Recommender, track_of, with_tracks
 from pipelines.problems.classification import fit_classifier
+from pipelines.problems.classification.classifying import Classifying
 from pipelines.problems.classification.grouped import GroupedLabels
-from pipelines.problems.classification.measures import ACCURACY, ClassResults, accuracies, rank_classes
+from pipelines.problems.classification.measures import ClassResults, rank_classes
 
 _TRACKS_KEPT = 3
 _FILES_SEARCHED = 200
@@ -25,8 +25,13 @@ class TrackResults(ClassResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recommendation(Problem[Recommender, TrackResults]):
-    measure = ACCURACY
+class Recommendation(Classifying[Recommender, TrackResults]):
+    job = Job(
+        measure="accuracy",
+        achieved="The saved model's most similar tracks mostly share the query's label for {value} of queries",
+        trivial="Majority",
+        guessed="tracks of the commonest label would, for {value}",
+    )
 
     @property
     def results_type(self) -> type[TrackResults]:
@@ -53,7 +58,7 @@ class Recommendation(Problem[Recommender, TrackResults]):
 
     def measures(self, results: TrackResults, examples: Examples) -> dict[str, float]:
         reciprocal_ranks = np.where(np.isnan(results.score), np.nan, 1 / results.rank)
-        return accuracies(results.score, examples.codes[results.rows]) | {"MRR": mean_score(reciprocal_ranks)}
+        return super().measures(results, examples) | {"MRR": mean_score(reciprocal_ranks)}
 
 
 def _track_numbers(everything: Subset) -> np.ndarray:

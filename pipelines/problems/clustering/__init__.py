@@ -14,7 +14,7 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import HeldOutResults, Measure, mean_score, optional
+from pipelines.evaluation.results import HeldOutResults, Job, Measure, mean_score, optional
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Fold, Split, make_split
 from pipelines.media.medium import Medium
@@ -41,6 +41,14 @@ class ClusterResults(HeldOutResults):
 class GuidedClustering(Problem[Clusterer, ClusterResults]):
     measure = Measure(
         "ARI", "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance"
+    )
+    job = Job(
+        measure="ARI",
+        achieved="On a scale where 1 is perfect, the saved model's clusters agree with yours by {value}",
+        trivial="Random clusters",
+        guessed="random clusters, by {value}",
+        is_share=False,
+        limits=(-1, 1),
     )
 
     most_pairs: int | None = None  # to learn from
@@ -72,6 +80,10 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
 
     def evaluate(self, predictor: Clusterer, test: Subset) -> ClusterResults:
         return replace(self.validate(predictor, test), clusters=predictor.assign(test.examples.vectors)[None])
+
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        """The index is adjusted so that this is what chance scores."""
+        return HeldOutResults(rows=test.rows, score=np.zeros(len(test)))
 
     def measures(self, results: ClusterResults, examples: Examples) -> dict[str, float]:
         both, missed, wrong, _ = results.pair_counts.sum(axis=0)

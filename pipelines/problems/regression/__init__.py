@@ -9,7 +9,7 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Estimator
 from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import HeldOutResults, Measure, optional
+from pipelines.evaluation.results import HeldOutResults, Job, Measure, optional
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.regressor import Regressor
@@ -56,6 +56,7 @@ class Estimation(Problem[Regressor, Estimates]):
         """What the measure takes the mean of."""
 
     def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Regressor:
+        train = train.shared(_without_copies)
         fitted = fit_space(candidate, train, medium, self.supervision)
         names = train.examples.dataset.schema.label_columns
         gallery = replace(Gallery.of(train, fitted.points()), classes=names, labels=train.targets)
@@ -74,6 +75,10 @@ class Estimation(Problem[Regressor, Estimates]):
 
     def evaluate(self, predictor: Regressor, test: Subset) -> Estimates:
         return self.validate(predictor, test)
+
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        errors = _without_copies(train).targets.mean(axis=0) - test.targets
+        return HeldOutResults(rows=test.rows, score=self.losses(errors).mean(axis=1))
 
     def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
         measure = self.measure
@@ -95,6 +100,14 @@ class Regression(Estimation):
         "RMSE is the typical size of an error, in the target's own unit, so lower is better",
         higher_is_better=False,
         of_mean_score=np.sqrt,
+    )
+    job = Job(
+        measure="RMSE",
+        achieved="The saved model's predictions are typically off by {value}",
+        trivial="Mean",
+        guessed="always answering with the mean, by {value}",
+        is_share=False,
+        limits=(0, np.inf),
     )
 
     def supervision(self, train: Subset, X: Matrix) -> Supervision:
@@ -122,6 +135,14 @@ class PoseRegression(Hashing, Estimation):
         "MAE is the mean size of an error, in the target's own unit, so lower is better",
         higher_is_better=False,
     )
+    job = Job(
+        measure="MAE",
+        achieved="The saved model's estimates of a pose's numbers are off by {value} on average",
+        trivial="Mean",
+        guessed="always answering with the mean pose, by {value}",
+        is_share=False,
+        limits=(0, np.inf),
+    )
 
     def supervision(self, train: Subset, X: Matrix) -> Supervision:
         return NearbyTargets(X, train.targets, train.examples.seed)
@@ -145,6 +166,14 @@ class PoseRegression(Hashing, Estimation):
             figures["hashed_MAE"] = float(results.hashed_errors[:, CHOSEN].mean())
             figures["share_searched"] = float(results.searched[:, CHOSEN].mean())
         return figures
+
+
+def _without_copies(train: Subset) -> Subset:
+    """One of each. An item that its copy predicts perfectly would mislead every leave-one-out choice."""
+    first_rows: dict[tuple[str, str], int] = {}
+    for row, item in zip(train.rows, train.items, strict=True):
+        first_rows.setdefault((item.original or f"#{row}", str(item.label)), row)
+    return train if len(first_rows) == len(train) else train.examples.subset(list(first_rows.values()))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

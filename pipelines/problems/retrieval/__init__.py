@@ -7,8 +7,7 @@ import numpy as np
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import optional
+from pipelines.evaluation.results import mean_scores, optional
 from pipelines.media.medium import Medium
 from pipelines.media.transformers import Scaling
 from pipelines.model.gallery import Gallery
@@ -16,7 +15,8 @@ from pipelines.model.predictors.searcher import Searcher
 from pipelines.model.space import Space
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.hashing import CHOSEN, EXACT, Hashing
-from pipelines.problems.retrieval.measures import DEPTH, MAP, SearchResults, measure_search, search_measures
+from pipelines.problems.retrieval.measures import DEPTH, SearchResults, search_measures
+from pipelines.problems.retrieval.protocol import Searching
 from pipelines.problems.retrieval.relevance import Judgements, gallery_and_queries, searched_rows
 from pipelines.problems.supervision import ClassLabels, Supervision
 
@@ -24,10 +24,8 @@ N_VOTERS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Retrieval(Problem[Searcher, SearchResults]):
-    """With classes, held-out items search the training items. With judgements, queries search the documents."""
-
-    measure = MAP
+class Retrieval(Searching[Searcher, SearchResults]):
+    """By classes, or by judgements."""
 
     @property
     def results_type(self) -> type[SearchResults]:
@@ -38,8 +36,11 @@ class Retrieval(Problem[Searcher, SearchResults]):
         space, X = fit_space(candidate, train.shared(gallery_and_queries), medium, _supervision)
         return Searcher(space=space, gallery=Gallery.of(searched, space.project(X[: len(searched)])))
 
+    def validate(self, predictor: Searcher, held_out: Subset) -> SearchResults:
+        return self.search(predictor, held_out, testing=False)
+
     def evaluate(self, predictor: Searcher, test: Subset) -> SearchResults:
-        return measure_search(predictor.scores, test, predictor.gallery)
+        return self.search(predictor, test, testing=True)
 
     def measures(self, results: SearchResults, examples: Examples) -> dict[str, float]:
         return search_measures(results)
@@ -47,7 +48,7 @@ class Retrieval(Problem[Searcher, SearchResults]):
 
 @dataclass(frozen=True, kw_only=True)
 class HashedSearchResults(SearchResults):
-    """(queries, searches) each."""
+    """Of searching the training items: (queries, searches) each."""
 
     voted_rightly: np.ndarray = optional()
     hashed_precision: np.ndarray = optional()
@@ -55,10 +56,8 @@ class HashedSearchResults(SearchResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HashedRetrieval(Hashing, Problem[Searcher, HashedSearchResults]):
+class HashedRetrieval(Hashing, Searching[Searcher, HashedSearchResults]):
     """Retrieval by class, which also measures kNN accuracy, and what hashing costs."""
-
-    measure = MAP
 
     @property
     def results_type(self) -> type[HashedSearchResults]:
@@ -68,24 +67,27 @@ class HashedRetrieval(Hashing, Problem[Searcher, HashedSearchResults]):
         return Retrieval().fit(candidate, train, medium)
 
     def validate(self, predictor: Searcher, held_out: Subset) -> HashedSearchResults:
-        return HashedSearchResults(**Retrieval().validate(predictor, held_out).arrays())
+        return HashedSearchResults(**self.search(predictor, held_out, testing=False).arrays())
 
     def evaluate(self, predictor: Searcher, test: Subset) -> HashedSearchResults:
         searches = self.search_by_hashing(predictor, test, DEPTH)
         found = np.stack([neighbors.entries for neighbors in searches.neighbors], axis=1)
         codes, truth = predictor.gallery.labels[found], test.codes[:, None]
+        is_known = np.isin(truth, predictor.gallery.labels)  # a small class may be held out whole
         return HashedSearchResults(
-            **Retrieval().evaluate(predictor, test).arrays(),
-            voted_rightly=_commonest(codes[:, :, :N_VOTERS]) == truth,
-            hashed_precision=(codes == truth[:, :, None]).mean(axis=2),
+            **self.search(predictor, test, testing=True).arrays(),
+            voted_rightly=np.where(is_known, _commonest(codes[:, :, :N_VOTERS]) == truth, np.nan),
+            hashed_precision=np.where(is_known, (codes == truth[:, :, None]).mean(axis=2), np.nan),
             searched=searches.searched,
         )
 
     def measures(self, results: HashedSearchResults, examples: Examples) -> dict[str, float]:
+        accuracies, precisions = mean_scores(results.voted_rightly), mean_scores(results.hashed_precision)
         return search_measures(results) | {
-            "accuracy": float(results.voted_rightly[:, EXACT].mean()),
-            "hashed_accuracy": float(results.voted_rightly[:, CHOSEN].mean()),
-            f"hashed_precision@{DEPTH}": float(results.hashed_precision[:, CHOSEN].mean()),
+            "accuracy": float(accuracies[EXACT]),
+            "hashed_accuracy": float(accuracies[CHOSEN]),
+            f"training_gallery_precision@{DEPTH}": float(precisions[EXACT]),
+            f"hashed_precision@{DEPTH}": float(precisions[CHOSEN]),
             "share_searched": float(results.searched[:, CHOSEN].mean()),
         }
 

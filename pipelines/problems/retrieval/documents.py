@@ -1,6 +1,7 @@
 """Retrieval of documents, by other documents and by free text."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,6 @@ from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Unlearned
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.metrics import Metrics, figure
-from pipelines.evaluation.problem import Problem
 from pipelines.evaluation.results import mean_score, optional
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.media.medium import Medium
@@ -21,7 +21,8 @@ from pipelines.model.predictors.document_searcher import DocumentSearcher, Simil
 from pipelines.model.space import Space
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.retrieval.free_text import WEIGHTS, best_weight, try_weights
-from pipelines.problems.retrieval.measures import MAP, SearchResults, measure_search, search_measures
+from pipelines.problems.retrieval.measures import Search, SearchResults, measure_search, search_measures
+from pipelines.problems.retrieval.protocol import Searching
 from pipelines.problems.retrieval.relevance import Judgements, gallery_and_queries, searched_rows
 from pipelines.problems.supervision import ClassLabels, Supervision
 from pipelines.problems.unseen import hidden_classes
@@ -42,9 +43,7 @@ class DocumentResults(SearchResults):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
-    measure = MAP
-
+class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
     @property
     def results_type(self) -> type[DocumentResults]:
         return DocumentResults
@@ -65,12 +64,12 @@ class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
 
     def validate(self, predictor: DocumentSearcher, held_out: Subset) -> DocumentResults:
         if not predictor.has_words:
-            return self._search(predictor, held_out)
+            return self._search(predictor, held_out, testing=False)
         free_text, known_item = try_weights(predictor, held_out, WEIGHTS)
         if held_out.examples.dataset.schema.judged:  # they are free text themselves, and score by the best blend
             results = DocumentResults(rows=held_out.rows, score=free_text[:, best_weight(free_text, known_item)])
         else:
-            results = self._search(predictor, held_out)
+            results = self._search(predictor, held_out, testing=False)
         return replace(results, free_text=free_text, known_item=known_item)
 
     def calibrate(self, predictor: DocumentSearcher, validation: DocumentResults) -> DocumentSearcher:
@@ -79,7 +78,7 @@ class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
         return replace(predictor, lexical_weight=WEIGHTS[best_weight(validation.free_text, validation.known_item)])
 
     def evaluate(self, predictor: DocumentSearcher, test: Subset) -> DocumentResults:
-        results = self._search(predictor, test)
+        results = self._search(predictor, test, testing=True)
         if not predictor.has_words:
             return results
         weights = [predictor.lexical_weight]
@@ -95,6 +94,7 @@ class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
         return figures
 
     def follow_up(self, evaluation: Evaluation[DocumentResults], experiment: Experiment) -> None:
+        super().follow_up(evaluation, experiment)
         if experiment.examples.dataset.schema.judged:
             return
         try:
@@ -106,9 +106,13 @@ class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
         if unseen:
             _caution_if_worse(unseen, evaluation.metrics)
 
-    def _search(self, predictor: DocumentSearcher, queries: Subset) -> DocumentResults:
-        score = predictor.free_text_scores if queries.examples.dataset.schema.judged else predictor.scores
-        return DocumentResults(**measure_search(score, queries, predictor.gallery).arrays())
+    def scorer(self, predictor: DocumentSearcher, examples: Examples) -> Callable[[Matrix], np.ndarray]:
+        return predictor.free_text_scores if examples.dataset.schema.judged else predictor.scores
+
+    def _search(self, predictor: DocumentSearcher, queries: Subset, *, testing: bool) -> DocumentResults:
+        if not queries.examples.dataset.schema.judged:  # held-out documents are weighted as training found
+            predictor = replace(predictor, corpus=predictor.gallery.counts)
+        return DocumentResults(**self.search(predictor, queries, testing=testing).arrays())
 
     def _search_unseen_classes(
         self, evaluation: Evaluation[DocumentResults], experiment: Experiment
@@ -132,7 +136,7 @@ class DocumentRetrieval(Problem[DocumentSearcher, DocumentResults]):
                 with fitting(candidate):
                     searcher = self.fit(candidate, seen, experiment.medium)
                 searcher = searcher.over(Gallery.of(documents), documents.vectors)
-                scores[method].append(self._search(searcher, queries).score)
+                scores[method].append(measure_search(Search(queries, documents.rows, searcher.scores)).score)
         return {method: mean_score(np.concatenate(own)) for method, own in scores.items()}
 
 

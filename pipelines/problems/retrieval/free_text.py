@@ -13,7 +13,7 @@ from pipelines.datasets.features import Matrix
 from pipelines.evaluation.results import mean_scores
 from pipelines.media.counts import frequencies, with_data
 from pipelines.model.predictors.document_searcher import DocumentSearcher, blend
-from pipelines.problems.retrieval.relevance import relevance
+from pipelines.problems.retrieval.relevance import is_itself, relevance
 
 WEIGHTS = (0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 N_QUERIES = 150
@@ -27,8 +27,9 @@ def try_weights(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each weight: the average precision of topical queries, and how high documents rank for a rare word."""
 
-    def measure(queries: Matrix, truth: np.ndarray, name: str) -> np.ndarray:
-        similarities, lexical = searcher.scores(queries), searcher.lexical_scores(queries)
+    def measure(queries: Matrix, truth: np.ndarray, name: str, left_out: np.ndarray | bool = False) -> np.ndarray:
+        similarities = np.where(left_out, np.nan, searcher.scores(queries))
+        lexical = searcher.lexical_scores(queries)
         blends = (blend(similarities, lexical, weight) for weight in weights)
         return np.column_stack([mlcore.evaluation.ranking_measures(truth, scores)[name] for scores in blends])
 
@@ -36,7 +37,12 @@ def try_weights(
     rows, topical = _topical_queries(held_out)
     sought, rare = _known_item_queries(gallery.counts, examples.seed)
     return (
-        measure(topical, relevance(examples, rows, gallery.rows), "average_precision"),
+        measure(
+            topical,
+            relevance(examples, rows, gallery.rows),
+            "average_precision",
+            is_itself(examples, rows, gallery.rows),
+        ),
         measure(rare, sought[:, None] == np.arange(len(gallery)), "reciprocal_rank"),
     )
 

@@ -13,24 +13,50 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
+from pipelines.media.counts import unit_length
+from pipelines.media.text.reading import QUERY_PREFIX
 
 _NEGATIVES_A_POSITIVE = 3
 _TRIPLETS_A_POSITIVE = 3
+_SAME_TEXT = 0.8  # a cosine; the document may have a title that the query lacks
 
 
 def relevance(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
     """(queries, gallery): the judged grades, or else whether the classes are the same."""
     if examples.dataset.schema.judged:
-        return examples.everything.shared(_grades)[queries][:, gallery].toarray()
+        return judged_grades(examples)[queries][:, gallery].toarray()
     return examples.codes[queries, None] == examples.codes[gallery]
 
 
+def is_itself(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    """(queries, gallery): what is no find for a query. With classes, that is all of its own group."""
+    if not examples.dataset.schema.judged:
+        return examples.groups[queries, None] == examples.groups[gallery]
+    own_documents = examples.everything.shared(_own_documents)
+    hashes = examples.row_hashes
+    is_copy = (hashes[queries, None] == hashes[gallery]) & (relevance(examples, queries, gallery) == 0)
+    return is_copy | (queries[:, None] == gallery) | (own_documents[queries, None] == gallery)
+
+
+def judged_grades(examples: Examples) -> scipy.sparse.csr_array:
+    """(items, items): a row for each query."""
+    return examples.everything.shared(_grades)
+
+
+def queries_are_searched(train: Subset) -> bool:
+    """Whether the training queries' judgements name other queries, as those of a table's rows may."""
+    judged_items = judged_grades(train.examples)[train.rows].indices
+    return not np.isin(judged_items, train.examples.gallery_rows).all()
+
+
 def searched_rows(train: Subset) -> Subset:
-    """The training items; or with judgements the documents, and any query that is judged for another."""
+    """The training items; or with judgements the documents, and if queries are searched too the training ones."""
     examples = train.examples
     if not examples.dataset.schema.judged:
         return train
-    return examples.subset(np.union1d(examples.gallery_rows, examples.everything.shared(_grades).indices))
+    if queries_are_searched(train):
+        return examples.subset(np.union1d(examples.gallery_rows, train.rows))
+    return examples.subset(examples.gallery_rows)
 
 
 def gallery_and_queries(train: Subset) -> Subset:
@@ -74,7 +100,7 @@ class Judgements:
 
     @cached_property
     def _gallery_size(self) -> int:
-        return len(searched_rows(self.train))
+        return len(self.train) - len({row for row in self.train.rows if self.train.examples.items[row].label})
 
     @cached_property
     def _grades(self) -> np.ndarray:
@@ -85,11 +111,11 @@ class Judgements:
     def _with_negatives(self) -> mlcore.Relevance:
         gallery, queries = np.split(self.train.rows, [self._gallery_size])
         scores = self.similarity(self.X[len(gallery) :], self.X[: len(gallery)])
-        scores[queries[:, None] == gallery] = -np.inf
+        itself = is_itself(self.train.examples, queries, gallery)
         random = np.random.default_rng(self.train.examples.seed)
         judged = self._grades > 0
-        for chosen, ranking in zip(judged, np.argsort(-scores, axis=1), strict=True):
-            negatives = ranking[~chosen[ranking]]
+        for chosen, own, ranking in zip(judged, itself, np.argsort(-scores, axis=1), strict=True):
+            negatives = ranking[~(chosen | own)[ranking]]
             half = _NEGATIVES_A_POSITIVE * chosen.sum() // 2
             chosen[negatives[:half]] = True
             chosen[random.permutation(negatives)[:half]] = True
@@ -101,8 +127,23 @@ class Judgements:
         return mlcore.Relevance(self._gallery_size + queries, items, grades, n_samples=self.X.shape[0])
 
 
+def _own_documents(everything: Subset) -> np.ndarray:
+    """For each query that is in the corpus too, that row, and otherwise -1.
+
+    The id alone does not tell, as many collections number their queries and their documents from 1.
+    """
+    examples = everything.examples
+    row_of = {examples.ids[row]: row for row in examples.gallery_rows}
+    own = np.array([row_of.get(name.removeprefix(QUERY_PREFIX), -1) for name in examples.ids])
+    own[examples.gallery_rows] = -1
+    queries = np.flatnonzero(own >= 0)
+    if len(queries):
+        cosines = (unit_length(examples.vectors[queries]) * unit_length(examples.vectors[own[queries]])).sum(axis=1)
+        own[queries[cosines < _SAME_TEXT]] = -1
+    return own
+
+
 def _grades(everything: Subset) -> scipy.sparse.csr_array:
-    """(items, items): a row for each query."""
     row_of = {name: row for row, name in enumerate(everything.examples.ids)}
     grades = scipy.sparse.dok_array((len(everything),) * 2)
     for row, item in enumerate(everything.items):

@@ -11,10 +11,11 @@ from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Unlearned
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import HeldOutResults, Measure
+from pipelines.evaluation.results import HeldOutResults, Job, Measure
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.tagger import Suggestions, Tagger, best_tags
+from pipelines.model.space import Space
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.problems.fitting import fit_space
@@ -41,6 +42,12 @@ class TagResults(HeldOutResults):
 @dataclass(frozen=True, kw_only=True)
 class Tagging(Problem[Tagger, TagResults]):
     measure = Measure("precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1")
+    job = Job(
+        measure="precision@1",
+        achieved="The saved model's first suggestion is right for {value} of {items}",
+        trivial=FREQUENCY.name,
+        guessed="guessing the commonest tag, for {value}",
+    )
 
     tag_noise: list[float] = flag(
         "Corrupt this share of the training tags. With several shares, the first gives the verdict.",
@@ -69,6 +76,10 @@ class Tagging(Problem[Tagger, TagResults]):
     def evaluate(self, predictor: Tagger, test: Subset) -> TagResults:
         """Test photos are always scored on their true tags."""
         return _suggest(predictor, test, tags_of(test.examples))
+
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        gallery = replace(Gallery.of(train), labels=self._training_tags(train.examples).matrix[train.rows])
+        return self.evaluate(_Frequency(space=Space([]), gallery=gallery), test)
 
     def measures(self, results: TagResults, examples: Examples) -> dict[str, float]:
         return tagging_measures(results.tags, results.hits, tags_of(examples).matrix, results.rows)
@@ -110,7 +121,9 @@ def _suggest(tagger: Tagger, photos: Subset, truth: Tags) -> TagResults:
     hits = (truth.matrix[photos.rows[:, None], np.maximum(tags, 0)].toarray() > 0) & (tags >= 0)
     neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :_NEIGHBORS_KEPT]], _NEIGHBORS_KEPT)
     score = hits[:, :TAGS_A_PHOTO].mean(axis=1)
-    return TagResults(rows=photos.rows, score=score, tags=tags, hits=hits, neighbors=neighbors)
+    return TagResults(
+        rows=photos.rows, score=score, job=hits[:, 0].astype(float), tags=tags, hits=hits, neighbors=neighbors
+    )
 
 
 def _padded(indices: np.ndarray, width: int) -> np.ndarray:

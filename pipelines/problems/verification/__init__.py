@@ -15,7 +15,7 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.problem import Problem
-from pipelines.evaluation.results import HeldOutResults, mean_score, optional
+from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
 from pipelines.evaluation.splits import Split
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
@@ -47,7 +47,13 @@ class PairResults(HeldOutResults):
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Problem[Verifier, PairResults]):
-    measure = ACCURACY
+    measure = replace(ACCURACY, balanced="")
+    job = Job(
+        measure="accuracy",
+        achieved="The saved model tells same from different rightly for {value} of pairs of people it never saw",
+        trivial="Majority",
+        guessed="always giving one answer, for {value}",
+    )
 
     @property
     def results_type(self) -> type[PairResults]:
@@ -79,6 +85,12 @@ class Verification(Problem[Verifier, PairResults]):
             unknown_to_trained=(results.best_scores <= predictor.threshold).astype(float),
             **recognise_strangers(predictor, test, points)._asdict(),
         )
+
+    def guess(self, train: Subset, test: Subset) -> HeldOutResults:
+        mostly_same = np.asarray(pairs_among(train).similar).mean() > 0.5
+        pairs = pairs_among(test)
+        right = np.asarray(pairs.similar) == mostly_same
+        return HeldOutResults(rows=test.rows[pairs.indices[:, 0]], score=right.astype(float))
 
     def measures(self, results: PairResults, examples: Examples) -> dict[str, float]:
         same, odds = results.same, results.odds
@@ -120,10 +132,10 @@ def pairs_among(faces: Subset) -> mlcore.Pairs:
     if examples.pairs is not None:
         return examples.pairs[faces.rows]
     codes = np.unique(faces.codes, return_inverse=True)[1]
-    digests = examples.digests[faces.rows].astype(str)
+    originals = np.array([item.original or item.id for item in faces.items])
     random = np.random.RandomState(examples.seed)
     drawn = np.unique(np.sort(toolkit.random_pairs(codes, 4 * max(_MOST_PAIRS, len(faces)), random).indices), axis=0)
-    drawn = random.permutation(drawn[digests[drawn[:, 0]] != digests[drawn[:, 1]]])  # a copy is no test
+    drawn = random.permutation(drawn[originals[drawn[:, 0]] != originals[drawn[:, 1]]])  # a copy is no test
     same = codes[drawn[:, 0]] == codes[drawn[:, 1]]
     count = min(same.sum(), (~same).sum(), max(_MOST_PAIRS // 2, len(faces)))
     indices = np.vstack([drawn[same][:count], drawn[~same][:count]])

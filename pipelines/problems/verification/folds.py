@@ -6,7 +6,8 @@ import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
-from pipelines.evaluation.splits import Fold, InnerFold, Split, item_groups, make_split
+from pipelines.datasets.examples import item_groups
+from pipelines.evaluation.splits import Fold, InnerFold, Split, make_split
 from pipelines.options.settings import Settings
 
 _MOST_FOLDS = 5

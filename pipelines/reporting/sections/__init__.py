@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pipelines.evaluation.intervals import WIDENING
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.problem import AnyProblem
 from pipelines.model.nearest import LARGE_GALLERY, WANTED_RECALL
@@ -22,10 +23,11 @@ def plain_report(report: Report[AnyProblem]) -> list[Section]:
 
 
 def figures_table(report: Report[AnyProblem], columns: Mapping[str, str]) -> Table:
-    """A row a method. `columns` maps headings to measures."""
+    """A row for each method that has any of the measures. `columns` maps headings to them."""
     rows = [
         [method, *(figure(figures[measure]) if measure in figures else "–" for measure in columns.values())]
         for method, figures in report.metrics["results"].items()
+        if figures.keys() & columns.values()
     ]
     return Table(("Method", *columns), rows, marked=list(report.before_and_after.values()))
 
@@ -82,8 +84,9 @@ def protocol(report: Report[AnyProblem], *own_lines: str) -> Section:
         "Whatever is fitted sees training items only. Parameters and methods are chosen on validation items "
         "drawn from them.",
         *_choices(metrics),
-        f"The interval comes from a paired bootstrap over the {counts['tested_groups']:,} independent groups "
-        f"among the {counts['tested']:,} test items. The seed is {metrics['seed']}.",
+        f"Intervals come from a paired bootstrap over the {counts['tested_groups']:,} independent groups among the "
+        f"{counts['tested']:,} test items. They are widened {WIDENING:.2f} times, since test items are also each "
+        f"other's neighbours. The seed is {metrics['seed']}.",
         f"After evaluation the saved model was refitted on all {counts['items']:,} items.",
     ]
     return Section("Protocol", parts=[Bullets(lines)])

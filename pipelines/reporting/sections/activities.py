@@ -57,7 +57,7 @@ def _results(report: Report[WindowClassification]) -> Section:
 
 
 def _subjects(report: Report[WindowClassification]) -> Section:
-    methods = list(report.metrics["results"])
+    methods = report.methods
     subjects = np.array([report.examples.items[row].group for row in report.results().rows])
 
     def accuracy(subject: str, method: str) -> float:

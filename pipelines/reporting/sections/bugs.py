@@ -16,6 +16,7 @@ _COLUMNS = {
     "Top-1": "top-1 accuracy",
     "Top-3": "top-3 accuracy",
     "MRR": "MRR",
+    "Top-1, bugs weighing alike": "balanced_accuracy",
     "Top-1, exact repeats": "top-1 accuracy, exact repeats",
     "Top-1, new traces": "top-1 accuracy, new traces",
 }
@@ -49,10 +50,10 @@ def bug_report(report: Report[Triage]) -> list[Section]:
 
 
 def _curves(report: Report[Triage]) -> Section:
-    ranks = range(1, N_RANKS + 1)
+    ranks, figures = range(1, N_RANKS + 1), report.metrics["results"]
     top_k = method_curves(
         ranks,
-        {method: [own[f"top-{k} accuracy"] for k in ranks] for method, own in report.metrics["results"].items()},
+        {method: [figures[method][f"top-{k} accuracy"] for k in ranks] for method in report.methods},
         report.metrics["roles"],
         x_label="k",
         y_label="Top-k accuracy",

@@ -12,14 +12,18 @@ from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.plots import bars
 from pipelines.reporting.report import Report
 from pipelines.reporting.sections import figures_table, protocol
-from pipelines.reporting.sections.retrieval import precision_recall, sample_queries, search_results
+from pipelines.reporting.sections.retrieval import other_views, precision_recall, sample_queries, search_results
 
 _COMMON_TERMS = 1000
 _TERMS_SHOWN = 15
 
 
 def document_report(report: Report[DocumentRetrieval]) -> list[Section]:
-    sections = [search_results(report), Section("Curves", parts=[Charts([precision_recall(report)])])]
+    sections = [
+        search_results(report),
+        other_views(report),
+        Section("Curves", parts=[Charts([precision_recall(report)])]),
+    ]
     if not report.examples.dataset.schema.judged:
         sections.append(_unseen_classes(report))
     if not report.examples.features.names:  # the user's embeddings
@@ -51,7 +55,9 @@ def _unseen_classes(report: Report[DocumentRetrieval]) -> Section:
 
 def _free_text(report: Report[DocumentRetrieval]) -> Section:
     judged = report.examples.dataset.schema.judged
-    queries = "the judged queries" if judged else f"{TOPIC_WORDS} words drawn from held-out documents"
+    queries = (
+        "the judged queries" if judged else f"{TOPIC_WORDS} words of held-out documents, which search the training ones"
+    )
     text = (
         f"For free text each similarity is blended with BM25. Free-text MAP is for {queries}. Known-item MRR says "
         f"how high {N_QUERIES} gallery documents rank when searched for by their rarest word and "

@@ -39,7 +39,7 @@ def adaptation_report(report: Report[Adaptation]) -> list[Section]:
 
 
 def _trials(report: Report[Adaptation]) -> Chart:
-    methods = list(report.metrics["results"])
+    methods = report.methods
     ends = np.cumsum([len(fold.test) for fold in report.experiment.split.folds])[:-1]
     with drawing("Each dot is one trial or fold, and the bar their mean.", "Accuracy", "") as (axes, chart):
         for level, method in enumerate(methods):

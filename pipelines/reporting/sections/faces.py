@@ -59,7 +59,7 @@ def face_report(report: Report[Verification]) -> list[Section]:
 def _curves(report: Report[Verification]) -> Section:
     roc = method_curves(
         _FALSE_ACCEPT_RATES,
-        {name: true_accept_rates(report.results(name), _FALSE_ACCEPT_RATES) for name in report.metrics["results"]},
+        {name: true_accept_rates(report.results(name), _FALSE_ACCEPT_RATES) for name in report.methods},
         report.metrics["roles"],
         x_label="False accepts",
         y_label="True accepts",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pipelines.evaluation.problem import AnyProblem
+from pipelines.evaluation.results import mean_scores
 from pipelines.problems.hashing import SHARES
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Chart
@@ -25,7 +26,7 @@ def hashing_curve(
     shown = np.unique(percentages, return_index=True)[1]
     return method_curves(
         np.maximum(percentages[shown], 1).tolist(),
-        {method: own.mean(axis=0)[shown] for method, own in figures.items() if own.size},
+        {method: mean_scores(own)[shown] for method, own in figures.items() if own.size},
         report.metrics["roles"],
         x_label="Share of the gallery searched (%)",
         y_label=measure,

@@ -29,7 +29,7 @@ def pose_report(report: Report[PoseRegression]) -> list[Section]:
     )
     if report.of_sample:
         text += " These images are not photographs: the project rendered them, from joint angles drawn at random."
-    hashed_errors = {method: report.results(method).hashed_errors for method in report.metrics["results"]}
+    hashed_errors = {method: report.results(method).hashed_errors for method in report.methods}
     curve = hashing_curve(report, report.results().searched, hashed_errors, "MAE")
     return [
         results_section(report, text, _COLUMNS),

@@ -20,15 +20,22 @@ S = TypeVar("S", bound=SearchResults)
 _QUANTILES_SHOWN = (0.95, 0.65, 0.35, 0.05)
 _COLUMNS = {
     "MAP": "MAP",
+    "MAP@R": "MAP@R",
+    "R-precision": "R-precision",
+    "Recall@1": "recall@1",
     f"Precision@{DEPTH}": f"precision@{DEPTH}",
     "MRR": "MRR",
     f"NDCG@{DEPTH}": f"NDCG@{DEPTH}",
     "AUC": "AUC",
 }
+_BY_CLASS_COLUMNS = {
+    "MAP, classes weighing alike": "balanced_MAP",
+    "MAP against the training items": "training_gallery_MAP",
+}
 _HASHED_COLUMNS = {
     "kNN accuracy, exact": "accuracy",
     "Hashed": "hashed_accuracy",
-    f"Precision@{DEPTH}, exact": f"precision@{DEPTH}",
+    f"Precision@{DEPTH}, exact": f"training_gallery_precision@{DEPTH}",
     f"Hashed precision@{DEPTH}": f"hashed_precision@{DEPTH}",
     "Share searched": "share_searched",
 }
@@ -38,18 +45,45 @@ def search_results(report: Report[Problem[P, S]], *more: str) -> Section:
     if report.examples.dataset.schema.judged:
         task = "Each held-out query ranks all the documents, and its judgements say which are relevant."
     else:
-        task = "Each held-out item ranks the training items, and those of its class are relevant."
-    sentences = [task, "MAP, the mean average precision, is 1 when all relevant items come first.", *more]
+        task = "Each held-out item ranks the other held-out items, and those of its class are relevant."
+    sentences = [
+        task,
+        "MAP, the mean average precision, is 1 when all relevant items come first. Where a query has R relevant "
+        "items, R-precision and MAP@R look at its first R answers only. Recall@1 is how often the first is relevant.",
+        *more,
+    ]
     n_unscored = int(np.isnan(report.results().score).sum())
     if n_unscored:
         sentences.append(f"{n_unscored:,} queries had nothing relevant to find, and do not count.")
     return results_section(report, " ".join(sentences), _COLUMNS)
 
 
+def other_views(report: Report[Problem[P, S]]) -> Section:
+    """MAP on other terms than the verdict's."""
+    if not report.examples.dataset.schema.judged:
+        text = (
+            "The saved model searches the items it was trained on, and the report's first sentence is measured that "
+            "way. But MAP against them flatters learning: pulling their classes together raises it wherever a query "
+            "lands, even with random labels. So it decides nothing."
+        )
+        return Section("Searching the training items", text, [figures_table(report, _BY_CLASS_COLUMNS)])
+    title = "Queries for documents that training never points to"
+    n_fresh = report.metrics["counts"]["queries_with_fresh_documents"]
+    if not n_fresh:
+        return Section(title, "There are none: each held-out query shares a relevant document with a training query.")
+    text = (
+        "A metric can learn which documents are often relevant, whatever the query. That does not help the "
+        f"{n_fresh:,} held-out queries whose relevant documents are relevant to no training query."
+    )
+    return Section(
+        title, text, [figures_table(report, {"MAP, all queries": "MAP", "MAP, those": "fresh_document_MAP"})]
+    )
+
+
 def precision_recall(report: Report[Problem[P, S]]) -> Chart:
     return method_curves(
         RECALLS.round(1).tolist(),
-        {method: mean_scores(report.results(method).curve) for method in report.metrics["results"]},
+        {method: mean_scores(report.results(method).curve) for method in report.methods},
         report.metrics["roles"],
         x_label="Recall",
         y_label="Precision",
@@ -72,7 +106,9 @@ def sample_queries(report: Report[Problem[P, S]]) -> Section:
         strips = [strip("", {after.rows[query]: None})]
         for moment, method in report.before_and_after.items():
             results = report.results(method)
-            found = dict(zip(results.top[query], map(bool, results.hits[query]), strict=True))
+            found = {
+                row: bool(hit) for row, hit in zip(results.top[query], results.hits[query], strict=True) if row >= 0
+            }
             strips.append(strip(f"{moment} ({method}): average precision {results.score[query]:.2f}", found))
         cards.append(Card(report.examples.ids[after.rows[query]], strips))
     text = (
@@ -82,7 +118,7 @@ def sample_queries(report: Report[Problem[P, S]]) -> Section:
 
 
 def classification_and_hashing(report: Report[HashedRetrieval]) -> Section:
-    results = {method: report.results(method) for method in report.metrics["results"]}
+    results = {method: report.results(method) for method in report.methods}
     searched = report.results().searched
     curves = [
         hashing_curve(report, searched, {name: own.voted_rightly for name, own in results.items()}, "kNN accuracy"),
@@ -90,7 +126,10 @@ def classification_and_hashing(report: Report[HashedRetrieval]) -> Section:
             report, searched, {name: own.hashed_precision for name, own in results.items()}, f"Precision@{DEPTH}"
         ),
     ]
-    text = f"{HASHING} kNN accuracy is how often the {N_VOTERS} nearest images vote for the query's class."
+    text = (
+        f"{HASHING} Here the training images are searched, and kNN accuracy is how often the {N_VOTERS} nearest vote "
+        "for the query's class."
+    )
     return Section("Classification and hashing", text, [figures_table(report, _HASHED_COLUMNS), Charts(curves)])
 
 
