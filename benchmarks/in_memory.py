@@ -11,6 +11,7 @@ from pipelines.datasets.features import GIVEN, Features, Matrix
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.gain import evaluate
 from pipelines.evaluation.search import fit_fold
+from pipelines.media.repeats import mark_repeats
 from pipelines.options.flags import as_flag_text
 from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.registry import find_application
@@ -37,6 +38,7 @@ def run_in_memory(name: str, examples: Examples, *, follow_up: bool = True, **fl
     application = find_application(name).with_texts(texts)
     problem, settings = application.problem, application.settings
     examples.seed = settings.seed
+    mark_repeats(examples, are_natural=application.medium.repeats_are_natural)
     experiment = Experiment(
         application=name,
         settings=settings,
