@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.recording import ROOT
 
 WITHOUT_DATA = (
+    "verdicts",
     "peers",
     "limits",
     "search",
@@ -23,6 +24,7 @@ WITHOUT_DATA = (
 WITH_DATA = (
     "methods tables",
     "applications",
+    "copies",
     "photo_tagging quality",
     "office_caltech surf",
     "office_caltech mixed",
@@ -39,13 +41,11 @@ def main() -> None:
         "--data", type=Path, help="the folder of public sets; without it, those that need it are left out"
     )
     data, failed = parser.parse_args().data, []
-    for name in (*WITHOUT_DATA, *WITH_DATA * bool(data)):
-        command = [
-            sys.executable,
-            "-m",
-            *f"benchmarks.{name}".split(),
-            *(["--data", str(data.absolute())] if name in WITH_DATA else []),
-        ]
+    names = WITHOUT_DATA + WITH_DATA if data else WITHOUT_DATA
+    for name in names:
+        command = [sys.executable, "-m", *f"benchmarks.{name}".split()]
+        if name in WITH_DATA:
+            command += ["--data", str(data.absolute())]
         threads = {"OMP_NUM_THREADS": "1"} if name == "methods tables" else {}
         if subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode:
             failed.append(name)

@@ -83,13 +83,11 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
         if hashed := next((key for key in ("hashed_accuracy", "hashed_MAE") if key in own), None):
             exact = f"kNN accuracy {figure(own['accuracy'])}, " if "accuracy" in own else ""
             scores[f"hashed {name}"] = f"{name}: {exact}{figure(own[hashed])} hashing {own['share_searched']:.0%}"
+    title = Path(run.folder).name or "bundled sample"
+    if run.flags:
+        title += f" `{' '.join(run.flags).replace(_BASIC, '…')}`"
     return [
-        " ".join(
-            [
-                Path(run.folder).name or "bundled sample",
-                f"`{' '.join(run.flags)}`".replace(_BASIC, "…") * bool(run.flags),
-            ]
-        ).strip(),
+        title,
         f"**{learned}**",
         run.target or "none",
         unlearned,

@@ -30,7 +30,7 @@ KINDS = {
     "Clustering": Kind("clustering", planted.classes, "ITML"),
     "Verification": Kind("face_verification", planted.people, "LDML"),
     "Tagging": Kind("photo_tagging", planted.tags, "PRCA"),
-    "Domain adaptation": Kind("domain_adaptation", planted.two_domains, "AsymmetricTransform"),
+    "Domain adaptation": Kind("domain_adaptation", planted.two_domains, "AsymmetricTransform,ITML"),
 }
 
 
@@ -61,8 +61,10 @@ def count_verdicts(seeds: Sequence[int]) -> str:
     rows = []
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         for name, kind in KINDS.items():
-            runs = [[pool.submit(says_helped, kind, condition, seed) for seed in seeds] for condition in CONDITIONS.values()]
-            rows.append([name, kind.methods, *(sum(run.result() for run in own) for own in runs)])
+            runs = [
+                [pool.submit(says_helped, kind, condition, seed) for seed in seeds] for condition in CONDITIONS.values()
+            ]
+            rows.append([name, kind.methods.replace(",", ", "), *(sum(run.result() for run in own) for own in runs)])
             print(*rows[-1], flush=True)
     return table(["Problem", "Method", *CONDITIONS], rows)
 

@@ -36,7 +36,8 @@ class _Rankers(MethodChoice):
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
         return Methods(
             learned={
-                "MLR": {"loss": self.loss, "loss_weight": [20.0, 200.0], "shrinkage": 0.02},
+                # Rounds beyond these are spent only where MLR can learn the training rows by heart.
+                "MLR": {"loss": self.loss, "loss_weight": [20.0, 200.0], "shrinkage": 0.02, "max_iter": 60},
                 "LMNN": {},
                 "ITML": {},
             },

@@ -40,10 +40,10 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
         nested_learned.append(fold.test[own_method])
         nested_unlearned.append(fold.test[own_baseline])
 
-    bootstrap = Bootstrap.of(experiment, lambda means: measure.sign * measure.of_mean_score(means))
+    bootstrap = Bootstrap.of(experiment, measure)
 
     def gain(first: HeldOutResults, second: HeldOutResults) -> Gain:
-        return bootstrap.difference(first.score, second.score, first.rows)
+        return bootstrap.gain(first.score, second.score, first.rows)
 
     dataset, split = experiment.examples.dataset, experiment.split
     metrics: Metrics = {

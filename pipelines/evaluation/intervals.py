@@ -1,6 +1,6 @@
 """How sure a figure is, or a difference between two."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,12 +10,20 @@ import mlcore
 from pipelines._errors import InputError
 from pipelines.evaluation.experiment import Experiment
 from pipelines.evaluation.metrics import Gain
+from pipelines.evaluation.results import Measure
+from pipelines.evaluation.splits import Split
 from pipelines.media.repeats import repeat_keys
 
 _FEWEST_DISTINCT = 30
-# A held-out item is scored itself, and is also another's neighbour: in its own fold, or in training for the others.
-# A chance likeness of two items so counts twice, where a bootstrap takes their scores to be independent.
-WIDENING = np.sqrt(2)
+
+
+def widening(measure: Measure, split: Split) -> float:
+    """By how much a bootstrap's interval falls short, as it takes the test items' scores to be independent.
+
+    They are not where a test item is also another's neighbour: in its own fold, or in training for another fold.
+    A chance likeness of two items then counts for both, which can double the variance of the mean.
+    """
+    return math.sqrt(2) if measure.is_mutual or len(split.folds) > 1 else 1.0
 
 
 @dataclass(frozen=True)
@@ -23,20 +31,26 @@ class Bootstrap:
     """A paired bootstrap over the groups of items."""
 
     groups: np.ndarray  # by row
-    transform: Callable[[np.ndarray], np.ndarray]  # from a mean score to the measure
+    measure: Measure
     experiment: Experiment
 
     @classmethod
-    def of(cls, experiment: Experiment, transform: Callable[[np.ndarray], np.ndarray]) -> Self:
+    def of(cls, experiment: Experiment, measure: Measure) -> Self:
         groups = np.array(experiment.split.groups)
         if experiment.examples.dataset.natural_repeats:  # some of them may be copies all the same
             merged = mlcore.evaluation.merge_groups(groups, repeat_keys(experiment.examples))
             if len(set(merged)) >= _FEWEST_DISTINCT:
                 groups = merged
-        return cls(groups, transform, experiment)
+        return cls(groups, measure, experiment)
 
-    def difference(self, first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> Gain:
-        """`first` minus `second`, over the scores that both have."""
+    def gain(self, first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> Gain:
+        """How much better the measure of the first scores is than that of the second, over the items that have both."""
+        return self._difference(first, second, rows, self.measure.sign)
+
+    def value(self, scores: np.ndarray, rows: np.ndarray) -> Gain:
+        return self._difference(scores, np.zeros(len(rows)), rows, 1)
+
+    def _difference(self, first: np.ndarray, second: np.ndarray, rows: np.ndarray, sign: int) -> Gain:
         scored = ~np.isnan(first + second)
         groups = self.groups[rows[scored]]
         if len(set(groups)) < 2:
@@ -48,7 +62,8 @@ class Bootstrap:
             first[scored],
             second[scored],
             groups=groups,
-            transform=self.transform,
+            transform=lambda means: sign * self.measure.of_mean_score(means),
             random_state=self.experiment.settings.seed,
         )
-        return {"mean": mean, "ci95": [mean + WIDENING * (end - mean) for end in (low, high)]}
+        factor = widening(self.measure, self.experiment.split)
+        return {"mean": mean, "ci95": [mean + factor * (end - mean) for end in (low, high)]}

@@ -14,6 +14,7 @@ class Measure:
     higher_is_better: bool = True
     of_mean_score: Callable[[Any], Any] = np.asarray  # element by element, from the mean of the results' `score`
     balanced: str = ""  # its name when each class weighs alike, if that has a meaning
+    is_mutual: bool = False  # whether a held-out item's score depends on the other held-out items
 
     @property
     def sign(self) -> int:

@@ -41,8 +41,8 @@ def describe_job(
     problem: Problem[P, R], experiment: Experiment, deployed: HeldOutResults, guessed: HeldOutResults
 ) -> Achievement:
     job, measure, rows = problem.job, problem.measure, deployed.rows
-    achieved = Bootstrap.of(experiment, measure.of_mean_score).difference(deployed.job_score, np.zeros(len(rows)), rows)
-    bootstrap = Bootstrap.of(experiment, lambda means: measure.sign * measure.of_mean_score(means))
+    bootstrap = Bootstrap.of(experiment, measure)
+    achieved = bootstrap.value(deployed.job_score, rows)
     value, trivial_value = achieved["mean"], measure.of(guessed.job_score)
     low, high = np.clip(achieved["ci95"], *job.limits).tolist()
     if job.is_share:
@@ -59,7 +59,7 @@ def describe_job(
         "ci95": [low, high],
         "trivial": job.trivial,
         "trivial_value": trivial_value,
-        "advantage": bootstrap.difference(deployed.job_score, guessed.job_score, rows),
+        "advantage": bootstrap.gain(deployed.job_score, guessed.job_score, rows),
         "sentence": sentence,
     }
 

@@ -89,7 +89,9 @@ class Verifier(Predictor):
 
     def _compare(self, queries: Dataset, features: Features) -> Answers:
         points = self.space.embed(features.vectors) if features.rows else np.empty(0)
-        point_of = {queries.items[row].id: np.atleast_2d(point) for row, point in zip(features.rows, points, strict=True)}
+        point_of = {
+            queries.items[row].id: np.atleast_2d(point) for row, point in zip(features.rows, points, strict=True)
+        }
         remark_on = {item.id: features.failures.get(row, item.note) for row, item in enumerate(queries.items)}
         pairs, answers, failures = [], {}, {}
         for index, (name, written, faces) in enumerate(queries.comparisons):

@@ -40,7 +40,9 @@ class ClusterResults(HeldOutResults):
 @dataclass(frozen=True, kw_only=True)
 class GuidedClustering(Problem[Clusterer, ClusterResults]):
     measure = Measure(
-        "ARI", "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance"
+        "ARI",
+        "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance",
+        is_mutual=True,
     )
     job = Job(
         measure="ARI",

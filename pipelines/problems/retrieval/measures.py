@@ -17,6 +17,7 @@ MAP = Measure(
     "MAP",
     "MAP runs from 0 to 1, and is 1 when every relevant item is ranked before every other",
     balanced="balanced_MAP",
+    is_mutual=True,
 )
 DEPTH = 10
 RECALLS = np.linspace(0, 1, 11)

@@ -47,7 +47,7 @@ class PairResults(HeldOutResults):
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Problem[Verifier, PairResults]):
-    measure = replace(ACCURACY, balanced="")
+    measure = replace(ACCURACY, balanced="", is_mutual=True)
     job = Job(
         measure="accuracy",
         achieved="The saved model tells same from different rightly for {value} of pairs of people it never saw",
@@ -134,7 +134,8 @@ def pairs_among(faces: Subset) -> mlcore.Pairs:
     codes = np.unique(faces.codes, return_inverse=True)[1]
     originals = np.array([item.original or item.id for item in faces.items])
     random = np.random.RandomState(examples.seed)
-    drawn = np.unique(np.sort(toolkit.random_pairs(codes, 4 * max(_MOST_PAIRS, len(faces)), random).indices), axis=0)
+    lower, higher = np.sort(toolkit.random_pairs(codes, 4 * max(_MOST_PAIRS, len(faces)), random).indices).T
+    drawn = np.column_stack(np.divmod(np.unique(lower * len(faces) + higher), len(faces)))
     drawn = random.permutation(drawn[originals[drawn[:, 0]] != originals[drawn[:, 1]]])  # a copy is no test
     same = codes[drawn[:, 0]] == codes[drawn[:, 1]]
     count = min(same.sum(), (~same).sum(), max(_MOST_PAIRS // 2, len(faces)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pipelines.evaluation.intervals import WIDENING
+from pipelines.evaluation.intervals import widening
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.problem import AnyProblem
 from pipelines.model.nearest import LARGE_GALLERY, WANTED_RECALL
@@ -76,6 +76,8 @@ def protocol(report: Report[AnyProblem], *own_lines: str) -> Section:
     features = "your own embeddings" if recipe["name"] == "embeddings" else recipe["name"]
     if "backbone" in recipe:
         features += f", from {recipe['backbone']} at revision {recipe['revision']}"
+    factor = widening(report.problem.measure, report.experiment.split)
+    widened = f"They are widened {factor:.2f} times, as test items are each other's neighbours. " if factor > 1 else ""
     lines = [
         *metrics["notes"],
         f"Features: {features}.",
@@ -85,8 +87,7 @@ def protocol(report: Report[AnyProblem], *own_lines: str) -> Section:
         "drawn from them.",
         *_choices(metrics),
         f"Intervals come from a paired bootstrap over the {counts['tested_groups']:,} independent groups among the "
-        f"{counts['tested']:,} test items. They are widened {WIDENING:.2f} times, since test items are also each "
-        f"other's neighbours. The seed is {metrics['seed']}.",
+        f"{counts['tested']:,} test items. {widened}The seed is {metrics['seed']}.",
         f"After evaluation the saved model was refitted on all {counts['items']:,} items.",
     ]
     return Section("Protocol", parts=[Bullets(lines)])

@@ -24,7 +24,8 @@ def with_a_decoy(table):
 def test_pairs_guide_all_four_methods_and_the_model_clusters_new_rows(tmp_path):
     result = run(tmp_path, split_at(with_a_decoy(TABLE), 90), LINKS, method="")
     metrics, new = result.metrics, with_a_decoy(classified(30, 4, seed=1))
-    assert set(metrics["results"]) == {"MMC", "ITML", "BDFL", "MPCKMeans", "k-means", "Standardised k-means"}
+    unlearned = {"k-means", "Standardised k-means", "Random clusters"}
+    assert set(metrics["results"]) == {"MMC", "ITML", "BDFL", "MPCKMeans", *unlearned}
     assert metrics["results"][metrics["method"]]["ARI"] > 0.9
     assert metrics["gain"]["ci95"][0] > 0
     assert len(metrics["curve"]["values"]) == len(metrics["curve"]["results"]["MMC"]) == 5

@@ -1,5 +1,6 @@
 """What every application of text, tables and traces promises."""
 
+import html
 import shutil
 
 import numpy as np
@@ -31,7 +32,9 @@ def test_a_run_leaves_figures_and_a_model_that_moves_answers_and_grows(applicati
     learned, unlearned = (metrics["results"][metrics[side]][measure] for side in ("method", "baseline"))
     assert metrics["gain"]["mean"] == pytest.approx((learned - unlearned) * (1 if metrics["higher_is_better"] else -1))
     assert metrics["gain"]["ci95"][0] <= metrics["gain"]["mean"] <= metrics["gain"]["ci95"][1]
-    assert judge(metrics).first_sentence in result.report.read_text(encoding="utf-8")
+    page = html.unescape(result.report.read_text(encoding="utf-8"))
+    places = [page.index(sentence) for sentence in (*judge(metrics).opening, "Predict --model")]
+    assert places == sorted(places)
     if application in ("kernel_regression", "ranking", "text_retrieval"):  # elsewhere a baseline is near 1
         assert judge(metrics).kind == "helped"
 

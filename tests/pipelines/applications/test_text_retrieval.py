@@ -10,7 +10,8 @@ def test_a_document_is_found_by_its_own_rare_words(tmp_path):
     table = documents()
     result = run_on("text_retrieval", split_at(table, 96), tmp_path)
     assert result.metrics["deployed"] == "KernelITML"
-    assert all(0 < figures["unseen_class_MAP"] <= 1 for figures in result.metrics["results"].values())
+    for method in ("KernelITML", "TF-IDF cosine", "BM25", "LSA"):
+        assert 0 < result.metrics["results"][method]["unseen_class_MAP"] <= 1
     model = pipelines.load(result.model)
     for row in range(0, 120, 7):
         for query in (f"unique0x{row}", f"{table['text'][row].split()[0]} unique0x{row}"):

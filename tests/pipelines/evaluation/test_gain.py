@@ -26,6 +26,6 @@ def test_learning_wins_where_it_can_and_scores_at_chance_on_shuffled_tags(tmp_pa
 @pytest.mark.parametrize(
     ("interval", "words"), [([0.01, 0.03], "helped:"), ([-0.01, 0.03], "includes zero"), ([-0.03, -0.01], "did worse")]
 )
-def test_the_first_sentence_follows_the_interval(finished, interval, words):
+def test_the_sentence_on_learning_follows_the_interval(finished, interval, words):
     gain = {"mean": sum(interval) / 2, "ci95": interval}
-    assert words in judge({**finished.metrics, "gain": gain}).first_sentence
+    assert words in judge({**finished.metrics, "gain": gain}).learning

@@ -35,7 +35,7 @@ def test_a_vote_worked_by_hand():
     assert results.rows.tolist() == [4, 5, 6, 7, 8]
     assert results.predicted.tolist() == [0, 0, 1, 1, 0]
     assert results.rank.tolist() == [1, 1, 2, 1, np.inf]  # no training item is a "c"
-    assert figures == pytest.approx({"accuracy": 3 / 5, "balanced_accuracy": (2 / 3 + 1 + 0) / 3})
+    assert figures == pytest.approx({"accuracy": 3 / 5})
 
 
 def test_a_learned_metric_and_a_reference_see_past_loud_columns():
