@@ -32,14 +32,14 @@ def load_split(name: str, data: Path) -> tuple[Any, Any, Any, Any]:
 
 
 def fit_case(place: int, data: Path) -> None:
-    """Print the seconds of the fit, and the test rows' MAP without and with it."""
+    """Print the seconds of the fit, and the MAP of the test rows searching each other, without and with it."""
     metric, name, _ = CASES[place]
     split = load_split(name, data)
     metric.set_params(random_state=0).fit(split[0][::50], split[1][::50])  # compilation
     started = time.perf_counter()
     metric.fit(*split[:2])
     print(time.perf_counter() - started)
-    print(*(retrieval_measures(*split, metric=one)["average_precision"].mean() for one in (None, metric)))
+    print(*(retrieval_measures(*split[2:], metric=one)["average_precision"].mean() for one in (None, metric)))
 
 
 def main() -> None:

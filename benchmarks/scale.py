@@ -55,10 +55,7 @@ def fit(method: str, folder: Path) -> None:
 
 def held_out_errors(method: str, metric: Any, X: Any, y: np.ndarray, held: Any, truth: np.ndarray) -> str:
     if method == "KernelITML":
-        found = [
-            retrieval_measures(X[:10_000], y[:10_000], held, truth, metric=one)["average_precision"].mean()
-            for one in (None, metric)
-        ]
+        found = [retrieval_measures(held, truth, metric=one)["average_precision"].mean() for one in (None, metric)]
         return "MAP {:.3f} / {:.3f}".format(*found)
     if method == "MLKR":
         predictions = (KNeighborsRegressor(10, algorithm="brute").fit(X, y).predict(held), metric.predict(held))

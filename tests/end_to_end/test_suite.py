@@ -1,3 +1,4 @@
+import html
 import json
 
 import pytest
@@ -22,6 +23,8 @@ def test_one_failure_stops_no_other_and_shows_in_the_index_and_the_status(tmp_pa
     )
     assert 'href="clustering/report.html"' in index
     assert gain_figures(metrics["gain"]) in index
+    assert metrics["job"]["sentence"] in html.unescape(index)
+    assert "Predict --model clustering/model" in index
     assert "would be lost" in index
     assert 'href="ranking' not in index
 
