@@ -9,6 +9,7 @@ from .constraints import Chunklets as Chunklets
 from .constraints import Pairs as Pairs
 from .constraints import Relevance as Relevance
 from .constraints import Triplets as Triplets
+from .estimators.adapter.embedding_adapter import EmbeddingAdapter as EmbeddingAdapter
 from .estimators.asymmetric import AsymmetricTransform as AsymmetricTransform
 from .estimators.auto import AutoMetric as AutoMetric
 from .estimators.chunklets.dca import DCA as DCA
@@ -47,6 +48,7 @@ from .estimators.pairs.regularized import RegularizedMetric as RegularizedMetric
 from .estimators.pairs.schultz_joachims import SchultzJoachims as SchultzJoachims
 from .estimators.pairs.sparse import SparseMetric as SparseMetric
 from .estimators.pairs.trace_norm import TraceNormMetric as TraceNormMetric
+from .export import to_onnx as to_onnx
 from .index import NeighborIndex as NeighborIndex
 from .persistence import load as load
 from .persistence import save as save

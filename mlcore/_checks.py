@@ -32,6 +32,11 @@ def check_number(
     raise ValueError(f"{name} must be a {kind} {span}{others}; got {value!r}.")
 
 
+def embeds_both_sides(metric: object) -> bool:
+    """Whether `transform` serves queries and gallery alike, so that neighbours can be found among its points."""
+    return hasattr(metric, "transform") and getattr(metric, "side", "both") == "both"
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Require one of the choices."""
     if not isinstance(value, str | int | None) or value not in choices:

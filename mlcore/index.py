@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 
 from mlcore import persistence
-from mlcore._checks import check_choice, check_number
+from mlcore._checks import check_choice, check_number, embeds_both_sides
 from mlcore._parameters import with_parameters
 from mlcore._storable import storable
 from mlcore._typing import Matrix, MatrixLike, Seed
@@ -112,7 +112,8 @@ class NeighborIndex(BaseEstimator):
         if self.metric is not None and not hasattr(self.metric, "pairwise_scores"):
             raise ValueError(f"metric must be one of mlcore's methods, or None; got {self.metric!r}.")
         if not self._embeds and self.kind != "exact":
-            raise ValueError(f"{type(self.metric).__name__} has no embedding, so only kind='exact' can search it.")
+            name = type(self.metric).__name__
+            raise ValueError(f"{name} has no embedding for both sides, so only kind='exact' can search it.")
         rows = self._checked(X)
         self._store: ExactPoints | HashTables | Graph | None
         self.n_items_: int
@@ -184,7 +185,7 @@ class NeighborIndex(BaseEstimator):
 
     @property
     def _embeds(self) -> bool:
-        return self.metric is None or hasattr(self.metric, "transform")
+        return self.metric is None or embeds_both_sides(self.metric)
 
     def _checked(self, X: MatrixLike, *, like_gallery: bool = False) -> Matrix:
         if like_gallery and not hasattr(self, "n_items_"):

@@ -11,6 +11,8 @@ from mlcore.constraints.relevance import Relevance
 from mlcore.constraints.triplets import Triplets
 from mlcore.search import nearest_neighbors
 
+_DRAWS_A_POSITIVE = 10
+
 
 def nearest_positives(points: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
     """Return each row's k nearest positives. Where there are too few, its own number fills in."""
@@ -102,6 +104,20 @@ def triplets_from_relevance(relevance: Relevance, random: np.random.RandomState)
     negatives = random.randint(relevance.n_samples, size=len(queries))
     negatives[judged] = irrelevant_items[random.randint(starts[judged], stops[judged])]
     return Triplets(np.column_stack([queries, relevance.items[relevant], negatives]), n_samples=relevance.n_samples)
+
+
+def ranking_triplets(relevance: Relevance, random: np.random.RandomState) -> Triplets:
+    """Several draws of `triplets_from_relevance`, without those whose negative is relevant or is the query."""
+    n_samples, is_relevant = relevance.n_samples, relevance.grades > 0
+    drawn = np.vstack([triplets_from_relevance(relevance, random).indices for _ in range(_DRAWS_A_POSITIVE)])
+    queries, positives, negatives = drawn.T
+    relevant_pairs = relevance.queries[is_relevant] * n_samples + relevance.items[is_relevant]
+    is_sound = (
+        (queries != positives) & (queries != negatives) & ~np.isin(queries * n_samples + negatives, relevant_pairs)
+    )
+    if not is_sound.any():
+        raise ValueError("The judgements give no triplet: they need a relevant item, and a row that is not relevant.")
+    return Triplets(np.unique(drawn[is_sound], axis=0), n_samples=n_samples)
 
 
 def _labelled(indices: np.ndarray, codes: np.ndarray) -> Pairs:

@@ -3,8 +3,10 @@
 import time
 import warnings
 from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from tqdm import tqdm
@@ -15,6 +17,7 @@ from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.distances.frame import build_frame, fix_signs
+from mlcore.estimators.adapter.embedding_adapter import EmbeddingAdapter
 from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.chunklets.dca import DCA
 from mlcore.estimators.framed import labelled_part
@@ -29,6 +32,7 @@ from mlcore.evaluation.agreement import neighbors_of
 
 _MOST_ROWS_TO_CHOOSE_ON = 4000
 _ENOUGH_HELD_OUT = 700
+_NARROWEST_EMBEDDING = 64
 _UNLEARNED = {"Euclidean": "uniform", "Standardised": "standard"}
 # In the order in which they are tried, for each kind of supervision.
 _LEARNED: dict[type, list[tuple[type, dict[str, float]]]] = {
@@ -78,6 +82,31 @@ class _Unlearned(LinearLearner):
         return fix_signs(frame.lift(factor))
 
 
+class _LinearAdapter(LinearLearner):
+    """An `EmbeddingAdapter` without its hidden layer, as a matrix. It is fitted for `normalize`, but obeys it."""
+
+    def __init__(self, n_components: int | None, normalize: bool, random_state: int) -> None:
+        self.n_components = n_components
+        self.normalize = normalize
+        self.random_state = random_state
+
+    def _learn_components(self, X: Matrix, supervision: Any) -> np.ndarray:
+        self.adapter_ = EmbeddingAdapter(self.n_components, n_hidden=0, random_state=self.random_state)
+        self.adapter_._fit(X, supervision)
+        self.adapter_.n_features_in_ = X.shape[1]
+        self._unlearned_cause = self.adapter_._unlearned_cause
+        scaling, linear = self.adapter_.scaling_, self.adapter_.weights_[0]
+        return (scaling[:, None] * linear if scaling.ndim == 1 else scaling @ linear).T
+
+
+def _looks_embedded(X: Matrix) -> bool:
+    """Whether the rows are long, dense and of one length, as a pretrained model's are for cosine search."""
+    if sparse.issparse(X) or X.shape[1] < _NARROWEST_EMBEDDING:
+        return False
+    lengths = np.linalg.norm(X[:1000], axis=1)
+    return bool(np.ptp(lengths) < 0.01 * lengths.max())
+
+
 @with_parameters
 class AutoMetric(LinearLearner):
     """Cross-validates unlearned and learned metrics, and keeps the best: never knowingly worse than not learning.
@@ -94,7 +123,8 @@ class AutoMetric(LinearLearner):
         The width of every candidate's embedding. None sets no limit.
     max_candidates : int, default=4
         How many learned metrics to try. For labels they are LMNN, NCA, ITML, DCA, then LMNN and NCA with other
-        strengths of regularization.
+        strengths of regularization. For rows of one length and 64 columns or more, as pretrained embeddings are, a
+        linear `EmbeddingAdapter` is tried first, besides these.
     time_budget : float or None, default=None
         Seconds after which no further learned metric is begun. The result then depends on the machine's speed. None
         sets no limit.
@@ -152,7 +182,7 @@ class AutoMetric(LinearLearner):
         random = check_random_state(self.random_state)
         started = time.monotonic()
         X, supervision = labelled_part(X, supervision)
-        candidates = self._candidates(supervision, random.randint(2**31))
+        candidates = self._candidates(X, supervision, random.randint(2**31))
         sample, judged = X, supervision
         if isinstance(supervision, Classes):
             rows = sample_rows(supervision, _MOST_ROWS_TO_CHOOSE_ON, random)
@@ -170,7 +200,7 @@ class AutoMetric(LinearLearner):
         best = candidates[self.best_name_]
         best._fit(X, supervision)
         best.n_features_in_ = X.shape[1]
-        self.best_estimator_ = None if self.best_name_ in _UNLEARNED else best
+        self.best_estimator_ = None if self.best_name_ in _UNLEARNED else getattr(best, "adapter_", best)
         self._unlearned_cause = self._why_unlearned(best)
         return best.components_
 
@@ -200,13 +230,18 @@ class AutoMetric(LinearLearner):
                 best = challenger
         return best
 
-    def _candidates(self, supervision: Constraints, seed: int) -> dict[str, LinearLearner]:
+    def _candidates(self, X: Matrix, supervision: Constraints, seed: int) -> dict[str, LinearLearner]:
         candidates: dict[str, LinearLearner] = {
             name: _Unlearned(self.n_components, scale, self.normalize) for name, scale in _UNLEARNED.items()
         }
         suitable = _LEARNED[type(supervision)]
         if isinstance(supervision, Pairs) and (supervision.similar is None or len(set(supervision.similar)) < 2):
             suitable = [entry for entry in suitable if entry[0] is ITML]
+        lacks_positives = isinstance(supervision, Pairs) and (
+            supervision.similar is None or not supervision.similar.any()
+        )
+        if self.max_candidates and _looks_embedded(X) and not lacks_positives:
+            candidates["EmbeddingAdapter(n_hidden=0)"] = _LinearAdapter(self.n_components, self.normalize, seed)
         for method, parameters in suitable[: self.max_candidates]:
             name = repr(method(**parameters)).removesuffix("()")
             candidates[name] = method(self.n_components, normalize=self.normalize, random_state=seed, **parameters)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,7 +21,8 @@ from mlcore._limits import require_room
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
 from mlcore._warnings import NothingLearnedWarning
-from mlcore.constraints import Constraints
+from mlcore.constraints import Constraints, Relevance, Triplets
+from mlcore.constraints.sampling import ranking_triplets
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import SCALES, column_means
 from mlcore.estimators.validation import (
@@ -81,7 +82,14 @@ class MetricLearner(BaseEstimator, ABC):
             return self.pairwise_scores(A, B)
 
     def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Constraints:
-        return check_supervision(type(self).__name__, n_samples, y, constraints, self._constraint_kinds)
+        kinds = self._constraint_kinds
+        if Triplets not in kinds or Relevance in kinds:
+            return check_supervision(type(self).__name__, n_samples, y, constraints, kinds)
+        supervision = check_supervision(type(self).__name__, n_samples, y, constraints, (*kinds, Relevance))
+        if isinstance(supervision, Relevance):
+            seed = self.get_params(deep=False).get("random_state", 0)
+            return ranking_triplets(supervision, check_random_state(seed))
+        return supervision
 
     def _warn_if_unlearned(self) -> None:
         asked_for = self.get_params(deep=False).get("shrinkage") == 1
@@ -117,7 +125,8 @@ class OneDomainLearner(MetricLearner):
         y : array-like of shape (n_samples,), default=None
             Class labels of any type. Every value is a class, -1 included.
         constraints : Pairs, Triplets, Chunklets or Relevance, default=None
-            Supervision of a kind that the method takes. `constraints` takes precedence over `y`.
+            Supervision of a kind that the method takes. One that takes `Triplets` also takes `Relevance`.
+            `constraints` takes precedence over `y`.
 
         Returns
         -------

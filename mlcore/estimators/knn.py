@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from mlcore._checks import check_choice, check_number
+from mlcore._checks import check_choice, check_number, embeds_both_sides
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints import Constraints
@@ -91,7 +91,7 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         queries = self._searchable(X, check_features(self, X, reset=False))
         k = min(self.n_neighbors, len(self._codes)) if n_neighbors is None else n_neighbors
-        if self.metric_ is None or hasattr(self.metric_, "transform"):
+        if self.metric_ is None or embeds_both_sides(self.metric_):
             return nearest_neighbors(self._gallery, queries, k=k)
         scores, rows = highest_scores(self.metric_._scores, self._gallery, queries, k=k)
         return -scores, rows
@@ -122,4 +122,4 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
             if hasattr(X, "tocsr"):
                 raise ValueError("Sparse input needs a metric; the Euclidean search takes dense arrays.")
             return checked
-        return self.metric_._embed_for_distances(X) if hasattr(self.metric_, "transform") else checked
+        return self.metric_._embed_for_distances(X) if embeds_both_sides(self.metric_) else checked

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, check_consistent_length
 
+from mlcore._checks import embeds_both_sides
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints.labels import encode_labels
@@ -71,7 +72,7 @@ def _prepared(
     metric: BaseEstimator | None, X: MatrixLike, X_query: MatrixLike | None
 ) -> tuple[BaseEstimator | None, Matrix, Matrix | None]:
     """An embedding is applied here, which leaves the Euclidean distance: a metric of None."""
-    if metric is not None and hasattr(metric, "transform"):
+    if metric is not None and embeds_both_sides(metric):
         X = metric.transform(X)
         if X_query is not None:
             X_query = metric.transform(X_query)

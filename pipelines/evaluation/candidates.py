@@ -82,7 +82,7 @@ def all_learners() -> dict[str, type[toolkit.MetricLearner]]:
 
 def has_embedding(learner: object) -> bool:
     """Of a class or of an estimator, like the other tests of what suits."""
-    return hasattr(learner, "transform")
+    return toolkit.embeds_both_sides(learner)
 
 
 def has_scores(learner: object) -> bool:

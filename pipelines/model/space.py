@@ -26,7 +26,7 @@ class Space:
     @property
     def embeds(self) -> bool:
         """Whether closeness is the Euclidean distance between points. If not, the metric scores them itself."""
-        return self.metric is None or hasattr(self.metric, "transform")
+        return self.metric is None or toolkit.embeds_both_sides(self.metric)
 
     @property
     def learned(self) -> toolkit.MetricLearner:

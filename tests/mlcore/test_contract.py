@@ -77,7 +77,7 @@ def with_any_of(method, **parameters):
 
 def quick(cls):
     """These tests fit hundreds of times. AutoMetric's other candidates are checked on their own."""
-    return with_any_of(cls(), max_candidates=1, hidden=(32,), patience=3)
+    return with_any_of(cls(), max_candidates=1, hidden=(32,), n_hidden=32, patience=3)
 
 
 def seeded(cls):
@@ -247,6 +247,13 @@ def test_pairs_take_precedence_over_labels_and_slice_in_a_search(method):
     assert search.fit(WINE, CULTIVAR, constraints=pairs).best_score_ > 0.85
     with pytest.raises(ValueError, match="n_samples=178, but X has 100"):
         method.fit(WINE[:100], constraints=pairs)
+
+
+@over(taking=Triplets, supervised=True)
+def test_what_takes_triplets_takes_judgements(method):
+    queries, items, _ = labelled_triplets(CULTIVAR, 1000).indices.T
+    method.fit(WINE, constraints=mlcore.Relevance(queries, items, n_samples=len(WINE)))
+    assert method.score(WINE, CULTIVAR) > 0.85  # raw Euclidean: about 0.7
 
 
 @over()

@@ -85,6 +85,8 @@ class Judgements:
 
     def _constraints(self, estimator: toolkit.MetricLearner) -> mlcore.Pairs | mlcore.Triplets | mlcore.Relevance:
         n_rows = self.X.shape[0]
+        if isinstance(estimator, mlcore.EmbeddingAdapter):  # it finds its own negatives
+            return self._relevance(self._grades > 0)
         if toolkit.accepts(estimator, mlcore.Pairs):
             judged = self._with_negatives
             return mlcore.Pairs(np.column_stack([judged.queries, judged.items]), judged.grades > 0, n_samples=n_rows)

@@ -31,13 +31,13 @@ class Tags:
 
 @dataclass
 class TagChunklets:
-    """pRCA takes the chunklets as uncertain. The other methods take each photo's likeliest as its class."""
+    """pRCA and the adapter take the chunklets as uncertain. The others take each photo's likeliest as its class."""
 
     X: np.ndarray
     chunklets: mlcore.Chunklets
 
     def fit(self, estimator: toolkit.MetricLearner) -> toolkit.MetricLearner:
-        if isinstance(estimator, mlcore.PRCA):
+        if isinstance(estimator, mlcore.PRCA | mlcore.EmbeddingAdapter):
             return estimator.fit(self.X, constraints=self.chunklets)
         assigned = self.chunklets.assigned
         return estimator.fit(self.X[assigned], self.chunklets.probabilities[assigned].argmax(axis=1))

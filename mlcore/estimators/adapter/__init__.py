@@ -1,0 +1,1 @@
+"""A small network on top of frozen embeddings."""
