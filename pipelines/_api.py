@@ -3,6 +3,8 @@
 import html
 import json
 import os
+import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -71,6 +73,7 @@ def run(application: str, *, workers: int = 1, **flags: object) -> Result:
         How many tasks run at once.
     **flags
         The command line's flags, with underscores: `data`, `out`, `method`, `params`, `cache_dir`, `cluster` and so on.
+        A DataFrame may stand for a table or a list of texts.
 
     Raises
     ------
@@ -85,8 +88,21 @@ def run(application: str, *, workers: int = 1, **flags: object) -> Result:
 
         suite = launch(Suite, application, workers, flags)
         return _SuiteResult(suite.destination, {name: _metrics_in(suite.destination / name) for name in suite.names})
-    root = launch(root_task_type(application), application, workers, flags)
+    with tempfile.TemporaryDirectory() as scratch:
+        as_files = {name: _as_file(value, Path(scratch) / name) for name, value in flags.items()}
+        root = launch(root_task_type(application), application, workers, as_files)
     return Result(root.destination, _metrics_in(root.destination))
+
+
+def _as_file(value: object, folder: Path) -> object:
+    """The tasks read files, and know one by its content, so a DataFrame is written out for them."""
+    pandas = sys.modules.get("pandas")  # importing it would slow a rerun, and without it there is no DataFrame
+    if pandas is None or not isinstance(value, pandas.DataFrame):
+        return value
+    has_ids = bool(value.index.name) or not pandas.api.types.is_integer_dtype(value.index)
+    folder.mkdir()
+    value.to_csv(folder / "DataFrame.csv", index=has_ids, index_label=value.index.name or "id")
+    return folder / "DataFrame.csv"
 
 
 def _metrics_in(out: Path) -> dict[str, Any]:
@@ -99,7 +115,7 @@ def load(
     cache_dir: str | os.PathLike[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
 ) -> "Model":
-    """Open the model of a run. It has `predict`, `add` and `save`.
+    """Open the model of a run. It has `predict`, `embed`, `add`, `save` and `export`.
 
     Parameters
     ----------

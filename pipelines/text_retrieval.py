@@ -2,10 +2,11 @@
 
 from pipelines.datasets.dataset import Dataset
 from pipelines.evaluation.candidates import MethodChoice, Methods
-from pipelines.media.text import Documents
+from pipelines.media.text import Documents, wants_encoder
 from pipelines.options.settings import Settings
 from pipelines.problems.baselines import COSINE
 from pipelines.problems.retrieval.documents import BM25, LSA, TF_IDF, DocumentRetrieval
+from pipelines.problems.retrieval.encoded import BM25_ALONE, FROZEN, FUSION, FUSION_PERCENTS, LINEAR_PROBE
 from pipelines.reporting.sections.documents import document_report
 from pipelines.reporting.trec import write_run
 from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
@@ -16,16 +17,30 @@ _FOR_CLASSES = {"basis": "means", "n_basis": [100, 250], "n_neighbors": None, "s
 _FOR_JUDGEMENTS = {"basis": "svd", "n_basis": 200, "gamma": [0.03, 0.3], "scale": "uniform"}
 
 
+def _has_points(learner: object) -> bool:
+    """An embedding, which may differ for queries."""
+    return hasattr(learner, "transform")
+
+
 class _Searchers(MethodChoice):
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
+        is_judged = dataset.schema.judged
+        kernel = {"KernelITML": _FOR_JUDGEMENTS if is_judged else _FOR_CLASSES}
+        adapter = {"EmbeddingAdapter": {"side": "query" if is_judged else "both"}}
+        if settings.embeddings:
+            return Methods(learned={**adapter, **kernel}, unlearned=[COSINE], suits=_has_points)
+        if not wants_encoder(settings):
+            return Methods(learned=kernel, unlearned=[TF_IDF, LSA, BM25])
         return Methods(
-            learned={"KernelITML": _FOR_JUDGEMENTS if dataset.schema.judged else _FOR_CLASSES},
-            unlearned=[COSINE] if settings.embeddings else [TF_IDF, LSA, BM25],
+            learned=adapter,
+            unlearned=[FROZEN, BM25_ALONE, FUSION] if is_judged else [FROZEN, BM25_ALONE, FUSION, LINEAR_PROBE],
+            setups={"bm25_percent": [0, *FUSION_PERCENTS] if is_judged else [0]},
+            suits=_has_points,
         )
 
 
 class TextRetrieval(PipelineTask):
-    """Kernel ITML on TF-IDF, against TF-IDF cosine, LSA and BM25."""
+    """Kernel ITML on TF-IDF, against TF-IDF cosine, LSA and BM25; or an adapter on a pretrained encoder."""
 
     application = Application(
         name="text_retrieval",

@@ -5,6 +5,14 @@ from ._estimators import compares_one_domain as compares_one_domain
 from ._estimators import embed_for_distances as embed_for_distances
 from ._estimators import learns_from_chunklets as learns_from_chunklets
 from ._estimators import scores_across_domains as scores_across_domains
+from ._export import EMBEDDING as EMBEDDING
+from ._export import QUERY_EMBEDDING as QUERY_EMBEDDING
+from ._export import Affine as Affine
+from ._export import Layer as Layer
+from ._export import Network as Network
+from ._export import UnitRows as UnitRows
+from ._export import onnx_bytes as onnx_bytes
+from ._export import outputs_of as outputs_of
 from ._light import embeds_both_sides as embeds_both_sides
 from ._light import map_blocks as map_blocks
 from ._light import row_blocks as row_blocks

@@ -14,6 +14,7 @@ from pipelines.io.records import Record
 from pipelines.io.sources import Sources
 from pipelines.io.text import printable
 
+QUERY_PREFIX = "query "  # in front of a judged query's id, which a document may have too
 GALLERY = "gallery"  # the split of items that every fold may use and none tests, such as the documents of queries
 
 

@@ -16,6 +16,7 @@ class Recipe(TypedDict, total=False):
     version: int
     backbone: str
     revision: str
+    companions: str  # a hash of the backbone's settings and external weights
     language: str
     faces: str
     pixels: str

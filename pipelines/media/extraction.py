@@ -93,9 +93,7 @@ class FeatureStore:
         return record.arrays["preview"].tobytes() if record and "preview" in record.arrays else b""
 
     def _path(self, digest: str) -> Path:
-        # Where the backbone lies does not change what it computes; its revision does.
-        recipe = {name: value for name, value in self.recipe.items() if name != "backbone"}
-        return self.cache / "items" / content_key(recipe) / digest[:2] / f"{digest}.safetensors"
+        return entry_path(self.cache, self.recipe, digest)
 
     def _extract(self, paths: Sequence[Path]) -> Iterator[Record]:
         extractor = self.build(self.recipe)
@@ -113,6 +111,13 @@ class FeatureStore:
                 described = iter(extractor.describe(inputs) if inputs else ())
                 for result in batch:
                     yield (_success(next(described), result) if isinstance(result, Prepared) else _failure(result))
+
+
+def entry_path(cache: Path, recipe: Recipe, digest: str) -> Path:
+    """Where the features of one content are kept."""
+    # Where the backbone lies does not change what it computes; its revision does.
+    settled = {name: value for name, value in recipe.items() if name != "backbone"}
+    return cache / "items" / content_key(settled) / digest[:2] / f"{digest}.safetensors"
 
 
 def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:

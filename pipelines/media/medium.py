@@ -46,6 +46,7 @@ class Medium(Options, ABC):
 
     items: ClassVar[str] = "items"  # what a user calls them
     pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
+    takes_texts: ClassVar[bool] = False  # whether a string may be an item itself
     repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
 
     @abstractmethod

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from pipelines.datasets.dataset import Item
 
 if TYPE_CHECKING:
@@ -39,5 +41,9 @@ class Answers:
                 reason = f"no answer scores {min_score:g}" if answers else "it shares nothing with the model's items"
                 blanks = [None] * (3 + len(self.columns))
                 rows.append((item.id, *blanks, self.failures.get(index, reason)))
-        table = pd.DataFrame(rows, columns=["item", "rank", "prediction", "score", *self.columns, "note"])
-        return table.astype({"rank": "Int64", "score": "float64"})
+        # Column by column, as converting a finished table takes longer than finding one query's answers.
+        names = ["item", "rank", "prediction", "score", *self.columns, "note"]
+        cells = {name: [row[index] for row in rows] for index, name in enumerate(names)}
+        return pd.DataFrame(
+            cells | {"rank": pd.array(cells["rank"], "Int64"), "score": np.array(cells["score"], float)}
+        )

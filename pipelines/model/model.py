@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -12,23 +12,25 @@ import numpy as np
 
 from pipelines._errors import InputError, SkippedItemWarning
 from pipelines._progress import Track, show_progress
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import GIVEN, Features
 from pipelines.io.sources import Sources
 from pipelines.io.text import parse_encoding
 from pipelines.media.counts import in_vocabulary
+from pipelines.media.given import array_features
 from pipelines.media.medium import Medium, Reading, extract_features
 from pipelines.model.answers import Answers
 from pipelines.model.folder import write_model
+from pipelines.model.new_items import Items, PathLike, existing, is_numeric_array, read_new_items
 from pipelines.model.stored import Contents, Description, to_files
 from pipelines.options import parsers
 from pipelines.options.flags import Command, as_flag_text, spelled
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Items: TypeAlias = "PathLike | Iterable[PathLike] | pd.DataFrame | None"
+Embeddings: TypeAlias = "PathLike | ArrayLike | None"
 _SHARED_FLAGS = {Command.PREDICT: {"encoding"}, Command.ADD: {"encoding", "label_column"}}
 
 
@@ -68,21 +70,23 @@ class Model:
         *,
         top_k: int | None = None,
         min_score: float | None = None,
-        embeddings: PathLike | None = None,
+        embeddings: Embeddings = None,
         **reading: str,
     ) -> "pd.DataFrame":
         """Answer for new items.
 
         Parameters
         ----------
-        items : path, list of paths or DataFrame, default=None
-            A folder, a file, or a file that lists items. Models of tables take a DataFrame too.
+        items : path, list of paths, DataFrame, array or list of str, default=None
+            A folder, a file, or a file that lists items. Models of tables take a DataFrame or an array too, and models
+            of text a DataFrame or the texts themselves.
         top_k : int, default=None
             How many answers an item. By default, the application's usual number.
         min_score : float, default=None
             The least score worth giving.
-        embeddings : path, default=None
-            The items' vectors, for a model that was built on your own.
+        embeddings : path or array, default=None
+            The items' vectors, for a model that was built on your own. An array needs no `items`: its rows are
+            numbered from 0.
         **reading
             `encoding`, and Predict's flags for the application, such as `query` or `decimal`.
 
@@ -94,6 +98,41 @@ class Model:
         """
         least = parse_min_score(min_score)
         return answer(self, items, top_k, embeddings, reading).table(least)
+
+    def embed(
+        self, items: Items = None, *, embeddings: Embeddings = None, as_queries: bool = False, **reading: str
+    ) -> np.ndarray:
+        """Return a point for each item. The nearest by Euclidean distance are the nearest under the model's metric.
+
+        Parameters
+        ----------
+        items, embeddings, **reading
+            As for `predict`. A recording has a point for each of its windows.
+        as_queries : bool, default=False
+            Embed the items as queries, which for a model of judged queries differ from documents. `query` implies it.
+
+        Returns
+        -------
+        ndarray of shape (n_items, n_components)
+            In float32. Any share of BM25 in the model's answers is no part of it.
+        """
+        as_queries = as_queries or "query" in reading
+        dataset, features = _describe(self, items, embeddings, reading, as_queries=as_queries)
+        if features.failures:
+            row, reason = min(features.failures.items())
+            raise InputError(f"{dataset.items[row].id} cannot be embedded: {reason}.")
+        points = self._contents.predictor.embed(features.vectors, as_queries=as_queries)
+        return np.ascontiguousarray(points, dtype=np.float32)
+
+    def export(self, path: PathLike) -> None:
+        """Write `embed` for other runtimes, into a new folder. It needs the `onnx` extra.
+
+        `metric.onnx` maps the features `X` to their `embedding`, and to a `query_embedding` where that differs. For a
+        sentence encoder the folder also loads in sentence-transformers, and then maps texts.
+        """
+        from pipelines.model.exporting import export_space
+
+        export_space(self._contents.predictor.space, self.features, self._n_features, parsers.absolute(os.fspath(path)))
 
     def add(self, data: PathLike, *, embeddings: PathLike | None = None, **reading: str) -> Self:
         """Put more labelled items into the gallery, without refitting the metric.
@@ -113,7 +152,7 @@ class Model:
             This model.
         """
         medium, how = self._prepare_reading(reading, Command.ADD)
-        dataset = medium.read_additions(_existing(data), how)
+        dataset = medium.read_additions(existing(data), how)
         features = self._extract(dataset, embeddings, how)
         failed = [(dataset.items[row].id, reason) for row, reason in features.failures.items()]
         for name, reason in (*dataset.skipped, *failed):
@@ -143,32 +182,62 @@ class Model:
         return self._medium.with_texts(texts, command), reading
 
     def _extract(self, dataset: Dataset, embeddings: PathLike | None, reading: Reading) -> Features:
-        if self.features == GIVEN and not embeddings:
-            raise InputError("This model was built on your own embeddings: give the new items' with --embeddings.")
-        if self.features != GIVEN and embeddings:
-            raise InputError(f"This model computes {self.features['name']} features, so it takes no --embeddings.")
-        vectors = reading.sources.use(_existing(embeddings)) if embeddings else Path()
+        self._check_source(has_embeddings=bool(embeddings))
+        vectors = reading.sources.use(existing(embeddings)) if embeddings else Path()
         dataset.encoding = reading.sources.encoding
         features = extract_features(
             self._medium, dataset, self.features, cache=self._cache, embeddings=vectors, track=self._track
         )
         if not features.rows:
             return features
-        width = features.vectors.shape[1]
-        if embeddings and width != self._n_features:
-            raise InputError(f"{embeddings} has vectors of {width} numbers; the model's have {self._n_features}.")
+        if embeddings:
+            self._check_width(features, str(embeddings))
         return in_vocabulary(features, self._contents.vocabulary)
 
+    def _check_source(self, *, has_embeddings: bool) -> None:
+        if self.features == GIVEN and not has_embeddings:
+            raise InputError("This model was built on your own embeddings: give the new items' with --embeddings.")
+        if self.features != GIVEN and has_embeddings:
+            raise InputError(f"This model computes {self.features['name']} features, so it takes no --embeddings.")
 
-def answer(
-    model: Model, items: Items, top_k: object, embeddings: PathLike | None, flags: Mapping[str, object]
-) -> Answers:
+    def _check_width(self, features: Features, source: str) -> None:
+        width = features.vectors.shape[1]
+        if width != self._n_features:
+            raise InputError(f"{source} has vectors of {width} numbers; the model's have {self._n_features}.")
+
+
+def answer(model: Model, items: Items, top_k: object, embeddings: Embeddings, flags: Mapping[str, object]) -> Answers:
     """What `Model.predict` tabulates. It also holds the items that were read."""
     predictor = model._contents.predictor
     count = predictor.default_top_k if top_k is None else parsers.whole(1)("--top-k", top_k)
+    return predictor.predict(*_describe(model, items, embeddings, flags, as_queries=True), count)
+
+
+def _describe(
+    model: Model, items: Items, embeddings: Embeddings, flags: Mapping[str, object], *, as_queries: bool
+) -> tuple[Dataset, Features]:
+    """New items, and their features."""
+    if model.features == GIVEN and embeddings is None and is_numeric_array(items):
+        items, embeddings = None, np.asarray(items)
     medium, reading = model._prepare_reading(flags, Command.PREDICT)
-    queries = _read_queries(medium, items, reading)
-    return predictor.predict(queries, model._extract(queries, embeddings, reading), count)
+    if embeddings is None or isinstance(embeddings, str | os.PathLike):
+        dataset = read_new_items(medium, items, reading)
+        dataset.schema = replace(dataset.schema, judged=as_queries and reading.schema.judged)
+        return dataset, model._extract(dataset, embeddings, reading)
+
+    model._check_source(has_embeddings=True)
+    features = array_features(embeddings)
+    model._check_width(features, "The array")
+    n_rows = len(features.rows) + len(features.failures)
+    if items is None:
+        dataset = Dataset([Item(str(row), numbered=True) for row in range(n_rows)])
+    else:
+        dataset = read_new_items(medium, items, reading)
+    if len(dataset.items) != n_rows:
+        raise InputError(f"There are {len(dataset.items):,} items, but the array has {n_rows:,} rows.")
+    for row, note in features.notes.items():
+        dataset.items[row].note = note
+    return dataset, features
 
 
 def parse_min_score(given: object) -> float:
@@ -177,39 +246,3 @@ def parse_min_score(given: object) -> float:
 
 def useless_flag(name: str, application: str) -> InputError:
     return InputError(f"{spelled(name)} has no use with a {application} model.")
-
-
-def _read_queries(medium: Medium, items: Items, reading: Reading) -> Dataset:
-    import pandas as pd
-
-    typed = medium.typed_queries(reading)
-    if typed and items is not None:
-        raise InputError("Give either --items or --query.")
-    if typed:
-        return typed
-    if isinstance(items, pd.DataFrame):
-        return medium.read_frame(items, reading)
-    if isinstance(items, str | os.PathLike):
-        return medium.read_queries(_existing(items), reading)
-    paths = [] if items is None else [str(path) for path in items]
-    if not paths:
-        raise InputError("Name the items to answer for, with --items.")
-    return _joined(paths, [medium.read_queries(_existing(path), reading) for path in paths])
-
-
-def _joined(paths: list[str], parts: list[Dataset]) -> Dataset:
-    """Items are named by the paths as they were given, since two may share a file name."""
-    items = [
-        replace(item, id=path if item.path == str(parsers.absolute(path)) else f"{path}/{item.id}")
-        for path, part in zip(paths, parts, strict=True)
-        for item in part.items
-    ]
-    values = [part.values for part in parts if part.values is not None]
-    return Dataset(items, values=np.vstack(values) if values else None, timeline=parts[0].timeline)
-
-
-def _existing(given: PathLike) -> Path:
-    path = parsers.absolute(os.fspath(given))
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    return path

@@ -29,6 +29,11 @@ class Space:
         return self.metric is None or toolkit.embeds_both_sides(self.metric)
 
     @property
+    def adapts_queries(self) -> bool:
+        """Whether queries have points too, but other ones than the gallery's items."""
+        return not self.embeds and hasattr(self.metric, "transform_queries")
+
+    @property
     def learned(self) -> toolkit.MetricLearner:
         assert self.metric is not None, "this distance is unlearned"
         return self.metric

@@ -17,17 +17,18 @@ class Setup:
     whiten: int | None = None  # 1 gives them one variance, and then each row a length of 1
     n_voters: int | None = None
     n_clusters: int | None = None
+    bm25_percent: int | None = None  # its weight in a fusion with cosines
 
     @property
     def preprocessing(self) -> Self:
         """The part that decides what a metric is fitted on."""
-        return replace(self, cosine=None, n_voters=None, n_clusters=None)
+        return replace(self, cosine=None, n_voters=None, n_clusters=None, bm25_percent=None)
 
     def chosen(self) -> dict[str, int]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
-_RANGES = {"cosine": (0, 1), "tf_idf": (0, 1), "whiten": (0, 1), "n_clusters": (2,)}
+_RANGES = {"cosine": (0, 1), "tf_idf": (0, 1), "whiten": (0, 1), "n_clusters": (2,), "bm25_percent": (0, 100)}
 
 
 def parse_setup_values(name: str, given: object) -> list[int]:

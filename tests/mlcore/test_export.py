@@ -32,7 +32,12 @@ def test_a_linear_method(cls, tmp_path):
 
 @pytest.mark.parametrize(
     "metric",
-    [mlcore.LDA(3, normalize=True), EmbeddingAdapter(8, n_hidden=16), EmbeddingAdapter(n_hidden=0)],
+    [
+        mlcore.LDA(3, normalize=True),
+        mlcore.KernelITML(normalize=True),
+        EmbeddingAdapter(8, n_hidden=16),
+        EmbeddingAdapter(n_hidden=0),
+    ],
     ids=repr,
 )
 def test_unit_vectors(metric, tmp_path):
@@ -53,7 +58,7 @@ def test_exported_queries_search_the_frozen_documents_in_faiss(tmp_path):
 
 
 def test_what_cannot_be_exported_is_named(tmp_path):
-    with pytest.raises(ValueError, match=r"takes a linear method.*Kernelized"):
+    with pytest.raises(ValueError, match=r"Only a linear method.*Kernelized"):
         to_onnx(mlcore.Kernelized(), tmp_path / "metric.onnx")
     with pytest.raises(NotFittedError):
         to_onnx(mlcore.LMNN(), tmp_path / "metric.onnx")

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,7 @@ from PIL import Image
 from pipelines._errors import InputError
 from pipelines.media.extraction import Extractor, Prepared, available_threads
 from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
-from pipelines.media.images.weights import Weights
+from pipelines.media.weights import Weights, cannot_run, load_network
 
 _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
 
@@ -26,16 +27,15 @@ class Backbone(Extractor):
 
     def __init__(self, weights: Weights) -> None:
         try:
-            self._load(weights.path)
+            self._load(weights)
             self.describe([np.zeros((3, *self.size[::-1]), dtype=np.float32)])
         except InputError:
             raise
         except Exception as error:  # each runtime has error types of its own
-            cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-            raise InputError(f"The backbone {weights.name} cannot describe images: {cause}") from error
+            raise cannot_run(weights, "images", error) from error
 
     @abstractmethod
-    def _load(self, path: Path) -> None: ...
+    def _load(self, weights: Weights) -> None: ...
 
     @abstractmethod
     def _run(self, pixels: np.ndarray) -> np.ndarray: ...
@@ -59,21 +59,13 @@ class Backbone(Extractor):
 
 
 class TorchBackbone(Backbone):
-    def _load(self, path: Path) -> None:
-        import torch
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        torch.set_num_threads(available_threads())
-        network = transformers.AutoModel.from_pretrained(
-            path, use_safetensors=True, trust_remote_code=False, local_files_only=True
-        )
-        self._network = getattr(network, "vision_model", network).float().eval()
+    def _load(self, weights: Weights) -> None:
+        network = load_network(weights)
+        self._network: Any = getattr(network, "vision_model", network).float().eval()
         config = self._network.config
         side = _DINO_SIDE if config.model_type.startswith("dinov2") else getattr(config, "image_size", 224)
         self.size = (side, side)
-        preprocessing = path / "preprocessor_config.json"
+        preprocessing = weights.path / "preprocessor_config.json"
         if preprocessing.is_file():
             settings = json.loads(preprocessing.read_bytes())
             self.mean = np.array(settings.get("image_mean", self.mean))
@@ -87,15 +79,15 @@ class TorchBackbone(Backbone):
 
 
 class OnnxBackbone(Backbone):
-    def _load(self, path: Path) -> None:
+    def _load(self, weights: Weights) -> None:
         try:
             import onnxruntime
         except ImportError:
-            raise InputError(f'The backbone {path} needs the onnx extra: pip install ".[onnx]".') from None
+            raise InputError(f'The backbone {weights.path} needs the onnx extra: pip install ".[onnx]".') from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = available_threads()
         options.log_severity_level = 4  # fatal errors only
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(weights.path, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0]
         self._channels_last = self._input.shape[-1] == 3
         height, width = self._input.shape[1:3] if self._channels_last else self._input.shape[2:]

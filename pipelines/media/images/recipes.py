@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.media.extraction import Extractor
-from pipelines.media.images.weights import find_weights
+from pipelines.media.weights import find_weights, weights_of
 
 if TYPE_CHECKING:
     from pipelines.media.images.backbones import Backbone
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
+_COMPANIONS = ("preprocessor_config.json",)
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
 _CLASSIC: Recipe = {"medium": "image", "name": "classic", "version": 1}
 _PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}
@@ -30,13 +31,13 @@ def choose_image_recipe(features: str, backbone: str) -> Recipe:
     try:
         if not insist and not (find_spec("torch") and find_spec("transformers")):
             raise InputError("torch or transformers is not installed.")
-        weights = find_weights(backbone or DEFAULT_BACKBONE, insist=insist)
+        weights = find_weights(backbone or DEFAULT_BACKBONE, _COMPANIONS, insist=insist)
     except InputError as error:
         if insist:
             raise
         print(f"Using classic features. {error}", file=sys.stderr)
         return _CLASSIC
-    return {**_PRETRAINED, "backbone": weights.name, "revision": weights.revision}
+    return _PRETRAINED | weights.recipe
 
 
 def build_image_extractor(recipe: Recipe) -> Extractor:
@@ -53,5 +54,5 @@ def build_image_extractor(recipe: Recipe) -> Extractor:
 def build_backbone(recipe: Recipe) -> "Backbone":
     from pipelines.media.images.backbones import OnnxBackbone, TorchBackbone
 
-    weights = find_weights(recipe["backbone"], revision=recipe["revision"])
+    weights = weights_of(recipe, _COMPANIONS)
     return TorchBackbone(weights) if weights.path.is_dir() else OnnxBackbone(weights)

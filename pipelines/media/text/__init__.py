@@ -3,16 +3,20 @@
 import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
-from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.dataset import GALLERY, Dataset, Item
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.labels import drop_unlabelled
 from pipelines.datasets.listed import make_ids_distinct
+from pipelines.io.sheets.arrays import sheet_of_frame
 from pipelines.io.sources import Sources
-from pipelines.media.medium import Medium, Reading, unknown_recipe, without_backbone
+from pipelines.media.medium import Medium, Reading, unknown_recipe
+from pipelines.media.text.encoded import EncodedPart, encoded_features
+from pipelines.media.text.encoder import ENCODED, Text, encoder_recipe
 from pipelines.media.text.reading import DocumentReader
 from pipelines.media.text.weighting import fit_tf_idf, lsa_directions
 from pipelines.media.transformers import Transformer
@@ -21,15 +25,30 @@ from pipelines.options.flags import EVERY_COMMAND, Command, flag
 from pipelines.options.settings import Settings
 from pipelines.options.setup import Setup
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 QUERY_ID = "query"
 
 
+def wants_encoder(settings: Settings) -> bool:
+    if settings.features == "classic" and settings.backbone:
+        raise InputError("--backbone has no use with --features classic. Leave one of them out.")
+    return settings.features == "pretrained" or bool(settings.backbone)
+
+
+def is_embedded(examples: Examples) -> bool:
+    """Whether the documents have a pretrained embedding: the encoder's, or the user's own."""
+    return examples.recipe["name"] != TERMS["name"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Documents(Medium):
-    """A metric sees their TF-IDF vectors or, given a number of directions, their LSA."""
+    """A metric sees their TF-IDF vectors or, given a number of directions, their LSA; or else their embeddings."""
 
     items = "documents"
+    takes_texts = True
 
     text_column: str = flag(
         "The column that holds the text. Default: text, or a name like it; for new items, as in training.",
@@ -63,6 +82,9 @@ class Documents(Medium):
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return Dataset(self._reader(reading).documents(path, reading.sources, labelled=False))
 
+    def read_frame(self, frame: "pd.DataFrame", reading: Reading) -> Dataset:
+        return Dataset(self._reader(reading).framed(sheet_of_frame(frame, "The DataFrame")))
+
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         labelled = not reading.schema.judged
         dataset = Dataset(self._reader(reading).documents(path, reading.sources, labelled=labelled))
@@ -74,18 +96,24 @@ class Documents(Medium):
         return DocumentReader(reading.label_column, text_column=text_column, needs_text=not reading.has_embeddings)
 
     def recipe(self, settings: Settings) -> Recipe:
-        return without_backbone(TERMS, settings, "text") | {"language": self.language}
+        recipe = encoder_recipe(settings.backbone) if wants_encoder(settings) else TERMS
+        return recipe | {"language": self.language}
 
     def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
         from pipelines.media.text.terms import count_terms
 
+        if ENCODED.items() <= recipe.items():
+            texts = [Text(item.content, dataset.schema.judged and item.split != GALLERY) for item in dataset.items]
+            return encoded_features(texts, recipe, cache, track)
         if not TERMS.items() <= recipe.items():
             raise unknown_recipe(recipe)
         return count_terms([item.content for item in dataset.items], recipe["language"], track)
 
     def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        if is_embedded(train.examples):
+            return [EncodedPart(train.examples.features.blocks[0])]
         weighting = train.shared(fit_tf_idf)
-        if weighting.terms is None or not setup.n_directions:
+        if not setup.n_directions:
             return [weighting]
         return [replace(weighting, directions=train.shared(lsa_directions)[:, : setup.n_directions])]
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets import structure
-from pipelines.datasets.dataset import Dataset, Item, file_item
+from pipelines.datasets.dataset import QUERY_PREFIX, Dataset, Item, file_item
 from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.listed import RecordFlags, make_ids_distinct
 from pipelines.datasets.qrels import find_qrels, judge_queries
 from pipelines.io.keys import content_key
 from pipelines.io.limits import OverLimit
 from pipelines.io.listings import LISTING_SUFFIXES, read_listing
+from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.text import UndecodableFile, suffix_of, visible
 
-QUERY_PREFIX = "query "  # in front of a judged query's id, which a document may have too
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
 _TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
 _LABELS = ("label", "class", "target", "category", "topic")
@@ -58,6 +58,22 @@ class DocumentReader(RecordFlags):
                 _open(item, sources)
         if not items:
             raise InputError(f"{data} holds no documents: no text files, and no rows of a CSV or JSONL list.")
+        return self._checked(items)
+
+    def framed(self, sheet: Sheet) -> list[Item]:
+        """Unlabelled documents from a DataFrame."""
+        text = sheet.find([self.text_column] if self.text_column else _TEXTS)
+        title, ids = sheet.find(["title"]), sheet.find(_IDS)
+        if text is None and self.needs_text:
+            raise InputError(f"The DataFrame has no column named {self.text_column or 'text'}, but {sheet.names}.")
+        columns = [sheet.texts(column) for column in dict.fromkeys((title, text)) if column is not None]
+        names = [str(row) for row in range(len(sheet.lines))] if ids is None else sheet.texts(ids)
+        items = [Item(name, numbered=ids is None) for name in names]
+        for row, item in enumerate(items):
+            item.content = "\n".join(filter(None, (column[row] for column in columns)))
+        return self._checked(items)
+
+    def _checked(self, items: list[Item]) -> list[Item]:
         for item in items:
             item.digest = _wording(item.content or "")
             if self.needs_text and not item.digest and not item.fault:

@@ -20,7 +20,7 @@ _K1, _B = 1.2, 0.75
 @toolkit.storable("TermWeighting")
 @dataclass(frozen=True, eq=False)
 class TermWeighting:
-    """TF-IDF over some terms, then optionally LSA. Without terms it takes embeddings, and only scales them."""
+    """TF-IDF over some terms, then optionally LSA. In format 1 it may have no terms, and only scale embeddings."""
 
     terms: np.ndarray | None = None
     idf: np.ndarray | None = None
@@ -40,8 +40,6 @@ class TermWeighting:
 def fit_tf_idf(train: Subset) -> TermWeighting:
     """Over the terms of two training documents or more."""
     counts = document_counts(train)
-    if not scipy.sparse.issparse(counts):
-        return TermWeighting()
     uses = frequencies(counts)
     terms = np.sort(np.argsort(-uses, kind="stable")[: np.clip((uses > 1).sum(), 2, _MOST_TERMS)])
     return TermWeighting(terms, inverse_frequencies(counts)[terms])
@@ -63,6 +61,13 @@ def document_counts(train: Subset) -> Matrix:
 
 def sublinear_tf_idf(counts: scipy.sparse.csr_array, idf: np.ndarray) -> scipy.sparse.csr_array:
     return unit_length(with_data(counts, (1 + np.log(counts.data)) * idf[counts.indices]))
+
+
+def bm25_shares(counts: scipy.sparse.csr_array, index: scipy.sparse.csr_array) -> np.ndarray:
+    """(queries, documents): BM25 as a share of each query's best. `index` is the transposed `bm25_weights`."""
+    queries = with_width(counts, index.shape[0])
+    scores = (with_data(queries, 1 + np.log(queries.data)) @ index).toarray().astype(np.float64, copy=False)
+    return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-300)
 
 
 def bm25_weights(counts: scipy.sparse.csr_array, corpus: scipy.sparse.csr_array) -> scipy.sparse.csr_array:

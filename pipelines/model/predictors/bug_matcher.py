@@ -56,6 +56,12 @@ class BugMatcher(OpenSetClassifier):
                 for bug in best_first(shares, top_k)
             ]
 
+    def embed(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
+        common, rare = self._embed(vectors)
+        if self.gallery.counts is None:
+            return common
+        return np.hstack([common, with_width(rare, self.gallery.counts.shape[1]).toarray()])
+
     def _embed(self, vectors: Matrix) -> tuple[np.ndarray, Matrix]:
         """The common events under the metric, and the rare ones as they are."""
         return self.gain * self.space.embed(vectors), self.space.step(EventWeighting).rare(vectors)

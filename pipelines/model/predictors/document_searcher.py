@@ -11,11 +11,12 @@ import numpy as np
 import scipy
 
 from mlcore import toolkit
+from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features, Matrix
-from pipelines.media.counts import frequencies, inverse_frequencies, with_data, with_width
+from pipelines.media.counts import frequencies, inverse_frequencies, with_width
 from pipelines.media.text import QUERY_ID
-from pipelines.media.text.weighting import bm25_weights, sublinear_tf_idf
+from pipelines.media.text.weighting import bm25_shares, bm25_weights, sublinear_tf_idf
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.searcher import Searcher
@@ -33,7 +34,7 @@ class DocumentSearcher(Searcher):
 
     @property
     def has_words(self) -> bool:
-        """False where the user brings embeddings."""
+        """False for format 1's models of the user's embeddings."""
         return self.gallery.counts is not None
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
@@ -48,11 +49,13 @@ class DocumentSearcher(Searcher):
         idf, documents = self._tf_idf_index
         return (sublinear_tf_idf(with_width(vectors, len(idf)), idf) @ documents).toarray()
 
+    def embed(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
+        if self.similarity != "points":
+            raise InputError(f"This model compares the words themselves, by {self.similarity}, and has no embedding.")
+        return self._embed(vectors)
+
     def lexical_scores(self, counts: scipy.sparse.csr_array) -> np.ndarray:
-        """BM25, as a share of each query's best."""
-        queries = with_width(counts, self._bm25_index.shape[0])
-        scores = (with_data(queries, 1 + np.log(queries.data)) @ self._bm25_index).toarray()
-        return scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-300)
+        return bm25_shares(counts, self._bm25_index)
 
     def free_text_scores(self, vectors: Matrix) -> np.ndarray:
         if not self.has_words:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features, Matrix
 from pipelines.datasets.labels import unify_labels
@@ -26,6 +27,15 @@ class Predictor(ABC):
     def scores(self, vectors: Matrix) -> np.ndarray:
         """(queries, entries): how close each new item is to each of the gallery's."""
         return self.space.compare(self.space.embed(vectors), self.gallery.points)
+
+    def embed(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
+        """Points whose Euclidean distances order the items as the metric does."""
+        if self.space.adapts_queries:
+            X, adapter = self.space.preprocess(vectors), self.space.learned
+            return np.asarray(adapter.transform_queries(X) if as_queries else adapter.transform(X))
+        if not self.space.embeds:
+            raise InputError(f"{type(self.space.metric).__name__} scores pairs of items, and has no embedding.")
+        return self.space.embed(vectors)
 
     @abstractmethod
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterable[list[Answer]]:
@@ -71,8 +81,10 @@ class Predictor(ABC):
 
 def best_first(scores: np.ndarray, top_k: int) -> list[int]:
     """The indices of one query's highest scores. NaN stands for no score."""
-    n_scored = int((~np.isnan(scores)).sum())
-    return np.argsort(-scores, kind="stable")[: min(top_k, n_scored)].tolist()
+    scored = np.flatnonzero(~np.isnan(scores))
+    if len(scored) > top_k:  # sorting a whole gallery would take most of a query's time
+        scored = scored[scores[scored] >= np.partition(scores[scored], -top_k)[-top_k]]
+    return scored[np.argsort(-scores[scored], kind="stable")[:top_k]].tolist()
 
 
 def first_of_each(order: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ class HashedRetrieval(Hashing, Searching[Searcher, HashedSearchResults]):
         is_known = np.isin(truth, predictor.gallery.labels)  # a small class may be held out whole
         return HashedSearchResults(
             **self.search(predictor, test, testing=True).arrays(),
-            voted_rightly=np.where(is_known, _commonest(codes[:, :, :N_VOTERS]) == truth, np.nan),
+            voted_rightly=np.where(is_known, commonest(codes[:, :, :N_VOTERS]) == truth, np.nan),
             hashed_precision=np.where(is_known, (codes == truth[:, :, None]).mean(axis=2), np.nan),
             searched=searches.searched,
         )
@@ -99,7 +99,7 @@ def _supervision(train: Subset, X: Matrix) -> Supervision:
     return Judgements(train, X, lambda queries, gallery: space.compare(space.embed(queries), space.embed(gallery)))
 
 
-def _commonest(codes: np.ndarray) -> np.ndarray:
+def commonest(codes: np.ndarray) -> np.ndarray:
     """Along the last axis. Of several, the first."""
     votes = (codes[..., :, None] == codes[..., None, :]).sum(axis=-1)
     return np.take_along_axis(codes, votes.argmax(axis=-1)[..., None], axis=-1)[..., 0]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -15,11 +16,14 @@ from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.results import mean_score, optional
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.media.medium import Medium
+from pipelines.media.text import is_embedded
 from pipelines.media.text.weighting import LSA_DIMENSIONS
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.document_searcher import DocumentSearcher, Similarity
+from pipelines.model.predictors.encoded_searcher import EncodedSearcher
 from pipelines.model.space import Space
 from pipelines.problems.fitting import fit_space
+from pipelines.problems.retrieval.encoded import classified_rightly, fit_encoded
 from pipelines.problems.retrieval.free_text import WEIGHTS, best_weight, try_weights
 from pipelines.problems.retrieval.measures import Search, SearchResults, measure_search, search_measures
 from pipelines.problems.retrieval.protocol import Searching
@@ -27,6 +31,7 @@ from pipelines.problems.retrieval.relevance import Judgements, gallery_and_queri
 from pipelines.problems.supervision import ClassLabels, Supervision
 from pipelines.problems.unseen import hidden_classes
 
+AnySearcher: TypeAlias = DocumentSearcher | EncodedSearcher
 TF_IDF = Unlearned("TF-IDF cosine")
 BM25 = Unlearned("BM25")
 LSA = Unlearned("LSA", setups={"n_directions": [LSA_DIMENSIONS, 100, 50, 20]})
@@ -40,15 +45,18 @@ class DocumentResults(SearchResults):
     free_text: np.ndarray = optional()  # the average precision of short queries
     known_item: np.ndarray = optional()  # the reciprocal rank of documents sought by a rare word
     lexical_weight: np.ndarray = optional()  # a fold's
+    classified: np.ndarray = optional()  # with embeddings: whether each document's class is named rightly
 
 
 @dataclass(frozen=True, kw_only=True)
-class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
+class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
     @property
     def results_type(self) -> type[DocumentResults]:
         return DocumentResults
 
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> DocumentSearcher:
+    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> AnySearcher:
+        if is_embedded(train.examples):
+            return fit_encoded(candidate, train, medium, _supervision)
         similarity = _BY_WORDS.get(candidate.method, "points")
         seen = train.shared(gallery_and_queries)
         if candidate.learner:
@@ -62,8 +70,8 @@ class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
         entries = Gallery.of(documents)
         return DocumentSearcher(space=space, gallery=entries, similarity=similarity).over(entries, documents.vectors)
 
-    def validate(self, predictor: DocumentSearcher, held_out: Subset) -> DocumentResults:
-        if not predictor.has_words:
+    def validate(self, predictor: AnySearcher, held_out: Subset) -> DocumentResults:
+        if isinstance(predictor, EncodedSearcher):
             return self._search(predictor, held_out, testing=False)
         free_text, known_item = try_weights(predictor, held_out, WEIGHTS)
         if held_out.examples.dataset.schema.judged:  # they are free text themselves, and score by the best blend
@@ -72,15 +80,16 @@ class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
             results = self._search(predictor, held_out, testing=False)
         return replace(results, free_text=free_text, known_item=known_item)
 
-    def calibrate(self, predictor: DocumentSearcher, validation: DocumentResults) -> DocumentSearcher:
-        if not predictor.has_words:
+    def calibrate(self, predictor: AnySearcher, validation: DocumentResults) -> AnySearcher:
+        if isinstance(predictor, EncodedSearcher):
             return predictor
         return replace(predictor, lexical_weight=WEIGHTS[best_weight(validation.free_text, validation.known_item)])
 
-    def evaluate(self, predictor: DocumentSearcher, test: Subset) -> DocumentResults:
+    def evaluate(self, predictor: AnySearcher, test: Subset) -> DocumentResults:
         results = self._search(predictor, test, testing=True)
-        if not predictor.has_words:
-            return results
+        if isinstance(predictor, EncodedSearcher):
+            is_judged = test.examples.dataset.schema.judged
+            return results if is_judged else replace(results, classified=classified_rightly(predictor, test))
         weights = [predictor.lexical_weight]
         free_text, known_item = try_weights(predictor, test, weights)
         return replace(results, free_text=free_text, known_item=known_item, lexical_weight=np.array(weights))
@@ -91,6 +100,8 @@ class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
             figures["free_text_MAP"] = mean_score(results.free_text.ravel())
             figures["known_item_MRR"] = mean_score(results.known_item.ravel())
             figures["lexical_weight"] = mean_score(results.lexical_weight)
+        if results.classified.size:
+            figures["accuracy"] = mean_score(results.classified)
         return figures
 
     def follow_up(self, evaluation: Evaluation[DocumentResults], experiment: Experiment) -> None:
@@ -106,10 +117,12 @@ class DocumentRetrieval(Searching[DocumentSearcher, DocumentResults]):
         if unseen:
             _caution_if_worse(unseen, evaluation.metrics)
 
-    def scorer(self, predictor: DocumentSearcher, examples: Examples) -> Callable[[Matrix], np.ndarray]:
-        return predictor.free_text_scores if examples.dataset.schema.judged else predictor.scores
+    def scorer(self, predictor: AnySearcher, examples: Examples) -> Callable[[Matrix], np.ndarray]:
+        if examples.dataset.schema.judged and isinstance(predictor, DocumentSearcher):
+            return predictor.free_text_scores
+        return predictor.scores
 
-    def _search(self, predictor: DocumentSearcher, queries: Subset, *, testing: bool) -> DocumentResults:
+    def _search(self, predictor: AnySearcher, queries: Subset, *, testing: bool) -> DocumentResults:
         if not queries.examples.dataset.schema.judged:  # held-out documents are weighted as training found
             predictor = replace(predictor, corpus=predictor.gallery.counts)
         return DocumentResults(**self.search(predictor, queries, testing=testing).arrays())

@@ -30,6 +30,7 @@ class SearchResults(HeldOutResults):
     """`score` is the average precision."""
 
     precision: np.ndarray = optional()
+    recall: np.ndarray = optional()
     reciprocal_rank: np.ndarray = optional()
     ndcg: np.ndarray = optional()
     auc: np.ndarray = optional()
@@ -80,6 +81,7 @@ def measure_search(search: Search, *, with_control: bool = False) -> SearchResul
             job=figures["recall_at_1"],
             control=control,
             precision=figures["precision"],
+            recall=figures["recall"],
             reciprocal_rank=figures["reciprocal_rank"],
             ndcg=figures["ndcg"],
             auc=figures["auc"],
@@ -101,6 +103,7 @@ def search_measures(results: SearchResults) -> dict[str, float]:
         "R-precision": mean_score(results.r_precision),
         "recall@1": mean_score(results.recall_at_1),
         f"precision@{DEPTH}": mean_score(results.precision),
+        f"recall@{DEPTH}": mean_score(results.recall),
         "MRR": mean_score(results.reciprocal_rank),
         f"NDCG@{DEPTH}": mean_score(results.ndcg),
         "AUC": mean_score(results.auc),

@@ -11,10 +11,10 @@ import scipy
 
 import mlcore
 from mlcore import toolkit
+from pipelines.datasets.dataset import QUERY_PREFIX
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.media.counts import unit_length
-from pipelines.media.text.reading import QUERY_PREFIX
 
 _NEGATIVES_A_POSITIVE = 3
 _TRIPLETS_A_POSITIVE = 3

@@ -4,9 +4,12 @@ import numpy as np
 import scipy
 
 from pipelines.media.counts import frequencies
+from pipelines.media.text import is_embedded
 from pipelines.media.text.weighting import LSA_DIMENSIONS, TermWeighting, document_counts
 from pipelines.model.space import Space
+from pipelines.problems.retrieval import N_VOTERS
 from pipelines.problems.retrieval.documents import DocumentRetrieval
+from pipelines.problems.retrieval.encoded import FUSION, LINEAR_PROBE
 from pipelines.problems.retrieval.free_text import FOUND_AS_OFTEN, N_QUERIES, OTHER_WORDS, TOPIC_WORDS
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.plots import bars
@@ -26,8 +29,8 @@ def document_report(report: Report[DocumentRetrieval]) -> list[Section]:
     ]
     if not report.examples.dataset.schema.judged:
         sections.append(_unseen_classes(report))
-    if not report.examples.features.names:  # the user's embeddings
-        return [*sections, sample_queries(report), protocol(report)]
+    if is_embedded(report.examples):
+        return [*sections, sample_queries(report), protocol(report, *_about_embeddings(report))]
     how = protocol(
         report,
         f"Words are stemmed as {report.metrics['features']['language']}, and weighted by sublinear TF-IDF. "
@@ -36,6 +39,17 @@ def document_report(report: Report[DocumentRetrieval]) -> list[Section]:
         "dimensions. Documents are then compared by cosine.",
     )
     return [*sections, _free_text(report), sample_queries(report), _terms(report), how]
+
+
+def _about_embeddings(report: Report[DocumentRetrieval]) -> list[str]:
+    lines = []
+    if FUSION.name in report.methods:
+        lines.append("A fusion adds BM25, as a share of each query's best, to the cosine. bm25_percent is its weight.")
+    if not report.examples.dataset.schema.judged:
+        lines.append(f"Accuracy is that of a vote of the {N_VOTERS} nearest training documents.")
+    if LINEAR_PROBE.name in report.methods:
+        lines.append("The linear probe, a logistic regression, names classes itself and searches by its probabilities.")
+    return lines
 
 
 def _unseen_classes(report: Report[DocumentRetrieval]) -> Section:

@@ -24,6 +24,7 @@ _COLUMNS = {
     "R-precision": "R-precision",
     "Recall@1": "recall@1",
     f"Precision@{DEPTH}": f"precision@{DEPTH}",
+    f"Recall@{DEPTH}": f"recall@{DEPTH}",
     "MRR": "MRR",
     f"NDCG@{DEPTH}": f"NDCG@{DEPTH}",
     "AUC": "AUC",
@@ -31,6 +32,7 @@ _COLUMNS = {
 _BY_CLASS_COLUMNS = {
     "MAP, classes weighing alike": "balanced_MAP",
     "MAP against the training items": "training_gallery_MAP",
+    "Accuracy of the class": "accuracy",
 }
 _HASHED_COLUMNS = {
     "kNN accuracy, exact": "accuracy",

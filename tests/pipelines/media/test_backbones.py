@@ -1,12 +1,16 @@
 import shutil
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import onnx
 import pytest
 
 import pipelines
 from pipelines import InputError
-from pipelines.media.images import weights
+from pipelines.media import hub
+from pipelines.media.images.recipes import build_backbone, choose_image_recipe
 
 
 def save_tiny_backbone(folder, seed):
@@ -42,8 +46,8 @@ def test_an_onnx_backbone(quick_run, tmp_path):
 
 
 def test_auto_falls_back_when_the_hub_is_silent_and_pretrained_does_not(quick_run, monkeypatch, capsys):
-    monkeypatch.setattr(weights, "_cached", lambda *_: None)
-    monkeypatch.setattr(weights, "_SECONDS_TO_ANSWER", {False: 0.3, True: 0.3})
+    monkeypatch.setattr(hub, "_cached", lambda *_: None)
+    monkeypatch.setattr(hub, "_SECONDS_TO_ANSWER", {False: 0.3, True: 0.3})
     with socket.create_server(("127.0.0.1", 0)) as silent_hub:
         monkeypatch.delenv("HF_HUB_OFFLINE")
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent_hub.getsockname()[1]}")
@@ -51,3 +55,50 @@ def test_auto_falls_back_when_the_hub_is_silent_and_pretrained_does_not(quick_ru
         assert capsys.readouterr().err.count("Using classic features.") == 1
         with pytest.raises(InputError, match="cannot be downloaded"):
             quick_run(features="pretrained")
+
+
+def test_an_onnx_backbones_external_weights_are_part_of_its_revision(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+        scaled (float[1, 3, 4, 4] pixels) => (float[1, 3, 4, 4] colour) { colour = Mul(pixels, gain) }"""
+    network = onnx.parser.parse_model(text)
+    network.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((1, 3, 4, 4), np.float32), "gain"))
+    onnx.save(network, tmp_path / "net.onnx", save_as_external_data=True, location="net.data", size_threshold=0)
+    recipe = choose_image_recipe("pretrained", str(tmp_path / "net.onnx"))
+    assert build_backbone(recipe).size == (4, 4)
+    (tmp_path / "net.data").write_bytes(np.full(48, 2, np.float32).tobytes())
+    with pytest.raises(InputError, match="external weights have changed"):
+        build_backbone(recipe)
+
+
+def test_a_cached_model_without_its_settings_is_not_taken_as_it_is(tmp_path, monkeypatch):
+    repository, commit = tmp_path / "models--some--net", "0" * 40
+    save_tiny_backbone(repository / "snapshots" / commit, seed=0)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(InputError, match="HF_HUB_OFFLINE is set, and the cache does not hold all of it"):
+        choose_image_recipe("pretrained", "some/net")
+    (repository / ".no_exist" / commit).mkdir(parents=True)
+    (repository / ".no_exist" / commit / "preprocessor_config.json").touch()
+    assert choose_image_recipe("pretrained", "some/net")["revision"] == commit
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "message"),
+    [(403, "GatedRepo", "is gated"), (404, "RepoNotFound", "no such model"), (404, "EntryNotFound", "into shards")],
+)
+def test_the_hubs_refusal_is_named(status, code, message, monkeypatch):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200 if self.path.endswith("index.json") else status)
+            for header in {"X-Error-Code": code, "X-Repo-Commit": "0" * 40, "ETag": "a", "Content-Length": "0"}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        with pytest.raises(InputError, match=message):
+            choose_image_recipe("pretrained", "some/net")
+        server.shutdown()

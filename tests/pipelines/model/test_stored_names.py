@@ -12,6 +12,8 @@ STORED_NAMES = {
     "DepthScaling": ["expected"],
     "DocumentSearcher": ["space", "gallery", "similarity", "lexical_weight", "corpus"],
     "DomainScaling": ["encoding", "roots", "mean", "weights"],
+    "EncodedPart": ["width"],
+    "EncodedSearcher": ["space", "gallery", "lexical_weight", "corpus"],
     "Encoding": ["sources", "levels", "fills"],
     "EventWeighting": ["idf", "common"],
     "Gallery": ["classes", "ids", "digests", "rows", "labels", "points", "counts", "errors", "tracks", "paths"],

@@ -1,0 +1,109 @@
+"""Texts as a pretrained sentence encoder embeds them: with its own pooling, prompts and length."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines._progress import Track
+from pipelines.datasets.features import Recipe
+from pipelines.io.keys import content_key
+from pipelines.io.records import Record, find_record, write_record
+from pipelines.media.extraction import entry_path
+from pipelines.media.weights import Weights, cannot_run, find_weights, load_network, weights_of
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODED: Recipe = {"medium": "text", "name": "pretrained", "version": 1}
+_COMPANIONS = (
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "1_Pooling/config.json",
+    *(f"{number}_Dense/{file}" for number in (2, 3) for file in ("config.json", "model.safetensors")),
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+)
+_BATCH = 32
+
+
+class Text(NamedTuple):
+    words: str
+    is_query: bool  # some encoders put another prompt before a query
+
+
+def encoder_recipe(backbone: str) -> Recipe:
+    weights = find_weights(backbone or DEFAULT_ENCODER, _COMPANIONS)
+    if not weights.path.is_dir():
+        raise InputError(f"The backbone {backbone} must be a hub name or a folder: an ONNX file has no tokenizer.")
+    return ENCODED | weights.recipe
+
+
+def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Track) -> list[Record]:
+    """A `vector` and a `note` for each. Every batch is cached as it is done, by content."""
+    paths = {text: entry_path(cache, recipe, content_key(list(text))) for text in texts}
+    records = {text: record for text, path in paths.items() if (record := find_record(path))}
+    batches = []
+    for is_query in (False, True):
+        missing = [text for text in paths if text not in records and text.is_query == is_query]
+        missing.sort(key=lambda text: -len(text.words))  # a batch is padded to its longest
+        batches += [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    for batch in track(batches, "Encoding texts") if len(batches) > 1 else batches:
+        for text, record in zip(batch, _encode(load_encoder(recipe), batch), strict=True):
+            write_record(paths[text], *record)
+            records[text] = record
+    return [records[text] for text in texts]
+
+
+def load_encoder(recipe: Recipe) -> "SentenceTransformer":
+    """It is shared, so do not change it."""
+    return _load(recipe["backbone"], recipe["revision"], recipe["companions"])
+
+
+@lru_cache(maxsize=1)
+def _load(backbone: str, revision: str, companions: str) -> "SentenceTransformer":
+    from sentence_transformers import SentenceTransformer
+
+    weights = weights_of({"backbone": backbone, "revision": revision, "companions": companions}, _COMPANIONS)
+    try:
+        _check_modules(weights)
+        load_network(weights)  # which, unlike the library, refuses missing weights
+        encoder = SentenceTransformer(
+            str(weights.path), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
+        ).float()
+        encoder.encode_document("a trial")
+    except InputError:
+        raise
+    except Exception as error:  # each architecture has error types of its own
+        raise cannot_run(weights, "texts", error) from error
+    return encoder
+
+
+def _check_modules(weights: Weights) -> None:
+    """The library would import any class that modules.json names, and unpickle a module's weights."""
+    listing = weights.path / "modules.json"
+    for module in json.loads(listing.read_bytes()) if listing.is_file() else ():
+        folder = weights.path / module["path"]
+        if not module["type"].startswith("sentence_transformers."):
+            raise InputError(f"The backbone {weights.name} has code of its own, {module['type']}, which is never run.")
+        if (folder / "pytorch_model.bin").exists() and not (folder / "model.safetensors").exists():
+            raise InputError(f"The backbone {weights.name} has pickled weights in {folder}, which are never read.")
+
+
+def _encode(encoder: "SentenceTransformer", batch: list[Text]) -> list[Record]:
+    words, limit = [text.words for text in batch], encoder.max_seq_length or 2**20
+    encode = encoder.encode_query if batch[0].is_query else encoder.encode_document
+    vectors = np.asarray(encode(words, batch_size=len(words), show_progress_bar=False), np.float32)
+    tokens = encoder.tokenizer(words, truncation=True, max_length=limit + 1)["input_ids"]
+    notes = [f"the encoder read only its first {limit} tokens" if len(own) > limit else "" for own in tokens]
+    return [Record({"note": note}, {"vector": vector}) for note, vector in zip(notes, vectors, strict=True)]
