@@ -26,7 +26,12 @@ class Space:
     @property
     def embeds(self) -> bool:
         """Whether closeness is the Euclidean distance between points. If not, the metric scores them itself."""
-        return self.metric is None or hasattr(self.metric, "transform")
+        return self.metric is None or toolkit.embeds_both_sides(self.metric)
+
+    @property
+    def adapts_queries(self) -> bool:
+        """Whether queries have points too, but other ones than the gallery's items."""
+        return not self.embeds and hasattr(self.metric, "transform_queries")
 
     @property
     def learned(self) -> toolkit.MetricLearner:

@@ -11,10 +11,10 @@ import scipy
 
 import mlcore
 from mlcore import toolkit
+from pipelines.datasets.dataset import QUERY_PREFIX
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.media.counts import unit_length
-from pipelines.media.text.reading import QUERY_PREFIX
 
 _NEGATIVES_A_POSITIVE = 3
 _TRIPLETS_A_POSITIVE = 3
@@ -85,6 +85,8 @@ class Judgements:
 
     def _constraints(self, estimator: toolkit.MetricLearner) -> mlcore.Pairs | mlcore.Triplets | mlcore.Relevance:
         n_rows = self.X.shape[0]
+        if isinstance(estimator, mlcore.EmbeddingAdapter):  # it finds its own negatives
+            return self._relevance(self._grades > 0)
         if toolkit.accepts(estimator, mlcore.Pairs):
             judged = self._with_negatives
             return mlcore.Pairs(np.column_stack([judged.queries, judged.items]), judged.grades > 0, n_samples=n_rows)
