@@ -25,6 +25,8 @@ WITH_DATA = (
     "methods tables",
     "applications",
     "copies",
+    "embeddings",
+    "adapter_fits",
     "photo_tagging quality",
     "office_caltech surf",
     "office_caltech mixed",

@@ -1,9 +1,12 @@
 """Find the images of a query's kind, under a learned metric and with hash tables built on it."""
 
-from pipelines.evaluation.candidates import Methods
-from pipelines.media.images import Images
+from pipelines.datasets.dataset import Dataset
+from pipelines.evaluation.candidates import MethodChoice, Methods
+from pipelines.media.images import DetailedImages
+from pipelines.options.settings import Settings
 from pipelines.problems.baselines import COSINE, EUCLIDEAN
 from pipelines.problems.retrieval import HashedRetrieval
+from pipelines.problems.unseen import what_is_new
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.report import Report
 from pipelines.reporting.sections import class_maps, large_gallery_lines, protocol
@@ -21,6 +24,18 @@ __all__ = ["ImageRetrieval", "Predict"]
 _ITML = {"gamma": [0.01, 0.1, 1.0], "n_neighbors": None, "scale": "uniform", "normalize": True, "tol": 1e-3}
 
 
+class _Searchers(MethodChoice):
+    def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
+        if settings.features == "classic":
+            return Methods(learned={"ITML": _ITML}, unlearned=[COSINE, EUCLIDEAN], setups={"n_directions": [32, 128]})
+        return Methods(
+            learned={"ITML": _ITML, "EmbeddingAdapter": {"held_out": what_is_new(dataset)}},
+            unlearned=[COSINE, EUCLIDEAN],
+            setups={"n_directions": [32, 128, 256]},
+            learned_setups={"ITML": {"n_directions": [32, 128]}, "EmbeddingAdapter": {"n_directions": [256]}},
+        )
+
+
 def _report(report: Report[HashedRetrieval]) -> list[Section]:
     maps = class_maps(report, list(report.before_and_after.values()))
     features = "Every distance works on the features' leading principal directions."
@@ -35,14 +50,14 @@ def _report(report: Report[HashedRetrieval]) -> list[Section]:
 
 
 class ImageRetrieval(PipelineTask):
-    """ITML with hashing against unlearned distances: retrieval, kNN classification and the share searched."""
+    """ITML and an adapter, with hashing, against unlearned distances: retrieval and kNN classification."""
 
     application = Application(
         name="image_retrieval",
         title="Image retrieval",
-        medium=Images(),
+        medium=DetailedImages(),
         problem=HashedRetrieval(),
-        methods=Methods(learned={"ITML": _ITML}, unlearned=[COSINE, EUCLIDEAN], setups={"n_directions": [32, 128]}),
+        methods=_Searchers(),
         report=_report,
     )
 

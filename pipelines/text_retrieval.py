@@ -7,6 +7,7 @@ from pipelines.options.settings import Settings
 from pipelines.problems.baselines import COSINE
 from pipelines.problems.retrieval.documents import BM25, LSA, TF_IDF, DocumentRetrieval
 from pipelines.problems.retrieval.encoded import BM25_ALONE, FROZEN, FUSION, FUSION_PERCENTS, LINEAR_PROBE
+from pipelines.problems.unseen import what_is_new
 from pipelines.reporting.sections.documents import document_report
 from pipelines.reporting.trec import write_run
 from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
@@ -26,7 +27,7 @@ class _Searchers(MethodChoice):
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
         is_judged = dataset.schema.judged
         kernel = {"KernelITML": _FOR_JUDGEMENTS if is_judged else _FOR_CLASSES}
-        adapter = {"EmbeddingAdapter": {"side": "query" if is_judged else "both"}}
+        adapter = {"EmbeddingAdapter": {"side": "query"} if is_judged else {"held_out": what_is_new(dataset)}}
         if settings.embeddings:
             return Methods(learned={**adapter, **kernel}, unlearned=[COSINE], suits=_has_points)
         if not wants_encoder(settings):

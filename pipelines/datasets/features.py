@@ -17,6 +17,8 @@ class Recipe(TypedDict, total=False):
     backbone: str
     revision: str
     companions: str  # a hash of the backbone's settings and external weights
+    layers: str
+    size: int
     language: str
     faces: str
     pixels: str

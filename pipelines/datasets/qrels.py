@@ -9,6 +9,7 @@ from pipelines.datasets.dataset import GALLERY, Dataset, Item
 from pipelines.io.listings import Listing, Row, column_key, read_listing
 from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
+from pipelines.io.splits import split_in_name
 
 _QUERIES = ("query", "query id", "qid", "topic")
 _ITEMS = ("item", "item id", "document", "document id", "doc", "doc id", "docno", "corpus id")
@@ -18,24 +19,26 @@ _LAYOUTS = {4: (0, 2, 3), 3: (0, 1, 2), 2: (0, 1, None)}
 _NAMED = re.compile(r"qrels?|relevance|judge?ments", re.IGNORECASE)
 
 
-def find_qrels(data: Path, named: str, sources: Sources) -> Path | None:
-    """The file that --qrels names, else the one in the folder whose name says so."""
+def find_qrels(data: Path, named: str, sources: Sources) -> list[Path]:
+    """What --qrels names, else the file whose name says so, else those in a folder of such a name, as BEIR has."""
     if named:
-        return Path(named)
+        return sources.files_in(Path(named), ()) if Path(named).is_dir() else [sources.use(Path(named))]
     if not data.is_dir():
-        return None
-    found = [p for p in sources.files_in(data, ()) if p.parent == data and _NAMED.search(p.name)]
+        return []
+    files = sources.files_in(data, ())
+    found = [path for path in files if path.parent == data and _NAMED.search(path.name)]
     if len(found) > 1:
         raise InputError(f"{data} holds {found[0].name} and {found[1].name}. Name the judgements with --qrels.")
-    return found[0] if found else None
+    return found or [path for path in files if path.parent.parent == data and path.parent.name.lower() == "qrels"]
 
 
 def judge_queries(
-    dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], path: Path, sources: Sources
+    dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], paths: Sequence[Path], sources: Sources
 ) -> None:
     """Give each query its grades by document id as its label, and the documents to the gallery.
 
     `queries` and `documents` may be the same items: those that are judged as queries then become queries.
+    Of several files, one that is named test holds the test queries.
     """
     dataset.schema.judged = True
     asked = {item.id: item for item in queries}
@@ -43,15 +46,21 @@ def judge_queries(
     for item in (*documents, *queries):
         item.label = None
     unknown = []
-    for row, query, document, grade in read_qrels(path, sources):
-        if query not in asked or document not in known:
-            kind, name = ("query", query) if query not in asked else ("document", document)
-            unknown.append((f"{path.name}, row {row.line}", f"it names the unknown {kind} {name!r}"))
-        else:
-            asked[query].label = (asked[query].label or {}) | {document: max(grade, 0.0)}
+    is_split = {split_in_name(path.name) == "test" for path in paths} == {True, False}
+    for path in paths:
+        for row, query, document, grade in read_qrels(sources.use(path), sources):
+            if query not in asked or document not in known:
+                kind, name = ("query", query) if query not in asked else ("document", document)
+                unknown.append((f"{path.name}, row {row.line}", f"it names the unknown {kind} {name!r}"))
+                continue
+            item = asked[query]
+            item.label = (item.label or {}) | {document: max(grade, 0.0)}
+            if is_split and item.split != "test":
+                item.split = split_in_name(path.name) or "train"
+    source = paths[0] if len(paths) == 1 else paths[0].parent
     n_judged = sum(len(item.label or ()) for item in queries)
     if len(unknown) > n_judged or not n_judged:
-        message = f"{path}: {len(unknown):,} judgements name unknown ids, and {n_judged:,} do not."
+        message = f"{source}: {len(unknown):,} judgements name unknown ids, and {n_judged:,} do not."
         if unknown:
             location, reason = unknown[0]
             message += f" In {location}, {reason}."
@@ -68,7 +77,7 @@ def judge_queries(
         "queries": sum(item.split != GALLERY and not item.fault for item in queries),
         "judgements": n_judged,
     }
-    dataset.notes.append(f"{path.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")
+    dataset.notes.append(f"{source.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")
 
 
 def read_qrels(path: Path, sources: Sources) -> list[tuple[Row, str, str, float]]:

@@ -108,6 +108,7 @@ class Methods(MethodChoice):
     learned: Mapping[str, Grid]
     unlearned: Sequence[Unlearned]
     setups: SetupGrid = field(default_factory=dict)
+    learned_setups: Mapping[str, SetupGrid] = field(default_factory=dict)  # by learner, in place of those
     suits: Callable[[object], bool] = has_embedding  # which other learners `--method` may name
 
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
@@ -119,7 +120,7 @@ class Methods(MethodChoice):
             Candidate(learner, "learned", Setup(**setup), learner, params)
             for learner, grid in self._grids(settings).items()
             for params in _combinations(grid)
-            for setup in _combinations(setups)
+            for setup in _combinations({**setups, **self._own_setups(learner, settings)})
         ]
         for candidate in found:
             self._check(candidate, settings.seed)
@@ -127,6 +128,10 @@ class Methods(MethodChoice):
             for setup in _combinations({**setups, **unlearned.setups}):
                 found.append(Candidate(unlearned.name, unlearned.role, Setup(**setup), unlearned=unlearned))
         return found
+
+    def _own_setups(self, learner: str, settings: Settings) -> SetupGrid:
+        """What `--params` says of a setup holds for every method."""
+        return {name: own for name, own in self.learned_setups.get(learner, {}).items() if name not in settings.params}
 
     def _grids(self, settings: Settings) -> dict[str, dict[str, object]]:
         """The learners to run, each with its default grid as `--params` changes it."""

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pipelines._errors import InputError
 
@@ -24,7 +25,7 @@ _REFUSALS = {
 # A child process, because the hub client's retries and time-outs cannot be cut short from within.
 _DOWNLOAD = f"""
 import sys
-from huggingface_hub import errors, file_exists, get_hf_file_metadata, hf_hub_download, hf_hub_url
+from huggingface_hub import errors, file_exists, get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
 name, revision, companions = sys.argv[1], sys.argv[2] or None, sys.argv[3:]
 print(flush=True)
 try:
@@ -38,26 +39,32 @@ except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
 except errors.EntryNotFoundError:
     sys.exit(print("sharded" if file_exists(name, "{SHARD_INDEX}", revision=revision) else "pickled"))
 print("found", flush=True)
-for file in companions:
+listed = list_repo_files(name, revision=revision)
+for file in (*companions, "{CONFIG}", "{WEIGHTS}"):
     try:
-        hf_hub_download(name, file, revision=revision)
-    except errors.LocalEntryNotFoundError:  # the hub has gone away, which is not the file's absence
-        raise
-    except errors.EntryNotFoundError:
-        pass
-for file in ("{CONFIG}", "{WEIGHTS}"):
-    hf_hub_download(name, file, revision=revision)
+        hf_hub_download(name, file, revision=revision)  # asking for one that is absent lets the cache remember so
+    except Exception:
+        if file in listed:
+            raise
 """
 
 
-def snapshot(name: str, revision: str, companions: Sequence[str], *, insist: bool) -> Path:
-    """The model's folder in the hub's cache, with those of the `companions` that the model has.
+class Companions(NamedTuple):
+    """The files beside the weights on which a model's vectors depend. It need not have them all."""
 
-    Another program may have cached the weights alone, and without its settings a model gives other vectors.
-    """
-    if folder := _cached(name, revision, companions):
+    settings: tuple[str, ...] = ()  # without which it would run all the same, and give other vectors
+    others: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.others, *self.settings)
+
+
+def snapshot(name: str, revision: str, companions: Companions, *, insist: bool) -> Path:
+    """The model's folder in the hub's cache, where another program may have left the weights without the settings."""
+    if folder := _cached(name, revision, companions.settings):
         return folder
-    _download(name, revision, companions, insist)
+    _download(name, revision, companions.names, insist)
     if folder := _cached(name, revision, ()):
         return folder
     raise InputError(f"The backbone {name} cannot be downloaded: it has no {CONFIG}.")

@@ -28,31 +28,31 @@ class Weights(NamedTuple):
         return {"backbone": self.name, "revision": self.revision, "companions": self.companions}
 
 
-def find_weights(name: str, companions: Sequence[str], *, revision: str = "", insist: bool = True) -> Weights:
-    """Locate a hub model, a folder in the hub's layout, or an ONNX file. `companions` are files that it may have."""
+def find_weights(name: str, companions: hub.Companions, *, revision: str = "", insist: bool = True) -> Weights:
+    """Locate a hub model, a folder in the hub's layout, or an ONNX file."""
     local = Path(name).expanduser()
     if local.is_file():
         if local.suffix.lower() != ".onnx":
             raise InputError(f"The backbone {name} must be a hub name, a folder or an .onnx file.")
-        external = _hash_of_files(local.parent, _external_files(local) if companions else ())
+        external = _hash_of_files(local.parent, _external_files(local) if companions.names else ())
         return Weights(str(local.absolute()), file_digest(local), local, external)
     if local.is_dir():
         _check_folder(name, local)
         files = [local / hub.WEIGHTS, *sorted(local.glob("*config.json"))]
         own_revision = content_key(list(map(file_digest, files)))
-        return Weights(str(local.absolute()), own_revision, local, _hash_of_files(local, companions))
+        return Weights(str(local.absolute()), own_revision, local, _hash_of_files(local, companions.names))
     if local.is_absolute() or name.startswith(".") or name.count("/") > 1 or local.suffix == ".onnx":
         raise InputError(f"The backbone {name} does not exist. If it has moved, say where with --backbone.")
     folder = hub.snapshot(name, revision, companions, insist=insist)
     _check_folder(name, folder)
-    return Weights(name, folder.name, folder, _hash_of_files(folder, companions))
+    return Weights(name, folder.name, folder, _hash_of_files(folder, companions.names))
 
 
-def weights_of(recipe: Recipe, companions: Sequence[str]) -> Weights:
+def weights_of(recipe: Recipe, companions: hub.Companions) -> Weights:
     """Exactly those that the recipe names: others would not match a model's gallery."""
     name, revision = recipe["backbone"], recipe["revision"]
     is_recorded = "companions" in recipe  # format 1 has no such record, and takes them as they are
-    weights = find_weights(name, companions if is_recorded else (), revision=revision)
+    weights = find_weights(name, companions if is_recorded else hub.Companions(), revision=revision)
     if weights.revision != revision:
         raise InputError(f"The backbone {name} is not the revision that the model was built on ({revision}).")
     if is_recorded and weights.companions != recipe["companions"]:

@@ -4,6 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipelines.datasets.dataset import Dataset
+
+
+def what_is_new(dataset: Dataset) -> str:
+    """What an adapter should hold out: "classes" if the user's split tests on classes that training lacks."""
+    tested = {item.label for item in dataset.items if item.split == "test"}
+    trained = {item.label for item in dataset.items if item.split != "test"}
+    return "classes" if len(tested - trained) > len(tested) / 2 else "auto"
+
 
 def hidden_classes(codes: np.ndarray, n_parts: int, seed: int) -> Iterator[np.ndarray]:
     """Deal the classes into parts, so that hiding any one part leaves two classes."""

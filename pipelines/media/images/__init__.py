@@ -62,6 +62,32 @@ class Images(FileMedium):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DetailedImages(Images):
+    """A network's middle layers keep the shapes and textures that tell similar kinds apart."""
+
+    layers: str = flag(
+        "The backbone's layers that describe an image: middle (those and the last), or last.",
+        parsers.choice("middle", "last"),
+        default="middle",
+    )
+    image_size: int | None = flag(
+        "The side, in pixels, to which images are resized for the backbone. Default: the backbone's.",
+        parsers.whole(16, 2048),
+        default=None,
+    )
+
+    def recipe(self, settings: Settings) -> Recipe:
+        recipe = super().recipe(settings)
+        if "backbone" not in recipe:
+            return recipe
+        if self.layers == "middle" and not recipe["backbone"].lower().endswith(".onnx"):  # which has one output
+            recipe["layers"] = self.layers
+        if self.image_size:
+            recipe["size"] = self.image_size
+        return recipe
+
+
+@dataclass(frozen=True, kw_only=True)
 class TaggedPhotos(Images):
     """Photos with any number of tags, from a list, from sidecars or from the files themselves."""
 

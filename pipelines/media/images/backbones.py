@@ -19,15 +19,18 @@ _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixe
 
 
 class Backbone(Extractor):
-    """Resizes the whole picture, without cropping, and pools the network's last layer."""
+    """Resizes the whole picture, without cropping, and pools the network's last layer and perhaps some earlier ones."""
 
     size = (224, 224)
     mean = np.array([0.485, 0.456, 0.406])
     deviation = np.array([0.229, 0.224, 0.225])
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, *, with_middle_layers: bool = False, side: int | None = None) -> None:
+        self.with_middle_layers = with_middle_layers
         try:
             self._load(weights)
+            if side:
+                self.size = (side, side)
             self.describe([np.zeros((3, *self.size[::-1]), dtype=np.float32)])
         except InputError:
             raise
@@ -38,7 +41,8 @@ class Backbone(Extractor):
     def _load(self, weights: Weights) -> None: ...
 
     @abstractmethod
-    def _run(self, pixels: np.ndarray) -> np.ndarray: ...
+    def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """The last layer's output, and then any middle layers'."""
 
     def working(self) -> AbstractContextManager[object]:
         return quiet_decoders()
@@ -52,10 +56,12 @@ class Backbone(Extractor):
         return ((pixels - self.mean) / self.deviation).transpose(2, 0, 1).astype(np.float32)
 
     def describe(self, prepared: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
-        outputs = self._run(np.stack(prepared))
-        if outputs.ndim == 3:  # a transformer: its class token, and the mean of its patches
-            return [[tokens[0], tokens[1:].mean(axis=0)] for tokens in outputs]
-        return [[maps.reshape(len(maps), -1).mean(axis=1)] for maps in outputs]
+        layers = self._run(np.stack(prepared))
+        if layers[0].ndim == 3:  # a transformer: its class token, and the mean of each layer's patches
+            blocks = [layers[0][:, 0], *(tokens[:, 1:].mean(axis=1) for tokens in layers)]
+        else:
+            blocks = [maps.reshape(*maps.shape[:2], -1).mean(axis=2) for maps in layers]
+        return [list(own) for own in zip(*blocks, strict=True)]
 
 
 class TorchBackbone(Backbone):
@@ -71,11 +77,16 @@ class TorchBackbone(Backbone):
             self.mean = np.array(settings.get("image_mean", self.mean))
             self.deviation = np.array(settings.get("image_std", self.deviation))
 
-    def _run(self, pixels: np.ndarray) -> np.ndarray:
+    def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
         import torch
 
         with torch.inference_mode():
-            return self._network(pixel_values=torch.from_numpy(pixels)).last_hidden_state.numpy()
+            outputs = self._network(pixel_values=torch.from_numpy(pixels), output_hidden_states=self.with_middle_layers)
+        layers = [outputs.last_hidden_state]
+        if self.with_middle_layers:  # a quarter, half and three quarters of the way; state 0 is the input's
+            depth = len(outputs.hidden_states) - 1
+            layers += [outputs.hidden_states[index] for index in sorted({depth * part // 4 for part in (1, 2, 3)})]
+        return [layer.numpy() for layer in layers]
 
 
 class OnnxBackbone(Backbone):
@@ -94,7 +105,7 @@ class OnnxBackbone(Backbone):
         if isinstance(height, int) and isinstance(width, int):
             self.size = (width, height)
 
-    def _run(self, pixels: np.ndarray) -> np.ndarray:
+    def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
         batch = pixels.transpose(0, 2, 3, 1) if self._channels_last else pixels
         # One at a time, since many exports fix the batch size at 1.
-        return np.concatenate([self._session.run(None, {self._input.name: one[None]})[0] for one in batch])
+        return [np.concatenate([self._session.run(None, {self._input.name: one[None]})[0] for one in batch])]

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.media.extraction import Extractor
+from pipelines.media.hub import Companions
 from pipelines.media.weights import find_weights, weights_of
 
 if TYPE_CHECKING:
     from pipelines.media.images.backbones import Backbone
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
-_COMPANIONS = ("preprocessor_config.json",)
+_COMPANIONS = Companions(settings=("preprocessor_config.json",))
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
 _CLASSIC: Recipe = {"medium": "image", "name": "classic", "version": 1}
 _PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}
@@ -55,4 +56,5 @@ def build_backbone(recipe: Recipe) -> "Backbone":
     from pipelines.media.images.backbones import OnnxBackbone, TorchBackbone
 
     weights = weights_of(recipe, _COMPANIONS)
-    return TorchBackbone(weights) if weights.path.is_dir() else OnnxBackbone(weights)
+    kind = TorchBackbone if weights.path.is_dir() else OnnxBackbone
+    return kind(weights, with_middle_layers=recipe.get("layers") == "middle", side=recipe.get("size"))

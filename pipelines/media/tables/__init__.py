@@ -128,10 +128,10 @@ class JudgedTables(Tables):
         qrels = find_qrels(data, self.qrels, sources)
         if not qrels:
             return super().read(settings, sources)
-        paths = choose_tables(data, [path for path in table_files(data, sources) if path != qrels])
+        paths = choose_tables(data, [path for path in table_files(data, sources) if path not in qrels])
         dataset = self.reader(settings, "none").tabulate([open_sheet(path, sources) for path in paths])
         make_ids_distinct(dataset.items, data)
-        judge_queries(dataset, dataset.items, dataset.items, sources.use(qrels), sources)
+        judge_queries(dataset, dataset.items, dataset.items, qrels, sources)
         return dataset
 
 

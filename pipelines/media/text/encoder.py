@@ -14,6 +14,7 @@ from pipelines.datasets.features import Recipe
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record, find_record, write_record
 from pipelines.media.extraction import entry_path
+from pipelines.media.hub import Companions
 from pipelines.media.weights import Weights, cannot_run, find_weights, load_network, weights_of
 
 if TYPE_CHECKING:
@@ -21,18 +22,16 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODED: Recipe = {"medium": "text", "name": "pretrained", "version": 1}
-_COMPANIONS = (
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "1_Pooling/config.json",
-    *(f"{number}_Dense/{file}" for number in (2, 3) for file in ("config.json", "model.safetensors")),
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "vocab.txt",
-    "vocab.json",
-    "merges.txt",
+_COMPANIONS = Companions(
+    settings=("tokenizer_config.json", "sentence_bert_config.json", "1_Pooling/config.json", "modules.json"),
+    others=(
+        "config_sentence_transformers.json",
+        *(f"{number}_Dense/{file}" for number in (2, 3) for file in ("config.json", "model.safetensors")),
+        "tokenizer.json",
+        "vocab.txt",
+        "vocab.json",
+        "merges.txt",
+    ),
 )
 _BATCH = 32
 

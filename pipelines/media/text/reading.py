@@ -32,7 +32,7 @@ class DocumentReader(RecordFlags):
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         if qrels := find_qrels(data, self.qrels, sources):
-            dataset = self._judged(data, sources.use(qrels), sources).without_faults()
+            dataset = self._judged(data, qrels, sources).without_faults()
         else:
             items = self.documents(data, sources, labelled=True)
             make_ids_distinct(items, data)
@@ -95,14 +95,15 @@ class DocumentReader(RecordFlags):
             item.content = "\n".join(filter(None, map(row.text, dict.fromkeys((title, text)))))
         return items
 
-    def _judged(self, data: Path, qrels: Path, sources: Sources) -> Dataset:
+    def _judged(self, data: Path, qrels: list[Path], sources: Sources) -> Dataset:
         beside = sources.files_in(data if data.is_dir() else data.parent, ())
-        named = [p for p in beside if p.parent in (data, qrels.parent) and p.name.lower().startswith(("quer", "topic"))]
+        folders = (data, qrels[0].parent)
+        named = [path for path in beside if path.parent in folders and path.name.lower().startswith(("quer", "topic"))]
         if len(named) != 1:
-            raise InputError(f"{qrels} needs one file of queries beside it, such as queries.jsonl with id and text.")
+            raise InputError(f"{qrels[0]} needs one file of queries beside it, such as queries.jsonl with id and text.")
         queries = self._queries(named[0], sources)
         reader = DocumentReader(text_column=self.text_column, needs_text=self.needs_text)
-        documents = reader.documents(data, sources, labelled=False, but=(qrels, *named))
+        documents = reader.documents(data, sources, labelled=False, but=(*qrels, *named))
         for item in documents:  # qrels name a file without its folder and extension
             item.id = Path(item.id).stem if item.path else item.id
         make_ids_distinct(documents, data)

@@ -22,7 +22,7 @@ from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.searcher import Searcher
 from pipelines.options.settings import Settings
 from pipelines.problems.retrieval.bundles import bundle_small_classes
-from pipelines.problems.retrieval.measures import MAP, Search, SearchResults, measure_search
+from pipelines.problems.retrieval.measures import DEPTH, MAP, Search, SearchResults, measure_search
 from pipelines.problems.retrieval.relevance import judged_grades, queries_are_searched, searched_rows
 
 S = TypeVar("S", bound=Searcher)
@@ -86,7 +86,10 @@ class Searching(Problem[S, R]):
             metrics["counts"]["queries_with_fresh_documents"] = int(fresh.sum())
             if fresh.any():
                 for method, results in evaluation.results.items():
-                    metrics["results"][method]["fresh_document_MAP"] = mean_score(results.score[fresh])
+                    metrics["results"][method] |= {
+                        "fresh_document_MAP": mean_score(results.score[fresh]),
+                        f"fresh_document_NDCG@{DEPTH}": mean_score(results.ndcg[fresh]),
+                    }
             return
         n_exceptions = int((~evaluation.results[metrics["method"]].among_held_out).sum())
         if n_exceptions:

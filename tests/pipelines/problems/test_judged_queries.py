@@ -3,8 +3,8 @@
 import pytest
 
 from pipelines.problems.retrieval.relevance import searched_rows
-from tests.datasets import classified, write
-from tests.pipelines.problems.evaluating import evaluate_files, evaluation_of
+from tests.datasets import classified, write, write_judged
+from tests.pipelines.problems.evaluating import evaluate_files, evaluation_of, split_files
 
 
 def write_qrels(folder, pairs):
@@ -44,3 +44,15 @@ def test_the_gallery_holds_every_row_that_is_no_query_whatever_the_test_judged(t
     for fold in experiment.split.folds:
         gallery = searched_rows(experiment.examples.subset(fold.train))
         assert sorted(item.id for item in gallery.items) == sorted(ids[30:])
+
+
+def test_a_qrels_folder_with_train_and_test_files_is_followed(tmp_path):
+    lines = (write_judged(tmp_path) / "qrels.txt").read_text().splitlines(keepends=True)
+    (tmp_path / "qrels.txt").unlink()
+    (tmp_path / "qrels").mkdir()
+    for name, own in {"train": lines[:450], "dev": lines[450:541], "test": lines[540:]}.items():
+        (tmp_path / "qrels" / f"{name}.tsv").write_text("".join(own))
+    dataset, split = split_files("text_retrieval", data=tmp_path)
+    (fold,) = split.folds
+    assert [dataset.items[row].id for row in fold.test] == [f"query q{n}" for n in range(18, 24)]
+    assert (len(fold.train), dataset.counts["judgements"]) == (18, 720)
