@@ -32,8 +32,8 @@ class Embedded(NamedTuple):
 def embed(data: Path, name: str) -> Embedded:
     """Through the pipelines' encoder and its cache."""
     from pipelines._progress import show_progress
+    from pipelines.io.keys import cache_folder
     from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
-    from pipelines.options.settings import cache_folder
 
     texts = pd.read_csv(data / "text" / name / f"{name}.csv")
     recipe = encoder_recipe("") | {"language": "english"}

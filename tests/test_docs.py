@@ -14,8 +14,11 @@ from nbclient import NotebookClient
 
 import mlcore
 import pipelines
+from pipelines.media.text.encoder import DEFAULT_ENCODER
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.registry import APPLICATIONS, root_task_type
+from tests.datasets import documents
+from tests.encoders import save_tiny_encoder
 from tests.end_to_end.processes import BIN, call
 from tests.examples import write_example
 from tests.photos import read_metrics
@@ -48,6 +51,11 @@ def commands(page):
 
 
 def example_for(page, folder):
+    if Path(page).stem == "embeddings":
+        save_tiny_encoder(folder / DEFAULT_ENCODER)  # a folder of the hub's name takes its place
+        texts = documents()["text"]
+        pd.DataFrame({"query": texts.str[:40], "passage": texts}).to_csv(folder / "pairs.csv")
+        return {}
     return write_example(Path(page).stem if Path(page).stem in APPLICATIONS else "photo_tagging", folder)[0]
 
 
@@ -105,7 +113,7 @@ def test_the_new_application_works_after_the_pages_steps(tmp_path, monkeypatch):
         done = call(BIN / program, *arguments)
         assert done.returncode == 0, done.stderr
     metrics = read_metrics(tmp_path / "my/report")
-    assert list(metrics["results"]) == ["RCA", "Cosine", "Euclidean"]
+    assert list(metrics["results"]) == ["RCA", "Cosine", "Euclidean", "Majority"]
     assert {Path(one["item"]).parent.name for one in metrics["skipped"]} == {"plain"}
     answers = pd.read_csv("predictions.csv")
     assert answers["prediction"].tolist() == [Path(item).parent.name for item in answers["item"]] == ["bars", "stripes"]
@@ -114,6 +122,7 @@ def test_the_new_application_works_after_the_pages_steps(tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("docs/notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_the_notebooks_run(path, tmp_path):
+    save_tiny_encoder(tmp_path / DEFAULT_ENCODER)
     notebook = NotebookClient(nbformat.read(path, 4), timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     assert any(output.output_type == "display_data" for cell in notebook.cells for output in cell.get("outputs", ()))
 

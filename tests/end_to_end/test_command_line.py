@@ -29,7 +29,7 @@ def test_train_without_naming_a_task_then_predict(tmp_path):
         assert done.returncode == 0, done.stderr
         assert done.stdout.count(str(tmp_path / "out/report.html")) == 1
         assert "The saved model's first suggestion is right for" in done.stdout
-        assert "Next: luigi --module pipelines.photo_tagging Predict --model" in done.stdout
+        assert "Next:   luigi --module pipelines.photo_tagging Predict --model" in done.stdout
         assert "DEBUG" not in done.stderr
         assert "INFO" not in done.stderr
     assert done.stderr == ""

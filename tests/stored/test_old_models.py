@@ -14,7 +14,7 @@ import mlcore
 import pipelines
 from pipelines.workflow.registry import APPLICATIONS
 from tests.datasets import write
-from tests.stored.write import ESTIMATORS, MODELS, answers
+from tests.stored.write import MODELS, answers
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent for path in HERE.glob("version*/*/model"))
@@ -89,6 +89,6 @@ def test_a_model_takes_more_items(folder, tmp_path):
 
 def test_every_kind_has_a_stored_model():
     kinds = [name for name in mlcore.__all__ if hasattr(getattr(mlcore, name), "get_params")]
-    lacking = [name for name in kinds if not list(ESTIMATORS.glob(f"{name}[-.]*"))]
+    lacking = [name for name in kinds if not list(HERE.glob(f"version*/mlcore/{name}[-.]*"))]
     lacking += [name for name in APPLICATIONS if not (MODELS / name).is_dir()]
     assert lacking == [], "Add them: python -m tests.stored.write"

@@ -13,14 +13,13 @@ import numpy as np
 
 import mlcore
 import pipelines
-from mlcore.persistence import files
 from pipelines.model import folder as model_folder
 from pipelines.workflow.registry import APPLICATIONS
 from tests.examples import write_example
 
-# The two packages number their formats apart.
-ESTIMATORS = Path(__file__).parent / f"version{files.FORMAT_VERSION}" / "mlcore"
-MODELS = Path(__file__).parent / f"version{model_folder.FORMAT_VERSION}"
+HERE = Path(__file__).parent
+MODELS = HERE / f"version{model_folder.FORMAT_VERSION}"
+ESTIMATORS = MODELS / "mlcore"  # those that no earlier version has
 VARIANTS = {
     "KernelITML-rbf": mlcore.KernelITML(kernel="rbf", low_rank=False, n_landmarks=8),
     "Kernelized": mlcore.Kernelized(n_landmarks=8),
@@ -31,6 +30,7 @@ VARIANTS = {
     ),
     "MPCKMeans-diagonal": mlcore.MPCKMeans(diagonal=True),
     "AsymmetricTransform-rbf": mlcore.AsymmetricTransform(kernel="rbf"),
+    "EmbeddingAdapter": mlcore.EmbeddingAdapter(n_hidden=8),
     "SiameseNetwork": mlcore.SiameseNetwork(hidden=(8,)),
     "NeuralNCA": mlcore.NeuralNCA(hidden=(8,)),
     "NeuralNCA-conv": mlcore.NeuralNCA(network="conv", image_shape=(2, 2), hidden=()),
@@ -61,9 +61,11 @@ def write_estimators(folder):
     X = np.abs(random.normal(size=(36, 4)) + 1.5 * np.eye(4)[y]).round(2)
     record = json.loads(path.read_text()) if (path := folder / "answers.json").exists() else {"rows": X[30:34].tolist()}
     labels = np.array(["a", "b", "c"])[y[:30]]
-    lacking = {name: model for name, model in fitted_models(X[:30], labels) if name not in record}
+    stored = {path.stem for path in HERE.glob("version*/mlcore/*.safetensors")}
+    lacking = {name: model for name, model in fitted_models(X[:30], labels) if name not in stored}
     if not lacking:
         return
+    folder.mkdir(parents=True, exist_ok=True)
     for name, model in lacking.items():
         mlcore.save(model, folder / f"{name}.safetensors")
         record[name] = answers(model, np.array(record["rows"])).round(9).tolist()

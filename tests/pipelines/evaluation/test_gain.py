@@ -28,4 +28,4 @@ def test_learning_wins_where_it_can_and_scores_at_chance_on_shuffled_tags(tmp_pa
 )
 def test_the_sentence_on_learning_follows_the_interval(finished, interval, words):
     gain = {"mean": sum(interval) / 2, "ci95": interval}
-    assert words in judge({**finished.metrics, "gain": gain}).learning
+    assert words in judge(finished.metrics | dict.fromkeys(["gain", "nested_gain", "gain_over_trivial"], gain)).learning

@@ -11,6 +11,7 @@ import pipelines
 from pipelines import InputError
 from pipelines.media import hub
 from pipelines.media.images.recipes import build_backbone, choose_image_recipe
+from tests.pipelines.problems.evaluating import configured
 
 
 def save_tiny_backbone(folder, seed):
@@ -35,6 +36,28 @@ def test_a_model_records_its_backbone_and_accepts_no_other(quick_run, tmp_path):
         pipelines.load(result.model, cache_dir=tmp_path / "empty").predict(tmp_path / "photos")
     model = pipelines.load(result.model, cache_dir=tmp_path / "empty", backbone=tmp_path / "moved")
     assert model.predict(tmp_path / "photos/p000.png").equals(expected)
+
+
+def test_the_middle_layers_are_the_mean_patches_after_each_quarter(tmp_path):
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    network = Dinov2Model(Dinov2Config(hidden_size=8, num_hidden_layers=8, num_attention_heads=2)).eval()
+    network.save_pretrained(tmp_path)
+    flags = {"backbone": tmp_path, "image_size": 28}
+    application = configured("image_retrieval", **flags)
+    backbone = build_backbone(application.medium.recipe(application.settings))
+    pixels = np.random.default_rng(0).normal(size=(3, 28, 28)).astype(np.float32)
+    with torch.inference_mode():
+        states, expected = network.embeddings(torch.tensor(pixels[None])), []
+        for number, layer in enumerate(network.encoder.layer, start=1):
+            states = layer(states)
+            if number in (2, 4, 6):
+                expected.append(states[0, 1:].mean(axis=0).numpy())
+    assert backbone.size == (28, 28)
+    np.testing.assert_allclose(backbone.describe([pixels])[0][2:], expected, atol=1e-5)
+    plain = configured("image_retrieval", layers="last", **flags)
+    assert len(build_backbone(plain.medium.recipe(plain.settings)).describe([pixels])[0]) == 2
 
 
 def test_an_onnx_backbone(quick_run, tmp_path):
