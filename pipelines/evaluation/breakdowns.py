@@ -76,6 +76,6 @@ def count_copies(metrics: Metrics, experiment: Experiment) -> None:
     n_copies = metrics["counts"]["copies"] = sum(sizes) - len(sizes)
     if n_copies:
         metrics["cautions"].append(
-            f"{n_copies:,} {experiment.medium.items} are copies or repeats of {len(sizes):,} others. Each stays with "
-            "its original, on one side of every split."
+            f"Copies or repeats among the {experiment.medium.items}: {n_copies:,}. Each stays with its original, on "
+            "one side of every split."
         )

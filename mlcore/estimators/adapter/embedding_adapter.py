@@ -37,11 +37,13 @@ class _Recipe(NamedTuple):
     n_hidden: int
     temperature: float
     alpha: float
+    learning_rate: float
     batch_size: int
 
 
-_FOR_CLASSES = _Recipe(n_hidden=512, temperature=0.1, alpha=0.001, batch_size=512)
-_FOR_QUERIES = _Recipe(n_hidden=0, temperature=0.05, alpha=0.01, batch_size=256)
+_FOR_CLASSES = _Recipe(n_hidden=512, temperature=0.1, alpha=0.001, learning_rate=2e-3, batch_size=512)
+_FOR_NEW_CLASSES = _FOR_CLASSES._replace(alpha=0.01, learning_rate=5e-4)  # what carries over is learned in a few steps
+_FOR_QUERIES = _Recipe(n_hidden=0, temperature=0.05, alpha=0.01, learning_rate=2e-3, batch_size=256)
 
 
 @with_parameters
@@ -70,10 +72,12 @@ class EmbeddingAdapter(EmbeddingLearner):
     temperature : float or "auto", default="auto"
         It divides the cosines. "auto" is 0.1 for labels and chunklets, and otherwise 0.05.
     alpha : float or "auto", default="auto"
-        The weight of the squared change from the start. "auto" is 0.001 for labels and chunklets, and otherwise 0.01.
+        The weight of the squared change from the start. "auto" is 0.001 for labels and chunklets, and 0.01 otherwise
+        or with `held_out="classes"`.
     dropout : float, default=0.2
         The share of the hidden layer's inputs that is dropped in training.
-    {learning_rate:network}
+    learning_rate : float or "auto", default="auto"
+        Adam's learning rate. "auto" is 0.002, or 0.0005 with `held_out="classes"`.
     batch_size : int or "auto", default="auto"
         The most queries in a step. "auto" is 512 for labels and chunklets, and otherwise 256.
     held_out : {"auto", "rows", "classes"}, default="auto"
@@ -141,7 +145,7 @@ class EmbeddingAdapter(EmbeddingLearner):
     temperature: float | str = "auto"
     alpha: float | str = "auto"
     dropout: float = 0.2
-    learning_rate: float = 2e-3
+    learning_rate: float | str = "auto"
     batch_size: int | str = "auto"
     held_out: str = "auto"
     validation_fraction: float = 0.2
@@ -169,7 +173,7 @@ class EmbeddingAdapter(EmbeddingLearner):
         check_number("n_hidden", self.n_hidden, whole=True, also=("auto",))
         check_number("temperature", self.temperature, 1e-3, also=("auto",))
         check_number("dropout", self.dropout, 0, 0.9)
-        check_number("learning_rate", self.learning_rate, 0, 1, above=True)
+        check_number("learning_rate", self.learning_rate, 0, 1, above=True, also=("auto",))
         check_number("batch_size", self.batch_size, 8, whole=True, also=("auto",))
         check_number("validation_fraction", self.validation_fraction, 0, 0.5, above=True)
         check_number("patience", self.patience, 1, whole=True)
@@ -181,7 +185,8 @@ class EmbeddingAdapter(EmbeddingLearner):
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         everything: Batches
         if isinstance(supervision, Classes | Chunklets):
-            everything, recipe = ByClass.of(supervision, self.held_out), self._recipe(_FOR_CLASSES)
+            everything = ByClass.of(supervision, self.held_out)
+            recipe = self._recipe(_FOR_NEW_CLASSES if self.held_out == "classes" else _FOR_CLASSES)
         else:
             everything, recipe = ByQuery.of(supervision, X), self._recipe(_FOR_QUERIES)
         sample = X[everything.sample(_ROWS_TO_FIT_A_START, random)[0]]
@@ -206,7 +211,7 @@ class EmbeddingAdapter(EmbeddingLearner):
             return
 
         n_last_steps = training.best_iter * _STEPS_AN_ITERATION // 2
-        falling_rates = np.linspace(self.learning_rate, 0, n_last_steps, endpoint=False)
+        falling_rates = np.linspace(recipe.learning_rate, 0, n_last_steps, endpoint=False)
         training.finish(everything.draw(recipe.batch_size, random), falling_rates, random)
         self._keep(start, training.network, training.best_iter)
         self._unlearned_cause = None
@@ -262,7 +267,7 @@ class EmbeddingAdapter(EmbeddingLearner):
         with self._iterations() as progress:
             while progress.running:
                 for training in rivals.values():
-                    training.iterate(stream, [self.learning_rate] * _STEPS_AN_ITERATION, random)
+                    training.iterate(stream, [recipe.learning_rate] * _STEPS_AN_ITERATION, random)
                 start = max(rivals, key=lambda start: rivals[start].best_score)
                 leader = rivals[start]
                 progress.record(leader.values[-1])

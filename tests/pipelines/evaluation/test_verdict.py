@@ -128,7 +128,7 @@ def test_tripled_noise_predicts_nothing_and_its_intervals_cover(tmp_path):
     assert figures["R2"] < 0.1
     assert 0.8 < figures["coverage"] < 0.98
     assert (metrics["counts"]["copies"], metrics["counts"]["tested_groups"]) == (200, 100)
-    assert any("200 rows are copies or repeats of 100 others" in line for line in judge(metrics).details)
+    assert any("Copies or repeats among the rows: 200." in line for line in judge(metrics).details)
 
 
 def test_rows_that_repeat_by_chance_are_reported_apart_from_new_ones(tmp_path):
