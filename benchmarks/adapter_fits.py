@@ -16,7 +16,7 @@ from benchmarks.recording import hardware, measure, publish, table
 from mlcore.evaluation import retrieval_measures
 
 _PEER_STEPS = (100, 200, 400, 800, 1600)
-_PEER_RATES = (1e-3, 2e-3)
+_PEER_RATES = (2e-3, 6e-3)
 
 
 class Embedded(NamedTuple):

@@ -26,9 +26,9 @@ def differences(metrics, pinned):
 
 
 def _comparable(metrics):
-    """Without the timings, and without the words of the cautions, which quote rounded figures."""
+    """Without the timings, and without the sentences, which quote rounded figures."""
     kept = {key: value for key, value in metrics.items() if key != "fit_seconds"}
-    return kept | {"cautions": len(metrics["cautions"])}
+    return kept | {"cautions": len(metrics["cautions"]), "job": metrics["job"] | {"sentence": ""}}
 
 
 def _differences(found, expected, where):

@@ -41,7 +41,7 @@ class _Recipe(NamedTuple):
     batch_size: int
 
 
-_FOR_CLASSES = _Recipe(n_hidden=512, temperature=0.1, alpha=0.001, learning_rate=2e-3, batch_size=512)
+_FOR_CLASSES = _Recipe(n_hidden=512, temperature=0.1, alpha=0.001, learning_rate=6e-3, batch_size=512)
 _FOR_NEW_CLASSES = _FOR_CLASSES._replace(alpha=0.01, learning_rate=5e-4)  # what carries over is learned in a few steps
 _FOR_QUERIES = _Recipe(n_hidden=0, temperature=0.05, alpha=0.01, learning_rate=2e-3, batch_size=256)
 
@@ -77,7 +77,8 @@ class EmbeddingAdapter(EmbeddingLearner):
     dropout : float, default=0.2
         The share of the hidden layer's inputs that is dropped in training.
     learning_rate : float or "auto", default="auto"
-        Adam's learning rate. "auto" is 0.002, or 0.0005 with `held_out="classes"`.
+        Adam's learning rate. "auto" is 0.006 for labels and chunklets (0.0005 with `held_out="classes"`), and
+        otherwise 0.002.
     batch_size : int or "auto", default="auto"
         The most queries in a step. "auto" is 512 for labels and chunklets, and otherwise 256.
     held_out : {"auto", "rows", "classes"}, default="auto"
