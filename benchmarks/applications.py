@@ -31,7 +31,7 @@ RUNS = {
         Run("activity_recognition/weizmann_silhouettes", "0.97"),
         Run("activity_recognition/weizmann_colour4"),
     ],
-    "text_retrieval": [Run("text/20newsgroups", "0.80"), Run("text/classic3", "0.99"), Run("text/cranfield", "0.32")],
+    "text_retrieval": [Run("text/20newsgroups", "0.69"), Run("text/classic3", "0.99"), Run("text/cranfield", "0.32")],
     "microarray_classification": [Run(f"microarray/{name}", "0.93, as a mean") for name in _TUMOURS],
     "program_debugging": [
         Run("debugging/siemens_replace", "0.67", ("--group-column", "test")),

@@ -31,8 +31,11 @@ class _Searchers(MethodChoice):
         return Methods(
             learned={"ITML": _ITML, "EmbeddingAdapter": {"held_out": what_is_new(dataset)}},
             unlearned=[COSINE, EUCLIDEAN],
-            setups={"n_directions": [32, 128, 256]},
-            learned_setups={"ITML": {"n_directions": [32, 128]}, "EmbeddingAdapter": {"n_directions": [256]}},
+            setups={"n_directions": [32, 128, 256], "middle_layers": [1, 0]},
+            learned_setups={
+                "ITML": {"n_directions": [32, 128]},
+                "EmbeddingAdapter": {"n_directions": [256], "middle_layers": [1]},
+            },
         )
 
 

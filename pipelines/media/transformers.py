@@ -67,11 +67,15 @@ class Projection:
         return (X - self.mean) @ self.matrix
 
 
-def principal_directions(train: Subset) -> Projection:
-    """Give each block of features the same variance, and keep the leading principal directions, unwhitened."""
+def principal_directions(train: Subset, n_blocks: int | None = None) -> Projection:
+    """Give each block of features the same variance, and keep the leading principal directions, unwhitened.
+
+    With `n_blocks`, the blocks after so many are left out.
+    """
     sample = _some_rows(train.vectors).astype(np.float64)
     mean = sample.mean(axis=0)
     weights = _block_weights(sample.var(axis=0), train.examples.features.blocks)
+    weights[sum(train.examples.features.blocks[:n_blocks]) :] = 0
     scaled = (sample - mean) * weights
     wide = scaled.shape[1] > len(scaled)
     energies, directions = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)

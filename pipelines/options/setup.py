@@ -14,6 +14,7 @@ class Setup:
     n_genes: int | None = None
     tf_idf: int | None = None  # 1 weights a trace's events by their rarity
     n_directions: int | None = None  # principal directions kept
+    middle_layers: int | None = None  # 0 leaves out the features of a network's middle layers
     whiten: int | None = None  # 1 gives them one variance, and then each row a length of 1
     n_voters: int | None = None
     n_clusters: int | None = None
@@ -28,7 +29,14 @@ class Setup:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
 
-_RANGES = {"cosine": (0, 1), "tf_idf": (0, 1), "whiten": (0, 1), "n_clusters": (2,), "bm25_percent": (0, 100)}
+_RANGES = {
+    "cosine": (0, 1),
+    "tf_idf": (0, 1),
+    "whiten": (0, 1),
+    "middle_layers": (0, 1),
+    "n_clusters": (2,),
+    "bm25_percent": (0, 100),
+}
 
 
 def parse_setup_values(name: str, given: object) -> list[int]:

@@ -16,7 +16,7 @@ from pipelines.media.extraction import Extractor
 from pipelines.media.images.classed import read_classed_images
 from pipelines.media.images.photos import PhotoReader, list_photos
 from pipelines.media.images.poses import read_poses
-from pipelines.media.images.recipes import build_image_extractor, choose_image_recipe
+from pipelines.media.images.recipes import MIDDLE_QUARTERS, build_image_extractor, choose_image_recipe
 from pipelines.media.images.tags import unify_spellings
 from pipelines.media.medium import FileMedium, Reading
 from pipelines.media.tables.reading import TableReader
@@ -85,6 +85,13 @@ class DetailedImages(Images):
         if self.image_size:
             recipe["size"] = self.image_size
         return recipe
+
+    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
+        """Unlearned, the middle layers can do more harm than good, so a fair baseline may go without them."""
+        if setup.middle_layers != 0 or "layers" not in train.examples.recipe:
+            return super().fit_preprocessor(train, setup)
+        n_blocks = len(train.examples.features.blocks) - len(MIDDLE_QUARTERS)
+        return [train.shared(principal_directions, n_blocks).leading(setup.n_directions)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from PIL import Image
 from pipelines._errors import InputError
 from pipelines.media.extraction import Extractor, Prepared, available_threads
 from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.images.recipes import MIDDLE_QUARTERS
 from pipelines.media.weights import Weights, cannot_run, load_network
 
 _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
@@ -83,9 +84,9 @@ class TorchBackbone(Backbone):
         with torch.inference_mode():
             outputs = self._network(pixel_values=torch.from_numpy(pixels), output_hidden_states=self.with_middle_layers)
         layers = [outputs.last_hidden_state]
-        if self.with_middle_layers:  # a quarter, half and three quarters of the way; state 0 is the input's
+        if self.with_middle_layers:  # state 0 is the input's
             depth = len(outputs.hidden_states) - 1
-            layers += [outputs.hidden_states[index] for index in sorted({depth * part // 4 for part in (1, 2, 3)})]
+            layers += [outputs.hidden_states[depth * quarters // 4] for quarters in MIDDLE_QUARTERS]
         return [layer.numpy() for layer in layers]
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 _COMPANIONS = Companions(settings=("preprocessor_config.json",))
+MIDDLE_QUARTERS = (1, 2, 3)  # how far through the network its middle layers are
 # Saved models hold vectors of these versions: a change to what is computed needs a new one beside the old.
 _CLASSIC: Recipe = {"medium": "image", "name": "classic", "version": 1}
 _PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}

@@ -8,9 +8,12 @@ import onnx
 import pytest
 
 import pipelines
+from benchmarks.in_memory import examples_of
 from pipelines import InputError
 from pipelines.media import hub
+from pipelines.media.images import DetailedImages
 from pipelines.media.images.recipes import build_backbone, choose_image_recipe
+from pipelines.options.setup import Setup
 from tests.pipelines.problems.evaluating import configured
 
 
@@ -125,3 +128,11 @@ def test_the_hubs_refusal_is_named(status, code, message, monkeypatch):
         with pytest.raises(InputError, match=message):
             choose_image_recipe("pretrained", "some/net")
         server.shutdown()
+
+
+def test_a_baseline_may_go_without_the_middle_layers():
+    examples = examples_of(np.random.default_rng(0).normal(size=(20, 10)), ["a", "b"] * 10)
+    examples.features.blocks, examples.recipe = [2] * 5, {"layers": "middle"}
+    for middle_layers, n_used in [(0, 4), (1, 10)]:
+        (projection,) = DetailedImages().fit_preprocessor(examples.everything, Setup(middle_layers=middle_layers))
+        assert np.flatnonzero(projection.matrix.any(axis=1)).tolist() == list(range(n_used))
