@@ -96,7 +96,7 @@ def test_classes_are_compared_with_the_frozen_embedding_bm25_their_fusion_and_a_
 
 
 def test_texts_are_answered_from_memory_and_the_gallery_grows(by_class, tmp_path):
-    model, new = pipelines.load(by_class.model), documents(8, seed=1)
+    model, new = pipelines.load(by_class.model), documents(100, seed=1)
     answers = model.predict(new.drop(columns="label"), top_k=1)
     assert answers["item"].tolist() == new["id"].tolist()
     assert (answers["label"] == new["label"]).mean() > 0.7
