@@ -128,6 +128,10 @@ def _set_defaults(arguments: Sequence[str]) -> None:
             luigi.configuration.get_config().set(section, name, value)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot spell is no failure
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Under PYTHONUNBUFFERED a line and its end are two writes, and another worker's line can fall between.
+            stream.reconfigure(line_buffering=True, write_through=False)
     sys.excepthook = _end_quietly_on_interrupt
     if hasattr(os, "register_at_fork") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         # Ctrl-C reaches the forked workers too, and each would print a traceback.

@@ -65,7 +65,8 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]
     print(", ".join([f"{counts['items']:,} items used", *left_out, f"{metrics['features']['name']} features."]))
     print(*verdict.opening, *verdict.details, sep="\n")
-    print(f"Report: {out / 'report.html'}\nModel:  {out / 'model'}")
+    print(f"Report: {out / 'report.html'}")
+    print(f"Model:  {out / 'model'}")
     print(f"Next:   {next_command(metrics, str(out / 'model'))}", flush=True)
 
 

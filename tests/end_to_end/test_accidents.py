@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from types import SimpleNamespace
@@ -115,6 +116,17 @@ def test_ctrl_c_ends_in_one_line_and_loses_nothing(runs, tmp_path, flag):
         "Interrupted. Run the same command to resume."
     ]
     assert seed_in(tmp_path / "out", runs) == 1
+
+
+def test_workers_write_whole_lines_even_where_python_is_unbuffered(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)  # each write arrives on its own
+    ours.settimeout(600)
+    with ours, theirs, running(*LUIGI, *SMALL, "--workers=2", stdout=theirs, stderr=theirs):
+        writes = [ours.recv(2**16)]
+        while b"Next:" not in writes[-1]:
+            writes.append(ours.recv(2**16))
+    assert all(write.strip() and write.endswith(b"\n") for write in writes)
 
 
 @pytest.mark.parametrize("full", ["out", "cache"])
