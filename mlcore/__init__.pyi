@@ -5,8 +5,10 @@ from . import plot as plot
 from . import search as search
 from ._warnings import NothingLearnedWarning as NothingLearnedWarning
 from ._warnings import UnsatisfiableConstraintWarning as UnsatisfiableConstraintWarning
+from ._warnings import WildRowWarning as WildRowWarning
 from .constraints import Chunklets as Chunklets
 from .constraints import Pairs as Pairs
+from .constraints import Quadruplets as Quadruplets
 from .constraints import Relevance as Relevance
 from .constraints import Triplets as Triplets
 from .estimators.adapter.embedding_adapter import EmbeddingAdapter as EmbeddingAdapter
@@ -17,6 +19,7 @@ from .estimators.chunklets.prca import PRCA as PRCA
 from .estimators.chunklets.rca import RCA as RCA
 from .estimators.classic.embedding import UnsupervisedEmbedding as UnsupervisedEmbedding
 from .estimators.classic.lda import LDA as LDA
+from .estimators.classic.lfda import LFDA as LFDA
 from .estimators.classic.whitening import Whitening as Whitening
 from .estimators.kernelized import Kernelized as Kernelized
 from .estimators.knn import MetricKNN as MetricKNN
@@ -25,6 +28,7 @@ from .estimators.local.mpck_means import MPCKMeans as MPCKMeans
 from .estimators.local.multi_metric import MultiMetricLMNN as MultiMetricLMNN
 from .estimators.local.multi_task import MultiTaskLMNN as MultiTaskLMNN
 from .estimators.mlr import MLR as MLR
+from .estimators.modern_nca.modern_nca import ModernNCA as ModernNCA
 from .estimators.neighbors.lmnn import LMNN as LMNN
 from .estimators.neighbors.mcml import MCML as MCML
 from .estimators.neighbors.mlkr import MLKR as MLKR
@@ -38,14 +42,17 @@ from .estimators.online.lego import LEGO as LEGO
 from .estimators.online.oasis import OASIS as OASIS
 from .estimators.online.pola import POLA as POLA
 from .estimators.online.rdml import RDML as RDML
+from .estimators.pair_classifier import PairClassifier as PairClassifier
 from .estimators.pairs.dml_eig import DMLEig as DMLEig
 from .estimators.pairs.itml import ITML as ITML
 from .estimators.pairs.kernel_itml import KernelITML as KernelITML
 from .estimators.pairs.kwok_tsang import KwokTsang as KwokTsang
 from .estimators.pairs.ldml import LDML as LDML
+from .estimators.pairs.lsml import LSML as LSML
 from .estimators.pairs.mmc import MMC as MMC
 from .estimators.pairs.regularized import RegularizedMetric as RegularizedMetric
 from .estimators.pairs.schultz_joachims import SchultzJoachims as SchultzJoachims
+from .estimators.pairs.scml import SCML as SCML
 from .estimators.pairs.sparse import SparseMetric as SparseMetric
 from .estimators.pairs.trace_norm import TraceNormMetric as TraceNormMetric
 from .export import to_onnx as to_onnx

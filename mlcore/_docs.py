@@ -46,6 +46,12 @@ _PARAMETERS = {
         "Scale each row's embedding to unit length, so that distances rank as the cosine does.",
     ),
     "alpha": ("float", "The strength of a pull towards the unlearned metric, which matters when rows are few."),
+    "hedge": (
+        "bool",
+        "On up to 1,000 labelled rows, where a fit can learn their noise, blend the metric with the unlearned one, and "
+        'the two scales of "auto" with each other, as far as cross-validation advises. That takes up to ten fits. It '
+        "does not apply with `alpha=0` or an `n_components`.",
+    ),
     "shrinkage:scatter": (
         'float or "auto"',
         "How far, from 0 to 1, the scatter within classes or chunklets moves towards a multiple of the identity. "
@@ -203,6 +209,7 @@ _ATTRIBUTES = {
     ),
     "scale_": ("str or None", 'The scaling of the columns that was used: "uniform", "standard" or None.'),
     "shrinkage_": ("float", "The shrinkage that was used."),
+    "shrinkage_:hedge": ("float", "The share of the embedding's variance that `hedge` gave to the unlearned metric."),
     "emphasis_": ("float or None", "The emphasis that was used."),
     "loss_weight_": ("float", "The weight of the loss that was used."),
     "solver_": ("str", "The solver that was used."),

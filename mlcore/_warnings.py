@@ -7,3 +7,7 @@ class NothingLearnedWarning(UserWarning):
 
 class UnsatisfiableConstraintWarning(UserWarning):
     """Identical rows are asked to be apart, which no metric can do. The fit goes on without them."""
+
+
+class WildRowWarning(UserWarning):
+    """A few rows lie so far from the rest that they would decide the metric. The fit clips their values."""

@@ -19,7 +19,7 @@ class ActivityRecognition(PipelineTask):
         medium=Recordings(),
         problem=WindowClassification(),
         methods=Methods(
-            learned={"LMNN": {"alpha": [1000.0, 100.0], "scale": "uniform", "tol": 1e-2}},
+            learned={"LMNN": {"alpha": [1000.0, 100.0], "scale": "uniform", "tol": 1e-2, "hedge": False}},
             unlearned=[EUCLIDEAN, LDA],
             setups={"cosine": [1, 0], "n_voters": [15]},
             suits=has_scores,

@@ -23,7 +23,7 @@ class MicroarrayClassification(PipelineTask):
         methods=Methods(
             learned={
                 "ITML": _SCALED,
-                "LMNN": _SCALED,
+                "LMNN": {**_SCALED, "hedge": False},
                 "KernelITML": {**_SCALED, "kernel": "rbf"},
                 "Kernelized": _SCALED,
             },

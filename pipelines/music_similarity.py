@@ -22,8 +22,8 @@ class MusicSimilarity(PipelineTask):
         methods=Methods(
             learned={
                 "RCA": {"shrinkage": [0.9, 0.6, 0.3], "scale": "uniform"},
-                "NCA": {"alpha": 3.0, "scale": "uniform"},
-                "LMNN": {"alpha": [300.0, 30.0], "scale": "uniform"},
+                "NCA": {"alpha": 3.0, "scale": "uniform", "hedge": False},
+                "LMNN": {"alpha": [300.0, 30.0], "scale": "uniform", "hedge": False},
             },
             unlearned=[Unlearned("Standardised"), WHITENED],  # the medium standardises its features already
             setups={"cosine": [1, 0], "n_voters": [10, 3]},

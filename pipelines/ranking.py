@@ -38,7 +38,7 @@ class _Rankers(MethodChoice):
             learned={
                 # Rounds beyond these are spent only where MLR can learn the training rows by heart.
                 "MLR": {"loss": self.loss, "loss_weight": [20.0, 200.0], "shrinkage": 0.02, "max_iter": 60},
-                "LMNN": {},
+                "LMNN": {"hedge": False},  # validation chooses among the methods anyway
                 "ITML": {},
             },
             unlearned=[EUCLIDEAN, STANDARDISED],

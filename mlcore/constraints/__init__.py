@@ -4,6 +4,6 @@ from mlcore.constraints.base import Constraints
 from mlcore.constraints.chunklets import Chunklets
 from mlcore.constraints.pairs import Pairs
 from mlcore.constraints.relevance import Relevance
-from mlcore.constraints.triplets import Triplets
+from mlcore.constraints.triplets import Quadruplets, Triplets
 
-__all__ = ["Chunklets", "Constraints", "Pairs", "Relevance", "Triplets"]
+__all__ = ["Chunklets", "Constraints", "Pairs", "Quadruplets", "Relevance", "Triplets"]

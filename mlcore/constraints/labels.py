@@ -79,6 +79,11 @@ class Targets(RowLabels):
 
 def encode_labels(y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct labels, sorted where they can be, and each row's index among them."""
+    if has_several_labels(y):
+        raise ValueError(
+            "y should be a 1d array of one label a row, but has several. "
+            "Pass them as constraints=Chunklets.from_tags(y), to a method that takes Chunklets."
+        )
     labels = column_or_1d(y, warn=True)
     if labels.dtype.kind in "fO" and any(map(is_missing, labels.tolist())):
         raise ValueError(
@@ -91,6 +96,27 @@ def encode_labels(y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         code_of: dict[object, int] = {}
         codes = np.array([code_of.setdefault(label, len(code_of)) for label in labels])
         return labels[np.unique(codes, return_index=True)[1]], codes
+
+
+def has_several_labels(y: object) -> bool:
+    """Recognise a list or a set of labels for each row, and a matrix of indicators."""
+    shape: tuple[int, ...] = getattr(y, "shape", ())
+    if len(shape) == 2:
+        return shape[1] > 1
+    if not (isinstance(y, list | tuple) or getattr(y, "dtype", None) == np.dtype(object)):
+        return False
+    is_nested = isinstance(y, list | tuple)  # in an array of objects, a tuple is a label
+    kinds = (list, np.ndarray, tuple) if is_nested else (list, np.ndarray)
+    return any(
+        isinstance(labels, set) or (isinstance(labels, kinds) and not (is_nested and len(labels) == 1))
+        for labels in y  # type: ignore[attr-defined]
+    )
+
+
+def is_numeric(y: object) -> bool:
+    """Whether y is a vector or a matrix of numbers."""
+    values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)  # rows may differ in length
+    return values.dtype.kind in "biuf" or all(isinstance(value, int | float | np.number) for value in values.flat)
 
 
 def is_missing(label: object) -> bool:

@@ -4,7 +4,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import check_array
 
+from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints.base import Constraints, check_amounts, check_row_numbers, select
 
 
@@ -37,13 +40,38 @@ class Pairs(Constraints):
         n_samples: int,
     ) -> None:
         super().__init__(n_samples)
-        self.indices = check_row_numbers("indices", indices, n_samples, 2)
+        self.indices = np.ascontiguousarray(check_row_numbers("indices", indices, n_samples, 2))
         count = len(self.indices)
         if similar is None and distances is None:
             similar = np.ones(count, dtype=bool)
-        self.similar = None if similar is None else _check_similar(similar, count)
+        self.similar = None if similar is None else check_similar(similar, count)
         self.distances = check_amounts("distances", distances, count)
         self.weights = check_amounts("weights", weights, count)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        A: MatrixLike,
+        B: MatrixLike,
+        similar: ArrayLike | None = None,
+        *,
+        distances: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> tuple[Matrix, Self]:
+        """Return X and the pairs, where each row of A is paired with the same row of B.
+
+        A dense row that is in several pairs stands in X once, so that methods can chain those pairs. The other
+        arguments are the constructor's.
+        """
+        first, second = (check_array(rows, accept_sparse="csr", dtype=(np.float64, np.float32)) for rows in (A, B))
+        if first.shape != second.shape:
+            raise ValueError(f"A and B must have the same shape; got {first.shape} and {second.shape}.")
+        if sparse.issparse(first) or sparse.issparse(second):
+            X = sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)], format="csr")
+            rows = np.arange(X.shape[0])
+        else:
+            X, rows = np.unique(np.vstack([first, second]), axis=0, return_inverse=True)
+        return X, cls(rows.reshape(2, -1).T, similar, distances=distances, weights=weights, n_samples=X.shape[0])
 
     @property
     def n_constraints(self) -> int:
@@ -68,7 +96,7 @@ class Pairs(Constraints):
         return int(impossible.sum())
 
 
-def _check_similar(similar: ArrayLike, count: int) -> np.ndarray:
+def check_similar(similar: ArrayLike, count: int) -> np.ndarray:
     array = np.asarray(similar)
     if array.shape != (count,):
         raise ValueError(f"similar must have shape ({count},), one a pair; got {array.shape}.")

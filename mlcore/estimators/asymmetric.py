@@ -20,7 +20,13 @@ from mlcore.estimators.framed import working_dtype
 from mlcore.estimators.kernel_space import KernelLike
 from mlcore.estimators.selection import choose_scale, sample_rows
 from mlcore.estimators.unlearned import is_negligible, stayed_at_start
-from mlcore.estimators.validation import check_features, tidy_sparse, warn_of_contradictions
+from mlcore.estimators.validation import (
+    check_features,
+    check_training_features,
+    tidy_sparse,
+    warn_of_contradictions,
+    without_wild_rows,
+)
 from mlcore.objectives.bilinear import CrossDomainLoss
 from mlcore.search import highest_scores
 from mlcore.solvers.lbfgs import minimise
@@ -128,7 +134,7 @@ class AsymmetricTransform(MetricLearner):
     ) -> Self:
         """Learn from labelled source rows and labelled target rows. The target defaults to the source."""
         self._check_parameters()
-        source = check_features(self, X, reset=True)
+        source = check_training_features(self, X)
         random = check_random_state(self.random_state)
         classes = self._read_supervision(source.shape[0], y, None)
         assert isinstance(classes, Classes)
@@ -222,7 +228,7 @@ class AsymmetricTransform(MetricLearner):
         shared = np.array([source_codes.get(label, -1) for label in labels.tolist()])
         if (shared < 0).all():
             raise ValueError("y and y_target have no class in common.")
-        return target, shared[codes]
+        return without_wild_rows(self, target), shared[codes]
 
     def _find_maps(
         self, source: Matrix, target: Matrix, rows: np.ndarray, target_rows: np.ndarray, random: np.random.RandomState

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from mlcore._checks import check_number
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, Seed
-from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
+from mlcore.constraints import Chunklets, Constraints, Pairs, Quadruplets, Relevance, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.distances.frame import build_frame, fix_signs
 from mlcore.estimators.adapter.embedding_adapter import EmbeddingAdapter
@@ -26,6 +26,7 @@ from mlcore.estimators.neighbors.lmnn import LMNN
 from mlcore.estimators.neighbors.nca import NCA
 from mlcore.estimators.pairs.itml import ITML
 from mlcore.estimators.pairs.ldml import LDML
+from mlcore.estimators.pairs.lsml import LSML
 from mlcore.estimators.pairs.regularized import RegularizedMetric
 from mlcore.estimators.selection import Holdout, holdouts, sample_rows
 from mlcore.evaluation.agreement import neighbors_of
@@ -39,6 +40,7 @@ _LEARNED: dict[type, list[tuple[type, dict[str, float]]]] = {
     Classes: [(LMNN, {}), (NCA, {}), (ITML, {}), (DCA, {}), (LMNN, {"alpha": 2.0}), (NCA, {"alpha": 3.0})],
     Pairs: [(ITML, {}), (LDML, {}), (DCA, {}), (ITML, {"gamma": 0.03}), (ITML, {"gamma": 3.0})],
     Triplets: [(LMNN, {}), (ITML, {}), (RegularizedMetric, {}), (LMNN, {"alpha": 2.0})],
+    Quadruplets: [(LSML, {}), (LSML, {"loss_weight": 0.1}), (LSML, {"loss_weight": 10.0})],
     Relevance: [(MLR, {}), (MLR, {"loss_weight": 10.0}), (MLR, {"loss_weight": 1000.0})],
 }
 
@@ -163,7 +165,7 @@ class AutoMetric(LinearLearner):
     True
     """
 
-    _constraint_kinds = (Pairs, Triplets, Chunklets, Relevance)
+    _constraint_kinds = (Pairs, Triplets, Quadruplets, Chunklets, Relevance)
 
     n_components: int | None = None
     _: KW_ONLY
@@ -245,4 +247,6 @@ class AutoMetric(LinearLearner):
         for method, parameters in suitable[: self.max_candidates]:
             name = repr(method(**parameters)).removesuffix("()")
             candidates[name] = method(self.n_components, normalize=self.normalize, random_state=seed, **parameters)
+            if method in (LMNN, NCA):  # the choice among the candidates is the hedge here
+                candidates[name].set_params(hedge=False)
         return candidates

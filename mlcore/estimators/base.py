@@ -1,8 +1,9 @@
 """What every method offers once it is fitted."""
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any, ClassVar, Self
@@ -25,10 +26,11 @@ from mlcore.constraints import Constraints, Relevance, Triplets
 from mlcore.constraints.sampling import ranking_triplets
 from mlcore.distances.euclidean import pairwise_euclidean, squared_norms, unit_rows
 from mlcore.distances.frame import SCALES, column_means
+from mlcore.estimators.row_distance import RowDistance
 from mlcore.estimators.validation import (
-    check_features,
     check_fitted_features,
     check_supervision,
+    check_training_features,
     warn_of_contradictions,
 )
 from mlcore.evaluation.agreement import agreement, agreement_of_scores
@@ -124,7 +126,7 @@ class OneDomainLearner(MetricLearner):
             The training rows.
         y : array-like of shape (n_samples,), default=None
             Class labels of any type. Every value is a class, -1 included.
-        constraints : Pairs, Triplets, Chunklets or Relevance, default=None
+        constraints : Pairs, Triplets, Quadruplets, Chunklets or Relevance, default=None
             Supervision of a kind that the method takes. One that takes `Triplets` also takes `Relevance`.
             `constraints` takes precedence over `y`.
 
@@ -134,7 +136,7 @@ class OneDomainLearner(MetricLearner):
             The fitted estimator.
         """
         self._check_parameters()
-        X = check_features(self, X, reset=True)
+        X = check_training_features(self, X)
         supervision = None
         if self._takes_supervision(y, constraints):
             supervision = self._read_supervision(X.shape[0], y, constraints)
@@ -147,7 +149,8 @@ class OneDomainLearner(MetricLearner):
         """Return how well the metric agrees with held-out supervision, from 0 to 1.
 
         For labels and chunklets this is the share of each row's nearest neighbours that are of its class,
-        the nearer weighing more; for pairs, the area under the ROC curve; for triplets, the share that hold.
+        the nearer weighing more; for pairs, the area under the ROC curve; for triplets and quadruplets, the
+        share that hold.
         """
         checked = check_fitted_features(self, X)
         return self._agreement(checked, self._read_supervision(checked.shape[0], y, constraints))
@@ -190,6 +193,14 @@ class DistanceLearner(OneDomainLearner):
         """Return the negated `paired_distances`, so that higher is closer."""
         return -self.paired_distances(A, B)
 
+    def get_metric(self) -> Callable[..., float]:
+        """Return the distance as a function of two rows, for scikit-learn's `metric=`. Later fits do not change it."""
+        check_is_fitted(self)
+        return RowDistance(copy.deepcopy(self)._squared_between, self.n_features_in_)
+
+    def _squared_between(self, two_rows: np.ndarray) -> float:
+        return float(self._paired_squared(self._prepare_rows(two_rows[:1]), self._prepare_rows(two_rows[1:]))[0])
+
     @abstractmethod
     def _prepare_rows(self, X: Matrix) -> np.ndarray:
         """Return the rows in the form that `_all_squared` and `_paired_squared` take."""
@@ -226,6 +237,18 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, OneDom
     def paired_scores(self, A: MatrixLike, B: MatrixLike) -> np.ndarray:
         """Return the negated `paired_distances`, so that higher is closer."""
         return -self.paired_distances(A, B)
+
+    def get_metric(self) -> Callable[..., float]:
+        """Return the distance as a function of two rows, for scikit-learn's `metric=`. Later fits do not change it."""
+        check_is_fitted(self)
+        return RowDistance(copy.deepcopy(self)._squared_between, self.n_features_in_)
+
+    def _squared_between(self, two_rows: np.ndarray) -> float:
+        if not self._has_embedding():
+            with _without_column_names(self):
+                return float(self.paired_distances(two_rows[:1], two_rows[1:])[0] ** 2)
+        first, second = self._embed(two_rows)
+        return float((first - second) @ (first - second))
 
     def _pairwise_distances(self, A: MatrixLike, B: MatrixLike | None) -> np.ndarray:
         first = self._embed_for_distances(A)
@@ -267,6 +290,7 @@ for _name, _condition in {
     "fit_transform": "_has_embedding",
     "pairwise_distances": "_has_distance",
     "paired_distances": "_has_distance",
+    "get_metric": "_has_distance",
 }.items():
     setattr(EmbeddingLearner, _name, available_if(methodcaller(_condition))(getattr(EmbeddingLearner, _name)))
 

@@ -53,11 +53,16 @@ class FramedLearner(LinearLearner):
         X, supervision = pooled(*labelled_part(X, supervision), self._row_limit(), random)
         with own_threads():
             frame = self._frame(X, supervision, random).rounded(working_dtype(self.scale_, self.tol))
-            self._unlearned_cause = None  # `_solve` may know a more exact one
-            factor = self._solve(frame, supervision, random)
-            if self._unlearned_cause is None and _is_unlearned(factor, frame.points, supervision):
-                self._unlearned_cause = stayed_at_start(self)
+            factor = self._solve_and_check(frame, supervision, random)
             return fix_signs(frame.lift(self._ordered(factor, frame.points)))
+
+    def _solve_and_check(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+        """`_solve`, noting whether it learned anything."""
+        self._unlearned_cause = None  # `_solve` may know a more exact one
+        factor = self._solve(frame, supervision, random)
+        if self._unlearned_cause is None and _is_unlearned(factor, frame.points, supervision):
+            self._unlearned_cause = stayed_at_start(self)
+        return factor
 
     def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
         return principal_rows(factor, points)

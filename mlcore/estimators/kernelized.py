@@ -29,9 +29,9 @@ class Kernelized(EmbeddingLearner):
     Parameters
     ----------
     estimator : linear estimator or None, default=None
-        The method to kernelize, of which a clone is fitted. None is `LMNN`; or `ITML` for pairs, and `MLR` for
-        relevance judgements. Its `scale="auto"` becomes "uniform", since principal components already have their right
-        sizes. It takes `random_state` and `normalize` from here unless it has its own.
+        The method to kernelize, of which a clone is fitted. None is `LMNN(hedge=False)`; or `ITML` for pairs, and
+        `MLR` for relevance judgements. Its `scale="auto"` becomes "uniform", since principal components already have
+        their right sizes. It takes `random_state` and `normalize` from here unless it has its own.
     {kernel}
     {kernel_gamma}
     {degree}
@@ -105,7 +105,7 @@ class Kernelized(EmbeddingLearner):
             return ITML()
         if isinstance(supervision, Relevance):
             return MLR()
-        return LMNN()
+        return LMNN(hedge=False)
 
     def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Constraints:
         method = self._method(y if constraints is None else constraints)

@@ -32,6 +32,9 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
         The number of nearest training rows that vote.
     weights : {"uniform", "rank"}, default="uniform"
         Equal votes, or votes of 1, 1/2, 1/3, ... A tie goes to the class of the nearer neighbour.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the votes of each class, by its label. "balanced" is the inverse of its share of the training rows,
+        which gives a rare class its chance; raise `n_neighbors` with it.
 
     Attributes
     ----------
@@ -63,6 +66,7 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
     n_neighbors: int = 3
     _: KW_ONLY
     weights: str = "uniform"
+    class_weight: dict[object, float] | str | None = None
 
     def fit(self, X: MatrixLike, y: ArrayLike, *, constraints: Constraints | None = None) -> Self:
         """Fit the metric, on `constraints` if given and else on `y`, and keep the rows to search."""
@@ -77,6 +81,7 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
         check_consistent_length(checked, codes)
         if classes.dtype.kind == "f" and (classes % 1).any() and 2 * len(classes) > len(codes):
             raise ValueError("Unknown label type: y is continuous, and MetricKNN needs classes.")
+        self._class_weights = _class_weights(self.class_weight, classes, codes)
         supervision = {} if constraints is None else {"constraints": constraints}
         self.metric_ = None if self.metric is None else clone(self.metric).fit(X, classes[codes], **supervision)
         self._gallery = self._searchable(X, checked).copy()
@@ -104,7 +109,9 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
         votes = 1 / ranks if self.weights == "rank" else 1 + tie_breaker
         shares = np.zeros((len(voters), len(self.classes_)))
         np.add.at(shares, (np.arange(len(voters))[:, None], self._codes[voters]), votes / votes.sum())
-        return shares
+        weighted = shares * getattr(self, "_class_weights", 1)  # a file of the first release has none
+        totals = weighted.sum(axis=1, keepdims=True)
+        return np.divide(weighted, totals, out=shares, where=totals > 0)
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the class with the most votes."""
@@ -123,3 +130,16 @@ class MetricKNN(ClassifierMixin, BaseEstimator):
                 raise ValueError("Sparse input needs a metric; the Euclidean search takes dense arrays.")
             return checked
         return self.metric_._embed_for_distances(X) if embeds_both_sides(self.metric_) else checked
+
+
+def _class_weights(given: object, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    if not isinstance(given, dict):
+        check_choice("class_weight, unless it is a dict,", given, (None, "balanced"))
+        return len(codes) / (len(classes) * np.bincount(codes)) if given else np.ones(len(classes))
+    labels = classes.tolist()
+    unknown = [label for label in given if label not in labels]
+    if unknown and not all(label in given for label in labels):  # a fold may well lack a class
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not among the labels in y.")
+    for weight in given.values():
+        check_number("Each class_weight", weight, 0, 1e300)
+    return np.array([given.get(label, 1.0) for label in labels], dtype=np.float64)

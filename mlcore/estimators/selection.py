@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlcore._typing import Matrix
-from mlcore.constraints import Constraints, Pairs, Relevance, Triplets
+from mlcore.constraints import Constraints, Pairs, Relevance
 from mlcore.constraints.base import select
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import triplets_from_relevance
+from mlcore.constraints.triplets import RelativeComparisons
 from mlcore.distances.frame import build_frame, column_moments
 from mlcore.evaluation.agreement import agreement, agreement_of_scores
 
@@ -42,7 +43,7 @@ def choose_scale(X: Matrix, supervision: Constraints, scale: str | None, random:
         return scale
     if isinstance(supervision, Relevance):
         supervision = triplets_from_relevance(supervision, random)
-    if isinstance(supervision, Pairs | Triplets):
+    if isinstance(supervision, Pairs | RelativeComparisons):
         some = random.permutation(supervision.indices)[: _ROWS_TO_CHOOSE_A_SCALE // 2]
         rows = np.arange(X.shape[0]) if X.shape[0] <= _ROWS_TO_CHOOSE_A_SCALE else np.unique(some)
     else:
@@ -103,7 +104,7 @@ def _split(supervision: Constraints, chosen: np.ndarray) -> Holdout | None:
     if not held.any():
         return None
     all_rows = np.arange(supervision.n_samples)
-    if isinstance(supervision, Pairs | Triplets | Relevance):
+    if isinstance(supervision, Pairs | RelativeComparisons | Relevance):
         holdout = Holdout(all_rows, _part(supervision, ~held), _part(supervision, held), queries=None)
         if not _is_usable(holdout.judged, supervision):
             return None
@@ -138,12 +139,12 @@ def _stratified_order(supervision: Constraints, random: np.random.RandomState) -
     return order
 
 
-def _part(whole: Pairs | Triplets | Relevance, kept: np.ndarray) -> Constraints:
+def _part(whole: Pairs | RelativeComparisons | Relevance, kept: np.ndarray) -> Constraints:
     if isinstance(whole, Relevance):
         return Relevance(whole.queries[kept], whole.items[kept], whole.grades[kept], n_samples=whole.n_samples)
     weights = select(whole.weights, kept)
-    if isinstance(whole, Triplets):
-        return Triplets(whole.indices[kept], weights=weights, n_samples=whole.n_samples)
+    if isinstance(whole, RelativeComparisons):
+        return type(whole)(whole.indices[kept], weights=weights, n_samples=whole.n_samples)
     distances = select(whole.distances, kept)
     return Pairs(
         whole.indices[kept],

@@ -6,19 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix, MatrixLike
-from mlcore._warnings import UnsatisfiableConstraintWarning
+from mlcore._warnings import UnsatisfiableConstraintWarning, WildRowWarning
 from mlcore.constraints import Constraints
-from mlcore.constraints.labels import Classes, encode_labels
+from mlcore.constraints.labels import Classes, Targets, encode_labels
+from mlcore.estimators.wild_rows import clip_rows, find_wild_rows
 
 _SMALL_ENOUGH_TO_DENSIFY = 2**20
+_LARGEST_VALUE = 1e150  # its square must still be a number
+_WILD_ROWS_NAMED = 5
 
 
 def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:
     """Return a finite float array, or a CSR matrix if X is sparse and large. Nothing is copied needlessly."""
+    if getattr(X, "ndim", 2) == 3 or (isinstance(X, list) and X and np.ndim(X[0]) == 2):
+        raise ValueError(
+            f"{type(estimator).__name__} takes a row for each item, but X has 3 dimensions. For an array of pairs, "
+            "use PairClassifier, or Pairs.from_arrays."
+        )
     X = validate_data(
         estimator,
         X,
@@ -27,7 +36,40 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
         dtype=(np.float64, np.float32),
         ensure_min_samples=2 if reset else 1,
     )
+    if X.dtype == np.float64:
+        _check_magnitude(X.data if sparse.issparse(X) else X, training=reset)
     return tidy_sparse(X)
+
+
+def _check_magnitude(values: np.ndarray, *, training: bool) -> None:
+    largest = max(values.max(initial=0), -values.min(initial=0))
+    if largest > _LARGEST_VALUE:
+        raise ValueError(f"X holds a value of size {largest:.0e}, too large to measure distances by. Rescale X.")
+    if training and 0 < largest < 1 / _LARGEST_VALUE:
+        raise ValueError(f"X's values are at most {largest:.0e}, too small to measure distances by. Rescale X.")
+
+
+def check_training_features(estimator: BaseEstimator, X: MatrixLike) -> Matrix:
+    """`check_features` for a fit."""
+    return without_wild_rows(estimator, check_features(estimator, X, reset=True))
+
+
+def without_wild_rows(estimator: BaseEstimator, X: Matrix) -> Matrix:
+    """Clip any wild rows, and warn of them. `scale=None` asks for X as it is."""
+    parameters = estimator.get_params(deep=False)
+    if parameters.get("scale", "auto") is None or parameters.get("kernel") == "precomputed":
+        return X
+    wild = find_wild_rows(X)
+    if not len(wild):
+        return X
+    named = ", ".join(map(str, wild[:_WILD_ROWS_NAMED])) + (", ..." if len(wild) > _WILD_ROWS_NAMED else "")
+    warnings.warn(
+        f"{len(wild)} row(s) of X lie very far from the rest ({named}), so the fit clips them to the others' range. "
+        "Does a value such as -9999 stand for a gap?",
+        WildRowWarning,
+        stacklevel=4,
+    )
+    return clip_rows(X, wild)
 
 
 def check_fitted_features(estimator: BaseEstimator, X: MatrixLike) -> Matrix:
@@ -75,7 +117,10 @@ def check_supervision(
 
 def _check_classes(name: str, n_samples: int, y: ArrayLike | None) -> Classes:
     if y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None and there are no constraints.")
+        raise ValueError(
+            f"{name} requires y to be passed, but the target y is None and there are no constraints. (scikit-learn's "
+            "searches do not hand constraints to `score`. To tune on pairs, search over a PairClassifier.)"
+        )
     labels, codes = encode_labels(y)
     if len(codes) != n_samples:
         raise ValueError(f"X has {n_samples} rows but y has {len(codes)}: inconsistent numbers of samples.")
@@ -84,6 +129,15 @@ def _check_classes(name: str, n_samples: int, y: ArrayLike | None) -> Classes:
     if len(labels) == n_samples:
         raise ValueError(f"{name} needs a class with two members; every row of y has a label of its own.")
     return Classes(codes)
+
+
+def check_numeric_targets(name: str, n_samples: int, y: ArrayLike) -> Targets:
+    """Return one target or several, which must vary."""
+    values = check_array(np.asarray(y), ensure_2d=False, dtype=np.float64, input_name="y")
+    check_consistent_length(values, np.empty(n_samples))
+    if not np.ptp(values, axis=0).any():
+        raise ValueError(f"{name} needs targets that vary; y is constant, or has one class only.")
+    return Targets(values.reshape(n_samples, -1), flat=values.ndim == 1)
 
 
 def warn_of_contradictions(X: Matrix, supervision: Constraints) -> None:

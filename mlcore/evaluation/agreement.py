@@ -7,10 +7,11 @@ from scipy import sparse, stats
 
 from mlcore._parallel import row_blocks
 from mlcore._typing import Matrix
-from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance, Triplets
+from mlcore.constraints import Chunklets, Constraints, Pairs, Relevance
 from mlcore.constraints.chunklets import as_chunklets
 from mlcore.constraints.labels import Classes, Targets
 from mlcore.constraints.sampling import triplets_from_relevance
+from mlcore.constraints.triplets import RelativeComparisons
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.search import highest_scores, nearest_neighbors
 
@@ -61,9 +62,8 @@ def _agreement(dissimilarity: _Lookup, nearest: _Lookup, supervision: Constraint
         supervision = triplets_from_relevance(supervision, np.random.RandomState(0))
     if isinstance(supervision, Pairs):
         return _pair_agreement(dissimilarity, supervision)
-    if isinstance(supervision, Triplets):
-        near = dissimilarity(supervision.indices[:, [0, 1]])
-        far = dissimilarity(supervision.indices[:, [0, 2]])
+    if isinstance(supervision, RelativeComparisons):
+        near, far = map(dissimilarity, supervision._near_and_far())
         weights = supervision.weights if np.any(supervision.weights) else None
         return float(np.average((1 + np.sign(far - near)) / 2, weights=weights))
     if queries is None:

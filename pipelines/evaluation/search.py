@@ -175,6 +175,7 @@ def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[F
     remark_for = {
         ConvergenceWarning: "stopped at max_iter in some fits",
         mlcore.UnsatisfiableConstraintWarning: "met identical items with different labels",
+        mlcore.WildRowWarning: "clipped a few items that lie very far from the rest, as one of -9999 would",
         mlcore.NothingLearnedWarning: "learned nothing in some fits, and fell back to the unlearned distance",
     }
     outcome = FitOutcome()

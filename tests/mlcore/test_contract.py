@@ -19,11 +19,12 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mlcore
-from mlcore import MetricKNN, Pairs, Triplets, UnsatisfiableConstraintWarning
+from mlcore import MetricKNN, Pairs, Triplets, UnsatisfiableConstraintWarning, WildRowWarning
 from mlcore.estimators.base import EmbeddingLearner, LinearLearner, MetricLearner
 from mlcore.estimators.classic.unsupervised import Unsupervised
 
@@ -31,6 +32,7 @@ EXPORTED = [getattr(mlcore, name) for name in mlcore.__all__]
 METHODS = [cls for cls in EXPORTED if isinstance(cls, type) and issubclass(cls, MetricLearner)]
 IRIS, SPECIES = load_iris(return_X_y=True)
 WINE, CULTIVAR = load_wine(return_X_y=True)
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 
 # Test name -> method -> why the test does not apply to it.
 HISTOGRAMS = {"ChiSquareLMNN": "it takes histograms, whose bins share a unit and a zero"}
@@ -77,7 +79,7 @@ def with_any_of(method, **parameters):
 
 def quick(cls):
     """These tests fit hundreds of times. AutoMetric's other candidates are checked on their own."""
-    return with_any_of(cls(), max_candidates=1, hidden=(32,), n_hidden=32, patience=3)
+    return with_any_of(cls(), max_candidates=1, hidden=(32,), n_hidden=32, patience=3, n_networks=2)
 
 
 def seeded(cls):
@@ -111,7 +113,7 @@ def fitted(method):
 
 
 def accuracy(method, X, y):
-    folds = StratifiedKFold(3, shuffle=True, random_state=0).split(X, y)
+    folds = FOLDS.split(X, y)
     return np.mean([MetricKNN(method).fit(X[train], y[train]).score(X[test], y[test]) for train, test in folds])
 
 
@@ -135,19 +137,32 @@ def assert_usable(method, X):
 
 
 # These validate or train for many rounds within each fit.
-COSTLY = [mlcore.MLR, mlcore.LDML, mlcore.DCA, mlcore.PRCA, mlcore.AutoMetric, mlcore.NeuralNCA, mlcore.SiameseNetwork]
+COSTLY = [
+    getattr(mlcore, name)
+    for name in ("MLR", "LDML", "DCA", "PRCA", "SCML", "AutoMetric", "NeuralNCA", "SiameseNetwork")
+]
+AS_REPEATS = "Rows are held out and sampled at random, so a weight equals repeats only on average."
+
+
+def unmet_checks(estimator):
+    if isinstance(estimator, MetricKNN) and estimator.n_neighbors == 3:
+        return {"check_class_weight_classifiers": "No weight helps a class that has none of the three votes."}
+    if not isinstance(estimator, mlcore.ModernNCA):
+        return {}
+    return {f"check_sample_weight_equivalence_on_{kind}_data": AS_REPEATS for kind in ("dense", "sparse")}
 
 
 def test_every_method_is_found():
-    assert len(METHODS) >= 37
+    assert len(METHODS) >= 42
 
 
 @parametrize_with_checks(
     [
         *(capped(quick(cls)) for cls in METHODS if cls not in COSTLY),
-        MetricKNN(),
+        MetricKNN(n_neighbors=15),
         MetricKNN(mlcore.RCA(random_state=0)),
-    ]
+    ],
+    expected_failed_checks=unmet_checks,
 )
 @stops_early
 def test_scikit_learn_checks(estimator, check):
@@ -155,7 +170,10 @@ def test_scikit_learn_checks(estimator, check):
 
 
 @pytest.mark.slow
-@parametrize_with_checks(list(map(quick, COSTLY)))
+@parametrize_with_checks(
+    [*map(quick, COSTLY), *(mlcore.ModernNCA(task=task, n_networks=2) for task in ("classification", "regression"))],
+    expected_failed_checks=unmet_checks,
+)
 @stops_early
 def test_scikit_learn_checks_of_the_costly_methods(estimator, check):
     check(estimator)
@@ -191,6 +209,15 @@ def test_distances_are_euclidean_after_transform(fitted):
     framed = fitted.set_output(transform="pandas").transform(WINE)
     assert list(framed.columns) == list(fitted.get_feature_names_out())
     assert isinstance(fitted.pairwise_distances(WINE), np.ndarray)
+
+
+@over(EmbeddingLearner)
+def test_the_metric_as_a_function_finds_the_same_neighbours(fitted):
+    expected = fitted.pairwise_distances(WINE[:3], WINE[3::6])
+    distance = pickle.loads(pickle.dumps(fitted.get_metric()))
+    vars(fitted).clear()
+    found, _ = NearestNeighbors(metric=distance, algorithm="brute").fit(WINE[3::6]).kneighbors(WINE[:3])
+    assert_allclose(found, np.sort(expected)[:, :5], rtol=1e-5)
 
 
 @over(LinearLearner)
@@ -265,6 +292,19 @@ def test_a_redundant_column_costs_nothing(method):
 
 
 @over()
+def test_a_wild_row_is_named_and_costs_little(method):
+    wild = np.full(13, 1e7 if get_tags(method).input_tags.positive_only else -9999)
+    with pytest.warns(WildRowWarning, match=r"\(11[89]\)"):
+        found = [
+            MetricKNN(method)
+            .fit(np.vstack([WINE[train], wild]), [*CULTIVAR[train], 0])
+            .score(WINE[test], CULTIVAR[test])
+            for train, test in FOLDS.split(WINE, CULTIVAR)
+        ]
+    assert np.mean(found) >= accuracy(method, WINE, CULTIVAR) - 0.04
+
+
+@over()
 def test_more_columns_than_rows(method):
     random, y = np.random.default_rng(0), np.arange(90) % 3
     X = random.normal(size=(90, 100)) + random.normal(size=(3, 100))[y]
@@ -309,8 +349,14 @@ def test_bad_input_is_named(method):
     if get_tags(method).target_tags.required:
         with pytest.raises(ValueError, match="y is None"):
             method.fit(IRIS)
+        with pytest.raises(ValueError, match=r"Chunklets\.from_tags"):
+            method.fit(IRIS, [["red", "tall"][: 1 + row % 2] for row in range(150)])
     with pytest.raises(ValueError, match="identical"):
         method.fit(np.ones((150, 4)), SPECIES)
+    with pytest.raises(ValueError, match="PairClassifier"):
+        method.fit(IRIS.reshape(75, 2, 4), SPECIES[::2] > 0)
+    with pytest.raises(ValueError, match="too large"):
+        method.fit(IRIS * 1e299, SPECIES)
 
 
 @over(taking=Pairs, supervised=True)

@@ -40,6 +40,7 @@ STORED_NAMES = {
     "LogDet": [],
     "Logistic": [],
     "Manifold": ["method", "landmarks", "coordinates", "n_neighbors", "extras"],
+    "PeriodicNetwork": ["columns", "frequencies", "linear", "hidden", "bias", "output"],
     "Squared": [],
     "SquaredHinge": [],
     "Stream": ["matrix", "total", "thresholds", "n_steps"],

@@ -20,6 +20,7 @@ from tests.examples import write_example
 HERE = Path(__file__).parent
 MODELS = HERE / f"version{model_folder.FORMAT_VERSION}"
 ESTIMATORS = MODELS / "mlcore"  # those that no earlier version has
+PAIRS = np.random.default_rng(0).permutation(np.column_stack(np.triu_indices(30, 1)))[:60]
 VARIANTS = {
     "KernelITML-rbf": mlcore.KernelITML(kernel="rbf", low_rank=False, n_landmarks=8),
     "Kernelized": mlcore.Kernelized(n_landmarks=8),
@@ -45,6 +46,8 @@ VARIANTS = {
 def answers(model, rows):
     if isinstance(model, mlcore.NeighborIndex):
         return model.query(rows, 3)[0]
+    if isinstance(model, mlcore.PairClassifier):
+        return model.decision_function(np.stack([rows, rows[::-1]], axis=1))
     return model.predict_proba(rows) if isinstance(model, mlcore.MetricKNN) else model.pairwise_scores(rows)
 
 
@@ -52,6 +55,7 @@ def fitted_models(X, y):
     methods = {name: cls() for name in mlcore.__all__ if hasattr(cls := getattr(mlcore, name), "pairwise_scores")}
     for name, method in (methods | VARIANTS).items():
         yield name, method.set_params(**{"random_state": 0} if "random_state" in method.get_params() else {}).fit(X, y)
+    yield "PairClassifier", mlcore.PairClassifier(mlcore.ITML(random_state=0)).fit(X[PAIRS], np.equal(*y[PAIRS].T))
     for kind in ("exact", "lsh", "ball_tree", "hnsw"):
         yield f"NeighborIndex-{kind}", mlcore.NeighborIndex(mlcore.LEGO(random_state=0).fit(X, y), kind).build(X)
 

@@ -20,7 +20,7 @@ from mlcore.estimators.framed import FramedLearner, first_factor, labelled_part
 from mlcore.estimators.neighbors.lmnn import check_margins, start_at_the_margin
 from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.estimators.unlearned import is_negligible
-from mlcore.estimators.validation import check_features, warn_of_contradictions
+from mlcore.estimators.validation import check_training_features, warn_of_contradictions
 from mlcore.objectives import Frobenius
 from mlcore.objectives.large_margin import LargeMarginLoss
 from mlcore.objectives.pooled import for_each
@@ -154,7 +154,7 @@ class MultiTaskLMNN(FramedLearner):
             The fitted estimator.
         """
         self._check_parameters()
-        X = check_features(self, X, reset=True)
+        X = check_training_features(self, X)
         supervision = self._read_supervision(X.shape[0], y, constraints)
         if tasks is None:
             self.tasks_: np.ndarray = np.arange(0)

@@ -12,8 +12,9 @@ from mlcore.constraints import Chunklets, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import nearest_positives
 from mlcore.distances.euclidean import pair_squared_distances
-from mlcore.distances.frame import Chart, Frame, column_means
-from mlcore.estimators.framed import FramedLearner, first_factor, held_near
+from mlcore.distances.frame import Chart, column_means
+from mlcore.estimators.framed import first_factor, held_near
+from mlcore.estimators.hedged import HedgedLearner
 from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives import Hinge
 from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
@@ -29,7 +30,7 @@ _ROWS_FOR_EARLY_PASSES = 2500
 
 
 @with_parameters
-class LMNN(FramedLearner):
+class LMNN(HedgedLearner):
     """Large margin nearest neighbour: each row's target neighbours come closer, by a margin, than any other class.
 
     Minimises (1 − μ) Σ d(i, j) + μ Σ [1 + d(i, j) − d(i, l)]₊ over squared distances, for target neighbours j and rows
@@ -46,6 +47,7 @@ class LMNN(FramedLearner):
     push : float, default=0.5
         μ, the weight of the margin violations, above 0 and at most 1.
     {alpha}
+    {hedge}
     n_passes : int, default=3
         How often the target neighbours are chosen: first by the unlearned metric, then by the metric so far. From 5,000
         rows on, the passes before the last see a sample.
@@ -63,6 +65,7 @@ class LMNN(FramedLearner):
     {components_}
     {mean_}
     {scale_}
+    {shrinkage_:hedge}
     {n_iter_}
     {converged_}
     {objective_history_}
@@ -93,6 +96,7 @@ class LMNN(FramedLearner):
     n_neighbors: int = 3
     push: float = 0.5
     alpha: float = 20.0
+    hedge: bool = True
     n_passes: int = 3
     max_impostors: int | None = 24
     max_samples: int | None = MAX_SAMPLES
@@ -108,13 +112,14 @@ class LMNN(FramedLearner):
         check_margins(self)
         check_number("n_passes", self.n_passes, 1, whole=True)
 
-    def _solve(self, frame: Frame, supervision: Classes | Triplets, random: np.random.RandomState) -> np.ndarray:
-        start = first_factor(frame.points, supervision, self._rank(frame.points))
-        with self._iterations() as progress:
-            if isinstance(supervision, Triplets):
-                return self._solve_triplets(frame.points, supervision, start, progress)
-            order = supervision.shuffled(random)
-            return self._solve_labels(frame.points[order], supervision[order], start, progress)
+    def _minimise(
+        self, points: np.ndarray, supervision: Classes | Triplets, progress: Progress, random: np.random.RandomState
+    ) -> np.ndarray:
+        start = first_factor(points, supervision, self._rank(points))
+        if isinstance(supervision, Triplets):
+            return self._solve_triplets(points, supervision, start, progress)
+        order = supervision.shuffled(random)
+        return self._solve_labels(points[order], supervision[order], start, progress)
 
     def _solve_labels(self, points: np.ndarray, classes: Classes, start: np.ndarray, progress: Progress) -> np.ndarray:
         if self.n_passes == 1 or len(points) < 2 * _ROWS_FOR_EARLY_PASSES:
@@ -209,6 +214,7 @@ def global_chart(
         push=method.push,
         max_impostors=method.max_impostors,
         max_samples=method.max_samples,
+        hedge=False,
         scale=scale,
         random_state=random,
     )

@@ -7,19 +7,19 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_random_state
 
 from mlcore._parallel import row_blocks
 from mlcore._parameters import with_parameters
 from mlcore._typing import Matrix, MatrixLike, Seed
 from mlcore.constraints import Constraints
-from mlcore.constraints.labels import Targets, encode_labels
+from mlcore.constraints.labels import Targets, encode_labels, is_numeric
 from mlcore.distances.euclidean import pair_squared_distances, squared_norms
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import FramedLearner, first_factor
 from mlcore.estimators.neighbors.soft import fit_soft_neighbors
 from mlcore.estimators.pooling import MAX_SAMPLES, pooled
-from mlcore.estimators.validation import check_supervision
+from mlcore.estimators.validation import check_numeric_targets, check_supervision
 from mlcore.evaluation.agreement import neighbors_of
 from mlcore.objectives.all_pairs import KernelRegressionLoss
 
@@ -112,17 +112,11 @@ class MLKR(RegressorMixin, FramedLearner):
         return tags
 
     def _read_supervision(self, n_samples: int, y: ArrayLike | None, constraints: Constraints | None) -> Targets:
-        given = np.asarray(y)
-        numeric = given.dtype.kind in "biuf" or all(isinstance(value, int | float | np.number) for value in given.flat)
-        if constraints is not None or not numeric:
-            check_supervision("MLKR", n_samples, y, constraints, ())
-            classes, codes = encode_labels(y)
-            return Targets(np.eye(len(classes))[codes], classes=classes)
-        values = check_array(given, ensure_2d=False, dtype=np.float64, input_name="y")
-        check_consistent_length(values, np.empty(n_samples))
-        if not np.ptp(values, axis=0).any():
-            raise ValueError("MLKR needs targets that vary; y is constant, or has one class only.")
-        return Targets(values.reshape(n_samples, -1), flat=values.ndim == 1)
+        if constraints is None and y is not None and is_numeric(y):
+            return check_numeric_targets("MLKR", n_samples, y)
+        check_supervision("MLKR", n_samples, y, constraints, ())
+        classes, codes = encode_labels(y)
+        return Targets(np.eye(len(classes))[codes], classes=classes)
 
     def _fit(self, X: Matrix, supervision: Constraints) -> None:
         X, supervision = pooled(X, supervision, self.max_samples, check_random_state(self.random_state))

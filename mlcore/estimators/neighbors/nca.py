@@ -9,15 +9,16 @@ from mlcore._parameters import with_parameters
 from mlcore._typing import Seed
 from mlcore.constraints import Chunklets
 from mlcore.constraints.labels import Classes
-from mlcore.distances.frame import Frame
-from mlcore.estimators.framed import FramedLearner, first_factor
+from mlcore.estimators.framed import first_factor
+from mlcore.estimators.hedged import HedgedLearner
 from mlcore.estimators.neighbors.soft import fit_soft_neighbors
 from mlcore.estimators.pooling import MAX_SAMPLES
 from mlcore.objectives.all_pairs import NeighborhoodLoss
+from mlcore.solvers.progress import Progress
 
 
 @with_parameters
-class NCA(FramedLearner):
+class NCA(HedgedLearner):
     """Neighbourhood components analysis: a row that picks a neighbour at random should pick its own class.
 
     Row i picks j with a probability proportional to exp(−‖Gxᵢ − Gxⱼ‖²), and pᵢ is its chance of being right [1]_.
@@ -31,6 +32,7 @@ class NCA(FramedLearner):
     objective : {"sum", "log"}, default="sum"
         Minimise the expected number of errors Σ(1 − pᵢ), or −Σ log pᵢ.
     {alpha}
+    {hedge}
     {max_samples:pools}
     {scale}
     {normalize}
@@ -44,6 +46,7 @@ class NCA(FramedLearner):
     {components_}
     {mean_}
     {scale_}
+    {shrinkage_:hedge}
     {n_iter_}
     {converged_}
     {objective_history_}
@@ -72,6 +75,7 @@ class NCA(FramedLearner):
     _: KW_ONLY
     objective: str = "sum"
     alpha: float = 0.3
+    hedge: bool = True
     max_samples: int | None = MAX_SAMPLES
     scale: str | None = "auto"
     normalize: bool = False
@@ -84,11 +88,11 @@ class NCA(FramedLearner):
         super()._check_parameters()
         check_choice("objective", self.objective, ("sum", "log"))
 
-    def _solve(self, frame: Frame, supervision: Classes, random: np.random.RandomState) -> np.ndarray:
+    def _minimise(
+        self, points: np.ndarray, supervision: Classes, progress: Progress, random: np.random.RandomState
+    ) -> np.ndarray:
         losses = [
-            NeighborhoodLoss(frame.points[pool], supervision.codes[pool], logarithmic=self.objective == "log")
+            NeighborhoodLoss(points[pool], supervision.codes[pool], logarithmic=self.objective == "log")
             for pool in supervision.pools
         ]
-        directions = first_factor(frame.points, supervision, self._rank(frame.points))
-        with self._iterations() as progress:
-            return fit_soft_neighbors(losses, directions, self.alpha, progress)
+        return fit_soft_neighbors(losses, first_factor(points, supervision, self._rank(points)), self.alpha, progress)

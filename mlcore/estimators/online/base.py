@@ -21,7 +21,7 @@ from mlcore.estimators.pairs.bounds import pairs_from, weights_of
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import choose_scale
 from mlcore.estimators.unlearned import is_multiple_of_identity, stayed_at_start
-from mlcore.estimators.validation import check_features
+from mlcore.estimators.validation import check_features, without_wild_rows
 from mlcore.solvers.online import Stream
 
 
@@ -44,7 +44,7 @@ class OnlineLearner(OneDomainLearner):
         """
         first = not hasattr(self, "n_steps_")
         self._check_parameters()
-        X = check_features(self, X, reset=first)
+        X = without_wild_rows(self, check_features(self, X, reset=first))
         if constraints is None and y is not None and not isinstance(y, Constraints) and not first:
             check_consistent_length(X, y)
             supervision: Constraints = Classes(encode_labels(y)[1])  # a later batch may hold a single class

@@ -9,6 +9,7 @@ from mlcore._checks import check_number
 from mlcore.constraints import Constraints, Pairs, Triplets
 from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import local_pairs, local_triplets, random_pairs, random_triplets
+from mlcore.constraints.triplets import RelativeComparisons
 from mlcore.distances.euclidean import pair_squared_distances
 from mlcore.objectives.comparisons import Comparisons
 
@@ -58,7 +59,7 @@ def triplets_from(
     return random_triplets(supervision.codes, max(_RANDOM_PAIRS_A_ROW, _FEWEST_RANDOM_PAIRS // len(points)), random)
 
 
-def weights_of(constraints: Pairs | Triplets) -> np.ndarray:
+def weights_of(constraints: Pairs | RelativeComparisons) -> np.ndarray:
     return np.ones(constraints.n_constraints) if constraints.weights is None else constraints.weights
 
 

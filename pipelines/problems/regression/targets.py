@@ -25,6 +25,8 @@ class Targets:
     def fit(self, estimator: toolkit.MetricLearner) -> toolkit.MetricLearner:
         from sklearn.base import is_regressor
 
+        if isinstance(estimator, mlcore.ModernNCA):  # it would take a few whole numbers for classes
+            estimator.set_params(task="regression")
         if is_regressor(estimator):
             return estimator.fit(self.X, self.targets)
         first = self.targets[:, 0]

@@ -1,0 +1,1 @@
+"""ModernNCA: the estimator, its network, and the training of one."""
