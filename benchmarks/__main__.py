@@ -11,6 +11,7 @@ from benchmarks.recording import ROOT
 WITHOUT_DATA = (
     "verdicts",
     "peers",
+    "safe_defaults",
     "limits",
     "search",
     "scale",
@@ -24,6 +25,7 @@ WITHOUT_DATA = (
 WITH_DATA = (
     "methods tables",
     "applications",
+    "modern_nca",
     "copies",
     "embeddings",
     "adapter_fits",

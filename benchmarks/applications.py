@@ -40,8 +40,9 @@ RUNS = {
     "kernel_regression": [
         Run("regression/kin8nm", "0.087"),
         Run("regression/puma32h", "0.0073"),
-        Run("regression/concrete", "6.4"),
+        Run("regression/concrete", "5.0"),
     ],
+    "table_classification": [Run("tabular_mixed/telco_churn", "AUC 0.84", ("--label-column", "Churn"))],
     "ranking": [Run(f"tabular/{name}", "above Euclidean") for name in ("balance", "ionosphere", "wdbc", "wine")],
     "domain_adaptation": [],
     "image_retrieval": [
@@ -73,6 +74,9 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
         flags = ("--data", source, *run.flags) if run.folder else ()
         cost, metrics = run_application(application, Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
     scores = {name: f"{name} {figure(own[metrics['measure']])}" for name, own in metrics["results"].items()}
+    for name, own in metrics["results"].items():
+        if application == "table_classification":
+            scores[name] += f" (AUC {figure(own['AUC'])})"
     learned, unlearned, (low, high) = (
         scores.pop(metrics["method"]),
         scores.pop(metrics["baseline"]),

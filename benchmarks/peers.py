@@ -33,6 +33,11 @@ CASES = (
     Case("MMC", "digits", "metric-learn", "50×"),
     Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "20×"),
 )
+# Those that are here so that metric-learn's users can move over. They have no target.
+COUNTERPARTS = tuple(
+    Case(method, "digits", "metric-learn", "") for method in ("LFDA", "LSML", "SCML", "PairClassifier")
+)
+TABLES = {"peers": CASES, "counterparts": COUNTERPARTS}
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
 
 
@@ -50,11 +55,13 @@ def run_case(case: Case, library: str, python: Path, scratch: Path) -> np.ndarra
     figures = []
     for seed in range(DIGITS_SPLITS if case.data == "digits" else 1):
         train, test, train_y, test_y = train_test_split(*make_data(case.data), test_size=0.3, random_state=seed)
-        np.savez(scratch / "split.npz", train=train, test=test, train_y=train_y)
+        np.savez(scratch / "split.npz", train=train, test=test, train_y=train_y, test_y=test_y)
         files = (scratch / "split.npz", scratch / "result.npz")
         memory = measure([python, "-m", "benchmarks.fit_once", library, case.method, *files]).megabytes
         result = dict(np.load(files[1]))
-        if case.method == "MLKR":
+        if case.method == "PairClassifier":
+            error = 100 * float(result["wrong"])
+        elif case.method == "MLKR":
             weights = softmax(-cdist(result["test"], result["train"], "sqeuclidean"), axis=1)
             error = np.sqrt(np.mean((weights @ train_y - test_y) ** 2))
         else:
@@ -72,26 +79,29 @@ def peer_environment(folder: Path) -> Path:
     return python
 
 
+def compare(case: Case, python: Path, scratch: Path) -> list[str]:
+    sides = [run_case(case, "mlcore", Path(sys.executable), scratch)]
+    if case.peer:  # scikit-learn's NCA is the current release's
+        interpreter = Path(sys.executable) if case.peer == "scikit-learn" else python
+        sides.append(run_case(case, case.peer, interpreter, scratch))
+    cells = [" / ".join(f"{side[place]:,.{digits}f}" for side in sides) for place, digits in enumerate((2, 0, 2))]
+    gain = f"{sides[1][0] / sides[0][0]:.1f}×" if case.peer else ""
+    return [f"{case.method}, {case.data}", case.peer or "none", *cells, gain, case.target or "none"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="table", help=f"of {', '.join(TABLES)}; default: both")
     parser.add_argument(
         "--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' environment; made if absent"
     )
-    python, rows = peer_environment(parser.parse_args().peers.absolute()), []
-    with tempfile.TemporaryDirectory() as folder:
-        for case in CASES:
-            sides = [run_case(case, "mlcore", Path(sys.executable), Path(folder))]
-            if case.peer:  # scikit-learn's NCA is the current release's
-                interpreter = Path(sys.executable) if case.peer == "scikit-learn" else python
-                sides.append(run_case(case, case.peer, interpreter, Path(folder)))
-            cells = [
-                " / ".join(f"{side[place]:,.{digits}f}" for side in sides) for place, digits in enumerate((2, 0, 2))
-            ]
-            gain = f"{sides[1][0] / sides[0][0]:.1f}×" if case.peer else ""
-            rows.append([f"{case.method}, {case.data}", case.peer or "none", *cells, gain, case.target])
-            print(*rows[-1], file=sys.stderr)
+    arguments = parser.parse_args()
+    python = peer_environment(arguments.peers.absolute())
     columns = ("Fit", "Peer", "Seconds", "Peak MB", "Error", "Faster by", "Target")
-    publish("peers", f"{table(columns, rows)}\n\n{hardware()}")
+    for name in arguments.tables or TABLES:
+        with tempfile.TemporaryDirectory() as folder:
+            rows = [compare(case, python, Path(folder)) for case in TABLES[name]]
+        publish(name, f"{table(columns, rows)}\n\n{hardware()}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ KINDS = {
     "Retrieval of images": Kind("image_retrieval", planted.classes, "ITML"),
     "Retrieval by judgements": Kind("ranking", planted.judgements, "ITML"),
     "Classification": Kind("microarray_classification", planted.classes, "ITML"),
+    "Classification of tables": Kind("table_classification", planted.classes, "LDA"),
     "Regression": Kind("kernel_regression", planted.numbers, "MLKR"),
     "Clustering": Kind("clustering", planted.classes, "ITML"),
     "Verification": Kind("face_verification", planted.people, "LDML"),

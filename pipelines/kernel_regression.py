@@ -11,7 +11,7 @@ __all__ = ["KernelRegression", "Predict"]
 
 
 class KernelRegression(PipelineTask):
-    """MLKR against Euclidean kernel regression, ridge and boosted trees. --label-column may name several targets."""
+    """MLKR and ModernNCA against Euclidean distance, ridge and trees. --label-column may name several targets."""
 
     application = Application(
         name="kernel_regression",
@@ -19,7 +19,7 @@ class KernelRegression(PipelineTask):
         medium=TablesWithTargets(),
         problem=Regression(),
         methods=Methods(
-            learned={"MLKR": {"alpha": [1.0, 0.03]}},
+            learned={"MLKR": {"alpha": [1.0, 0.03]}, "ModernNCA": {}},
             unlearned=[EUCLIDEAN, STANDARDISED, MEAN, RIDGE, BOOSTED_TREES],
         ),
         report=regression_report,

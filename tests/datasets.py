@@ -23,6 +23,22 @@ def measured(count=150, seed=0):
     return table.assign(target=np.sin(table["f2"] / 3) + 0.05 * np.random.default_rng(seed).normal(size=count))
 
 
+def customers(count=300, seed=0):
+    """A fifth of them leave, mostly new ones on monthly contracts. The other columns are noise, and one has gaps."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "id": [f"c{seed}-{row}" for row in range(count)],
+            "contract": random.choice(["monthly", "yearly", "two years"], count),
+            "tenure": random.uniform(0, 60, count).round(1),
+            "city": random.choice(["Lyon", "Graz", "Cork"], count),
+            "charges": np.where(random.random(count) < 0.1, np.nan, random.lognormal(6, 0.5, count).round(2)),
+        }
+    )
+    log_odds = 3.5 * (table["contract"] == "monthly") - table["tenure"] / 12 - 1.2
+    return table.assign(Churn=np.where(random.logistic(size=count) < log_odds, "Yes", "No"))
+
+
 def expression(count=36, seed=0):
     random, codes = np.random.default_rng(seed), np.arange(count) % 2
     logs = np.linspace(3, 12, 240) + 0.5 * random.normal(size=(count, 240))
@@ -63,12 +79,15 @@ def runs(count=100, seed=0):
 MAKERS = {
     "kernel_regression": measured,
     "ranking": classified,
+    "table_classification": classified,
     "microarray_classification": expression,
     "text_retrieval": documents,
     "program_debugging": runs,
     "domain_adaptation": lambda count=80, seed=0: classified(count, 3, seed, 4),
 }
 QUICK = {
+    "kernel_regression": {"method": "MLKR"},
+    "table_classification": {"params": {"n_networks": 1}},
     "ranking": {"params": {"loss_weight": 100}},
     "microarray_classification": {"repeats": 1, "permutations": 19, "params": {"n_genes": 6}},
     "program_debugging": {"params": {"n_neighbors": 3, "n_voters": 5}},

@@ -128,6 +128,12 @@ def kernel_regression(root):
     return flags | {"label_column": "price"}, datasets.write(datasets.measured(3, 1), root / "new.csv")
 
 
+def table_classification(root):
+    flags = {"data": datasets.write(datasets.customers(120), root / "customers.csv"), "label_column": "Churn"}
+    new = datasets.customers(3, 1).drop(columns="Churn")
+    return flags | datasets.QUICK["table_classification"], datasets.write(new, root / "new.csv")
+
+
 def ranking(root):
     flags = {
         "data": datasets.write(datasets.classified(36), root / "items.csv"),

@@ -1,6 +1,7 @@
 """What reading found out about the form of the data. A model keeps it, to read new items alike."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -16,10 +17,24 @@ class Columns:
 
     names: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # of the numbers that vary: least and greatest
 
     def codes(self, name: str, texts: list[str]) -> np.ndarray:
         index_of = {label_key(level): index for index, level in enumerate(self.levels[name])}
         return np.array([np.nan if text.lower() in MISSING else index_of.get(label_key(text), -1) for text in texts])
+
+    def with_ranges_of(self, values: np.ndarray) -> Self:
+        bounds = zip(self.names, np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist(), strict=True)
+        return replace(
+            self, ranges={name: [low, high] for name, low, high in bounds if name not in self.levels and low < high}
+        )
+
+    def written(self, column: int, value: float) -> str:
+        """A value with its column's name, as the user would know it."""
+        name = self.names[column]
+        if name not in self.levels:
+            return f"{name} = {value:.10g}"
+        return f"{name} = {self.levels[name][int(value)]}" if value >= 0 else f"{name} is new"
 
 
 @toolkit.storable("Schema")

@@ -57,8 +57,9 @@ def add_repeats(
         metrics["counts"][kind.replace(" ", "_")] = int(chosen.sum())
         if chosen.any():
             for method, own in results.items():
-                metrics["results"][method][f"{measure.name}, {kind}"] = measure.of(own.score[chosen])
-            findings.append(f"{figure(measure.of(results[deployed].score[chosen]))} on {chosen.sum():,} {kind}")
+                metrics["results"][method][f"{measure.name}, {kind}"] = measure.of(own.scores_among(chosen))
+            found = metrics["results"][deployed][f"{measure.name}, {kind}"]
+            findings.append(f"{figure(found)} on {chosen.sum():,} {kind}")
     if (is_repeat & is_scored).any():
         metrics["cautions"].append(
             "Equal items come naturally here, so some test items repeat a training item. The saved model's "

@@ -30,6 +30,7 @@ class Estimator(Protocol):
 
     def fit(self, X: np.ndarray, y: np.ndarray, /) -> Estimator: ...
     def predict(self, X: np.ndarray, /) -> np.ndarray: ...
+    def predict_proba(self, X: np.ndarray, /) -> np.ndarray: ...  # only asked of classifiers
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,10 @@ class HeldOutResults:
     def job_score(self) -> np.ndarray:
         return self.job if self.job.size else self.score
 
+    def scores_among(self, chosen: np.ndarray) -> np.ndarray:
+        """Scores whose mean is the measure of these results alone."""
+        return self.score[chosen]
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {one.name: getattr(self, one.name) for one in fields(self)}
 

@@ -69,7 +69,7 @@ def _guess(
 ) -> HeldOutResults:
     subset = experiment.examples.subset
     parts = [problem.guess(subset(train), subset(test)) for train, test in folds]
-    return HeldOutResults.join([HeldOutResults(rows=part.rows, score=part.score, job=part.job_score) for part in parts])
+    return type(parts[0]).join(parts)
 
 
 def _no_surer_than_counting(share: float, low: float, high: float, n_groups: int) -> tuple[float, float]:

@@ -29,6 +29,32 @@ def _linear_svm(n_rows: int, seed: int) -> Estimator:
     return SVC(kernel="linear")
 
 
+def _majority(n_rows: int, seed: int) -> Estimator:
+    from sklearn.dummy import DummyClassifier
+
+    return DummyClassifier()
+
+
+def _logistic(n_rows: int, seed: int) -> Estimator:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+
+
+def _boosted_classifier(n_rows: int, seed: int) -> Estimator:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    # Early stopping would refuse a class of one row.
+    return HistGradientBoostingClassifier(min_samples_leaf=_leaf_size(n_rows), early_stopping=False, random_state=seed)
+
+
+def _leaf_size(n_rows: int) -> int:
+    """scikit-learn's 20 would leave a small table without a split."""
+    return int(np.clip(n_rows // 20, 2, 20))
+
+
 def _mean(n_rows: int, seed: int) -> Estimator:
     from sklearn.dummy import DummyRegressor
 
@@ -50,7 +76,7 @@ def _boosted_trees(n_rows: int, seed: int) -> Estimator:
     trees = HistGradientBoostingRegressor(
         max_iter=200 if n_rows >= 500 else 100,
         early_stopping=False,
-        min_samples_leaf=int(np.clip(n_rows // 20, 2, 20)),
+        min_samples_leaf=_leaf_size(n_rows),
         random_state=seed,
     )
     if n_rows >= 2000:  # enough for more trees, stopped by a part of the training rows
@@ -65,6 +91,9 @@ WHITENED = Unlearned("Whitened", rescale=_whiten)
 
 LDA = Unlearned("LDA", "reference", rescale=_discriminants)
 LINEAR_SVM = Unlearned("Linear SVM", "reference", estimator=_linear_svm)
+MAJORITY = Unlearned("Majority", "reference", estimator=_majority)
+LOGISTIC = Unlearned("Logistic regression", "reference", estimator=_logistic)
+BOOSTED_CLASSIFIER = Unlearned("Boosted trees", "reference", estimator=_boosted_classifier)
 MEAN = Unlearned("Mean", "reference", estimator=_mean)
 RIDGE = Unlearned("Ridge", "reference", estimator=_ridge)
 BOOSTED_TREES = Unlearned("Boosted trees", "reference", estimator=_boosted_trees)

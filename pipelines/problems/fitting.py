@@ -49,3 +49,11 @@ def fit_space(
         rescaling = candidate.unlearned.rescale(X, train.codes)
         steps, X = [*steps, rescaling], rescaling.apply(X)
     return Fitted(Space(steps, metric, candidate.cosine), X)
+
+
+def without_copies(train: Subset) -> Subset:
+    """One of each. An item that its copy predicts perfectly would mislead every leave-one-out choice."""
+    first_rows: dict[tuple[str, str], int] = {}
+    for row, item in zip(train.rows, train.items, strict=True):
+        first_rows.setdefault((item.original or f"#{row}", str(item.label)), row)
+    return train if len(first_rows) == len(train) else train.examples.subset(list(first_rows.values()))

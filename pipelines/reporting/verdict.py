@@ -40,8 +40,9 @@ def judge(metrics: Metrics) -> Verdict:
     else:
         ending = "."
     learning = (
-        f"{_OPENINGS[kind]}: on held-out data {method} scores {figure(learned)} {measure} against {figure(unlearned)} "
-        f"for the unlearned {baseline} distance, a gain of {gain_figures(metrics['gain'])}{ending}"
+        f"{_OPENINGS[kind]}: on held-out data {method} scores {figure(learned)} {measure.replace('_', ' ')} "
+        f"against {figure(unlearned)} for the unlearned {baseline} distance, "
+        f"a gain of {gain_figures(metrics['gain'])}{ending}"
     )
     if not doubt and _kind(metrics["nested_gain"]) != kind:
         details.append(
@@ -113,7 +114,8 @@ def _better_references(metrics: Metrics) -> list[str]:
     best = max([metrics["method"], metrics["baseline"], *rivals], key=lambda name: sign * scores[name])
     if best not in rivals:
         return []
-    return [f"{best}, which is run for comparison only, scored better than either: {figure(scores[best])} {measure}."]
+    scored = f"{figure(scores[best])} {measure.replace('_', ' ')}"
+    return [f"{best}, which is run for comparison only, scored better than either: {scored}."]
 
 
 def _kind(gain: Gain) -> Kind:

@@ -30,6 +30,7 @@ APPLICATIONS = (
     "image_retrieval",
     "pose_estimation",
     "clustering",
+    "table_classification",
 )
 
 

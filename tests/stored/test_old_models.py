@@ -62,6 +62,8 @@ def write_labelled(application, items, folder):
         table, labels = table.reset_index(drop=True), {"tissue": NEW_LABEL}
     elif application in ("clustering", "kernel_regression", "ranking"):
         table = pd.read_csv(items)
+    elif application == "table_classification":
+        table, labels = pd.read_csv(items), {"Churn": NEW_LABEL}
     elif application in ("photo_tagging", "pose_estimation"):
         table = pd.DataFrame({"image": [str(path) for path in sorted(items.iterdir())]})
     else:

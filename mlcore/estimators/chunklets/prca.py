@@ -19,7 +19,7 @@ class PRCA(ChunkletLearner):
 
     Alternates over the chunklet means, the metric and the memberships P, which may stray from the given P₀ by ‖P − P₀‖²
     ≤ γn [1]_. `PRCA(shrinkage=0, emphasis=0)` is the paper's form, and with `gamma=0` and certain memberships that
-    equals RCA.
+    equals RCA. The default `emphasis` stresses the directions that part the chunklets, so `gamma=0` alone gives `DCA`.
 
     Takes labels, `Chunklets` or `Pairs`. For images and text, `normalize=True` usually helps.
 

@@ -62,7 +62,7 @@ class Tables(Medium):
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = self.reader(settings).read(settings.data_path, sources)
         make_ids_distinct(dataset.items, settings.data)
-        return settle_classes(dataset, settings.data)
+        return _with_ranges(settle_classes(dataset, settings.data))
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return self._match(self.open(path, reading, []), reading, [])
@@ -111,7 +111,7 @@ class TablesWithTargets(Tables):
         dataset = drop_unlabelled(self.reader(settings).read(settings.data_path, sources))
         if len({tuple(item.label) for item in dataset.items}) < 2:
             raise InputError(f"{settings.data}: {', '.join(dataset.schema.label_columns)} is empty or never varies.")
-        return dataset
+        return _with_ranges(dataset)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,3 +146,9 @@ class LinkedTables(Tables):
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         return read_linked_table(settings.data_path, self.pairs, self.reader(settings), sources)
+
+
+def _with_ranges(dataset: Dataset) -> Dataset:
+    assert dataset.values is not None
+    dataset.schema.features = dataset.schema.features.with_ranges_of(dataset.values)
+    return dataset

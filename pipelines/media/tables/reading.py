@@ -160,6 +160,7 @@ class TableReader:
                 for row in invalid:
                     location = f"{sheet.row_word} {sheet.lines[row]}"
                     items[row].fault = f"{str(cells[row])!r} in {name} is not a finite number ({location})"
+        _note_far_values(items, values, columns)
         for item, gaps in zip(items, np.isnan(values).sum(axis=1), strict=True):
             if gaps:
                 item.note = "; ".join(filter(None, (item.note, f"{gaps} missing value(s) filled in")))
@@ -207,6 +208,18 @@ def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
         f"{sheet.source} lacks {len(lacking):,} of the {len(names):,} columns that the model needs: "
         f"{some(lacking)}. {sheet.describe_columns()}"
     )
+
+
+def _note_far_values(items: Sequence[Item], values: np.ndarray, columns: Columns) -> None:
+    """Of a row's values that lie outside the training range by more than its width, the farthest."""
+    if not columns.ranges:
+        return
+    low, high = np.array([columns.ranges.get(name, (np.nan, np.nan)) for name in columns.names]).T
+    outside = np.nan_to_num(np.maximum(low - values, values - high) / (high - low))
+    for row in np.flatnonzero(outside.max(axis=1) > 1).tolist():
+        column = outside[row].argmax()
+        note = f"{columns.names[column]} is far outside the training range of {low[column]:.6g} to {high[column]:.6g}"
+        items[row].note = "; ".join(filter(None, (items[row].note, note)))
 
 
 def _is_text(sheet: Sheet, column: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.nearest import Neighbors, nearest
 from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictors.remoteness import FAR_NOTE, reach_of
 from pipelines.model.space import Space
 
 N_NEIGHBORS = 100
@@ -52,9 +54,11 @@ class Regressor(Predictor):
 
     def estimate(self, vectors: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """Return the estimates, and the half-widths of their intervals: (queries, targets) each."""
+        return self._estimate_from(nearest(self.gallery.points, self.space.embed(vectors), N_NEIGHBORS))
+
+    def _estimate_from(self, neighbors: Neighbors) -> tuple[np.ndarray, np.ndarray]:
         errors, targets = self.gallery.errors, self.gallery.labels
         assert errors is not None
-        neighbors = nearest(self.gallery.points, self.space.embed(vectors), N_NEIGHBORS)
         local = errors[neighbors.entries[:, :_NEIGHBORS_FOR_WIDTH]].mean(axis=1)
         widths = self.stretch * (local + errors.mean(axis=0) / 4 + 1e-9 * targets.std(axis=0) + 1e-300)
         return self.average(neighbors), widths
@@ -68,11 +72,17 @@ class Regressor(Predictor):
         return replace(self, stretch=np.sort(ratios, axis=0)[rank - 1])
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
-        for estimates, widths in zip(*self.estimate(features.vectors), strict=True):
+        neighbors = nearest(self.gallery.points, self.space.embed(features.vectors), N_NEIGHBORS)
+        for distance, estimates, widths in zip(neighbors.distances[:, 0], *self._estimate_from(neighbors), strict=True):
+            note = FAR_NOTE if distance > self._reach else ""
             yield [
-                Answer(estimate, None, (name, estimate - width, estimate + width), rank=1)
+                Answer(estimate, None, (name, estimate - width, estimate + width), note, rank=1)
                 for name, estimate, width in zip(self.gallery.classes, estimates, widths, strict=True)
             ]
+
+    @cached_property
+    def _reach(self) -> float:
+        return reach_of(self.gallery.points)
 
     def entries(self, items: Sequence[Item]) -> Gallery:
         targets, names = np.array([item.label for item in items]), self.gallery.classes

@@ -15,7 +15,7 @@ from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.regressor import Regressor
 from pipelines.options import parsers
 from pipelines.options.flags import flag
-from pipelines.problems.fitting import fit_space
+from pipelines.problems.fitting import fit_space, without_copies
 from pipelines.problems.hashing import CHOSEN, EXACT, Hashing
 from pipelines.problems.regression.targets import NearbyTargets, Targets
 from pipelines.problems.supervision import Supervision
@@ -56,7 +56,7 @@ class Estimation(Problem[Regressor, Estimates]):
         """What the measure takes the mean of."""
 
     def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Regressor:
-        train = train.shared(_without_copies)
+        train = train.shared(without_copies)
         fitted = fit_space(candidate, train, medium, self.supervision)
         names = train.examples.dataset.schema.label_columns
         gallery = replace(Gallery.of(train, fitted.points()), classes=names, labels=train.targets)
@@ -77,7 +77,7 @@ class Estimation(Problem[Regressor, Estimates]):
         return self.validate(predictor, test)
 
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
-        errors = _without_copies(train).targets.mean(axis=0) - test.targets
+        errors = without_copies(train).targets.mean(axis=0) - test.targets
         return HeldOutResults(rows=test.rows, score=self.losses(errors).mean(axis=1))
 
     def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
@@ -166,14 +166,6 @@ class PoseRegression(Hashing, Estimation):
             figures["hashed_MAE"] = float(results.hashed_errors[:, CHOSEN].mean())
             figures["share_searched"] = float(results.searched[:, CHOSEN].mean())
         return figures
-
-
-def _without_copies(train: Subset) -> Subset:
-    """One of each. An item that its copy predicts perfectly would mislead every leave-one-out choice."""
-    first_rows: dict[tuple[str, str], int] = {}
-    for row, item in zip(train.rows, train.items, strict=True):
-        first_rows.setdefault((item.original or f"#{row}", str(item.label)), row)
-    return train if len(first_rows) == len(train) else train.examples.subset(list(first_rows.values()))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

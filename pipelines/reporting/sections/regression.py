@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pipelines.media.tables.encoding import Encoding
 from pipelines.model.predictors.regressor import N_NEIGHBORS
 from pipelines.problems.regression import Regression
 from pipelines.reporting.charts import COLOURS, drawing, short
@@ -20,6 +19,7 @@ _COLUMNS = {
 }
 _TARGETS_DRAWN = 3
 _FEATURES_SHOWN = 15
+_ROWS_EMBEDDED = 20_000
 
 
 def regression_report(report: Report[Regression]) -> list[Section]:
@@ -66,12 +66,18 @@ def _errors(report: Report[Regression], target: int, name: str) -> list[Chart]:
 
 
 def _relevance(report: Report[Regression]) -> Chart:
-    space, vectors = report.spaces[report.method], report.examples.vectors
-    spreads = space.preprocess(vectors[report.first_fold.train]).std(axis=0)
-    shares = np.bincount(space.step(Encoding).sources, space.column_weights(spreads))
+    space, random = report.spaces[report.method], np.random.default_rng(report.metrics["seed"])
+    n_rows = int(np.clip(_ROWS_EMBEDDED // report.examples.vectors.shape[1], 4, 300))
+    vectors = report.examples.vectors[random.permutation(report.first_fold.train)[:n_rows]]
+    points, squares = space.embed(vectors), np.zeros(vectors.shape[1])
+    for column in range(len(squares)):
+        altered = vectors.copy()
+        altered[:, column] = np.roll(altered[:, column], 1)
+        squares[column] = ((space.embed(altered) - points) ** 2).sum()
+    shares = squares / (squares.sum() or 1)
     names = report.examples.dataset.schema.features.names or [f"column {index}" for index in range(vectors.shape[1])]
     top = np.argsort(-shares, kind="stable")[:_FEATURES_SHOWN]
-    caption = "Feature relevance: how much a change of one deviation in each feature adds to the squared distance."
+    caption = "Feature relevance: how far a row moves, squared, when it gets another row's value of each feature."
     return bars([names[index] for index in top], shares[top], "Share", caption)
 
 

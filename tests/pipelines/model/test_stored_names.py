@@ -5,9 +5,12 @@ from pipelines.workflow.registry import APPLICATIONS, find_application
 
 STORED_NAMES = {
     "BugMatcher": ["space", "gallery", "n_voters", "calibration", "gain", "typical_distance"],
+    "CaseClassifier": ["space", "gallery", "width", "calibration", "probe"],
+    "ClassCalibration": ["slope", "biases"],
     "Classifier": ["space", "gallery", "n_voters"],
     "Clusterer": ["space", "gallery", "centres"],
-    "Columns": ["names", "levels"],
+    "ColumnProbe": ["features", "columns", "stand_ins"],
+    "Columns": ["names", "levels", "ranges"],
     "Contents": ["predictor", "schema", "vocabulary"],
     "DepthScaling": ["expected"],
     "DocumentSearcher": ["space", "gallery", "similarity", "lexical_weight", "corpus"],

@@ -7,6 +7,7 @@ from tests.datasets import MAKERS, label_of, split_at
 from tests.pipelines.problems.evaluating import evaluate_table
 
 CHANCE = {
+    "table_classification": 1 / 3,
     "ranking": 0.37,  # a random ranking's average precision is a little above the class's share
     "microarray_classification": 1 / 2,
     "text_retrieval": 0.28,

@@ -1,0 +1,54 @@
+"""From a vote's shares to probabilities that hold on items which the model has not seen."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy
+
+from mlcore import toolkit
+
+_SMOOTHING = 1e-3
+
+
+def log_shares(shares: np.ndarray) -> np.ndarray:
+    """Finite, as no vote is ever quite sure. NaN, for a class that cannot be named, stays."""
+    return np.log(shares + _SMOOTHING / shares.shape[1])
+
+
+@toolkit.storable("ClassCalibration")
+@dataclass(frozen=True, eq=False)
+class ClassCalibration:
+    """A class's probability is in proportion to exp(slope · log share + its bias) (Alexandari et al., ICML 2020)."""
+
+    slope: float
+    biases: np.ndarray
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(1.0, np.zeros(0))
+
+    @classmethod
+    def fit(cls, shares: np.ndarray, truth: np.ndarray) -> Self:
+        """By the greatest likelihood, under a prior that leaves the shares as they are."""
+        nameable = ~np.isnan(shares[np.arange(len(truth)), truth])
+        logs, is_true = log_shares(shares[nameable]), np.eye(shares.shape[1], dtype=bool)[truth[nameable]]
+        unchanged = np.append(1.0, np.zeros(shares.shape[1]))
+
+        def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
+            logits = np.nan_to_num(values[0] * logs + values[1:], nan=-np.inf)
+            log_probabilities = scipy.special.log_softmax(logits, axis=1)
+            errors, change = np.exp(log_probabilities) - is_true, values - unchanged
+            gradient = np.append(np.nansum(errors * logs), errors.sum(axis=0))
+            return change @ change / 2 - log_probabilities[is_true].sum(), gradient + change
+
+        # A slope below 0 would name the class with the fewest votes.
+        bounds = [(0, None), *[(None, None)] * shares.shape[1]]
+        found = scipy.optimize.minimize(objective, unchanged, jac=True, method="L-BFGS-B", bounds=bounds).x
+        return cls(float(found[0]), found[1:])
+
+    def apply(self, shares: np.ndarray) -> np.ndarray:
+        """A class that was added since has no bias."""
+        logits = self.slope * log_shares(shares) + np.pad(self.biases, (0, shares.shape[1] - len(self.biases)))
+        odds = np.exp(logits - np.nanmax(logits, axis=1, keepdims=True))
+        return odds / np.nansum(odds, axis=1, keepdims=True)

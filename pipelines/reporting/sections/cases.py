@@ -1,0 +1,88 @@
+"""The report on classifying a table's rows."""
+
+import numpy as np
+
+from pipelines.evaluation.metrics import figure
+from pipelines.problems.classification.cases import MOST_COLUMNS_PROBED, CaseClassification, class_aucs
+from pipelines.problems.classification.measures import reliability
+from pipelines.reporting.charts import short
+from pipelines.reporting.parts import Chart, Charts, Section, Table
+from pipelines.reporting.plots import bars, calibration_plot, confusion_matrix
+from pipelines.reporting.report import Report
+from pipelines.reporting.sections import protocol, results_section
+
+_COLUMNS = {"Balanced accuracy": "balanced_accuracy", "Accuracy": "accuracy", "AUC": "AUC", "Log loss": "log_loss"}
+_CLASSES_SHOWN = 30
+_COLUMNS_SHOWN = 15
+_ROWS_A_BAND = 60
+
+
+def case_report(report: Report[CaseClassification]) -> list[Section]:
+    saved, classes = report.metrics["deployed"], report.examples.classes
+    results = report.results(saved)
+    measures = (
+        "Balanced accuracy judges the decision: the class that is likeliest for its size, which gives a rare class its "
+        "chance. Accuracy judges the likeliest class. AUC is the chance that a class's row gets a higher probability "
+        "for it than another row does, so 0.5 is guessing. Log loss judges the probabilities, and lower is better."
+    )
+    by_class = (
+        f"The decisions of {saved} on held-out rows. Recall is the share of a class's rows that are found, and "
+        "precision the share of the decisions for it that are right."
+    )
+    charts = Charts([confusion_matrix(results.truth, results.decided, classes, saved), _calibration(report)])
+    return [
+        results_section(report, measures, _COLUMNS),
+        Section("By class", by_class, [_by_class(report), charts]),
+        *_columns_that_matter(report),
+        protocol(
+            report,
+            "Under every distance all training rows vote, with weights that fall exponentially with the distance. "
+            "ModernNCA learns how steeply; for the others it is chosen by leaving rows out. Standardised divides each "
+            "column by its deviation first.",
+            "Every method's probabilities are calibrated on validation rows, by one slope and a bias for each class.",
+        ),
+    ]
+
+
+def _by_class(report: Report[CaseClassification]) -> Table:
+    results, classes = report.results(report.metrics["deployed"]), report.examples.classes
+    aucs = class_aucs(results.probabilities, results.truth)
+    sizes = np.bincount(results.truth)
+    rows = []
+    for code in sorted(aucs, key=lambda code: -sizes[code])[:_CLASSES_SHOWN]:
+        is_true, is_decided = results.truth == code, results.decided == code
+        precision = figure(is_true[is_decided].mean()) if is_decided.any() else "–"
+        rows.append(
+            [classes[code], f"{sizes[code]:,}", figure(is_decided[is_true].mean()), precision, figure(aucs[code])]
+        )
+    return Table(("Class", "Rows", "Recall", "Precision", "AUC"), rows)
+
+
+def _calibration(report: Report[CaseClassification]) -> Chart:
+    """Of two classes, for the rarer one. Of more, for each row's likeliest."""
+    results, classes = report.results(report.metrics["deployed"]), report.examples.classes
+    probabilities = np.nan_to_num(results.probabilities)
+    if len(classes) == 2:
+        rarer = np.bincount(report.examples.codes).argmin()
+        named, event = np.full(len(probabilities), rarer), short(classes[rarer], 22)
+    else:
+        named, event = probabilities.argmax(axis=1), "the likeliest class"
+    stated = probabilities[np.arange(len(named)), named]
+    n_bands = int(np.clip(len(named) // _ROWS_A_BAND, 3, 8))
+    return calibration_plot(reliability(stated, named == results.truth, np.ones(len(named)), n_bands), event)
+
+
+def _columns_that_matter(report: Report[CaseClassification]) -> list[Section]:
+    losses, names = report.results().column_losses, report.examples.dataset.schema.features.names
+    if not losses.size:
+        return []
+    rises = losses.mean(axis=0)
+    top = np.argsort(-rises, kind="stable")[:_COLUMNS_SHOWN]
+    text = (
+        f"How much worse the probabilities of {report.method} get on held-out rows when one column is shuffled. "
+        "Columns that say the same thing cover for each other, and so each seems to matter less."
+    )
+    if len(names) > MOST_COLUMNS_PROBED:
+        text += f" The {MOST_COLUMNS_PROBED} columns whose values differ most between the classes were tried."
+    chart = bars([names[index] for index in top], rises[top], "Rise in log loss", "The columns that matter most.")
+    return [Section("The columns that matter", text, [Charts([chart])])]
