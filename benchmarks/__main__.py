@@ -30,6 +30,8 @@ WITH_DATA = (
     "embeddings",
     "adapter_fits",
     "photo_tagging quality",
+    "photo_tagging noise",
+    "wrong_labels",
     "office_caltech surf",
     "office_caltech mixed",
     "defaults tables",

@@ -35,7 +35,7 @@ CASES = (
 )
 # Those that are here so that metric-learn's users can move over. They have no target.
 COUNTERPARTS = tuple(
-    Case(method, "digits", "metric-learn", "") for method in ("LFDA", "LSML", "SCML", "PairClassifier")
+    Case(method, "2,000 × 50", "metric-learn", "") for method in ("LFDA", "LSML", "SCML", "PairClassifier")
 )
 TABLES = {"peers": CASES, "counterparts": COUNTERPARTS}
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors

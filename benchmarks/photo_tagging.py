@@ -15,7 +15,7 @@ from benchmarks.recording import hardware, measure, publish, run_application, ta
 # Folder, features, further flags, and the target for precision@5.
 RUNS = (
     ("corel5k", "classic", (), 0.39),
-    ("corel5k", "pretrained", (), 0.53),
+    ("corel5k", "pretrained", (), 0.545),
     ("nuswide_flickr", "classic", ("--min-tag-count", 5), 0.18),
     ("nuswide_flickr", "pretrained", ("--min-tag-count", 5), 0.39),
 )
@@ -54,6 +54,17 @@ def measure_quality(data: Path, cache: Path | None) -> None:
     publish("tagging words", table(("Method", "Precision %", "Recall %", "Words recalled %"), words))
 
 
+def measure_noise(data: Path, cache: Path | None) -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        shared = ("--cache-dir", cache or Path(folder) / "cache", "--data", data / "corel5k", "--tag-noise", 0.4)
+        for features, target in (("classic", "none"), ("pretrained", 0.50)):
+            metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
+            rows.append([*quality_row("corel5k", metrics, target), metrics["parameters"]["PRCA"]["gamma"]])
+    columns = ("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "Target", "γ chosen")
+    publish("tagging noise", table(columns, rows))
+
+
 def fit_large_prca() -> None:
     """Print the seconds that a default PRCA takes on 100,000 × 512 with 200 soft chunklets."""
     from mlcore import PRCA, Chunklets
@@ -87,16 +98,17 @@ def measure_cost() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("quality", "cost"))
-    parser.add_argument("--data", type=Path, help="quality: the folder that holds photo_tagging/corel5k and so on")
-    parser.add_argument("--cache-dir", type=Path, help="quality: keep the features here between runs")
+    parser.add_argument("part", choices=("quality", "noise", "cost"))
+    parser.add_argument("--data", type=Path, help="the folder that holds photo_tagging/corel5k and so on")
+    parser.add_argument("--cache-dir", type=Path, help="keep the features here between runs")
     arguments = parser.parse_args()
     if arguments.part == "cost":
         measure_cost()
     elif arguments.data is None:
-        parser.error("quality needs --data")
+        parser.error(f"{arguments.part} needs --data")
     else:
-        measure_quality(arguments.data.absolute() / "photo_tagging", arguments.cache_dir)
+        part = measure_quality if arguments.part == "quality" else measure_noise
+        part(arguments.data.absolute() / "photo_tagging", arguments.cache_dir)
 
 
 if __name__ == "__main__":

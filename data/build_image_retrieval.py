@@ -14,7 +14,10 @@ MOST_A_CLASS = 45
 
 
 def main() -> None:
-    drawings, sample = pd.read_csv(SAMPLES / "photo_tagging" / "tags.csv"), SAMPLES / "image_retrieval"
+    drawings, sample = (
+        pd.read_csv(SAMPLES / "photo_tagging" / "tags.csv").dropna(subset="tags"),
+        SAMPLES / "image_retrieval",
+    )
     classes = [set(tags.split(";")).intersection(KEYWORDS) for tags in drawings["tags"]]
     drawings = drawings.assign(label=[own.pop() if len(own) == 1 else None for own in classes]).dropna(subset="label")
     # Artists contribute in turns, so that none fills a class.

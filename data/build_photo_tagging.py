@@ -21,6 +21,7 @@ from pipelines._errors import UnreadableItem
 from pipelines.media.images.decoding import read_image
 
 N_IMAGES = 1200
+N_UNTAGGED = 60
 SIDE = 160
 DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 EXPORT_DEBRIS = re.compile(r"hash|.*0x[0-9a-f]+.*|[\W\d_]*")
@@ -75,8 +76,10 @@ def in_turns_by_artist(drawings: list[Drawing]) -> list[Drawing]:
 
 
 def write_sample(drawings: list[Drawing], folder: Path) -> None:
-    shutil.rmtree(folder / "images", ignore_errors=True)
-    (folder / "images").mkdir(parents=True)
+    """The last drawings go without their tags, for the pipeline to suggest some."""
+    for part in ("images", "untagged"):
+        shutil.rmtree(folder / part, ignore_errors=True)
+        (folder / part).mkdir(parents=True)
     rows: dict[str, tuple[str, str]] = {}
     seen = set()
     for drawing in drawings:
@@ -85,13 +88,14 @@ def write_sample(drawings: list[Drawing], folder: Path) -> None:
         except UnreadableItem:
             continue
         stem = re.sub("[^a-z0-9]+", "_", drawing.picture.stem.lower())[:40].strip("_")
-        name = f"images/{stem}.webp"
+        is_tagged = len(rows) < N_IMAGES
+        name = f"{'images' if is_tagged else 'untagged'}/{stem}.webp"
         if name in rows or picture.tobytes() in seen or picture.entropy() < 1.7:  # the last are blank
             continue
         seen.add(picture.tobytes())
         picture.save(folder / name, quality=80, method=6)
-        rows[name] = (drawing.artist, ";".join(drawing.tags))
-        if len(rows) == N_IMAGES:
+        rows[name] = (drawing.artist, ";".join(drawing.tags) if is_tagged else "")
+        if len(rows) == N_IMAGES + N_UNTAGGED:
             break
     with (folder / "tags.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipelines.io.keys import cache_folder
-from pipelines.workflow import stages
 from pipelines.workflow.base import describe_failure
+from pipelines.workflow.final_stages import STAGES
 
 __all__ = ["main"]
 
@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _own_folders(cache: Path) -> Iterator[Path]:
     """The innermost first, and none through a link."""
-    steps = [kind.folder_name() for kind in stages.STAGES]
+    steps = [kind.folder_name() for kind in STAGES]
     for top in (cache / name for name in ("items", "read", "datasets", "locks", *steps)):
         if top.is_symlink():
             continue

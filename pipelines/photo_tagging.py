@@ -7,8 +7,9 @@ from pipelines.problems.tagging import FREQUENCY, Tagging
 from pipelines.reporting.sections.tagging import tagging_report
 from pipelines.reporting.sidecars import write_sidecars
 from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
+from pipelines.workflow.write_tags import WriteTags
 
-__all__ = ["PhotoTagging", "Predict"]
+__all__ = ["PhotoTagging", "Predict", "WriteTags"]
 
 _RCA = {"shrinkage": [0.9, 0.5], "scale": "uniform", "normalize": True}
 
@@ -22,7 +23,11 @@ class PhotoTagging(PipelineTask):
         medium=TaggedPhotos(),
         problem=Tagging(),
         methods=Methods(
-            learned={"PRCA": {**_RCA, "emphasis": [0, 0.5]}, "RCA": _RCA, "DCA": {**_RCA, "emphasis": [0.5, 0.9]}},
+            learned={
+                "PRCA": {**_RCA, "emphasis": [0, 0.5], "gamma": [0.01, 0.3], "tol": 0.03},
+                "RCA": _RCA,
+                "DCA": {**_RCA, "emphasis": [0.5, 0.9]},
+            },
             unlearned=[COSINE, EUCLIDEAN, FREQUENCY],
         ),
         report=tagging_report,
@@ -30,4 +35,4 @@ class PhotoTagging(PipelineTask):
     )
 
 
-serve(PhotoTagging)
+serve(PhotoTagging, WriteTags)

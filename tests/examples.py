@@ -46,6 +46,7 @@ def photo_tagging(root):
     photos.write_collection(root / "my/photos", 24)
     photos.write_collection(root / "more/tagged/photos", 3, 800)
     photos.write_photos(root / "new/photos", 2, 900)
+    (root / "decisions.csv").write_text("item,label,decision\np000.png,sunset,accept\n")
     return {"data": root / "my/photos", "method": "PRCA"}, root / "new/photos"
 
 

@@ -30,6 +30,19 @@ def write_photos(folder, count=45, first_seed=0):
     return tags
 
 
+def packet(subject=(), lightroom=(), digikam=(), more=""):
+    """XMP with keywords in any of the three lists."""
+    lists = {"dc:subject": subject, "lr:hierarchicalSubject": lightroom, "digiKam:TagsList": digikam}
+    entries = {name: "".join(f"<rdf:li>{tag}</rdf:li>" for tag in tags) for name, tags in lists.items() if tags}
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/" '
+        'xmlns:lr="http://ns.adobe.com/lightroom/1.0/" xmlns:digiKam="http://www.digikam.org/ns/1.0/">'
+        + "".join(f"<{name}><rdf:Bag>{own}</rdf:Bag></{name}>" for name, own in entries.items())
+        + f"{more}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    )
+
+
 def write_list(path, tags, **columns):
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = zip(tags, map(";".join, tags.values()), *columns.values(), strict=True)

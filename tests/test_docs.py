@@ -17,6 +17,7 @@ import pipelines
 from pipelines.media.text.encoder import DEFAULT_ENCODER
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.registry import APPLICATIONS, root_task_type
+from pipelines.workflow.write_tags import WriteTags
 from tests.datasets import documents
 from tests.encoders import save_tiny_encoder
 from tests.end_to_end.processes import BIN, call
@@ -84,11 +85,14 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
             words[2].removeprefix("pipelines."),
             next((word for word in words[3:4] if word[0] != "-"), None),
         )
-        given = words[3 + bool(task) :]
+        given = [part for word in words[3 + bool(task) :] for part in ([word, True] if word == "--dry-run" else [word])]
         flags = {name[2:].replace("-", "_"): value for name, value in zip(given[::2], given[1::2], strict=True)}
         if task == "Predict":
             (predict := Predict(**flags)).run()
             assert Path(predict.output().path).read_text(encoding="utf-8").count("\n") > 1
+        elif task == "WriteTags":
+            WriteTags(**flags).run()
+            assert Path("my/photos/p000.png.xmp").exists() != ("dry_run" in flags)
         else:
             assert task in (None, root_task_type(application).task_family)
             assert pipelines.run(application, **quick | flags).report.is_file()

@@ -15,12 +15,14 @@ from mlcore.evaluation.ranking import (
     retrieval_measures,
 )
 from mlcore.evaluation.splits import group_folds, merge_groups
+from mlcore.evaluation.suspicion import label_suspicion
 
 __all__ = [
     "Interval",
     "equal_error_rate",
     "group_folds",
     "knn_accuracy",
+    "label_suspicion",
     "map_at_r",
     "mean_average_precision",
     "mean_reciprocal_rank",

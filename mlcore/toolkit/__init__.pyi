@@ -15,10 +15,12 @@ from ._export import onnx_bytes as onnx_bytes
 from ._export import outputs_of as outputs_of
 from ._light import embeds_both_sides as embeds_both_sides
 from ._light import map_blocks as map_blocks
+from ._light import own_threads as own_threads
 from ._light import row_blocks as row_blocks
 from ._light import storable as storable
 from ._numerics import decode as decode
 from ._numerics import encode as encode
+from ._numerics import find_disputes as find_disputes
 from ._numerics import pairwise_euclidean as pairwise_euclidean
 from ._numerics import random_pairs as random_pairs
 from ._numerics import row_hashes as row_hashes

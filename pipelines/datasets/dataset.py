@@ -16,6 +16,10 @@ from pipelines.io.text import printable
 
 QUERY_PREFIX = "query "  # in front of a judged query's id, which a document may have too
 GALLERY = "gallery"  # the split of items that every fold may use and none tests, such as the documents of queries
+# The split of items whose labels are all accepted suggestions. Those echo the other items' labels, and would flatter
+# any test, on either side of it. So they train the saved model alone.
+REVIEWED = "reviewed"
+EXCLUDED = "--exclude names it"  # a fault that is not worth listing
 
 
 @dataclass
@@ -25,13 +29,18 @@ class Item:
     path: str = ""
     digest: str | None = None  # of the content; copies share it, and never straddle a split
     group: str = ""
-    split: str = ""  # "train" or "test" where the user has split the data, or GALLERY
+    split: str = ""  # "train" or "test" where the user has split the data; or GALLERY or REVIEWED
     time: float | None = None
     content: Any = None  # JSON data in its medium's form, for an item that the reader has opened itself
     numbered: bool = False  # its id is only its row number
     fault: str = ""  # why it cannot be used
     note: str = ""  # what to say beside its answers
     copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
+
+    @property
+    def labels(self) -> list[str]:
+        """Its tags, or its class, if any."""
+        return [self.label] if isinstance(self.label, str) else list(self.label or ())
 
     @property
     def original(self) -> str:
@@ -46,6 +55,14 @@ class Link(NamedTuple):
     right: str
     same: bool
     fold: str | None = None
+
+
+class Decision(NamedTuple):
+    """A row of --corrections."""
+
+    item: str
+    label: str
+    accepted: bool
 
 
 class Comparison(NamedTuple):
@@ -71,6 +88,8 @@ class Dataset:
     natural_repeats: bool = False  # whether equal items are distinct cases, rather than copies
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
+    unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
+    decisions: list[Decision] = field(default_factory=list)
     # What a model is asked about its new items, besides its usual answer.
     comparisons: list[Comparison] = field(default_factory=list)
     timeline: str = "auto"
@@ -82,17 +101,20 @@ class Dataset:
     def without_faults(self) -> Self:
         """Move the items that have a fault to the list of skipped ones."""
         kept = self.keeping([row for row, item in enumerate(self.items) if not item.fault])
-        faults = [(item.id, item.fault) for item in self.items if item.fault]
+        faults = [(item.id, item.fault) for item in self.items if item.fault not in ("", EXCLUDED)]
         return replace(kept, skipped=[*self.skipped, *faults])
 
     def to_record(self) -> Record:
+        unlabelled = self.unlabelled.to_record() if self.unlabelled else Record(None, {})
         data = vars(self) | {
             "items": [vars(item) for item in self.items],
             "schema": asdict(self.schema),
             "source_features": self.source_features and asdict(self.source_features),
             "values": None,
+            "unlabelled": unlabelled.data,
         }
-        return Record(data, {} if self.values is None else {"values": self.values})
+        arrays = {"values": self.values, "unlabelled": unlabelled.arrays.get("values")}
+        return Record(data, {name: array for name, array in arrays.items() if array is not None})
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -104,6 +126,9 @@ class Dataset:
             "source_features": data["source_features"] and Columns(**data["source_features"]),
             "links": [Link(*link) for link in data["links"]],
             "values": record.arrays.get("values"),
+            "decisions": [Decision(*decision) for decision in data["decisions"]],
+            "unlabelled": data["unlabelled"]
+            and cls.from_record(Record(data["unlabelled"], {"values": record.arrays.get("unlabelled")})),
         }
         return cls(**data | rebuilt)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
-from pipelines.datasets.dataset import Item, file_item
+from pipelines.datasets.dataset import EXCLUDED, Item, file_item
 from pipelines.datasets.labels import clean_label
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, read_listing, without_empty_tail
 from pipelines.io.locator import Locator
@@ -106,6 +106,8 @@ def located(item: Item, name: str, locator: Locator, root: Path, sources: Source
         path = locator.find(name)
     except UnreadableItem:
         path = locator.literal(name)
+    if sources.excludes(path, root):
+        return replace(item, id=name, path=str(path), numbered=False, fault=EXCLUDED)
     found = file_item(path, root, sources)
     return replace(item, id=found.id, path=found.path, digest=found.digest, numbered=False)
 

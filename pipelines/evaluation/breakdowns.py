@@ -1,4 +1,4 @@
-"""What a mean over all test items hides: uneven classes, repeats and copies."""
+"""What a mean over all test items hides: uneven classes, repeats, copies and corrections."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -79,4 +79,18 @@ def count_copies(metrics: Metrics, experiment: Experiment) -> None:
         metrics["cautions"].append(
             f"Copies or repeats among the {experiment.medium.items}: {n_copies:,}. Each stays with its original, on "
             "one side of every split."
+        )
+
+
+def caution_of_corrections(metrics: Metrics) -> None:
+    counts = metrics["counts"]
+    if counts.get("accepted"):
+        metrics["cautions"].append(
+            f"{counts['accepted']:,} items have their labels from a review. The saved model learns from them, but the "
+            "figures leave them out, since a test on accepted suggestions would flatter it."
+        )
+    if counts.get("corrected"):
+        metrics["cautions"].append(
+            f"The labels of {counts['corrected']:,} items were corrected. If a model chose which ones to look at, the "
+            "figures flatter it a little."
         )

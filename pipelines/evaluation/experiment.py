@@ -12,6 +12,7 @@ from pipelines.evaluation.results import HeldOutResults
 from pipelines.evaluation.splits import Split
 from pipelines.io.records import Record
 from pipelines.media.medium import Medium
+from pipelines.model.calibration import ChanceCurve
 from pipelines.options.settings import Settings
 
 R = TypeVar("R", bound=HeldOutResults)
@@ -48,6 +49,7 @@ class Evaluation(Generic[R]):
     results: dict[str, R]  # by method, on the test items of all folds
     validation: R  # of what is deployed, on the validation items of all folds
     illustrations: Illustrations = field(default_factory=Illustrations)
+    chances: ChanceCurve | None = None  # of the labels that what is deployed suggests, if they are reviewed
 
     def candidate(self, method: str, experiment: Experiment) -> Candidate:
         return experiment.candidates[self.chosen[method]]
@@ -56,13 +58,15 @@ class Evaluation(Generic[R]):
         return self.candidate(self.metrics["deployed"], experiment)
 
     def to_record(self) -> Record:
-        data = {"metrics": self.metrics, "chosen": self.chosen, "illustrations": self.illustrations}
+        data: dict[str, object] = {"metrics": self.metrics, "chosen": self.chosen, "illustrations": self.illustrations}
+        data["chances"] = self.chances and vars(self.chances)
         return Record(data, flatten("test", self.results) | flatten("validation", {"": self.validation}))
 
     @classmethod
     def from_record(cls, record: Record, results_type: Callable[..., R]) -> Self:
         results = {method: unflatten("test", method, record, results_type) for method in record.data["chosen"]}
-        return cls(**record.data, results=results, validation=unflatten("validation", "", record, results_type))
+        data = record.data | {"chances": record.data["chances"] and ChanceCurve(**record.data["chances"])}
+        return cls(**data, results=results, validation=unflatten("validation", "", record, results_type))
 
 
 def flatten(stage: str, results: Mapping[str, R]) -> dict[str, object]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.evaluation.breakdowns import add_balanced_measure, add_repeats, count_copies
+from pipelines.evaluation.breakdowns import add_balanced_measure, add_repeats, caution_of_corrections, count_copies
 from pipelines.evaluation.candidates import Role
 from pipelines.evaluation.experiment import Evaluation, Experiment, R
 from pipelines.evaluation.intervals import Bootstrap
@@ -14,6 +14,7 @@ from pipelines.evaluation.metrics import FORMAT_VERSION, Gain, Metrics, Searched
 from pipelines.evaluation.problem import P, Problem
 from pipelines.evaluation.results import HeldOutResults
 from pipelines.evaluation.search import FoldResults, best_candidate
+from pipelines.evaluation.suggestions import Suggested, judge_suggestions
 from pipelines.evaluation.trivial import add_trivial_answer, describe_job, guess_for_tests
 
 
@@ -99,7 +100,12 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
     add_balanced_measure(metrics, measure, with_trivial, experiment)
     add_repeats(metrics, measure, with_trivial, [len(fold.test[method].rows) for fold in folds], experiment)
     count_copies(metrics, experiment)
-    return Evaluation(metrics, chosen, results, join([fold.validation[deployed] for fold in folds]))
+    caution_of_corrections(metrics)
+    evaluation = Evaluation(metrics, chosen, results, join([fold.validation[deployed] for fold in folds]))
+    if dataset.unlabelled:
+        suggested = Suggested.join([fold.suggested[deployed] for fold in folds])
+        evaluation.chances, metrics["suggestions"] = judge_suggestions(suggested, experiment.examples)
+    return evaluation
 
 
 def _dropped(experiment: Experiment, folds: Sequence[FoldResults[R]], scores: Sequence[float]) -> dict[str, str]:

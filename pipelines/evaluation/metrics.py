@@ -58,6 +58,18 @@ class Novelty(TypedDict):
     reliability: list[list[float]]
 
 
+class Coverage(TypedDict):
+    threshold: float
+    precision: float
+    coverage: float
+
+
+class SuggestionFigures(TypedDict):
+    recommended: Coverage
+    curve: list[Coverage]
+    reliability: list[list[float]]
+
+
 class Metrics(TypedDict):
     format_version: int
     application: str
@@ -86,6 +98,7 @@ class Metrics(TypedDict):
     split: list[str]
     cautions: list[str]
     notes: list[str]
+    suggestions: NotRequired[SuggestionFigures]
     curve: NotRequired[Curve]
     permutation_test: NotRequired[PermutationTest]
     new_bug: NotRequired[Novelty | None]

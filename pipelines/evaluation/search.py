@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Experiment, R, flatten, unflatten
 from pipelines.evaluation.problem import P, Problem
 from pipelines.evaluation.splits import Fold, InnerFold
+from pipelines.evaluation.suggestions import Suggested, suggest_for_tests
 from pipelines.io.records import Record
 from pipelines.model.space import Space
 
@@ -54,15 +55,18 @@ class FoldResults(Generic[R]):
     seconds: dict[str, float] = field(default_factory=dict)
     validation: dict[str, R] = field(default_factory=dict)
     test: dict[str, R] = field(default_factory=dict)
+    suggested: dict[str, Suggested] = field(default_factory=dict)  # for the test items, where labels are reviewed
     spaces: dict[str, Space] = field(default_factory=dict)  # of the first fold only, for the report to look inside
 
     def to_record(self) -> Record:
-        arrays: dict[str, np.ndarray] = {}
+        arrays: dict[str, Any] = {}
         data = {
             name: getattr(self, name)
             for name in ("scores", "remarks", "learned_nothing", "dropped", "chosen", "seconds")
         }
         data["spaces"] = toolkit.encode(self.spaces, arrays)
+        data["suggested"] = list(self.suggested)
+        arrays |= flatten("suggested", self.suggested)
         return Record(data, {**arrays, **flatten("validation", self.validation), **flatten("test", self.test)})
 
     @classmethod
@@ -70,6 +74,7 @@ class FoldResults(Generic[R]):
         data = record.data | {"spaces": toolkit.decode(record.data["spaces"], record.arrays, {})}
         for stage in ("validation", "test"):
             data[stage] = {method: unflatten(stage, method, record, results_type) for method in data["chosen"]}
+        data["suggested"] = {method: unflatten("suggested", method, record, Suggested) for method in data["suggested"]}
         return cls(**data)
 
 
@@ -131,7 +136,10 @@ def fit_fold(
         if fit.learned_nothing:
             found.learned_nothing.append(method)
         found.validation[method] = validation[best]
-        found.test[method] = problem.evaluate(problem.calibrate(predictor, validation[best]), test)
+        predictor = problem.calibrate(predictor, validation[best])
+        found.test[method] = problem.evaluate(predictor, test)
+        if experiment.examples.dataset.unlabelled and candidates[best].role != "reference":
+            found.suggested[method] = suggest_for_tests(predictor, test)
         if number == 0 and candidates[best].role != "reference":
             found.spaces[method] = predictor.space
     found.remarks = sorted(remarks)

@@ -8,7 +8,7 @@ import numpy as np
 
 import mlcore
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import GALLERY, Dataset, Item
+from pipelines.datasets.dataset import GALLERY, REVIEWED, Dataset, Item
 from pipelines.datasets.examples import item_groups
 from pipelines.datasets.structure import FEWEST_GROUPS, TIME_COLUMNS
 from pipelines.options.settings import Settings
@@ -61,8 +61,8 @@ def make_split(
     n_folds: int = _N_FOLDS,
     bundle: Bundle | None = None,
 ) -> Split:
-    """Split all but the gallery's items. `stratified` spreads each class over the folds."""
-    rows = np.array([row for row, item in enumerate(dataset.items) if item.split != GALLERY], dtype=int)
+    """Split all but the gallery's and the reviewed items. `stratified` spreads each class over the folds."""
+    rows = np.array([row for row, item in enumerate(dataset.items) if item.split not in (GALLERY, REVIEWED)], dtype=int)
     found = _split_all(dataset.keeping(rows.tolist()), settings, stratified, repeats, n_folds, bundle)
     groups = np.full(len(dataset.items), -1)
     groups[rows] = found.groups

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+def write_atomically(path: Path, content: bytes, *, durable: bool = True, mode: int | None = None) -> None:
     """Replace one file. Cache entries carry a checksum, and can do without `durable`'s wait for the disk."""
-    write_together({path: content}, durable=durable)
+    write_together({path: content}, durable=durable, mode=mode)
 
 
-def write_together(contents: Mapping[Path, bytes], *, durable: bool = True, exclusive: bool = False) -> None:
+def write_together(
+    contents: Mapping[Path, bytes], *, durable: bool = True, exclusive: bool = False, mode: int | None = None
+) -> None:
     """Replace several files, in order, and only once all are written: a full disk changes none of them.
 
     With `exclusive`, all but the first are removed beforehand, so that old and new never lie side by side.
@@ -21,6 +23,8 @@ def write_together(contents: Mapping[Path, bytes], *, durable: bool = True, excl
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
+                if mode is not None:
+                    draft.chmod(mode)
                 file.write(contents[path])
                 if durable:
                     file.flush()

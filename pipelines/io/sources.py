@@ -2,8 +2,10 @@
 
 import errno
 import os
+import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,19 @@ from pipelines._errors import InputError
 from pipelines.io.keys import content_key, file_digest
 from pipelines.io.limits import changed_limits
 from pipelines.io.sizes import check_delimited
-from pipelines.io.text import WINDOWS_1252, decode_file, printable, suffix_of
+from pipelines.io.text import WINDOWS_1252, decode_file, decode_leniently, printable, suffix_of
 
 _CLUTTER = frozenset(
     {
         "__macosx",
         "@eadir",
+        "@__thumb",
+        "#recycle",
+        "@recycle",
+        "#snapshot",
+        "@recently-snapshot",
+        "network trash folder",
+        "recycler",
         "$recycle.bin",
         "system volume information",
         "thumbs.db",
@@ -25,6 +34,8 @@ _CLUTTER = frozenset(
         "icon\r",
     }
 )
+REVIEW_MARK = ".mlcore-review"  # a file in the folder of a run's review, which may lie among the data
+_OWN_HEADERS = re.compile(r"item,(rank,prediction,score|label,decision|label,suspicion)")
 _TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
 _FILES_NAMED = 3
 
@@ -33,12 +44,16 @@ class Sources:
     """Readers list folders, hash files and decode text through this.
 
     `state` is JSON data for a later `unchanged`, and `earlier` is such a state, whose hashes are used again.
-    `encoding` is that of the user's text files; without one, each file's is detected.
+    `encoding` is that of the user's text files; without one, each file's is detected. `exclude` holds the glob
+    patterns of files and folders to pass over.
     """
 
-    def __init__(self, earlier: dict[str, Any] | None = None, encoding: str = "") -> None:
+    def __init__(self, earlier: dict[str, Any] | None = None, encoding: str = "", exclude: Sequence[str] = ()) -> None:
         self.encoding = encoding
-        self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits()}
+        self._patterns = [
+            printable(one).replace("\\", "/").removeprefix("./").rstrip("/").casefold() for one in exclude
+        ]
+        self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits(), "exclude": list(exclude)}
         self._earlier_files = earlier["files"] if earlier else {}
         self._read_as_windows_1252: set[Path] = set()
 
@@ -68,9 +83,18 @@ class Sources:
 
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
         """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
-        files = sorted(path for path in _walk(folder, set()) if not suffixes or suffix_of(path) in suffixes)
+        found = _walk(folder, set(), lambda path: self.excludes(path, folder))
+        files = sorted(path for path in found if not suffixes or suffix_of(path) in suffixes)
         self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
         return files
+
+    def excludes(self, path: Path, root: Path) -> bool:
+        """Whether a pattern matches the path from `root`, or that of a folder above it, in any letter case."""
+        if not (self._patterns and path.is_relative_to(root)):
+            return False
+        relative = path.relative_to(root)
+        names = [printable(one.as_posix()).casefold() for one in (relative, *relative.parents[:-1])]
+        return any(fnmatchcase(name, pattern) or name == pattern for name in names for pattern in self._patterns)
 
     def digest(self, path: Path) -> str | None:
         """A hash of the content, or None if it cannot be read. An untouched file is not read again."""
@@ -96,18 +120,21 @@ class Sources:
 
 
 def is_own_output(path: Path) -> bool:
-    """Whether a run or Predict wrote the file, as they may have into a folder of data."""
+    """Whether a run, its review page or Predict wrote the file, as they may have into a folder of data."""
     if path.name in ("report.html", "metrics.json", "model.json") or path.suffix == ".safetensors":
         return True
     if path.suffix.lower() != ".csv" or not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(26) == b"item,rank,prediction,score"
+        start = decode_leniently(file.read(96))
+    return bool(
+        _OWN_HEADERS.match(re.sub("[;\t]", ",", start.lower().replace('"', "")))
+    )  # a spreadsheet may have saved it
 
 
 def unchanged(state: dict[str, Any]) -> bool:
     """Whether every folder and file that a reader looked at is as it was."""
-    again = Sources(state)
+    again = Sources(state, exclude=state.get("exclude", ()))
     if state.get("limits") != again.state["limits"]:
         return False
     for folder, suffixes, _ in state["folders"]:
@@ -117,7 +144,7 @@ def unchanged(state: dict[str, Any]) -> bool:
     )
 
 
-def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, visited: set[Path], is_excluded: Callable[[Path], bool]) -> Iterator[Path]:
     real = folder.resolve()
     if real in visited:  # a second way to one folder
         return
@@ -127,13 +154,15 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
     except OSError as error:
         raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None
+    if any(entry.name == REVIEW_MARK for entry in entries):
+        return
     for entry in entries:
         path = folder / entry.name
         is_clutter = entry.name.startswith((".", "~$")) or entry.name.lower() in _CLUTTER
-        if is_clutter or (entry.is_symlink() and _loops(path)):
+        if is_clutter or is_excluded(path) or (entry.is_symlink() and _loops(path)):
             continue
         if path.is_dir():
-            yield from _walk(path, visited)
+            yield from _walk(path, visited, is_excluded)
         else:
             yield path
 

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -38,10 +37,6 @@ class Likeness(ABC):
     def are_copies(self, first: np.ndarray, second: np.ndarray) -> bool:
         """Compare two decoded previews."""
 
-    def named_copies(self, paths: Sequence[Path]) -> Iterable[list[int]]:
-        """The indices of each set of files that are copies by their names alone."""
-        return ()
-
 
 def unite_copies(items: Sequence[Item], features: Features) -> Features:
     """Give the files whose features agree one digest, which keeps them on one side of every split."""
@@ -74,10 +69,7 @@ def find_near_copies(
     digests = [str(item.digest) for item in items]
     _, first_rows, files = np.unique(digests, return_index=True, return_inverse=True)
     leaders = _leaders(len(first_rows), likeness, lambda file: preview(items[first_rows[file]]), track)
-    by_name = np.arange(len(items))
-    for rows in likeness.named_copies([Path(item.path) for item in items]):
-        by_name[rows] = rows[0]
-    return mlcore.evaluation.merge_groups(leaders[files], by_name)
+    return leaders[files]
 
 
 def mark_copies(items: Sequence[Item], sets: np.ndarray) -> None:

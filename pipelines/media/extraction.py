@@ -15,7 +15,7 @@ from pipelines._errors import UnreadableItem
 from pipelines._progress import Track
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.features import Features, Recipe
-from pipelines.io.keys import content_key
+from pipelines.io.keys import code_version, content_key
 from pipelines.io.records import Record, as_array, find_record, write_record
 
 _BATCH = 16
@@ -26,6 +26,7 @@ class Prepared(NamedTuple):
     preview: bytes  # for reports
     note: str = ""
     spans: np.ndarray | None = None  # in seconds, where each block has a row for each window of a recording
+    picture: bytes = b""  # for review, if the preview is too small for that
 
 
 class Extractor(ABC):
@@ -77,7 +78,7 @@ class FeatureStore:
         """Extract what the cache lacks. Each file is stored as it is done, so a killed run loses one batch."""
         paths = {item.digest: Path(item.path) for item in items if item.digest}
         cached = {digest: find_record(self._path(digest)) for digest in paths}
-        records = {digest: record for digest, record in cached.items() if record}
+        records = {digest: record for digest, record in cached.items() if record and not _is_old_failure(record)}
         missing = [digest for digest in paths if digest not in records]
         if missing:
             extracted = self._extract([paths[digest] for digest in missing])
@@ -91,6 +92,12 @@ class FeatureStore:
         """The preview stored with the item's features, if any."""
         record = find_record(self._path(item.digest)) if item.digest else None
         return record.arrays["preview"].tobytes() if record and "preview" in record.arrays else b""
+
+    def picture(self, item: Item) -> bytes:
+        """The largest that was stored: a picture, or else the preview."""
+        record = find_record(self._path(item.digest)) if item.digest else None
+        stored = [record.arrays[name] for name in ("picture", "preview") if record and name in record.arrays]
+        return stored[0].tobytes() if stored else b""
 
     def _path(self, digest: str) -> Path:
         return entry_path(self.cache, self.recipe, digest)
@@ -123,8 +130,10 @@ def entry_path(cache: Path, recipe: Recipe, digest: str) -> Path:
 def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:
     vector = np.concatenate(blocks, axis=-1).astype(np.float32)
     if not np.isfinite(vector).all():
-        return Record({"failure": "its features are not finite numbers"}, {})
+        return Record({"failure": "its features are not finite numbers", "code": code_version()}, {})
     arrays = {"vector": vector, "preview": as_array(prepared.preview)}
+    if prepared.picture:
+        arrays["picture"] = as_array(prepared.picture)
     spans = {} if prepared.spans is None else {"spans": prepared.spans}
     return Record({"blocks": [block.shape[-1] for block in blocks], "note": prepared.note}, arrays | spans)
 
@@ -153,4 +162,9 @@ def _failure(reason: UnreadableItem) -> Record:
     # Damage lasts as long as the content does; a failing disk or a lack of memory may not.
     cause = reason.__cause__
     may_pass = isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno is not None)
-    return Record({"failure": str(reason), "may_pass": may_pass}, {})
+    return Record({"failure": str(reason), "may_pass": may_pass, "code": code_version()}, {})
+
+
+def _is_old_failure(record: Record) -> bool:
+    """Another release may not have known the file's format."""
+    return "failure" in record.data and record.data.get("code") != code_version()

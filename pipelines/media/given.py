@@ -13,7 +13,7 @@ from pipelines.io.embeddings import read_embeddings
 from pipelines.io.locator import Locator
 
 
-def given_features(path: Path, items: Sequence[Item], encoding: str) -> Features:
+def given_features(path: Path, items: Sequence[Item], encoding: str, *, may_lack_all: bool = False) -> Features:
     """Match vectors to items by id; a file's name will do where it is unambiguous."""
     ids, vectors = read_embeddings(path, encoding)
     root = Path("/items")
@@ -34,7 +34,7 @@ def given_features(path: Path, items: Sequence[Item], encoding: str) -> Features
             matched.setdefault(row_of[locator.find(name)], position)
         except (UnreadableItem, KeyError):
             continue  # the file may cover more items than these
-    if not matched:
+    if not (matched or may_lack_all):
         raise InputError(f"{path}: none of its ids, such as {ids[0]!r}, names an item, such as {items[0].id!r}.")
     rows = sorted(matched)
     failures = {row: f"it has no vector in {path.name}" for row in range(len(items)) if row not in matched}

@@ -46,6 +46,7 @@ class Medium(Options, ABC):
 
     items: ClassVar[str] = "items"  # what a user calls them
     pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
+    preview_type: ClassVar[str] = ""  # the file extension of their cached pictures or sounds
     takes_texts: ClassVar[bool] = False  # whether a string may be an item itself
     repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
 
@@ -88,6 +89,10 @@ class Medium(Options, ABC):
         """A line of text about an item, or the word to put with its picture."""
         return str(examples.items[row].label)
 
+    def summary(self, examples: Examples, row: int) -> str:
+        """What a reviewer needs to read to judge an item's label, besides its id and its picture or sound."""
+        return ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileMedium(Medium):
@@ -126,7 +131,14 @@ class FileMedium(Medium):
 
 
 def extract_features(
-    medium: Medium, dataset: Dataset, recipe: Recipe, *, cache: Path, embeddings: Path, track: Track
+    medium: Medium,
+    dataset: Dataset,
+    recipe: Recipe,
+    *,
+    cache: Path,
+    embeddings: Path,
+    track: Track,
+    may_lack_vectors: bool = False,
 ) -> Features:
     """The features of each item that has no fault. An item gets any note that arises."""
     faults = {row: item.fault for row, item in enumerate(dataset.items) if item.fault}
@@ -135,7 +147,7 @@ def extract_features(
         return Features([], None, [], faults)
     sound = dataset.keeping(rows)
     if recipe == GIVEN:
-        found = given_features(embeddings, sound.items, dataset.encoding)
+        found = given_features(embeddings, sound.items, dataset.encoding, may_lack_all=may_lack_vectors)
     else:
         found = medium.extract(sound, recipe, cache, track)
     for index, note in found.notes.items():

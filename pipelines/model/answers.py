@@ -1,5 +1,6 @@
 """The table that a model answers with."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pipelines.datasets.dataset import Item
+from pipelines.model.calibration import ChanceCurve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +28,9 @@ class Answers:
     ranked: Mapping[int, Sequence[Answer]]  # by the item's index
     failures: Mapping[int, str]
     columns: Sequence[str]
+    chances: ChanceCurve | None = None  # for a column of probabilities
 
-    def table(self, min_score: float) -> "pd.DataFrame":
+    def table(self, min_score: float = -math.inf) -> "pd.DataFrame":
         import pandas as pd
 
         rows: list[tuple[object, ...]] = []
@@ -44,6 +47,8 @@ class Answers:
         # Column by column, as converting a finished table takes longer than finding one query's answers.
         names = ["item", "rank", "prediction", "score", *self.columns, "note"]
         cells = {name: [row[index] for row in rows] for index, name in enumerate(names)}
-        return pd.DataFrame(
-            cells | {"rank": pd.array(cells["rank"], "Int64"), "score": np.array(cells["score"], float)}
-        )
+        scores = np.array(cells["score"], float)
+        table = pd.DataFrame(cells | {"rank": pd.array(cells["rank"], "Int64"), "score": scores})
+        if self.chances:
+            table.insert(len(names) - 1, "probability", self.chances(scores))
+        return table

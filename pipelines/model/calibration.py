@@ -5,10 +5,12 @@ from typing import Self
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from mlcore import toolkit
 
 _SMOOTHING = 1e-3
+_SMALLEST_BAND = 15
 
 
 def log_shares(shares: np.ndarray) -> np.ndarray:
@@ -52,3 +54,45 @@ class ClassCalibration:
         logits = self.slope * log_shares(shares) + np.pad(self.biases, (0, shares.shape[1] - len(self.biases)))
         odds = np.exp(logits - np.nanmax(logits, axis=1, keepdims=True))
         return odds / np.nansum(odds, axis=1, keepdims=True)
+
+
+@toolkit.storable("ChanceCurve")
+@dataclass(frozen=True, eq=False)
+class ChanceCurve:
+    """From a suggested label's score to the probability that it is right: straight lines between rising points."""
+
+    scores: list[float]
+    chances: list[float]
+
+    @classmethod
+    def identity(cls) -> Self:
+        return cls([0.0, 1.0], [0.0, 1.0])
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, hits: np.ndarray) -> Self:
+        """Isotonic regression on bands of equally many scores, with a point at the centre of each level."""
+        order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+        if not len(order):
+            return cls([0.0], [0.5])
+        band_size = max(_SMALLEST_BAND, int(np.sqrt(len(order))))
+        # Equal scores share a band.
+        edges = np.unique(scores[order][band_size : len(order) - band_size + 1 : band_size])
+        _, bands = np.unique(np.searchsorted(edges, scores[order], side="right"), return_inverse=True)
+        sizes, n_hits, totals = (np.bincount(bands, weights) for weights in (None, hits[order], scores[order]))
+        starts = scipy.optimize.isotonic_regression(n_hits / sizes, weights=sizes).blocks[:-1]
+        sizes, n_hits, totals = (np.add.reduceat(part, starts) for part in (sizes, n_hits, totals))
+        chances = np.maximum.accumulate((n_hits + 0.5) / (sizes + 1))  # never quite sure
+        return cls((totals / sizes).tolist(), chances.tolist())
+
+    def __call__(self, scores: ArrayLike | list[float | None]) -> np.ndarray:
+        scores = np.asarray(scores, dtype=float)
+        return np.where(np.isnan(scores), np.nan, np.interp(scores, self.scores, self.chances))
+
+
+def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
+    """The mean stated chance and the true share, for each band of chances that has any."""
+    bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)
+    return [
+        [float(np.average(values[bins == band], weights=weights[bins == band])) for values in (chances, truth)]
+        for band in np.unique(bins)
+    ]

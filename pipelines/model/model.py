@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Embeddings: TypeAlias = "PathLike | ArrayLike | None"
-_SHARED_FLAGS = {Command.PREDICT: {"encoding"}, Command.ADD: {"encoding", "label_column"}}
+_SHARED_FLAGS = {Command.PREDICT: {"encoding", "exclude"}, Command.ADD: {"encoding", "exclude", "label_column"}}
 
 
 class Model:
@@ -88,13 +88,13 @@ class Model:
             The items' vectors, for a model that was built on your own. An array needs no `items`: its rows are
             numbered from 0.
         **reading
-            `encoding`, and Predict's flags for the application, such as `query` or `decimal`.
+            `encoding`, `exclude`, and Predict's flags for the application, such as `query` or `decimal`.
 
         Returns
         -------
         DataFrame
-            With the columns item, rank, prediction, score and note. An item that has no answer has one row,
-            whose note says why.
+            With the columns item, rank, prediction, score and note, and for tags and classes the probability where the
+            model has one. An item that has no answer has one row, whose note says why.
         """
         least = parse_min_score(min_score)
         return answer(self, items, top_k, embeddings, reading).table(least)
@@ -177,7 +177,8 @@ class Model:
         if unknown:
             raise useless_flag(unknown[0], self.application)
         texts = {name: as_flag_text(value) for name, value in given.items()}
-        sources = Sources(encoding=parse_encoding("--encoding", texts.get("encoding", "")))
+        encoding = parse_encoding("--encoding", texts.get("encoding", ""))
+        sources = Sources(encoding=encoding, exclude=parsers.names("--exclude", texts.get("exclude", "")))
         reading = Reading(self._contents.schema, self.features, sources, texts.get("label_column", ""))
         return self._medium.with_texts(texts, command), reading
 
@@ -210,7 +211,10 @@ def answer(model: Model, items: Items, top_k: object, embeddings: Embeddings, fl
     """What `Model.predict` tabulates. It also holds the items that were read."""
     predictor = model._contents.predictor
     count = predictor.default_top_k if top_k is None else parsers.whole(1)("--top-k", top_k)
-    return predictor.predict(*_describe(model, items, embeddings, flags, as_queries=True), count)
+    answers = predictor.predict(*_describe(model, items, embeddings, flags, as_queries=True), count)
+    if predictor.answers_with_labels and not predictor.scores_are_probabilities:
+        answers.chances = model._contents.chances
+    return answers
 
 
 def _describe(

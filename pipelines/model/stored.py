@@ -11,6 +11,7 @@ from mlcore import toolkit
 from pipelines.datasets.features import Recipe
 from pipelines.datasets.schema import Schema
 from pipelines.io.records import pack, read_record
+from pipelines.model.calibration import ChanceCurve
 from pipelines.model.folder import Manifest, model_files
 from pipelines.model.predictors.predictor import Predictor
 
@@ -31,6 +32,7 @@ class Contents:
     predictor: Predictor
     schema: Schema
     vocabulary: list[str]  # the words or events that the features count, if they are counts
+    chances: ChanceCurve | None = None  # of the labels that the predictor suggests
 
 
 def to_files(description: Description, contents: Contents) -> dict[str, bytes]:

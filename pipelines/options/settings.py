@@ -39,6 +39,12 @@ class Settings(Options):
     encoding: str = flag(
         "The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.", parse_encoding
     )
+    exclude: list[str] = flag(
+        "Files and folders of --data to pass over: glob patterns, separated by commas.", parsers.names
+    )
+    corrections: str = flag(
+        "A CSV of item, label and decision (accept or reject), which overrules the labels in --data.", parsers.path
+    )
     label_column: str = flag("The column that holds the labels.")
     group_column: str = flag("Items with one value in this column never straddle a split.")
     group_pattern: str = flag("A regular expression that cuts the group out of that column, or out of the id.")

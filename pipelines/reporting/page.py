@@ -8,7 +8,7 @@ import jinja2
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.results import Measure
 from pipelines.reporting.parts import Section, Table, data_url
-from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge, next_command
+from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge, next_command, review_line
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
     if skipped:
         table = Table(("Item", "Why"), skipped, numeric=False)
         sections = [*sections, Section("Skipped items", f"{len(skipped):,} could not be used.", [table])]
-    return _render(
+    return render(
         "report.html",
         title=heading.title,
         purpose=heading.purpose,
@@ -32,6 +32,7 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
         source=source,
         verdict=judge(metrics),
         next_command=next_command(metrics, "model"),
+        review=review_line(metrics) if "suggestions" in metrics else "",
         counts=metrics["counts"],
         sections=sections,
     )
@@ -40,7 +41,7 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
 def render_index(runs: Sequence[tuple[Heading, Metrics | str]]) -> str:
     """A card for each application, from its metrics or from the reason why it has none."""
     cards = [vars(heading) | _card(heading.name, found) for heading, found in runs]
-    return _render("index.html", title="Metric learning, application by application", cards=cards)
+    return render("index.html", title="Metric learning, application by application", cards=cards)
 
 
 def _card(folder: str, metrics: Metrics | str) -> dict[str, object]:
@@ -62,7 +63,7 @@ def _card(folder: str, metrics: Metrics | str) -> dict[str, object]:
     }
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pipelines.reporting"),
         autoescape=True,
@@ -70,5 +71,6 @@ def _render(template: str, **values: object) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["data_url"] = data_url
     return environment.get_template(template).render(**values)

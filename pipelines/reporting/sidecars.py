@@ -1,34 +1,17 @@
 """Suggested tags as XMP sidecars, for photo managers to import."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
-from xml.sax.saxutils import escape
 
 from pipelines.datasets.dataset import Item
 from pipelines.io.atomic import write_new
+from pipelines.media.images.xmp import with_guesses
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_PACKET = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
-<x:xmpmeta xmlns:x="adobe:ns:meta/">
- <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-  <rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/">
-   <dc:subject>
-    <rdf:Bag>
-{keywords}
-    </rdf:Bag>
-   </dc:subject>
-  </rdf:Description>
- </rdf:RDF>
-</x:xmpmeta>
-<?xpacket end="w"?>
-"""
-_NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 
 def write_sidecars(table: "pd.DataFrame", items: Sequence[Item], folder: Path) -> list[str]:
@@ -43,8 +26,7 @@ def write_sidecars(table: "pd.DataFrame", items: Sequence[Item], folder: Path) -
         shared = stems[str(path.with_suffix("")).casefold()] > 1  # a.jpg beside a.png
         spellings = (short, long, short.with_suffix(".XMP"), long.with_suffix(".XMP"))
         if not any(map(os.path.lexists, spellings)):
-            keywords = "\n".join(f"     <rdf:li>{escape(_NOT_IN_XML.sub('', tag))}</rdf:li>" for tag in tags)
-            written += write_new(long if shared else short, _PACKET.format(keywords=keywords).encode())
+            written += write_new(long if shared else short, with_guesses(tags))
     lines = [f"Wrote {written:,} XMP sidecars: {folder}"]
     if written < len(answered):
         lines.append(f"Left {len(answered) - written:,} existing sidecars as they were.")

@@ -71,6 +71,12 @@ def next_command(metrics: Metrics, model: str) -> str:
     return f"luigi --module {module} Predict --model {shlex.quote(model)} --items NEW_ITEMS{embeddings}"
 
 
+def review_line(metrics: Metrics) -> str:
+    """What the review page holds."""
+    counts = metrics["counts"]
+    return f"suggestions for {counts['suggested_for']:,} items, and {counts['suspects']:,} labels that others dispute"
+
+
 def gain_figures(gain: Gain) -> str:
     low, high = gain["ci95"]
     largest = max(abs(low), abs(high)) or 1

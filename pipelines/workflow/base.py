@@ -31,6 +31,14 @@ class TextParameter(luigi.Parameter):
         """Any type will do, as `normalize` makes it text."""
 
 
+class SwitchParameter(luigi.BoolParameter):
+    """A flag without a value."""
+
+    def __init__(self, help: str) -> None:
+        super().__init__(description=help, positional=False)
+        self.help, self.default_text = help, ""
+
+
 class Task(luigi.Task):
     # Where `pipelines.run` collects failures to raise them. Otherwise the first one is printed.
     caught: ClassVar[list[BaseException] | None] = None

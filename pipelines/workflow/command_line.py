@@ -30,21 +30,25 @@ _FAILURES = ("task_failed", "missing_data", "scheduling_error")
 _LEFT_TO_OTHERS = 75  # the status that we have Luigi end with when luigid kept tasks from it
 
 
-def serve(root: type[Task]) -> None:
-    """Call at the end of an application's module. It runs `root` if that module is what the command line names."""
+def serve(root: type[Task], *others: type[Task]) -> None:
+    """Call at the end of an application's module. It runs `root` if that module is what the command line names.
+
+    `others` are the tasks that it offers besides Predict.
+    """
+    others = (Predict, *others)
     if multiprocessing.parent_process():  # a local cluster's worker, which inherits the command line
         return
     if root.__module__ == "__main__":  # python -m pipelines.<application>
         main_module = sys.modules["__main__"]
         module = main_module.__spec__.name if main_module.__spec__ else root.__module__
         sys.modules[module] = main_module  # or finding the application by name would declare its task again
-        run_command(root, module, sys.argv[1:])
+        run_command(root, module, sys.argv[1:], others)
         return
     program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
     is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
     is_ours = _value_of("--module", arguments) == root.__module__
-    if is_luigi and is_ours and named_task(arguments) in (None, root.task_family, Predict.task_family):
-        run_command(root, root.__module__, arguments)
+    if is_luigi and is_ours and named_task(arguments) in (None, *(task.task_family for task in (root, *others))):
+        run_command(root, root.__module__, arguments, others)
 
 
 def wait_for_others(first_time: bool) -> None:
@@ -54,11 +58,14 @@ def wait_for_others(first_time: bool) -> None:
     time.sleep(1)
 
 
-def run_command(root: type[Task], module: str, arguments: Sequence[str]) -> None:
+def run_command(
+    root: type[Task], module: str, arguments: Sequence[str], others: Sequence[type[Task]] = (Predict,)
+) -> None:
     """Run the task that `arguments` name, or else `root`, and exit."""
     task = named_task(arguments)
-    if {"-h", "--help"} & set(arguments) and task in (None, root.task_family, Predict.task_family):
-        print(usage(root, module, of_predict=task == Predict.task_family))
+    ours = {None: root, **{one.task_family: one for one in (root, *others)}}
+    if {"-h", "--help"} & set(arguments) and task in ours:
+        print(usage(root, others, module, ours[task]))
         sys.exit()
     _set_defaults(arguments)
     for attempt in count():

@@ -26,6 +26,7 @@ class Predict(NamedTask):
     min_score = TextParameter("The least score worth giving.")
     embeddings = TextParameter("The items' vectors, for a model that was built on your own.")
     encoding = TextParameter("The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.")
+    exclude = TextParameter("Files and folders of --items to pass over: glob patterns, separated by commas.")
     backbone = TextParameter("Where the model's backbone is now, if it has moved.")
     cache_dir = TextParameter("Where extracted features are kept. Default: the user's cache folder.")
 
@@ -61,7 +62,7 @@ class Predict(NamedTask):
         exports = {export: given.pop(export.flag) for export in application.exports if export.flag in given}
 
         min_score = parse_min_score(self.min_score or None)
-        flags = given | {"encoding": self.encoding}
+        flags = given | {"encoding": self.encoding, "exclude": self.exclude}
         answers = answer(model, self.items or None, self.top_k or None, self.embeddings or None, flags)
         table = answers.table(min_score)
         content = predictions_csv(table)

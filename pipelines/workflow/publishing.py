@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -11,13 +12,22 @@ from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
+from pipelines.media.extraction import FeatureStore
 from pipelines.model.folder import SWITCH, check_replaceable, write_model
-from pipelines.reporting.verdict import judge, next_command
+from pipelines.reporting.review import ReviewFiles
+from pipelines.reporting.verdict import judge, next_command, review_line
+from pipelines.workflow.review_folder import holds_review, write_review
 
 # How our own files begin. A file of the same name without its mark is the user's.
 REPORT_MARK = b'content="mlcore-pipelines"'
 _MARKS = {"report.html": REPORT_MARK, "metrics.json": b'"higher_is_better"'}
 _SKIPS_SHOWN = 20
+
+
+class Finished(NamedTuple):
+    report: Record
+    model: Record
+    review: ReviewFiles
 
 
 def check_destination(out: Path) -> None:
@@ -38,21 +48,24 @@ def check_destination(out: Path) -> None:
     check_replaceable(out / "model")
 
 
-def is_published(out: Path, report: Record, model: Record) -> bool:
+def is_published(out: Path, run: Finished) -> bool:
+    report, model, review = run
     files = {
         **_report_files(out, report),
         **{out / "model" / name: data for name, data in _model_files(model).items()},
     }
-    return not (out / "model" / SWITCH).exists() and all(holds(path, content) for path, content in files.items())
+    is_whole = not (out / "model" / SWITCH).exists() and holds_review(out / "review", review)
+    return is_whole and all(holds(path, content) for path, content in files.items())
 
 
-def publish(out: Path, report: Record, model: Record, cache: Path) -> None:
+def publish(out: Path, run: Finished, cache: Path, store: FeatureStore | None) -> None:
     (cache / "locks").mkdir(exist_ok=True)
     # Machines that share the cache share this lock. `write_model` has one for runs with different caches.
     with FileLock(cache / "locks" / content_key(str(out.resolve()))):
-        if not is_published(out, report, model):
+        if not is_published(out, run):
             check_destination(out)
-            write_model(out / "model", _model_files(model), along_with=_report_files(out, report))
+            write_model(out / "model", _model_files(run.model), along_with=_report_files(out, run.report))
+            write_review(out / "review", run.review, store)
 
 
 def print_summary(out: Path, metrics: Metrics) -> None:
@@ -67,6 +80,8 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     print(*verdict.opening, *verdict.details, sep="\n")
     print(f"Report: {out / 'report.html'}")
     print(f"Model:  {out / 'model'}")
+    if "suggestions" in metrics:
+        print(f"Review: {out / 'review' / 'index.html'} ({review_line(metrics)})")
     print(f"Next:   {next_command(metrics, str(out / 'model'))}", flush=True)
 
 

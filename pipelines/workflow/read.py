@@ -55,9 +55,13 @@ class Read(Task):
         if not settings.data_path.exists():
             raise InputError(f"{settings.data} does not exist.")
         earlier = find_record(Path(self.output().path))
-        sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding)
+        sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding, settings.exclude)
         embeddings = sources.digest(sources.use(Path(settings.embeddings))) if settings.embeddings else ""
         dataset = application.medium.read(settings, sources)
+        if settings.corrections and not dataset.unlabelled:
+            raise InputError(
+                "--corrections has no use here: only classes and tags that a run reviews can be corrected."
+            )
         dataset.notes += sources.notes
         dataset.encoding = settings.encoding
         content = pack(*dataset.to_record())

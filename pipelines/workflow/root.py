@@ -16,12 +16,13 @@ from pipelines.options.settings import Settings
 from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
+from pipelines.workflow.final_stages import Refit, Report, Review
 from pipelines.workflow.predict import Predict
-from pipelines.workflow.publishing import check_destination, is_published, print_summary, publish
+from pipelines.workflow.publishing import Finished, check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
+from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
-from pipelines.workflow.stages import Refit, Report
 
 
 class PipelineTask(NamedTask):
@@ -30,7 +31,7 @@ class PipelineTask(NamedTask):
     application: ClassVar[AnyApplication]
     workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
 
-    out = TextParameter("Where report.html, metrics.json and model/ go. Default: reports/<application>.")
+    out = TextParameter("Where report.html, metrics.json, model/ and review/ go. Default: reports/<application>.")
     cluster = TextParameter(CLUSTER_HELP)
 
     def __init_subclass__(cls) -> None:
@@ -74,7 +75,7 @@ class PipelineTask(NamedTask):
             if not Read.of(self.configured).complete():
                 return False
             job = self._job()
-            return is_published(self.destination, Report.of(job).load(), Refit.of(job).load())
+            return is_published(self.destination, _finished(job))
         except EXPECTED_FAILURES:
             return False
 
@@ -82,14 +83,17 @@ class PipelineTask(NamedTask):
         if self._refusal:
             raise self._refusal
         job = self._job()
-        job.candidates(job.dataset())  # a mistyped method is refused before the long steps
-        report, model = Report.of(job), Refit.of(job)
-        if self.cluster and not (report.complete() and model.complete()):
+        dataset = job.dataset()
+        job.candidates(dataset)  # a mistyped method is refused before the long steps
+        if dataset.unlabelled:
+            check_review_folder(self.destination / "review")
+        last = [Report, Refit, Review]
+        if self.cluster and not all(stage.of(job).complete() for stage in last):
             with open_cluster(self.cluster) as cluster:
                 spread_job = replace(job, workers=cluster.size(), on_cluster=True)
-                spread([Report.of(spread_job), Refit.of(spread_job)], cluster, self.track)
-        yield [report, model]
-        publish(self.destination, report.load(), model.load(), job.settings.cache)
+                spread([stage.of(spread_job) for stage in last], cluster, self.track)
+        yield [stage.of(job) for stage in last]
+        publish(self.destination, _finished(job), job.settings.cache, job.feature_store)
 
     @cached_property
     def _refusal(self) -> BaseException | None:
@@ -112,6 +116,10 @@ class PipelineTask(NamedTask):
         dataset_key, found = Read.of(self.configured).findings()
         recipe = GIVEN if self.embeddings else self._recipe | found
         return Job(self.configured, dataset_key, recipe, self.workers or luigi.interface.core().workers)
+
+
+def _finished(job: Job) -> Finished:
+    return Finished(Report.of(job).load(), Refit.of(job).load(), Review.of(job).files())
 
 
 PipelineTask.take_flags(Settings().flags())

@@ -1,11 +1,12 @@
-"""The data's path after reading: features, split, fit, evaluate, refit and report."""
+"""The data's path after reading: features, split, fit and evaluate."""
 
-import json
 import math
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets import features
 from pipelines.datasets.dataset import Dataset
@@ -14,17 +15,15 @@ from pipelines.evaluation import splits
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.gain import evaluate
 from pipelines.evaluation.problem import AnyProblem
-from pipelines.evaluation.search import CannotFit, FoldResults, Trials, fit_fold, fitting, share_out, try_candidates
-from pipelines.io.records import Record, as_array
-from pipelines.io.text import printable
+from pipelines.evaluation.search import FoldResults, Trials, fit_fold, share_out, try_candidates
+from pipelines.io.records import Record
 from pipelines.media.medium import extract_features
 from pipelines.media.repeats import mark_repeats
-from pipelines.model.stored import Contents, Description, to_files
-from pipelines.reporting import report
 from pipelines.reporting.verdict import judge
 from pipelines.workflow.stage import Job, Stage
 
 _NOTES_KEPT = 20
+_FEW_ITEMS = 2000
 
 
 class ExtractShare(Stage):
@@ -35,7 +34,8 @@ class ExtractShare(Stage):
         return job.workers
 
     def compute(self) -> Record:
-        store, share = self.job.feature_store, self.job.dataset().items[self.part :: self.job.workers]
+        store, dataset = self.job.feature_store, self.job.dataset()
+        share = [*dataset.items, *(dataset.unlabelled or Dataset([])).items][self.part :: self.job.workers]
         return Record(len(store.fill(share, self.track)) if store else 0, {})
 
 
@@ -73,6 +73,7 @@ class Features(Stage):
         if found.windows is not None:
             arrays["windows"] = found.windows
         usable = dataset.keeping(found.rows)
+        usable.unlabelled = dataset.unlabelled and Dataset([])  # they have a stage of their own
         mark_repeats(Examples(usable, found), are_natural=self.job.application.medium.repeats_are_natural)
         return Record({"dataset": usable.to_record().data, "blocks": found.blocks, "names": found.names}, arrays)
 
@@ -102,7 +103,7 @@ class Split(Stage):
         return splits.Split.from_json(self.load().data)
 
 
-class _AfterSplit(Stage):
+class AfterSplit(Stage):
     def requires(self) -> list[Stage]:
         return [Features.of(self.job), Split.of(self.job)]
 
@@ -118,6 +119,12 @@ class _AfterSplit(Stage):
             track=self.track,
         )
 
+    def store(self) -> None:
+        """On small matrices, the threads of numpy's and of scipy's BLAS spend their time waiting for each other."""
+        is_small = len(Split.of(self.job).load().data["groups"]) <= _FEW_ITEMS
+        with toolkit.own_threads() if is_small else nullcontext():
+            super().store()
+
 
 class _Piece(NamedTuple):
     fold: int
@@ -125,7 +132,7 @@ class _Piece(NamedTuple):
     candidates: list[int]
 
 
-class Search(_AfterSplit):
+class Search(AfterSplit):
     """A cluster's piece of a fold's parameter search: some of the candidates, on one inner fold."""
 
     @staticmethod
@@ -147,7 +154,7 @@ class Search(_AfterSplit):
         return try_candidates(self.job.problem, experiment, piece.candidates, inner).to_record()
 
 
-class Fit(_AfterSplit):
+class Fit(AfterSplit):
     """Tune and fit every method on one fold's training items, and answer its test items."""
 
     def later_requires(self) -> list[Stage]:
@@ -165,7 +172,7 @@ class Fit(_AfterSplit):
         return FoldResults.from_record(self.load(), self.job.problem.results_type)
 
 
-class Evaluate(_AfterSplit):
+class Evaluate(AfterSplit):
     """The figures. It asks for the fits once the split has said how many there are."""
 
     def later_requires(self) -> list[Stage]:
@@ -199,58 +206,3 @@ class Evaluate(_AfterSplit):
     def _fits(self, problem: AnyProblem) -> list[Fit]:
         job = replace(self.job, application=replace(self.job.application, problem=problem))
         return [Fit.of(job, part) for part in range(len(Split.of(self.job).load().data["folds"]))]
-
-
-class Refit(_AfterSplit):
-    """The files of the model: what validation chose, fitted on all the items."""
-
-    def requires(self) -> list[Stage]:
-        return [*super().requires(), Evaluate.of(self.job)]
-
-    def compute(self) -> Record:
-        experiment, evaluation = self.experiment(), Evaluate.of(self.job).evaluation()
-        deployed, examples = evaluation.deployed(experiment), experiment.examples
-        try:
-            with fitting(deployed) as fit:
-                predictor = self.job.problem.fit_deployed(evaluation, experiment)
-        except CannotFit as error:
-            raise InputError(f"{self.job.settings.data}: {deployed.method} cannot be fitted. {error}") from None
-        files = to_files(
-            Description(experiment.application, deployed.method, examples.recipe, examples.vectors.shape[1]),
-            Contents(predictor, examples.dataset.schema, examples.features.names),
-        )
-        contents = {name: as_array(content) for name, content in files.items()}
-        return Record({"learned_nothing": fit.learned_nothing}, contents)
-
-
-class Report(_AfterSplit):
-    """The text of report.html and of metrics.json."""
-
-    def requires(self) -> list[Stage]:
-        return [*super().requires(), Evaluate.of(self.job), Refit.of(self.job)]
-
-    def later_requires(self) -> list[Stage]:
-        return [Fit.of(self.job)]
-
-    def compute(self) -> Record:
-        from pipelines.reporting.page import Heading, render_page
-
-        job, application = self.job, self.job.application
-        evaluation, spaces = Evaluate.of(job).evaluation(), Fit.of(job).results().spaces
-        if Refit.of(job).load().data["learned_nothing"]:
-            evaluation.metrics["cautions"].append(
-                f"Fitted on all the items, {evaluation.metrics['deployed']} learned nothing, so the saved model is "
-                "in effect the unlearned distance."
-            )
-        of_sample = job.settings.data_path.is_relative_to(application.sample)
-        sections = application.report(
-            report.Report(job.problem, self.experiment(), evaluation, spaces, job.feature_store, of_sample)
-        )
-        heading = Heading(application.name, application.title, application.purpose)
-        source = "the bundled sample" if of_sample else printable(job.settings.data_path.name)
-        page = render_page(heading, job.problem.measure, source, evaluation.metrics, sections)
-        metrics = json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n"
-        return Record({"report.html": page, "metrics.json": metrics}, {})
-
-
-STAGES = (ExtractShare, Features, Split, Search, Fit, Evaluate, Refit, Report)

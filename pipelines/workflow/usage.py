@@ -3,7 +3,7 @@
 import inspect
 import shutil
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from pipelines.options.flags import Flag, spelled
 from pipelines.options.settings import Settings
@@ -19,21 +19,24 @@ _LUIGIS = {
 }
 
 
-def usage(root: type[Task], module: str, *, of_predict: bool) -> str:
-    """Describe the module's root task, or its Predict."""
+def usage(root: type[Task], others: Sequence[type[Task]], module: str, task: type[Task]) -> str:
+    """Describe `task`, which is the module's root task or one of its others."""
     command = f"luigi --module {module}"
     if not issubclass(root, PipelineTask):
         return _page(f"usage: {command} [flags]", root, {"Flags": _parameters(root)})
     name = root.application.name
-    if of_predict:
+    if task is Predict:
         shared = _without(_parameters(Predict), Predict.application_flags)
         groups = {"Flags": shared, f"For {name}": _declared(root.application.predict_flags())}
         return _page(f"usage: {command} Predict --model MODEL --items ITEMS [flags]", Predict, groups)
+    if task is not root:
+        return _page(f"usage: {command} {task.task_family} [flags]", task, {"Flags": _parameters(task)})
     flags = _parameters(root)
     order = ["data", "out", *Settings().flags(), "cluster"]
     shared = {flag: flags[flag] for flag in order if flag in flags}
     groups = {f"Flags of {name}": _without(flags, shared), "Flags of every application": shared}
-    return _page(f"usage: {command} [flags]\n       {command} Predict --help", root, groups)
+    forms = [f"usage: {command} [flags]", *(f"       {command} {one.task_family} --help" for one in others)]
+    return _page("\n".join(forms), root, groups)
 
 
 def _page(head: str, task: type[Task], groups: Mapping[str, Mapping[str, str]]) -> str:

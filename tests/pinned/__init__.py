@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
+UNPINNED = ("fit_seconds", "suggestions")
 EXACT = ("counts", "features", "searched", "split")
 # Another processor rounds differently, so a solver may stop a step sooner and a near tie may fall the other way.
 TOLERANCE = {"abs_tol": 0.005, "rel_tol": 0.005}
@@ -16,7 +17,7 @@ def read(application):
 
 def write(metrics):
     """A line a key, for short diffs."""
-    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in metrics.items() if key != "fit_seconds"]
+    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in metrics.items() if key not in UNPINNED]
     (FOLDER / f"{metrics['application']}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
@@ -26,8 +27,9 @@ def differences(metrics, pinned):
 
 
 def _comparable(metrics):
-    """Without the timings, and without the sentences, which quote rounded figures."""
-    kept = {key: value for key, value in metrics.items() if key != "fit_seconds"}
+    """Without the timings, the sentences, which quote rounded figures, and what is counted against a threshold."""
+    kept = {key: value for key, value in metrics.items() if key not in UNPINNED}
+    kept["counts"] = {name: count for name, count in metrics["counts"].items() if name != "suspects"}
     return kept | {"cautions": len(metrics["cautions"]), "job": metrics["job"] | {"sentence": ""}}
 
 

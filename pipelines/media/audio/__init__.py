@@ -21,9 +21,10 @@ MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
 @dataclass(frozen=True, kw_only=True)
 class Tracks(FileMedium):
     items = "tracks"
+    preview_type = "mp3"
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
-        return TrackReader(*settings.columns).read(settings.data_path, sources)
+        return TrackReader(*settings.columns, corrections=settings.corrections).read(settings.data_path, sources)
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return self.read_additions(path, reading)
@@ -51,3 +52,7 @@ class Tracks(FileMedium):
     def show(self, examples: Examples, row: int) -> str:
         item = examples.items[row]
         return f"{item.label}: {item.content.get('title', item.id)}"
+
+    def summary(self, examples: Examples, row: int) -> str:
+        fields = examples.items[row].content
+        return " · ".join(fields[name] for name in ("title", "artist", "album", "genre") if name in fields)

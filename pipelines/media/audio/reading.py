@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets import structure
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset, Item, file_item
 from pipelines.datasets.labels import clean_label, settle_classes
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
@@ -26,19 +27,22 @@ _NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unkn
 class TrackReader(RecordFlags):
     """An item's content holds its fields, and under "key" what all clips of its track share."""
 
+    corrections: str = ""
+
     @property
     def field(self) -> str:
         return column_key(self.label_column or "artist")
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items = self.tracks(data, sources)
-        if not any(item.label for item in items):
+        if not (self.corrections or any(item.label for item in items)):
             known = ", ".join(sorted({name for item in items for name in item.content} - {"key"})) or "nothing"
             raise InputError(
                 f"{data}: no file has a known {self.field}. Give it in the files' tags, in a CSV with the columns path "
                 f"and {self.field}, or by artist/album folders. --label-column can name: {known}."
             )
-        dataset = settle_classes(Dataset(items, schema=Schema([self.field])), data, self.field)
+        dataset = for_review(Dataset(items, schema=Schema([self.field])), self.corrections, sources)
+        dataset = settle_classes(dataset, data, self.field)
         if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
             raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
         by = self.group_column

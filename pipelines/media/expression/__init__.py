@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import GIVEN
@@ -50,7 +51,7 @@ class Expression(Tables):
         sheets = read_samples(settings.data_path, sources, self.labels, (settings.label_column, settings.group_column))
         dataset = self.reader(settings, numbers_only=True).tabulate(sheets)
         dataset.notes += dated_genes(dataset.schema.features.names)
-        dataset = settle_classes(dataset, settings.data)
+        dataset = settle_classes(for_review(dataset, settings.corrections, sources), settings.data)
         if dataset.values is not None and not settings.embeddings:
             if self.counts == "yes" and (dataset.values < 0).any():
                 raise InputError(f"{settings.data} has negative values, so it holds no read counts. Drop --counts yes.")

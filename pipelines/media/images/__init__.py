@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipelines._errors import InputError
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Recipe
@@ -35,10 +36,11 @@ class Images(FileMedium):
 
     items = "images"
     pictured = True
+    preview_type = "jpg"
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = read_classed_images(settings.data_path, RecordFlags(*settings.columns), sources)
-        return settle_classes(dataset, settings.data)
+        return settle_classes(for_review(dataset, settings.corrections, sources), settings.data)
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return list_photos(path, reading.sources)
@@ -76,6 +78,10 @@ class DetailedImages(Images):
         default=None,
     )
 
+    def read_additions(self, path: Path, reading: Reading) -> Dataset:
+        """Those without a label can be found all the same."""
+        return read_classed_images(path, RecordFlags(reading.label_column), reading.sources).without_faults()
+
     def recipe(self, settings: Settings) -> Recipe:
         recipe = super().recipe(settings)
         if "backbone" not in recipe:
@@ -109,7 +115,11 @@ class TaggedPhotos(Images):
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         reader = PhotoReader(
-            sources, *settings.columns, separator=self.tag_separator, needs_files=not settings.embeddings
+            sources,
+            *settings.columns,
+            separator=self.tag_separator,
+            needs_files=not settings.embeddings,
+            corrections=settings.corrections,
         )
         dataset = reader.read(settings.data_path)
         tag_lists = unify_spellings([item.label for item in dataset.items])

@@ -12,7 +12,7 @@ from PIL import Image
 
 from pipelines._errors import InputError
 from pipelines.media.extraction import Extractor, Prepared, available_threads
-from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.images.decoding import encode_for_review, encode_thumbnail, quiet_decoders, read_image
 from pipelines.media.images.recipes import MIDDLE_QUARTERS
 from pipelines.media.weights import Weights, cannot_run, load_network
 
@@ -50,7 +50,7 @@ class Backbone(Extractor):
 
     def prepare(self, path: Path) -> Prepared:
         picture = read_image(path)
-        return Prepared(self.planes(picture), encode_thumbnail(picture))
+        return Prepared(self.planes(picture), encode_thumbnail(picture), picture=encode_for_review(picture))
 
     def planes(self, picture: Image.Image) -> np.ndarray:
         pixels = np.asarray(picture.resize(self.size, Image.Resampling.BICUBIC)) / 255

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pipelines.media.extraction import Extractor, Prepared
-from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.images.decoding import encode_for_review, encode_thumbnail, quiet_decoders, read_image
 
 _SIDE = 128
 _GABOR_SIDE = 64
@@ -21,7 +21,11 @@ class ClassicImageExtractor(Extractor):
 
     def prepare(self, path: Path) -> Prepared:
         picture = read_image(path)
-        return Prepared(list(describe_image(np.asarray(picture)).values()), encode_thumbnail(picture))
+        return Prepared(
+            list(describe_image(np.asarray(picture)).values()),
+            encode_thumbnail(picture),
+            picture=encode_for_review(picture),
+        )
 
 
 def describe_image(rgb: np.ndarray) -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,16 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from pipelines._errors import UnreadableItem
 from pipelines.io.limits import PIXELS, OverLimit
 
-_DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 _READABLE = frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm"]
+    ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .pgm .ppm .heic .heif .hif .avif".split()  # noqa: SIM905
 )
-RAW_SUFFIXES = frozenset([".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2"])
-_UNSUPPORTED = RAW_SUFFIXES | {".heic", ".heif", ".avif"}
-# Photos in a format we cannot decode are listed too, so that they are named and not passed over.
-IMAGE_SUFFIXES = _READABLE | _UNSUPPORTED
-_BRANDS = {b"heic": "HEIC", b"heix": "HEIC", b"mif1": "HEIC", b"msf1": "HEIC", b"avif": "AVIF", b"avis": "AVIF"}
+RAW_SUFFIXES = frozenset([".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2", ".nrw", ".pef", ".srw"])
+# Raw files are listed too, so that they are named and not passed over.
+IMAGE_SUFFIXES = _READABLE | RAW_SUFFIXES
+RAW_FAULT = "camera raw files are not read: export it as JPEG"
+NO_IMAGES = "has no images (JPEG, PNG, HEIC, AVIF, WebP, TIFF or BMP)."
+_BIT_DEPTHS = (8, 10, 12, 14, 16)
 
 
 @contextmanager
@@ -33,6 +35,9 @@ def quiet_decoders() -> Iterator[None]:
 
 def open_image(path: Path) -> ImageFile.ImageFile:
     """Read the header alone. Only raster decoders are tried, whatever the file claims to be."""
+    if path.suffix.lower() in RAW_SUFFIXES:  # Pillow would open many as the TIFF thumbnail that they start with
+        raise UnreadableItem(RAW_FAULT)
+    _register_heif()
     if Image.MAX_IMAGE_PIXELS and PIXELS.value > 2 * Image.MAX_IMAGE_PIXELS:  # Pillow refuses past twice its own
         Image.MAX_IMAGE_PIXELS = int(min(PIXELS.value, 2**62) / 2) + 1
     try:
@@ -45,6 +50,13 @@ def open_image(path: Path) -> ImageFile.ImageFile:
     return image
 
 
+@cache
+def _register_heif() -> None:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
 def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
     """Return the picture in RGB, upright, on white, and no larger than `longest_side`."""
     try:
@@ -52,6 +64,8 @@ def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
             stored.draft(None, (2 * longest_side, 2 * longest_side))
             ImageOps.exif_transpose(stored, in_place=True)
             picture = _on_white(_to_eight_bits(stored))
+    except UnreadableItem:
+        raise
     except OverLimit as error:
         raise error.for_item() from MemoryError()
     except Exception as error:  # decoders raise nearly anything on damaged bytes
@@ -69,13 +83,20 @@ def encode_thumbnail(picture: Image.Image, *, side: int = 112) -> bytes:
     return encoded.getvalue()
 
 
+def encode_for_review(picture: Image.Image) -> bytes:
+    """Return a JPEG that is large enough to judge its tags by."""
+    return encode_thumbnail(picture, side=360)
+
+
 def _to_eight_bits(picture: Image.Image) -> Image.Image:
     if not picture.mode.startswith(("I", "F")):
         return picture
     # Pillow's own conversion clips deep images to white instead of scaling them.
     values = np.nan_to_num(np.asarray(picture, dtype=np.float32))
-    white = 65535.0 if picture.mode.startswith("I") else 1.0
-    return Image.fromarray((values * (255 / max(white, values.max()))).round().clip(0).astype(np.uint8))
+    # Scientific cameras put 10 to 14 bits into a file of 16.
+    whites = [2.0**depth - 1 for depth in _BIT_DEPTHS] if picture.mode.startswith("I") else [1.0]
+    white = next((white for white in whites if white >= values.max()), values.max())
+    return Image.fromarray((values * (255 / white)).round().clip(0).astype(np.uint8))
 
 
 def _on_white(picture: Image.Image) -> Image.Image:
@@ -92,10 +113,4 @@ def explain_failure(path: Path, error: Exception) -> str:
         return error.strerror.lower()
     if not isinstance(error, UnidentifiedImageError):
         return f"the image is damaged ({error})"
-    if path.suffix.lower() in _UNSUPPORTED:
-        return f"{path.suffix[1:].upper()} is not supported: export it as JPEG"
-    with path.open("rb") as file:
-        start = file.read(12)
-    if start[4:8] == b"ftyp" and start[8:] in _BRANDS:  # phones' photos often arrive under the name .jpg
-        return f"it is {_BRANDS[start[8:]]}, which is not supported: export it as JPEG"
-    return "the file is empty" if not start else "the file is damaged, or is not an image"
+    return "the file is damaged, or is not an image" if path.stat().st_size else "the file is empty"

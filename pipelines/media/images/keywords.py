@@ -1,58 +1,49 @@
-"""Keywords and dates as photo managers store them: XMP, IPTC and EXIF."""
+"""The keywords and the date inside an image file: XMP, IPTC and EXIF."""
 
-import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 
-from defusedxml import ElementTree
 from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, TiffImagePlugin
 
-from pipelines._errors import UnreadableItem
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.io.text import decode_leniently
+from pipelines.io.times import parse_time
 from pipelines.media.images.decoding import explain_failure, open_image
 from pipelines.media.images.tags import clean_tags
+from pipelines.media.images.xmp import Keywords, xmp_keywords
 
-_SUBJECT = "{http://purl.org/dc/elements/1.1/}subject"
-_HIERARCHY = "{http://ns.adobe.com/lightroom/1.0/}hierarchicalSubject"
 _IPTC_KEYWORDS = (2, 25)
 
 
-def xmp_keywords(packet: bytes | str) -> list[str]:
-    """Return dc:subject, or failing that the leaves of Lightroom's keyword hierarchy."""
-    text = packet if isinstance(packet, str) else decode_leniently(packet)
-    try:
-        document = ElementTree.fromstring(re.sub(r"<\?.*?\?>", "", text, flags=re.DOTALL).strip("\0 \t\r\n"))
-    except (ElementTree.ParseError, ValueError) as error:
-        raise UnreadableItem(f"its XMP keywords are damaged ({error})") from None
-    flat = clean_tags(text for element in document.iter(_SUBJECT) for text in element.itertext())
-    paths = (text for element in document.iter(_HIERARCHY) for text in element.itertext())
-    return flat or clean_tags(path.rpartition("|")[2] for path in paths)
-
-
-def embedded_keywords(path: Path) -> list[str]:
+def embedded_keywords(path: Path) -> Keywords:
     """Return the XMP keywords in an image file, else the IPTC ones, else those of Windows' Explorer."""
     try:
         with open_image(path) as image:
             packet = image.info.get("xmp")
             if not packet and image.format == "PNG":
                 packet = _late_png_xmp(path)
-            keywords = xmp_keywords(packet) if packet else []
-            return keywords or _iptc_keywords(image) or _explorer_keywords(image)
+            keywords = xmp_keywords(packet) if packet else Keywords()
+            return keywords if keywords.tags else Keywords(_iptc_keywords(image) or _explorer_keywords(image))
     except UnreadableItem:
         raise
     except Exception as error:  # decoders raise nearly anything on damaged bytes
         raise UnreadableItem(explain_failure(path, error)) from error
 
 
-def time_taken(path: Path) -> str:
-    """Return EXIF's date of the exposure, or "" if there is none."""
+def time_taken(path: Path) -> float | None:
+    """Return EXIF's date of the exposure, if it has a true one. A camera whose clock is not set writes zeros."""
     try:
         with open_image(path) as image:
             exif = image.getexif()
             taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-            return str(taken or exif.get(ExifTags.Base.DateTime, "")).strip("\0 ")
+            written = [taken, exif.get(ExifTags.Base.DateTime)]
     except Exception:  # the damage is reported when the image is decoded
-        return ""
+        return None
+    for text in filter(None, written):
+        with suppress(InputError):
+            return parse_time(str(text).strip("\0 "), "")
+    return None
 
 
 def _iptc_keywords(image: ImageFile.ImageFile) -> list[str]:

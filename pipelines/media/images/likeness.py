@@ -1,8 +1,6 @@
 """Whether two pictures are one photo that was resized, saved again or lightly retouched."""
 
 import io
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from scipy.fft import dctn
 from pipelines.datasets.features import Recipe
 from pipelines.media.copies import Likeness
 from pipelines.media.extraction import Extractor, Prepared
-from pipelines.media.images.decoding import RAW_SUFFIXES, encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
 
 THUMBNAILS: Recipe = {"medium": "thumbnail", "name": "classic", "version": 1}
 _SIDE = 32
@@ -55,15 +53,6 @@ class PictureLikeness(Likeness):
             and np.abs(shades.mean(axis=1)).max() <= _MOST_SHADE
             and (shades.std(axis=1) / (contrast + _NOISE)).max() <= _MOST_DETAIL
         )
-
-    def named_copies(self, paths: Sequence[Path]) -> Iterator[list[int]]:
-        """A raw file and the pictures of its name beside it, however they were developed."""
-        shots = defaultdict(list)
-        for index, path in enumerate(paths):
-            shots[path.parent, path.stem.casefold()].append(index)
-        for shot in shots.values():
-            if any(paths[index].suffix.lower() in RAW_SUFFIXES for index in shot):
-                yield shot
 
 
 class ThumbnailExtractor(Extractor):

@@ -1,25 +1,27 @@
 """A folder of photos with their tags, from a list, from sidecars or from the files themselves."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
-from pipelines.datasets.dataset import Dataset, Item, file_item
+from pipelines.datasets.corrections import for_review
+from pipelines.datasets.dataset import REVIEWED, Dataset, Item, file_item
 from pipelines.io.listings import LISTING_SUFFIXES, read_listing
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
-from pipelines.io.text import UndecodableFile
+from pipelines.io.text import UndecodableFile, printable
 from pipelines.io.times import parse_time
-from pipelines.media.images.decoding import IMAGE_SUFFIXES, quiet_decoders
-from pipelines.media.images.keywords import embedded_keywords, time_taken, xmp_keywords
+from pipelines.media.images.decoding import IMAGE_SUFFIXES, NO_IMAGES, RAW_FAULT, RAW_SUFFIXES, quiet_decoders
+from pipelines.media.images.keywords import embedded_keywords, time_taken
+from pipelines.media.images.sidecars import SIDECAR_SUFFIXES, Sidecars
 from pipelines.media.images.tag_lists import IMAGE_COLUMNS, TagList, find_tag_lists, read_tag_list
-from pipelines.media.images.tags import split_tags
+from pipelines.media.images.tags import split_tags, tag_key
 
 _GROUP_COLUMNS = ("group", "artist", "uploader", "photographer", "owner", "author", "creator", "user")
-_SIDECAR_SUFFIXES = frozenset({".txt", ".xmp"})
 
 
 @dataclass
@@ -33,6 +35,7 @@ class PhotoReader:
     split: str = "folds"
     separator: str = ""
     needs_files: bool = True  # False when the user brings embeddings
+    corrections: str = ""
     _items: dict[Path, Item] = field(default_factory=dict)
     _skipped: dict[str, str] = field(default_factory=dict)
     _origins: Counter[str] = field(default_factory=Counter)
@@ -42,7 +45,7 @@ class PhotoReader:
         root = data if data.is_dir() else self.sources.use(data).parent
         if root != data and data.suffix.lower() in IMAGE_SUFFIXES:
             raise InputError(f"{data} is a single image. Give a folder of images, or a list of their tags.")
-        files = self.sources.files_in(root, IMAGE_SUFFIXES | LISTING_SUFFIXES | _SIDECAR_SUFFIXES)
+        files = self.sources.files_in(root, IMAGE_SUFFIXES | LISTING_SUFFIXES | SIDECAR_SUFFIXES)
         images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
         if root == data:
             lists, complaint = find_tag_lists(root, files, self.label_column, self.sources)
@@ -59,10 +62,13 @@ class PhotoReader:
                 self._items.setdefault(path, Item("", []))
         if not self._items:
             listed = f" Its list names {next(iter(self._skipped))}, which is missing." if self._skipped else ""
-            raise InputError(f"{data} has no images (JPEG, PNG, WebP, TIFF or BMP).{listed}")
+            raise InputError(f"{data} {NO_IMAGES}{listed}")
+        n_twins = self._drop_raw_files(images, root) if self.needs_files else 0
         with quiet_decoders():
-            self._read_beside_and_within(files, root)
+            self._read_beside_and_within(Sidecars(files, self.sources), root)
             dataset = self._gather(data, complaint)
+        if n_twins:
+            dataset.notes.append(f"{n_twins:,} raw files were passed over for the pictures of their names.")
         structure.assign_groups(dataset, self._grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
 
@@ -74,6 +80,8 @@ class PhotoReader:
         if listing.columns and groups is not None:
             self._grouped_by = listing.columns[groups]
         for name, tags, row in tag_list.entries(self.separator):
+            if self.sources.excludes(locator.literal(name), root):
+                continue
             try:
                 path = locator.find(name)
             except UnreadableItem as reason:
@@ -94,20 +102,24 @@ class PhotoReader:
                 if time:
                     item.time = parse_time(time, listing.place(row))
 
-    def _read_beside_and_within(self, files: list[Path], root: Path) -> None:
-        sidecars = {str(path).casefold(): path for path in files if path.suffix.lower() in _SIDECAR_SUFFIXES}
+    def _drop_raw_files(self, images: list[Path], root: Path) -> int:
+        """Return the number that have a picture of their name beside them, and so are not worth listing."""
+        developed = {path.with_suffix("") for path in images if path.suffix.lower() not in RAW_SUFFIXES}
+        raw = [path for path in self._items if path.suffix.lower() in RAW_SUFFIXES]
+        lone = [path for path in raw if path.with_suffix("") not in developed]
+        self._skipped |= {printable(os.path.relpath(path, root)): RAW_FAULT for path in lone}
+        for path in raw:
+            del self._items[path]
+        return len(raw) - len(lone)
 
-        def beside(image: Path, suffix: str) -> Path | None:
-            names = (f"{image}{suffix}", f"{image.with_suffix('')}{suffix}")
-            return next(filter(None, (sidecars.get(name.casefold()) for name in names)), None)
-
+    def _read_beside_and_within(self, sidecars: Sidecars, root: Path) -> None:
         def skip(image: Path, reason: str) -> None:
             self._skipped[file_item(image, root, self.sources).id] = reason
             del self._items[image]
 
         texts = {}
         for path in self._untagged():
-            if sidecar := beside(path, ".txt"):
+            if sidecar := sidecars.beside(path, ".txt"):
                 try:
                     texts[path] = self.sources.read_text(self.sources.use(sidecar))
                 except UndecodableFile as error:
@@ -117,15 +129,18 @@ class PhotoReader:
             tags = written.get(path, [])
             origin = "sidecar files"
             try:
-                if packet := beside(path, ".xmp"):
-                    tags = tags + xmp_keywords(self.sources.use(packet).read_bytes())
-                if not tags and (self.sources.digest(path) or self.needs_files):
-                    tags = embedded_keywords(path)
+                keywords = sidecars.keywords(path)
+                tags = tags + keywords.tags
+                if not tags and keywords.accepted is None and (self.sources.digest(path) or self.needs_files):
+                    keywords = embedded_keywords(path)
+                    tags = keywords.tags
                     origin = "embedded keywords"
             except UnreadableItem as reason:
                 skip(path, str(reason))
                 continue
             self._items[path].label = tags
+            if tags and set(map(tag_key, tags)) <= set(map(tag_key, keywords.accepted or ())):
+                self._items[path].split = REVIEWED
             self._origins[origin] += 1 if tags else 0
         for path, item in self._items.items():
             found = file_item(path, root, self.sources)
@@ -135,8 +150,10 @@ class PhotoReader:
         return [path for path, item in self._items.items() if not item.label]
 
     def _gather(self, data: Path, complaint: InputError | None) -> Dataset:
-        tagged = sorted((item for item in self._items.values() if item.label), key=lambda item: item.id)
-        if not tagged:
+        items = sorted(self._items.values(), key=lambda item: item.id)
+        dataset = for_review(Dataset(items, list(self._skipped.items())), self.corrections, self.sources, tag_key)
+        tagged = [item for item in dataset.items if item.split != REVIEWED]
+        if not dataset.items:
             example = next((f" {name} was skipped: {why}." for name, why in self._skipped.items()), "")
             raise complaint or InputError(
                 f"{data}: no image has tags. Give them in a CSV or JSONL list with the columns image and "
@@ -147,18 +164,25 @@ class PhotoReader:
             for item, split in zip(tagged, folder_splits, strict=True):
                 item.split = split
         if self.split == "time":
-            for item in tagged:
-                taken = time_taken(Path(item.path)) if item.time is None else ""
-                if taken:
-                    item.time = parse_time(taken, item.path)
+            dataset = _dated(dataset)
         origins = ", ".join(f"{origin} ({count:,})" for origin, count in self._origins.items() if count)
-        notes = [f"Tags were read from {origins}."]
-        untagged = len(self._items) - len(tagged)
-        if untagged:
-            notes.append(f"{untagged:,} untagged image{'s were' if untagged > 1 else ' was'} left out.")
+        dataset.notes.insert(0, f"Tags were read from {origins or '--corrections'}.")
+        dataset.counts["untagged"] = dataset.counts.pop("unlabelled", 0)
         if complaint:
-            notes.append(f"Not used: {complaint}")
-        return Dataset(tagged, list(self._skipped.items()), notes, {"untagged": untagged})
+            dataset.notes.append(f"Not used: {complaint}")
+        return dataset
+
+
+def _dated(dataset: Dataset) -> Dataset:
+    """A photo without a date is skipped, unless none has one, of which the split complains."""
+    for item in dataset.items:
+        if item.time is None:
+            item.time = time_taken(Path(item.path))
+    if any(item.time is not None for item in dataset.items):
+        for item in dataset.items:
+            if item.time is None and item.split != REVIEWED:
+                item.fault = "it has no date, which --split time needs"
+    return dataset.without_faults()
 
 
 def list_photos(data: Path, sources: Sources) -> Dataset:
@@ -176,7 +200,8 @@ def list_photos(data: Path, sources: Sources) -> Dataset:
                 path = locator.find(name)
             except UnreadableItem:
                 path = locator.literal(name)
-            items.append(Item(name, path=str(path), digest=sources.digest(path)))
+            if not sources.excludes(path, data.parent):
+                items.append(Item(name, path=str(path), digest=sources.digest(path)))
     if not items:
-        raise InputError(f"{data} has no images (JPEG, PNG, WebP, TIFF or BMP).")
+        raise InputError(f"{data} {NO_IMAGES}")
     return Dataset(items)

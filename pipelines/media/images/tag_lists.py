@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pipelines._errors import InputError
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, Row, column_key, read_listing
-from pipelines.io.sources import Sources
+from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.splits import split_in_name
 from pipelines.media.images.decoding import IMAGE_SUFFIXES
 from pipelines.media.images.tags import split_tags
@@ -79,6 +79,7 @@ def find_tag_lists(
 ) -> tuple[list[TagList], InputError | None]:
     """Return the folder's tag list, or its train and test lists; and why any other table is not one."""
     tables = [path for path in files if path.parent == folder and path.suffix.lower() in LISTING_SUFFIXES]
+    tables = [path for path in tables if not is_own_output(path)]
     meant = [path for path in tables if path.stem.lower() == "tags"]
     meant = meant or [path for path in tables if split_in_name(path.name)]
     lists = []

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from pipelines._errors import InputError
 from pipelines._progress import Track
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Features, Recipe
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
+_VALUES_SHOWN = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +66,7 @@ class Tables(Medium):
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = self.reader(settings).read(settings.data_path, sources)
         make_ids_distinct(dataset.items, settings.data)
-        return _with_ranges(settle_classes(dataset, settings.data))
+        return _with_ranges(settle_classes(for_review(dataset, settings.corrections, sources), settings.data))
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return self._match(self.open(path, reading, []), reading, [])
@@ -99,6 +103,11 @@ class Tables(Medium):
         if isinstance(label, str):
             return f"class {label}"
         return ", ".join(f"{value:.4g}" for value in examples.vectors[row, :4]) + ", ..."
+
+    def summary(self, examples: Examples, row: int) -> str:
+        features, values = examples.dataset.schema.features, examples.vectors[row, :_VALUES_SHOWN]
+        known = np.flatnonzero(~np.isnan(values)).tolist() if features.names else []
+        return "; ".join(features.written(column, values[column]) for column in known)
 
 
 @dataclass(frozen=True, kw_only=True)

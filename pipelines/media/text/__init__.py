@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 QUERY_ID = "query"
+_CHARACTERS_SHOWN = 500
 
 
 def wants_encoder(settings: Settings) -> bool:
@@ -68,7 +69,11 @@ class Documents(Medium):
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         reader = DocumentReader(
-            *settings.columns, text_column=self.text_column, qrels=self.qrels, needs_text=not settings.embeddings
+            *settings.columns,
+            text_column=self.text_column,
+            qrels=self.qrels,
+            needs_text=not settings.embeddings,
+            corrections=settings.corrections,
         )
         return reader.read(settings.data_path, sources)
 
@@ -123,3 +128,7 @@ class Documents(Medium):
         has_spaces = " " in text[:100]
         text = textwrap.shorten(text, 170, placeholder=" …") if has_spaces else text[:120]
         return f"[{item.label}] {text}" if isinstance(item.label, str) else text
+
+    def summary(self, examples: Examples, row: int) -> str:
+        text = " ".join((examples.items[row].content or "")[:2000].split())
+        return text if len(text) <= _CHARACTERS_SHOWN else f"{text[:_CHARACTERS_SHOWN]} …"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets import structure
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import QUERY_PREFIX, Dataset, Item, file_item
 from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.listed import RecordFlags, make_ids_distinct
@@ -29,6 +30,7 @@ class DocumentReader(RecordFlags):
     text_column: str = ""
     qrels: str = ""
     needs_text: bool = True  # False when the user brings embeddings
+    corrections: str = ""
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         if qrels := find_qrels(data, self.qrels, sources):
@@ -36,7 +38,7 @@ class DocumentReader(RecordFlags):
         else:
             items = self.documents(data, sources, labelled=True)
             make_ids_distinct(items, data)
-            dataset = settle_classes(Dataset(items), data)
+            dataset = settle_classes(for_review(Dataset(items), self.corrections, sources), data)
         dataset.schema.text_column = self.text_column
         structure.assign_groups(dataset, self.group_column, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset

@@ -28,7 +28,8 @@ class Traces(Medium):
     repeats_are_natural = True
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
-        return RunReader(*settings.columns, needs_trace=not settings.embeddings).read(settings.data_path, sources)
+        reader = RunReader(*settings.columns, needs_trace=not settings.embeddings, corrections=settings.corrections)
+        return reader.read(settings.data_path, sources)
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return Dataset(RunReader(needs_trace=not reading.has_embeddings).runs(path, reading.sources, labelled=False))
@@ -50,9 +51,11 @@ class Traces(Medium):
 
     def show(self, examples: Examples, row: int) -> str:
         item = examples.items[row]
-        run = item.content or {}
+        return " · ".join(filter(None, (f"{item.label} ({item.id})", self.summary(examples, row))))
+
+    def summary(self, examples: Examples, row: int) -> str:
+        run = examples.items[row].content or {}
         parts = [
-            f"{item.label} ({item.id})",
             str(run.get("error", ""))[:100],
             " ← ".join(run.get("frames", [])[:3])[:160],
             f"{sum(run['calls'].values()):,.0f} calls" if run.get("calls") else "",

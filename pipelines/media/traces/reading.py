@@ -8,6 +8,7 @@ from typing import Any
 
 from pipelines._errors import InputError
 from pipelines.datasets import structure
+from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset, Item, file_item
 from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.listed import RecordFlags, make_ids_distinct
@@ -32,11 +33,12 @@ _FIELDS = {
 @dataclass(frozen=True)
 class RunReader(RecordFlags):
     needs_trace: bool = True  # False when the user brings embeddings
+    corrections: str = ""
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items = self.runs(data, sources, labelled=True)
         make_ids_distinct(items, data)
-        dataset = settle_classes(Dataset(items), data)
+        dataset = settle_classes(for_review(Dataset(items), self.corrections, sources), data)
         if self.split == "time" and all(item.time is None and not item.path for item in dataset.items):
             dataset.notes.append("The runs have no times, so they are taken to be listed from earliest to latest.")
             for index, item in enumerate(dataset.items):

@@ -12,9 +12,9 @@ from pipelines.media.counts import with_width
 from pipelines.media.traces.weighting import EventWeighting
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.classifier import Votes
 from pipelines.model.predictors.open_set import OpenSetClassifier
 from pipelines.model.predictors.predictor import best_first
+from pipelines.model.predictors.voting import Votes
 
 
 @toolkit.storable("BugMatcher")

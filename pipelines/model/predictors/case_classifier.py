@@ -31,6 +31,8 @@ class CaseClassifier(Predictor):
 
     default_top_k = 3
     columns = ("decision", "similar_cases", "similar_in")
+    answers_with_labels = True
+    scores_are_probabilities = True
 
     width: float
     calibration: ClassCalibration = field(default_factory=ClassCalibration.none)
@@ -45,7 +47,7 @@ class CaseClassifier(Predictor):
 
         return np.vstack(toolkit.map_blocks(count, len(points), max(2**20 // len(gallery), 8)))
 
-    def probabilities(self, vectors: Matrix) -> np.ndarray:
+    def class_scores(self, vectors: Matrix) -> np.ndarray:
         return self.calibration.apply(self.shares(vectors))
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:

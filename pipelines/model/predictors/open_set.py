@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from pipelines.model.predictors.classifier import Classifier, Votes
+from pipelines.model.predictors.classifier import Classifier
+from pipelines.model.predictors.voting import Votes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -7,19 +7,25 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features, Matrix
 from pipelines.datasets.labels import unify_labels
 from pipelines.model.answers import Answer, Answers
 from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.voting import vote
 from pipelines.model.space import Space
+
+_VOTERS = (3, 12)  # the fewest and the most, as the classes are small or large
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Predictor(ABC):
     default_top_k: ClassVar[int] = 5
     columns: ClassVar[tuple[str, ...]] = ()  # of its answers, after the score
+    answers_with_labels: ClassVar[bool] = False  # rather than with items, or numbers
+    scores_are_probabilities: ClassVar[bool] = False
 
     space: Space
     gallery: Gallery
@@ -27,6 +33,21 @@ class Predictor(ABC):
     def scores(self, vectors: Matrix) -> np.ndarray:
         """(queries, entries): how close each new item is to each of the gallery's."""
         return self.space.compare(self.space.embed(vectors), self.gallery.points)
+
+    def class_scores(self, vectors: Matrix) -> np.ndarray:
+        """(queries, classes), with NaN for a class that the gallery lacks. Here, the nearest entries' vote."""
+        codes = self.gallery.labels
+        sizes = np.bincount(codes)
+        n_voters = int(np.clip(np.median(sizes[sizes > 0]) // 2, *_VOTERS))
+
+        def count(block: slice) -> np.ndarray:
+            return vote(self.scores(vectors[block]), codes, len(self.gallery.classes), n_voters).shares
+
+        return np.vstack(toolkit.map_blocks(count, vectors.shape[0], max(2**21 // len(codes), 16)))
+
+    def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
+        """Each query's likeliest classes or tags, as indices with their scores."""
+        return [[(code, own[code]) for code in best_first(own, top_k)] for own in self.class_scores(vectors)]
 
     def embed(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
         """Points whose Euclidean distances order the items as the metric does."""
@@ -56,8 +77,7 @@ class Predictor(ABC):
     def add(self, items: Sequence[Item], vectors: Matrix) -> Self:
         """With more labelled items, a vector each. They replace any entries that they are new versions of."""
         added = self.placed(self.entries(self._numbered_on(items)), vectors)
-        replaced = set(self.identities(added))
-        kept = np.flatnonzero([identity not in replaced for identity in self.identities(self.gallery)])
+        kept = np.flatnonzero(~self.replaced_by(added))
         return replace(self, gallery=self.gallery.take(kept).followed_by(added))
 
     def entries(self, items: Sequence[Item]) -> Gallery:
@@ -67,9 +87,10 @@ class Predictor(ABC):
         code_of = {name: code for code, name in enumerate(classes)}
         return Gallery.of_new(items, classes, np.array([code_of.get(item.label, -1) for item in items]))
 
-    def identities(self, entries: Gallery) -> np.ndarray:
-        """What makes two entries versions of one item."""
-        return entries.ids
+    def replaced_by(self, added: Gallery) -> np.ndarray:
+        """Whether each entry is an earlier version of one of those."""
+        ids = set(added.ids)
+        return np.array([name in ids for name in self.gallery.ids], bool)
 
     def _numbered_on(self, items: Sequence[Item]) -> Sequence[Item]:
         """Row numbers are not ids, so items that have no other follow the gallery's last."""

@@ -11,9 +11,9 @@ from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features
 from pipelines.model.answers import Answer
-from pipelines.model.predictors.classifier import Votes
 from pipelines.model.predictors.open_set import OpenSetClassifier
 from pipelines.model.predictors.predictor import best_first
+from pipelines.model.predictors.voting import Votes
 
 LONGEST_CLIP = 6.0  # seconds; a longer recording gets a timeline
 _SWITCH_COST = 4.0  # in nats, against each window's evidence

@@ -23,6 +23,7 @@ class Recommender(Classifier):
 
     default_top_k = 5
     columns = ("label", "path")
+    answers_with_labels = False
 
     def entries(self, items: Sequence[Item]) -> Gallery:
         return with_tracks(super().entries(items), items)

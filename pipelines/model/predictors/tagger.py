@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +21,18 @@ from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.nearest import nearest
 from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictors.ridge_vote import N_NEIGHBORS, WholeGalleryVote, local_weights
 
-N_NEIGHBORS = 80
-_RIDGE = 0.3
-_RARITY_POWER = 0.1
+N_SHOWN = 4  # neighbours
+LARGEST_WHOLE_VOTE = 6000  # its time grows with the cube of the photos
+_MOST_GROWN = 10_000  # past which a gallery that has grown goes over to its nearest photos
+_USUAL_RIDGE = 0.3
+_RARITY_POWERS = (0.1, 0.2)
 _RARITY_OFFSET = 5  # a tag on one or two photos is as likely a slip as a rare subject
 _QUERIES_AT_ONCE = 16
+_SAME_PICTURE = 1e-3  # of the points' spread
+_MOST_COPIES = 8
+_DIGEST = re.compile("[0-9a-f]{32,}")
 
 
 class Suggestions(NamedTuple):
@@ -39,14 +48,57 @@ class Suggestions(NamedTuple):
 class Tagger(Predictor):
     """Its points are in single precision, as photo libraries are large."""
 
+    answers_with_labels = True
+
+    reach: float | None = None  # of a vote by the whole gallery. With None, a query's nearest photos vote
+    ridge: float = _USUAL_RIDGE
+
     def suggest(self, vectors: Matrix, top_k: int) -> Suggestions:
-        queries = self.space.embed(vectors).astype(np.float32)
-        return suggest_tags(self.gallery.points, self.gallery.labels, queries, top_k)
+        """Nothing is fitted beforehand, so the gallery can grow."""
+        points, queries = self.gallery.points, self.space.embed(vectors).astype(np.float32)
+        if self.reach and len(points) <= _MOST_GROWN:
+            neighbors = nearest(points, queries, N_SHOWN).entries
+            blocks = toolkit.row_blocks(len(queries), 2**22 // len(points))
+            ranked = [self._ranked(self._whole_vote.weights(queries[block]), top_k) for block in blocks]
+        else:
+            neighbors = nearest(points, queries, N_NEIGHBORS).entries
+
+            def rank_block(block: slice) -> tuple[np.ndarray, np.ndarray]:
+                return self._ranked(local_weights(points, queries[block], neighbors[block], self.ridge), top_k)
+
+            ranked = toolkit.map_blocks(rank_block, len(queries), _QUERIES_AT_ONCE)
+        best, scores = zip(*ranked, strict=True)
+        return Suggestions(np.concatenate(best), np.concatenate(scores), neighbors)
+
+    def _ranked(self, weights: Matrix, top_k: int) -> tuple[np.ndarray, np.ndarray]:
+        tags, counts = self.gallery.labels, self._counts
+        votes = weights @ tags
+        votes = votes.toarray() if scipy.sparse.issparse(votes) else votes
+        # What the voters leave unexplained falls back to how common each tag is.
+        estimates = votes + np.outer(1 - weights.sum(axis=1), counts / tags.shape[0])
+        # Rare tags get a lift, or they would never be suggested. A higher ridge leans more on the common ones.
+        lift = (counts + _RARITY_OFFSET) ** -np.interp(self.ridge, (_USUAL_RIDGE, 1.5), _RARITY_POWERS)
+        if counts.any():
+            lift /= np.average(lift, weights=counts)
+        return best_tags(np.where(counts > 0, estimates * lift, -np.inf), top_k)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.gallery.labels.sum(axis=0)
+
+    @cached_property
+    def _whole_vote(self) -> WholeGalleryVote:
+        assert self.reach is not None
+        return WholeGalleryVote(self.gallery.points, self.reach, self.ridge)
+
+    def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
+        suggestions = self.suggest(vectors, top_k)
+        rows = zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True)
+        return [[(tag, score) for tag, score in zip(*row, strict=True) if tag >= 0] for row in rows]
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
-        suggestions, names = self.suggest(features.vectors, top_k), self.gallery.classes
-        for tags, scores in zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True):
-            yield [Answer(names[tag], score) for tag, score in zip(tags, scores, strict=True) if tag >= 0]
+        for best in self.best_labels(features.vectors, top_k):
+            yield [Answer(self.gallery.classes[tag], score) for tag, score in best]
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
         return replace(entries, points=self.space.embed(vectors).astype(np.float32))
@@ -56,9 +108,17 @@ class Tagger(Predictor):
         vocabulary = list(dict.fromkeys([*self.gallery.classes, *(tag for tags in tag_lists for tag in tags)]))
         return Gallery.of_new(items, vocabulary, tag_matrix(tag_lists, vocabulary))
 
-    def identities(self, entries: Gallery) -> np.ndarray:
-        """Photos in different folders often have one name."""
-        return entries.digests
+    def replaced_by(self, added: Gallery) -> np.ndarray:
+        """Photos in different folders often have one name, and editing its keywords changes a file's digest."""
+        gallery, digests = self.gallery, set(added.digests)
+        replaced = np.array([digest in digests for digest in gallery.digests], bool)
+        tolerance = _SAME_PICTURE * np.sqrt(gallery.points.var(axis=0).sum())
+        found = mlcore.search.nearest_neighbors(gallery.points, added.points, k=min(_MOST_COPIES, len(gallery)))[1]
+        for name, point, entries in zip(added.ids, added.points, found, strict=True):
+            for entry in entries[np.linalg.norm(gallery.points[entries] - point, axis=1) <= tolerance]:
+                is_nameless = _DIGEST.fullmatch(gallery.ids[entry])  # as in format 1
+                replaced[entry] |= bool(is_nameless) or PurePath(gallery.ids[entry]).name == PurePath(name).name
+        return replaced
 
 
 def tag_matrix(tag_lists: Sequence[Sequence[str]], vocabulary: Sequence[str]) -> scipy.sparse.csr_array:
@@ -69,46 +129,9 @@ def tag_matrix(tag_lists: Sequence[Sequence[str]], vocabulary: Sequence[str]) ->
     return scipy.sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(tag_lists), len(vocabulary)))
 
 
-def suggest_tags(gallery: np.ndarray, tags: scipy.sparse.csr_array, queries: np.ndarray, top_k: int) -> Suggestions:
-    """Estimate each tag's presence by kernel ridge regression on the query's nearest photos.
-
-    Unlike a plain vote, this lets a burst of near-identical photos count about once. Nothing is fitted
-    beforehand, so the gallery can grow. Rare tags get a slight lift, or they would never be suggested.
-    """
-    neighbors = nearest(gallery, queries, N_NEIGHBORS).entries
-    counts = tags.sum(axis=0)
-    shares = counts / len(gallery)
-    lift = (counts + _RARITY_OFFSET) ** -_RARITY_POWER
-    if counts.any():
-        lift /= np.average(lift, weights=counts)
-
-    def rank_block(block: slice) -> tuple[np.ndarray, np.ndarray]:
-        near = neighbors[block]
-        weights = _ridge_weights(gallery[near] - queries[block, None])
-        starts = np.arange(len(near) + 1) * near.shape[1]
-        votes = scipy.sparse.csr_array((weights.ravel(), near.ravel(), starts), shape=(len(near), len(gallery)))
-        # What the neighbours leave unexplained falls back to how common each tag is.
-        estimates = (votes @ tags).toarray() + np.outer(1 - weights.sum(axis=1), shares)
-        return best_tags(np.where(counts > 0, estimates * lift, -np.inf), top_k)
-
-    best, scores = zip(*toolkit.map_blocks(rank_block, len(queries), _QUERIES_AT_ONCE), strict=True)
-    return Suggestions(np.concatenate(best), np.concatenate(scores), neighbors)
-
-
 def best_tags(scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns of each row's highest finite scores, and those scores."""
     rows, columns = np.arange(len(scores)), np.arange(scores.shape[1])
     k = min(top_k, len(columns))
     highest, order = mlcore.search.highest_scores(lambda i, j: scores[np.ix_(i, j)], columns, rows, k=k)
     return order, highest
-
-
-def _ridge_weights(offsets: np.ndarray) -> np.ndarray:
-    """`offsets` is (queries, neighbours, dimensions). The bandwidth is their mean squared length."""
-    products = offsets @ offsets.transpose(0, 2, 1)
-    bandwidth = np.einsum("qkk->q", products) / offsets.shape[1]
-    products /= np.where(bandwidth > 0, bandwidth, 1)[:, None, None]
-    to_query = np.einsum("qkk->qk", products)
-    kernel = np.exp(2 * products - to_query[:, :, None] - to_query[:, None, :])
-    kernel += _RIDGE * np.eye(offsets.shape[1], dtype=kernel.dtype)
-    return np.linalg.solve(kernel, np.exp(-to_query)[..., None])[..., 0].astype(np.float64)

@@ -64,7 +64,7 @@ class CaseClassification(Problem[CaseClassifier, CaseResults]):
         return replace(predictor, calibration=ClassCalibration.fit(validation.probabilities, validation.truth))
 
     def evaluate(self, predictor: CaseClassifier, test: Subset) -> CaseResults:
-        results = _results(predictor, predictor.probabilities(test.vectors), test)
+        results = _results(predictor, predictor.class_scores(test.vectors), test)
         if predictor.probe and predictor.space.metric:
             return replace(results, column_losses=_column_losses(predictor, predictor.probe.columns, test)[None])
         return results
@@ -128,12 +128,12 @@ def _probe(fitted: Fitted, train: Subset) -> ColumnProbe | None:
 def _column_losses(predictor: CaseClassifier, columns: np.ndarray, test: Subset) -> np.ndarray:
     random = np.random.default_rng(test.examples.seed)
     some = test.examples.subset(random.permutation(test.rows)[:_ROWS_SHUFFLED])
-    unshuffled = _log_loss(predictor.probabilities(some.vectors), some.codes)
+    unshuffled = _log_loss(predictor.class_scores(some.vectors), some.codes)
     rises = np.zeros(some.vectors.shape[1])
     for column in columns:
         shuffled = some.vectors.copy()
         shuffled[:, column] = random.permutation(shuffled[:, column])
-        rises[column] = _log_loss(predictor.probabilities(shuffled), some.codes) - unshuffled
+        rises[column] = _log_loss(predictor.class_scores(shuffled), some.codes) - unshuffled
     return rises
 
 

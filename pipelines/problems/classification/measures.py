@@ -35,12 +35,3 @@ def rank_classes(scores: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> Cla
 def balanced_accuracy(right: np.ndarray, truth: np.ndarray) -> float:
     """The mean of the classes' own accuracies."""
     return float(np.mean([mean_score(right[truth == code]) for code in np.unique(truth)]))
-
-
-def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
-    """The mean stated chance and the true share, for each band of chances that has any."""
-    bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)
-    return [
-        [float(np.average(values[bins == band], weights=weights[bins == band])) for values in (chances, truth)]
-        for band in np.unique(bins)
-    ]

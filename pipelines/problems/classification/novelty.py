@@ -13,8 +13,8 @@ from pipelines.evaluation.experiment import Experiment
 from pipelines.evaluation.metrics import Novelty
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.media.medium import Medium
+from pipelines.model.calibration import reliability
 from pipelines.model.predictors.open_set import OpenSetClassifier
-from pipelines.problems.classification.measures import reliability
 from pipelines.problems.unseen import hidden_classes
 
 _N_PARTS = 4

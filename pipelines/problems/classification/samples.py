@@ -13,7 +13,8 @@ from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.expression.genes import GeneSelection, rank_genes
 from pipelines.media.medium import Medium
-from pipelines.model.predictors.classifier import Classifier, vote
+from pipelines.model.predictors.classifier import Classifier
+from pipelines.model.predictors.voting import vote
 from pipelines.model.space import Space
 from pipelines.options import parsers
 from pipelines.options.flags import flag

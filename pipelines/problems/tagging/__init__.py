@@ -1,11 +1,14 @@
 """Tagging: an item's neighbours suggest any number of tags for it."""
 
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from mlcore import toolkit
+from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Unlearned
@@ -14,16 +17,16 @@ from pipelines.evaluation.problem import Problem
 from pipelines.evaluation.results import HeldOutResults, Job, Measure
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.tagger import Suggestions, Tagger, best_tags
+from pipelines.model.predictors.tagger import N_SHOWN, Suggestions, Tagger, best_tags
 from pipelines.model.space import Space
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.tagging.measures import N_RANKS, TAGS_A_PHOTO, tagging_measures
 from pipelines.problems.tagging.tags import TagChunklets, Tags, largest_chunklets, tags_of
+from pipelines.problems.tagging.votes import Vote, best_vote
 
 FREQUENCY = Unlearned("Frequency", "reference")
-_NEIGHBORS_KEPT = 4
 
 
 def _shares(flag: str, given: str) -> list[float]:
@@ -37,6 +40,7 @@ class TagResults(HeldOutResults):
     tags: np.ndarray
     hits: np.ndarray
     neighbors: np.ndarray
+    votes: np.ndarray  # (folds, 2): the reach, or 0 for the nearest photos alone, and the ridge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +72,18 @@ class Tagging(Problem[Tagger, TagResults]):
         fitted = fit_space(candidate, train, medium, supervise, dtype=np.float32)
         gallery = Gallery.of(train, fitted.points().astype(np.float32))
         gallery = replace(gallery, classes=tags.vocabulary, labels=tags.matrix[train.rows])
-        return (_Frequency if candidate.unlearned == FREQUENCY else Tagger)(space=fitted.space, gallery=gallery)
+        if candidate.unlearned == FREQUENCY:
+            return _Frequency(space=fitted.space, gallery=gallery)
+
+        def choose_vote() -> Vote:
+            by_cosine = replace(gallery, points=toolkit.unit_rows(fitted.X))
+            examples = train.examples
+            tagger = Tagger(space=Space([]), gallery=by_cosine)
+            return best_vote(tagger, examples.groups[train.rows], len(examples.items), examples.seed)
+
+        with train.sharing():
+            vote = train.once("vote", choose_vote)
+        return Tagger(space=fitted.space, gallery=gallery, reach=vote.reach, ridge=vote.ridge)
 
     def validate(self, predictor: Tagger, held_out: Subset) -> TagResults:
         return _suggest(predictor, held_out, self._training_tags(held_out.examples))
@@ -82,7 +97,9 @@ class Tagging(Problem[Tagger, TagResults]):
         return self.evaluate(_Frequency(space=Space([]), gallery=gallery), test)
 
     def measures(self, results: TagResults, examples: Examples) -> dict[str, float]:
-        return tagging_measures(results.tags, results.hits, tags_of(examples).matrix, results.rows)
+        counted = np.flatnonzero([item.split != REVIEWED for item in examples.items])
+        truth = tags_of(examples).matrix[counted]
+        return tagging_measures(results.tags, results.hits, truth, np.searchsorted(counted, results.rows))
 
     def sweep(self) -> tuple[str, Mapping[float, Self]]:
         shares = sorted({0.0, *self.tag_noise})
@@ -95,7 +112,12 @@ class Tagging(Problem[Tagger, TagResults]):
         evaluation.illustrations["chunklets"] = largest_chunklets(chunklets)
 
     def fit_deployed(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> Tagger:
-        """The saved model has the true tags."""
+        """The saved model has the true tags. Its vote is the folds' commonest, for which the probabilities hold."""
+        if not self.tag_noise[0]:
+            reach, ridge = statistics.mode(
+                map(tuple, evaluation.results[evaluation.metrics["deployed"]].votes.tolist())
+            )
+            experiment.examples.everything.once("vote", lambda: Vote(reach or None, ridge))
         clean = replace(self, tag_noise=[0.0])
         return clean.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.medium)
 
@@ -119,10 +141,16 @@ def _suggest(tagger: Tagger, photos: Subset, truth: Tags) -> TagResults:
     suggestions = tagger.suggest(photos.vectors, N_RANKS)
     tags = _padded(suggestions.tags, N_RANKS)
     hits = (truth.matrix[photos.rows[:, None], np.maximum(tags, 0)].toarray() > 0) & (tags >= 0)
-    neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :_NEIGHBORS_KEPT]], _NEIGHBORS_KEPT)
+    neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :N_SHOWN]], N_SHOWN)
     score = hits[:, :TAGS_A_PHOTO].mean(axis=1)
     return TagResults(
-        rows=photos.rows, score=score, job=hits[:, 0].astype(float), tags=tags, hits=hits, neighbors=neighbors
+        rows=photos.rows,
+        score=score,
+        job=hits[:, 0].astype(float),
+        tags=tags,
+        hits=hits,
+        neighbors=neighbors,
+        votes=np.array([[tagger.reach or 0, tagger.ridge]]),
     )
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipelines.evaluation.metrics import figure
+from pipelines.model.calibration import reliability
 from pipelines.problems.classification.cases import MOST_COLUMNS_PROBED, CaseClassification, class_aucs
-from pipelines.problems.classification.measures import reliability
 from pipelines.reporting.charts import short
 from pipelines.reporting.parts import Chart, Charts, Section, Table
 from pipelines.reporting.plots import bars, calibration_plot, confusion_matrix

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy
 
+from pipelines.model.calibration import reliability
 from pipelines.model.predictors.verifier import STRANGERS_TURNED_AWAY
-from pipelines.problems.classification.measures import reliability
 from pipelines.problems.verification import Verification, true_accept_rates
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Charts, Section, Strip

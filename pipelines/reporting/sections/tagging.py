@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipelines.model.predictors.tagger import N_NEIGHBORS
+from pipelines.model.predictors.ridge_vote import N_NEIGHBORS
 from pipelines.problems.tagging import Tagging
 from pipelines.problems.tagging.measures import N_RANKS, TAGS_A_PHOTO
 from pipelines.problems.tagging.tags import tags_of
@@ -26,8 +26,8 @@ _COLUMNS = {
 def tagging_report(report: Report[Tagging]) -> list[Section]:
     lines = [
         "For every method alike, feature blocks are centred, scaled to one variance and reduced to at most "
-        f"512 principal directions; and tags are ranked by a kernel ridge vote of the {N_NEIGHBORS} nearest "
-        "training photos.",
+        "512 principal directions; and tags are ranked by a kernel ridge vote of the training photos, whose reach and "
+        f"ridge are chosen on held-out parts of those, under the cosine: {_votes(report)}.",
         "PRCA learns from soft chunklets. The other learned methods get each photo's likeliest chunklet. Fit "
         "times are a fold's, without the features and the topic model, which methods share.",
     ]
@@ -35,6 +35,11 @@ def tagging_report(report: Report[Tagging]) -> list[Section]:
         lines.append("The corrupted tags serve the evaluation only: the saved model has the true ones.")
     how = protocol(report, *lines, *large_gallery_lines(report))
     return [_results(report), _curves(report), _chunklets(report), *_queries(report), how]
+
+
+def _votes(report: Report[Tagging]) -> str:
+    chosen = np.unique(report.results().votes, axis=0)
+    return "; ".join(f"reach {reach or f'{N_NEIGHBORS} photos'}, ridge {ridge}" for reach, ridge in chosen)
 
 
 def _results(report: Report[Tagging]) -> Section:

@@ -6,7 +6,7 @@ import pytest
 
 import pipelines
 from pipelines import InputError, SkippedItemWarning
-from pipelines.media.images.keywords import xmp_keywords
+from pipelines.media.images.xmp import guesses_in
 from pipelines.photo_tagging import Predict
 from pipelines.reporting.export import predictions_csv
 from tests.photos import snapshot, write_list, write_photos
@@ -20,8 +20,8 @@ def test_a_moved_model_tags_new_photos(finished, tmp_path):
     (tmp_path / "new/broken.jpg").write_bytes(b"no image")
     table = model.predict(tmp_path / "new", top_k=2)
 
-    assert list(table.columns) == ["item", "rank", "prediction", "score", "note"]
-    assert table.iloc[0].isna().tolist() == [False, True, True, True, False]
+    assert list(table.columns) == ["item", "rank", "prediction", "score", "probability", "note"]
+    assert table.iloc[0].isna().tolist() == [False, True, True, True, True, False]
     assert "damaged" in table.note[0]
     assert table[1:].groupby("item").prediction.agg(set).to_dict() == {f"trip/{n}": set(t) for n, t in tags.items()}
     assert table["rank"][1:].tolist() == [1, 2] * 9
@@ -69,8 +69,7 @@ def test_sidecars_hold_the_tags_and_overwrite_nothing(finished, tmp_path):
     assert before.items() <= after.items()
     assert {path.name for path in after.keys() - before} == {"p900.xmp", "p902.png.xmp", "p902.jpg.xmp"}
     assert (
-        xmp_keywords((folder / "p900.xmp").read_bytes())
-        == pd.read_csv(tmp_path / "answers.csv").prediction[:2].tolist()
+        guesses_in((folder / "p900.xmp").read_bytes()) == pd.read_csv(tmp_path / "answers.csv").prediction[:2].tolist()
     )
 
 

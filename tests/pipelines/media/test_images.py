@@ -44,7 +44,7 @@ def test_transparency_becomes_white(mode, tmp_path):
 def test_unreadable_files_say_why(tmp_path):
     PICTURE.save(tmp_path / "whole.jpg")
     whole = (tmp_path / "whole.jpg").read_bytes()
-    cases = {"cut.jpg": (whole[:-200], "damaged"), "empty.png": (b"", "empty"), "a.heic": (b"????", "HEIC")}
+    cases = {"cut.jpg": (whole[:-200], "damaged"), "empty.png": (b"", "empty"), "a.heic": (b"????", "damaged")}
     for name, (content, reason) in cases.items():
         (tmp_path / name).write_bytes(content)
         with pytest.raises(UnreadableItem, match=reason):

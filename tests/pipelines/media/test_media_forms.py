@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from pipelines._errors import UnreadableItem
 from pipelines.io.sources import Sources
 from pipelines.media.audio.decoding import RATE, read_excerpts
 from pipelines.media.audio.reading import TrackReader
@@ -39,12 +38,6 @@ def test_sixteen_bits_in_either_byte_order(name, order, tmp_path):
     grey = PICTURE.convert("L")
     Image.fromarray((np.asarray(grey, int) * 257).astype(order)).save(tmp_path / name)
     assert_array_equal(read_image(tmp_path / name), grey.convert("RGB"))
-
-
-def test_heic_is_named_whatever_the_file_is_called(tmp_path):
-    (tmp_path / "IMG_1.JPG").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
-    with pytest.raises(UnreadableItem, match=r"HEIC.*export it as JPEG"):
-        read_image(tmp_path / "IMG_1.JPG")
 
 
 def cut(path, share):

@@ -84,14 +84,6 @@ def test_more_copies_than_candidates_make_one_set(tmp_path):
     assert [len(names) for names in sets_of_copies(extract(tmp_path))] == [70]
 
 
-def test_a_raw_file_joins_the_picture_of_its_name_beside_it(tmp_path):
-    (tmp_path / "elsewhere").mkdir()
-    scene(0).save(tmp_path / "a.NEF", "TIFF")
-    for seed, name in enumerate(("a.jpg", "b.jpg", "b.png", "elsewhere/a.jpg"), start=1):
-        scene(seed).save(tmp_path / name)
-    assert sets_of_copies(extract(tmp_path)) == [["a.NEF", "a.jpg"]]
-
-
 def test_simple_pictures_that_look_alike_stay_apart(tmp_path):
     write_photos(tmp_path)
     for level in (0, 100, 110, 255):

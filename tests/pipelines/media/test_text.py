@@ -35,8 +35,8 @@ def test_folders_by_class_list_what_they_cannot_use(tmp_path):
     assert dict(dataset.skipped) == {
         "class 0/blank.txt": "the document is empty",
         "class 0/scan.pdf": "it is not plain text",
-        "loose.txt": "it has no label",
     }
+    assert [item.id for item in dataset.unlabelled.items] == ["loose.txt"]
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,34 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
-from pipelines.model.predictors.tagger import suggest_tags
+from pipelines.datasets.dataset import Item
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.tagger import Tagger
+from pipelines.model.space import Space
 from pipelines.problems.tagging.measures import tagging_measures
 from pipelines.problems.tagging.tags import corrupt_tags
 
 
-def test_the_vote_is_kernel_ridge_regression():
+@pytest.mark.parametrize("reach", [None, 0.4])
+def test_the_vote_is_kernel_ridge_regression(reach):
     random = np.random.default_rng(0)
-    gallery, query = random.normal(size=(30, 4)), random.normal(size=(1, 4))
+    points, query = random.normal(size=(30, 4)).astype(np.float32), random.normal(size=(1, 4))
     tags = np.eye(3)[np.arange(30) % 3]  # equally common, so none is lifted
-    ridge = KernelRidge(alpha=0.3, kernel="rbf", gamma=1 / ((gallery - query) ** 2).sum(axis=1).mean())
-    expected = ridge.fit(gallery, tags - 1 / 3).predict(query)[0] + 1 / 3
-    found = suggest_tags(gallery, sparse.csr_array(tags), query, 3)
-    assert_allclose(found.scores[0], expected[found.tags[0]])
+    bandwidth = (
+        reach * cdist(points, points, "sqeuclidean").mean() if reach else cdist(points, query, "sqeuclidean").mean()
+    )
+    expected = (
+        KernelRidge(alpha=0.7, kernel="rbf", gamma=1 / bandwidth).fit(points, tags - 1 / 3).predict(query)[0] + 1 / 3
+    )
+    gallery = replace(Gallery.of_new([Item("")] * 30, list("abc"), sparse.csr_array(tags)), points=points)
+    found = Tagger(space=Space([]), gallery=gallery, reach=reach, ridge=0.7).suggest(query, 3)
+    assert_allclose(found.scores[0], expected[found.tags[0]], atol=1e-5)
     assert found.tags[0].tolist() == np.argsort(-expected).tolist()
 
 

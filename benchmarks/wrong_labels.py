@@ -1,0 +1,96 @@
+"""How well wrong labels are found, beside cleanlab on the same features."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cleanlab.multilabel_classification.rank import get_label_quality_scores_per_class
+from cleanlab.rank import get_label_quality_scores
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
+
+from benchmarks.recording import publish, table
+from mlcore.evaluation import label_suspicion
+from pipelines._progress import show_progress
+from pipelines.datasets.examples import Examples, Subset
+from pipelines.io.sources import Sources
+from pipelines.media.medium import extract_features
+from pipelines.media.transformers import principal_directions
+from pipelines.problems.tagging.tags import tags_of
+from pipelines.workflow.registry import root_task_type
+
+TARGETS = {"aggregate": 0.95, "random1": 0.96, "worst": 0.95}
+PENALTIES = (0.3, 3.0, 30.0)  # as C, on rows of unit length
+FOLDS = KFold(5, shuffle=True, random_state=0)
+
+
+def read(name: str, **flags: object) -> Examples:
+    application = root_task_type(name)(features="pretrained", **flags).configured
+    medium, settings = application.medium, application.settings
+    dataset, recipe = medium.read(settings, Sources()), medium.recipe(settings)
+    found = extract_features(medium, dataset, recipe, cache=settings.cache, embeddings=Path(), track=show_progress)
+    return Examples(dataset.keeping(found.rows), found, recipe)
+
+
+def features_of(subset: Subset) -> np.ndarray:
+    return principal_directions(subset).apply(subset.vectors)
+
+
+def row(name: str, is_wrong: np.ndarray, ours: np.ndarray, qualities: list[np.ndarray], target: float) -> list[object]:
+    theirs = max(roc_auc_score(is_wrong, -quality) for quality in qualities)
+    listed = ours > 0
+    found = f"{listed[is_wrong].mean():.0%} of them; {is_wrong[listed].mean():.0%} of the list"
+    return [name, f"{is_wrong.mean():.0%}", f"**{roc_auc_score(is_wrong, ours):.3f}**", target, f"{theirs:.3f}", found]
+
+
+def cifar_rows(folder: Path) -> list[list[object]]:
+    examples = read("image_retrieval", data=folder / "labels.csv", label_column="clean", image_size=98)
+    X, labels = (
+        features_of(examples.everything),
+        pd.read_csv(folder / "labels.csv", index_col="image").loc[examples.ids],
+    )
+    rows = []
+    for column, target in TARGETS.items():
+        codes, qualities = pd.factorize(labels[column], sort=True)[0], []
+        for C in PENALTIES:
+            classifier = LogisticRegression(C=C, max_iter=500)
+            chances = cross_val_predict(classifier, normalize(X), codes, cv=FOLDS, method="predict_proba")
+            for method in ("self_confidence", "normalized_margin", "confidence_weighted_entropy"):
+                qualities.append(get_label_quality_scores(codes, chances, method=method))
+        is_wrong = (labels[column] != labels["clean"]).to_numpy()
+        rows.append(row(f"CIFAR-10N, `{column}`", is_wrong, label_suspicion(X, codes), qualities, target))
+    return rows
+
+
+def corel_row(folder: Path) -> list[object]:
+    examples = read("photo_tagging", data=folder)
+    train = examples.subset(np.flatnonzero([item.split != "test" for item in examples.items]))
+    X = features_of(train)
+    true, given = (tags_of(examples, noise).matrix[train.rows].toarray() for noise in (0, 0.4))
+    qualities, lists = [], [np.flatnonzero(own).tolist() for own in given]
+    for C in PENALTIES:
+        chances = np.empty(given.shape)
+        for fitted, held_out in FOLDS.split(X):
+            classifier = OneVsRestClassifier(LogisticRegression(C=C), n_jobs=-1).fit(
+                normalize(X[fitted]), given[fitted]
+            )
+            chances[held_out] = classifier.predict_proba(normalize(X[held_out]))
+        qualities.append(np.asarray(get_label_quality_scores_per_class(lists, chances))[given > 0])
+    return row("Corel5k's tags", true[given > 0] == 0, label_suspicion(X, given)[given > 0], qualities, 0.90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds images/cifar10n and so on")
+    data = parser.parse_args().data
+    rows = [*cifar_rows(data / "images" / "cifar10n"), corel_row(data / "photo_tagging" / "corel5k")]
+    columns = ("Labels", "Wrong", "`label_suspicion`", "Target", "cleanlab", "Wrong ones listed as suspects")
+    publish("wrong labels", table(columns, rows))
+
+
+if __name__ == "__main__":
+    main()

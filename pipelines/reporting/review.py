@@ -1,0 +1,109 @@
+"""The files under review/: the two lists, and the page on which to accept or reject what they hold."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pipelines.datasets.dataset import Item
+from pipelines.evaluation.experiment import Experiment
+from pipelines.evaluation.metrics import Metrics
+from pipelines.evaluation.suggestions import has_tags
+from pipelines.io.keys import content_key
+from pipelines.reporting.export import predictions_csv
+from pipelines.reporting.page import render
+from pipelines.review.findings import Findings
+
+
+class ReviewFiles(NamedTuple):
+    texts: dict[str, str]  # by their names
+    media: dict[str, str]  # for each picture or sound that the page names, the digest of its item
+
+
+def review_files(findings: Findings, experiment: Experiment, metrics: Metrics, *, has_media: bool) -> ReviewFiles:
+    import pandas as pd
+
+    ids = findings.labelled.ids
+    suspects = pd.DataFrame(
+        [(ids[one.row], one.label, one.suspicion, one.suggested) for one in findings.suspects],
+        columns=["item", "label", "suspicion", "suggested"],
+    )
+    page = _Page(findings, experiment, has_media)
+    texts = {
+        "suggestions.csv": predictions_csv(findings.suggestions.table()).decode(),
+        "suspects.csv": predictions_csv(suspects).decode(),
+        "index.html": render(
+            "review.html",
+            title=f"Review of {experiment.settings.data_path.name}",
+            application=experiment.application,
+            data=page.data() | {"figures": metrics["suggestions"]},
+        ),
+    }
+    return ReviewFiles(texts, page.media())
+
+
+class _Page:
+    """The page's data, in which items and labels are indices, as there may be very many."""
+
+    def __init__(self, findings: Findings, experiment: Experiment, has_media: bool) -> None:
+        self.findings, self.experiment = findings, experiment
+        self.media_type = experiment.medium.preview_type if has_media else ""
+        self.items = [*findings.labelled.items, *findings.unlabelled.items]
+        lists = [*findings.labelled_neighbors.values(), *findings.unlabelled_neighbors.values()]
+        self.numbers = sorted(set(findings.labelled_neighbors).union(*lists))
+        self.index_of = {number: index for index, number in enumerate(self.numbers)}
+        self.labels = sorted({label for item in findings.labelled.items for label in item.labels}, key=str.casefold)
+        self.code_of = {label: code for code, label in enumerate(self.labels)}
+
+    def media(self) -> dict[str, str]:
+        shown = (self.items[number] for number in self.numbers)
+        return {self._media_name(item): item.digest for item in shown if self.media_type and item.digest}
+
+    def data(self) -> dict[str, object]:
+        findings, experiment = self.findings, self.experiment
+        return {
+            "key": content_key(experiment.application, experiment.settings.data),
+            "noun": experiment.medium.items,
+            "hasTags": has_tags(findings.labelled),
+            "labels": self.labels,
+            "items": list(map(self._item, self.numbers)),
+            "suggestions": self._suggestions(),
+            "suspects": [
+                [self.index_of[one.row], self.code_of[one.label], self.code_of.get(one.suggested, -1)]
+                for one in findings.suspects
+                if one.row in findings.labelled_neighbors
+            ],
+            "decisions": findings.decisions,
+        }
+
+    def _item(self, number: int) -> dict[str, object]:
+        findings, item, medium = self.findings, self.items[number], self.experiment.medium
+        n_labelled = len(findings.labelled.items)
+        examples, row = (
+            (findings.labelled, number) if number < n_labelled else (findings.unlabelled, number - n_labelled)
+        )
+        fields = {
+            "id": item.id,
+            "media": f"media/{self._media_name(item)}" if self.media_type and item.digest else "",
+            "original": Path(item.path).as_uri() if medium.preview_type and item.path and item.digest else "",
+            "text": medium.summary(examples, row),
+            "labels": [self.code_of[label] for label in item.labels],
+            "near": self._indices(findings.labelled_neighbors.get(number, ())),
+            "alike": self._indices(findings.unlabelled_neighbors.get(number, ())),
+        }
+        return {name: value for name, value in fields.items() if value}
+
+    def _suggestions(self) -> list[tuple[int, int, float]]:
+        answers, first = self.findings.suggestions, len(self.findings.labelled.items)
+        assert answers.chances is not None
+        return [
+            (self.index_of[number], self.code_of[str(answer.prediction)], round(float(chance), 3))
+            for number, own in enumerate(answers.ranked.values(), start=first)
+            if number in self.findings.labelled_neighbors
+            for answer, chance in zip(own, answers.chances([one.score for one in own]), strict=True)
+        ]
+
+    def _indices(self, numbers: Sequence[int]) -> list[int]:
+        return [self.index_of[number] for number in numbers]
+
+    def _media_name(self, item: Item) -> str:
+        return f"{str(item.digest)[:24]}.{self.media_type}"

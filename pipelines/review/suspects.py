@@ -1,0 +1,52 @@
+"""Labels that the other items dispute."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mlcore import toolkit
+from pipelines.datasets.corrections import Key
+from pipelines.evaluation.experiment import Experiment
+from pipelines.evaluation.suggestions import has_tags
+from pipelines.media.transformers import apply_steps
+from pipelines.model.predictors.tagger import tag_matrix
+from pipelines.options.setup import Setup
+
+_FEWEST_WITNESSES = 3  # items of other groups that have the label; fewer cannot say what it looks like
+_MOST_LABELS = 1000
+
+
+class Suspect(NamedTuple):
+    row: int
+    label: str
+    suspicion: float
+    suggested: str
+
+
+def find_suspects(experiment: Experiment, setup: Setup, key: Key) -> list[Suspect]:
+    """Most doubtful first, and none that the user has confirmed.
+
+    The items are compared before the learned metric, which has drawn each towards its own label, right or wrong.
+    """
+    examples = experiment.examples
+    uses = Counter(label for item in examples.items for label in item.labels)
+    names = [label for label, _ in uses.most_common(_MOST_LABELS)]
+    judged = set(names)
+    indicators = tag_matrix([[label for label in item.labels if label in judged] for item in examples.items], names)
+    steps = experiment.medium.fit_preprocessor(examples.everything, replace(setup, n_directions=None))
+    X = apply_steps(steps, examples.vectors)
+    found = toolkit.find_disputes(X, indicators, examples.groups, exclusive=not has_tags(examples))
+
+    in_group = Counter(zip(examples.groups[found.rows].tolist(), found.labels.tolist(), strict=True))
+    confirmed = {(one.item, key(one.label)) for one in examples.dataset.decisions if one.accepted}
+    rejected = {(one.item, key(one.label)) for one in examples.dataset.decisions if not one.accepted}
+    suspects = []
+    for index in np.argsort(-found.suspicions, kind="stable")[: np.count_nonzero(found.suspicions > 0)]:
+        row, code, other = int(found.rows[index]), int(found.labels[index]), names[found.alternatives[index]]
+        item, n_witnesses = examples.items[row], uses[names[code]] - in_group[examples.groups[row], code]
+        if n_witnesses >= _FEWEST_WITNESSES and (item.id, key(names[code])) not in confirmed:
+            is_offered = other not in item.labels and (item.id, key(other)) not in rejected
+            suspects.append(Suspect(row, names[code], float(found.suspicions[index]), other if is_offered else ""))
+    return suspects
