@@ -21,6 +21,7 @@ WITHOUT_DATA = (
     "tenfold",
     "long_recordings",
     "photo_tagging cost",
+    "review_page",
 )
 WITH_DATA = (
     "methods tables",

@@ -9,6 +9,10 @@ UNPINNED = ("fit_seconds", "suggestions")
 EXACT = ("counts", "features", "searched", "split")
 # Another processor rounds differently, so a solver may stop a step sooner and a near tie may fall the other way.
 TOLERANCE = {"abs_tol": 0.005, "rel_tol": 0.005}
+# A network's training magnifies that rounding, until its figures vary as they would by seed.
+NETWORK = "ModernNCA"
+NETWORK_TOLERANCE = {"RMSE": 0.08, "balanced_accuracy": 0.025}
+FOLLOWING_THE_NETWORK = ("gain", "nested_gain", "gain_over_trivial", "job", "deployed", "verdict", "notes")
 
 
 def read(application):
@@ -23,7 +27,18 @@ def write(metrics):
 
 def differences(metrics, pinned):
     """Yield (where, found, expected) for each departure from the pinned metrics."""
-    yield from _differences(_comparable(metrics), _comparable(pinned), ())
+    found, expected = _comparable(metrics), _comparable(pinned)
+    if NETWORK in found["results"] and NETWORK in expected["results"]:
+        figures = [own["results"][NETWORK][pinned["measure"]] for own in (found, expected)]
+        if not math.isclose(*figures, rel_tol=NETWORK_TOLERANCE[pinned["measure"]]):
+            yield ("results", NETWORK), *figures
+        found, expected = _without_network(found), _without_network(expected)
+    yield from _differences(found, expected, ())
+
+
+def _without_network(metrics):
+    kept = {key: value for key, value in metrics.items() if key not in FOLLOWING_THE_NETWORK}
+    return kept | {key: kept[key] | {NETWORK: None} for key in ("results", "validation")}
 
 
 def _comparable(metrics):
