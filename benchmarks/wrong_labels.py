@@ -1,6 +1,7 @@
 """How well wrong labels are found, beside cleanlab on the same features."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds images/cifar10n and so on")
     data = parser.parse_args().data
+    warnings.filterwarnings("ignore", "Label not")  # of tags that one fold has to itself
     rows = [*cifar_rows(data / "images" / "cifar10n"), corel_row(data / "photo_tagging" / "corel5k")]
     columns = ("Labels", "Wrong", "`label_suspicion`", "Target", "cleanlab", "Wrong ones listed as suspects")
     publish("wrong labels", table(columns, rows))

@@ -135,7 +135,18 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
     assert "Waiting for steps" in told.read_text()
     assert pipelines.load("out").method == read_metrics(tmp_path / "out")["deployed"]
     done = {task["name"].rpartition(".")[2]: task for task in luigid("DONE")}
-    assert set(done) == {"PhotoTagging", "Read", "Features", "Split", "Fit", "Evaluate", "Refit", "Report"}
+    assert set(done) == {
+        "PhotoTagging",
+        "Read",
+        "Features",
+        "Split",
+        "Fit",
+        "Evaluate",
+        "Unlabelled",
+        "Refit",
+        "Review",
+        "Report",
+    }
     assert done["Features"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
 
     failed = call(*LUIGI, *SMALL, "--split", "folds", "--group-pattern", "p")  # a failure is not waited out
