@@ -8,6 +8,7 @@ import numpy as np
 
 from mlcore import toolkit
 from pipelines.datasets.corrections import Key
+from pipelines.datasets.dataset import REVIEWED
 from pipelines.evaluation.experiment import Experiment
 from pipelines.evaluation.suggestions import has_tags
 from pipelines.media.transformers import apply_steps
@@ -46,7 +47,8 @@ def find_suspects(experiment: Experiment, setup: Setup, key: Key) -> list[Suspec
     for index in np.argsort(-found.suspicions, kind="stable")[: np.count_nonzero(found.suspicions > 0)]:
         row, code, other = int(found.rows[index]), int(found.labels[index]), names[found.alternatives[index]]
         item, n_witnesses = examples.items[row], uses[names[code]] - in_group[examples.groups[row], code]
-        if n_witnesses >= _FEWEST_WITNESSES and (item.id, key(names[code])) not in confirmed:
+        is_confirmed = item.split == REVIEWED or (item.id, key(names[code])) in confirmed
+        if n_witnesses >= _FEWEST_WITNESSES and not is_confirmed:
             is_offered = other not in item.labels and (item.id, key(other)) not in rejected
             suspects.append(Suspect(row, names[code], float(found.suspicions[index]), other if is_offered else ""))
     return suspects
