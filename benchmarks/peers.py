@@ -34,8 +34,9 @@ CASES = (
     Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "20×"),
 )
 # Those that are here so that metric-learn's users can move over. They have no target.
-COUNTERPARTS = tuple(
-    Case(method, "2,000 × 50", "metric-learn", "") for method in ("LFDA", "LSML", "SCML", "PairClassifier")
+COUNTERPARTS = (
+    *(Case(method, "2,000 × 50", "metric-learn", "") for method in ("LFDA", "LSML", "SCML")),
+    Case("PairClassifier", "digits", "metric-learn", ""),
 )
 TABLES = {"peers": CASES, "counterparts": COUNTERPARTS}
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
