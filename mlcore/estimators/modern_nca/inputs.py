@@ -42,13 +42,20 @@ def network_inputs(X: Matrix, chart: Chart, dtype: type) -> np.ndarray:
     return inputs
 
 
+def has_fractions(y: ArrayLike | None) -> bool:
+    if not is_numeric(y):
+        return False
+    values = np.asarray(y, dtype=np.float64)
+    return bool((values[np.isfinite(values)] % 1).any())
+
+
 def looks_like_numbers(y: ArrayLike | None) -> bool:
     """Whether y holds quantities rather than the names or the codes of classes."""
     if not is_numeric(y) or not np.asarray(y).size:
         return False
     values = np.asarray(y, dtype=np.float64)
     distinct = np.unique(values)
-    if not np.array_equal(distinct, distinct.round()):
+    if has_fractions(distinct):
         return True
     counts_up = distinct[0] in (0, 1) and np.ptp(distinct) == len(distinct) - 1 and 2 * len(distinct) <= len(values)
     return len(distinct) > _MOST_PLAIN_CLASSES and not counts_up

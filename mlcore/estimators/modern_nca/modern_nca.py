@@ -19,7 +19,7 @@ from mlcore.constraints import Constraints
 from mlcore.constraints.labels import Classes, Targets, encode_labels
 from mlcore.distances.frame import column_moments, fix_signs
 from mlcore.estimators.base import EmbeddingLearner
-from mlcore.estimators.modern_nca.inputs import input_chart, looks_like_numbers, network_inputs
+from mlcore.estimators.modern_nca.inputs import has_fractions, input_chart, looks_like_numbers, network_inputs
 from mlcore.estimators.modern_nca.network import PeriodicNetwork
 from mlcore.estimators.modern_nca.training import Table, Training
 from mlcore.estimators.selection import choose_scale
@@ -200,6 +200,8 @@ class ModernNCA(EmbeddingLearner):
         is_numeric = self.task == "regression" or (self.task == "auto" and looks_like_numbers(y))
         if is_numeric and y is not None:
             return check_numeric_targets("ModernNCA", n_samples, y)
+        if has_fractions(y):
+            raise ValueError('Unknown label type: y is continuous. Give classes, or set task="regression".')
         return check_supervision("ModernNCA", n_samples, y, constraints, ())
 
     def _fit(self, X: Matrix, supervision: Constraints, weights: np.ndarray | None = None) -> None:
