@@ -22,12 +22,12 @@ class Run(NamedTuple):
 
 
 _TUMOURS = ("golub_leukemia", "alon_colon", "khan_srbct", "singh_prostate", "shipp_lymphoma")
-_BASIC = "walking,walking_upstairs,walking_downstairs,sitting,standing,laying"
+BASIC_ACTIVITIES = "walking,walking_upstairs,walking_downstairs,sitting,standing,laying"
 RUNS = {
     "face_verification": [Run("face_verification/lfwcrop", "0.775")],
     "music_similarity": [Run("music/game_soundtracks", "0.62")],
     "activity_recognition": [
-        Run("activity_recognition/uci_hapt", "0.94", ("--classes", _BASIC)),
+        Run("activity_recognition/uci_hapt", "0.94", ("--classes", BASIC_ACTIVITIES)),
         Run("activity_recognition/weizmann_silhouettes", "0.97"),
         Run("activity_recognition/weizmann_colour4"),
     ],
@@ -89,7 +89,7 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
             scores[f"hashed {name}"] = f"{name}: {exact}{figure(own[hashed])} hashing {own['share_searched']:.0%}"
     title = Path(run.folder).name or "bundled sample"
     if run.flags:
-        title += f" `{' '.join(run.flags).replace(_BASIC, '…')}`"
+        title += f" `{' '.join(run.flags).replace(BASIC_ACTIVITIES, '…')}`"
     return [
         title,
         f"**{learned}**",

@@ -2,12 +2,14 @@
 
 from pipelines.evaluation.candidates import Methods, Unlearned
 from pipelines.media.faces import Faces
+from pipelines.media.faces.comparing import compare_faces
 from pipelines.problems.baselines import EUCLIDEAN
 from pipelines.problems.verification import Verification
 from pipelines.reporting.sections.faces import face_report
+from pipelines.workflow.compare import Compare
 from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
 
-__all__ = ["FaceVerification", "Predict"]
+__all__ = ["Compare", "FaceVerification", "Predict", "compare_faces"]
 
 
 class FaceVerification(PipelineTask):
@@ -30,4 +32,4 @@ class FaceVerification(PipelineTask):
     )
 
 
-serve(FaceVerification)
+serve(FaceVerification, Compare)

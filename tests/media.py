@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import soundfile
+from PIL import Image
 
 from pipelines.workflow.registry import find_application
 
@@ -89,3 +90,16 @@ def copy_people(folder, people, photos=range(1, 7), name="{person}/{photo}.jpg")
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(sample / f"s{person}/{photo}.jpg", path)
     return folder
+
+
+def snapshot(path, *faces, tilt=0):
+    """An ordinary photo's size, with faces at the given magnifications."""
+    sample = find_application("face_verification").sample
+    photo, left = Image.new("RGB", (640, 420), (70, 70, 70)), 60
+    for name, zoom in faces:
+        face = Image.open(sample / f"{name}.jpg").resize((round(92 * zoom), round(112 * zoom)))
+        photo.paste(face, (left, 70))
+        left += face.width + 60
+    path.parent.mkdir(parents=True, exist_ok=True)
+    photo.rotate(tilt, Image.Resampling.BICUBIC, fillcolor=(70, 70, 70)).save(path)
+    return path

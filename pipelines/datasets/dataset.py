@@ -78,6 +78,7 @@ class Dataset:
     items: list[Item]
     skipped: list[tuple[str, str]] = field(default_factory=list)  # id and reason
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # notes that belong in the verdict
     counts: dict[str, int] = field(default_factory=dict)
     grouped_by: str = ""
     schema: Schema = field(default_factory=Schema)
@@ -86,6 +87,8 @@ class Dataset:
     recipe: Recipe = field(default_factory=Recipe)  # what the data adds to the recipe of its features
     source_features: Columns | None = None  # of a source domain, unless they are the target's too
     natural_repeats: bool = False  # whether equal items are distinct cases, rather than copies
+    in_stretches: bool = False  # whether items that are cut from one file may lie on both sides of a split
+    unlearnable: str = ""  # why the labels cannot be learned from, where a model is of use without them
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
@@ -93,6 +96,7 @@ class Dataset:
     # What a model is asked about its new items, besides its usual answer.
     comparisons: list[Comparison] = field(default_factory=list)
     timeline: str = "auto"
+    per_artist: int | None = None
 
     def keeping(self, rows: Sequence[int]) -> Self:
         values = None if self.values is None else self.values[list(rows)]

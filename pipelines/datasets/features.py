@@ -20,6 +20,9 @@ class Recipe(TypedDict, total=False):
     layers: str
     size: int
     language: str
+    network: str  # one that was trained on faces
+    aligner: str  # a hash of the detector that aligns faces for an ONNX model
+    every_face: bool
     faces: str
     pixels: str
     framing: list[float]
@@ -27,6 +30,8 @@ class Recipe(TypedDict, total=False):
     rate: float
     channels: list[str]
     timed: bool
+    orientation: str
+    reader: int  # the version of a reader whose results are cached
     encoding: str
 
 
@@ -43,13 +48,18 @@ class Features:
     failures: dict[int, str]
     names: list[str] = field(default_factory=list)  # of the words or events, where the vectors are counts
     notes: dict[int, str] = field(default_factory=dict)
-    # For recordings, which have several vectors an item: each one's index in `rows`, its start and its end.
+    # Where an item has several vectors: each one's index in `rows`, then a window's start and end or a face's box.
     windows: np.ndarray | None = None
 
     @property
     def owners(self) -> np.ndarray:
         """For each vector, its item's index in `rows`."""
         return np.arange(len(self.rows)) if self.windows is None else self.windows[:, 0].astype(int)
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """Each face's left, top, width and height in pixels, or NaN."""
+        return np.full((len(self.rows), 4), np.nan) if self.windows is None else self.windows[:, 1:]
 
     @property
     def spans(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
@@ -43,6 +43,12 @@ def drop_unlabelled(dataset: Dataset) -> Dataset:
         if item.label is None and not item.fault:
             item.fault = "it has no label"
     return dataset.without_faults()
+
+
+def has_enough_classes(sizes: Collection[int]) -> bool:
+    """Whether `settle_classes` would accept classes of these sizes."""
+    shared = sorted(size for size in sizes if size > 1)
+    return len(shared) >= 2 and 2 * (len(sizes) - len(shared)) <= sum(sizes) and (len(shared) > 2 or shared[0] > 2)
 
 
 def settle_classes(dataset: Dataset, source: object, kind: str = "class") -> Dataset:

@@ -83,7 +83,7 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
         },
         "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
         "split": split.notes,
-        "cautions": [],
+        "cautions": list(dataset.cautions),
         "notes": [
             *dataset.notes,
             *sorted({remark for fold in folds for remark in fold.remarks}),

@@ -58,6 +58,14 @@ class Novelty(TypedDict):
     reliability: list[list[float]]
 
 
+class NamingFigures(TypedDict):
+    rate: float
+    weights: list[float]
+    known_named: float
+    strangers_unnamed: float
+    reliability: list[list[float]]
+
+
 class Coverage(TypedDict):
     threshold: float
     precision: float
@@ -101,6 +109,7 @@ class Metrics(TypedDict):
     suggestions: NotRequired[SuggestionFigures]
     curve: NotRequired[Curve]
     permutation_test: NotRequired[PermutationTest]
+    naming: NotRequired[NamingFigures | None]
     new_bug: NotRequired[Novelty | None]
     unknown_activity: NotRequired[Novelty | None]
     unlabelled_class_chance: NotRequired[float]

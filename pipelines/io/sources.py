@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -118,6 +119,17 @@ class Sources:
             raise InputError(f"{path} cannot be read." if path.exists() else f"{path} does not exist.")
         return path
 
+    @contextmanager
+    def own_changes(self, *written: Path) -> Iterator[None]:
+        """What the block writes is no change to the sources. From then on the `written` paths are watched too."""
+        was_unchanged = unchanged(self.state)
+        yield
+        if was_unchanged:
+            self.state = _look_again(self.state)
+        for path in written:
+            for file in self.files_in(path, ()) if path.is_dir() else [path]:
+                self.digest(file)
+
 
 def is_own_output(path: Path) -> bool:
     """Whether a run, its review page or Predict wrote the file, as they may have into a folder of data."""
@@ -134,14 +146,19 @@ def is_own_output(path: Path) -> bool:
 
 def unchanged(state: dict[str, Any]) -> bool:
     """Whether every folder and file that a reader looked at is as it was."""
+    now = _look_again(state)
+    return (state.get("limits"), state["folders"]) == (now["limits"], now["folders"]) and all(
+        now["files"][path][1] == digest for path, (_, digest) in state["files"].items()
+    )
+
+
+def _look_again(state: dict[str, Any]) -> dict[str, Any]:
     again = Sources(state, exclude=state.get("exclude", ()))
-    if state.get("limits") != again.state["limits"]:
-        return False
     for folder, suffixes, _ in state["folders"]:
         again.files_in(Path(folder), suffixes)
-    return again.state["folders"] == state["folders"] and all(
-        again.digest(Path(path)) == digest for path, (_, digest) in state["files"].items()
-    )
+    for path in state["files"]:
+        again.digest(Path(path))
+    return again.state
 
 
 def _walk(folder: Path, visited: set[Path], is_excluded: Callable[[Path], bool]) -> Iterator[Path]:

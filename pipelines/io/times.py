@@ -26,14 +26,14 @@ def parse_time(text: str, location: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def elapsed_seconds(stamps: list[str]) -> np.ndarray:
-    """The seconds since the earliest of a column of ISO 8601 stamps or times of day, and NaN for any other cell."""
+def epoch_seconds(stamps: list[str]) -> np.ndarray:
+    """The Unix times of a column of ISO 8601 stamps or times of day, and NaN for any other cell."""
     import pandas as pd
 
     cells = pd.Series(stamps, dtype=object).str.replace(",", ".")
     cells = cells.str.replace(r"^(?=\d\d:\d\d:\d\d)", "2000-01-01 ", regex=True)  # the time of day alone
     moments = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    return (moments - moments.min()).dt.total_seconds().to_numpy(float)
+    return (moments - pd.Timestamp(0, tz=UTC)).dt.total_seconds().to_numpy(float)
 
 
 def _parse_date(text: str) -> datetime | None:

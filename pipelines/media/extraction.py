@@ -27,6 +27,7 @@ class Prepared(NamedTuple):
     note: str = ""
     spans: np.ndarray | None = None  # in seconds, where each block has a row for each window of a recording
     picture: bytes = b""  # for review, if the preview is too small for that
+    boxes: np.ndarray | None = None  # where each block has a row for each face of a photo
 
 
 class Extractor(ABC):
@@ -70,6 +71,8 @@ class FeatureStore:
         good = [records[str(items[row].digest)] for row in rows]
         if good and "spans" in good[0].arrays:
             return _windowed(dict(zip(rows, good, strict=True)), items, failures)
+        if good and "boxes" in good[0].arrays:
+            return _boxed(dict(zip(rows, good, strict=True)), failures)
         vectors = np.array([record.arrays["vector"] for record in good], dtype=np.float32)
         notes = {row: record.data["note"] for row, record in zip(rows, good, strict=True) if record.data["note"]}
         return Features(rows, vectors, good[0].data["blocks"] if good else [], failures, notes=notes)
@@ -134,8 +137,11 @@ def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:
     arrays = {"vector": vector, "preview": as_array(prepared.preview)}
     if prepared.picture:
         arrays["picture"] = as_array(prepared.picture)
-    spans = {} if prepared.spans is None else {"spans": prepared.spans}
-    return Record({"blocks": [block.shape[-1] for block in blocks], "note": prepared.note}, arrays | spans)
+    if prepared.spans is not None:
+        arrays["spans"] = prepared.spans
+    if prepared.boxes is not None:
+        arrays["boxes"] = prepared.boxes
+    return Record({"blocks": [block.shape[-1] for block in blocks], "note": prepared.note}, arrays)
 
 
 def _windowed(records: dict[int, Record], items: Sequence[Item], failures: dict[int, str]) -> Features:
@@ -155,7 +161,17 @@ def _windowed(records: dict[int, Record], items: Sequence[Item], failures: dict[
         rows.append(row)
     if not rows:
         return Features([], None, [], failures)
-    return Features(rows, np.vstack(vectors), record.data["blocks"], failures, windows=np.vstack(windows))
+    notes = {row: records[row].data["note"] for row in rows if records[row].data["note"]}
+    return Features(rows, np.vstack(vectors), record.data["blocks"], failures, notes=notes, windows=np.vstack(windows))
+
+
+def _boxed(records: dict[int, Record], failures: dict[int, str]) -> Features:
+    photos = list(records.values())
+    vectors, boxes = (np.vstack([photo.arrays[name] for photo in photos]) for name in ("vector", "boxes"))
+    owners = np.repeat(np.arange(len(photos)), [len(photo.arrays["boxes"]) for photo in photos])
+    return Features(
+        list(records), vectors, photos[0].data["blocks"], failures, windows=np.column_stack([owners, boxes])
+    )
 
 
 def _failure(reason: UnreadableItem) -> Record:

@@ -17,6 +17,7 @@ _SECONDS_TO_DOWNLOAD = {False: 40, True: None}
 _REFUSALS = {
     "gated": "is gated: accept its terms on the hub, and log in with `hf auth login`",
     "unknown": "cannot be downloaded: the hub has no such model, or it is private",
+    "absent": "cannot be downloaded: it no longer has the file",
     "sharded": SHARDED,
     "pickled": f"has no {WEIGHTS}; pickled weights are never read",
     "offline": "cannot be downloaded, as HF_HUB_OFFLINE is set, and the cache does not hold all of it",
@@ -26,10 +27,10 @@ _REFUSALS = {
 _DOWNLOAD = f"""
 import sys
 from huggingface_hub import errors, file_exists, get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
-name, revision, companions = sys.argv[1], sys.argv[2] or None, sys.argv[3:]
+name, revision, files = sys.argv[1], sys.argv[2] or None, sys.argv[3:]
 print(flush=True)
 try:
-    get_hf_file_metadata(hf_hub_url(name, "{WEIGHTS}", revision=revision))
+    get_hf_file_metadata(hf_hub_url(name, files[-1], revision=revision))
 except errors.OfflineModeIsEnabled:
     sys.exit(print("offline"))
 except errors.GatedRepoError:
@@ -37,10 +38,12 @@ except errors.GatedRepoError:
 except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
     sys.exit(print("unknown"))
 except errors.EntryNotFoundError:
+    if files[-1] != "{WEIGHTS}":
+        sys.exit(print("absent"))
     sys.exit(print("sharded" if file_exists(name, "{SHARD_INDEX}", revision=revision) else "pickled"))
 print("found", flush=True)
 listed = list_repo_files(name, revision=revision)
-for file in (*companions, "{CONFIG}", "{WEIGHTS}"):
+for file in files:
     try:
         hf_hub_download(name, file, revision=revision)  # asking for one that is absent lets the cache remember so
     except Exception:
@@ -64,10 +67,19 @@ def snapshot(name: str, revision: str, companions: Companions, *, insist: bool) 
     """The model's folder in the hub's cache, where another program may have left the weights without the settings."""
     if folder := _cached(name, revision, companions.settings):
         return folder
-    _download(name, revision, companions.names, insist)
+    _download(name, revision, (*companions.names, CONFIG, WEIGHTS), insist)
     if folder := _cached(name, revision, ()):
         return folder
     raise InputError(f"The backbone {name} cannot be downloaded: it has no {CONFIG}.")
+
+
+def one_file(name: str, file: str, *, insist: bool) -> Path:
+    """A file of a model, in the hub's cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not isinstance(try_to_load_from_cache(name, file), str):
+        _download(name, "", [file], insist)
+    return Path(str(try_to_load_from_cache(name, file)))
 
 
 def _cached(name: str, revision: str, companions: Sequence[str]) -> Path | None:
@@ -83,8 +95,9 @@ def _cached(name: str, revision: str, companions: Sequence[str]) -> Path | None:
     return Path(weights).parent if isinstance(weights, str) and isinstance(config, str) and all(others) else None
 
 
-def _download(name: str, revision: str, companions: Sequence[str], insist: bool) -> None:
-    command = [sys.executable, "-c", _DOWNLOAD, name, revision, *companions]
+def _download(name: str, revision: str, files: Sequence[str], insist: bool) -> None:
+    """The last of the files holds the weights."""
+    command = [sys.executable, "-c", _DOWNLOAD, name, revision, *files]
     environment = {**os.environ, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as child:
         assert child.stdout is not None

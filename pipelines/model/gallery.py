@@ -30,6 +30,8 @@ class Gallery:
     errors: np.ndarray | None = None  # each entry's own, when its targets are predicted from the others
     tracks: np.ndarray | None = None  # what the files of one piece of music share
     paths: np.ndarray | None = None
+    artists: np.ndarray | None = None
+    titles: np.ndarray | None = None
 
     @classmethod
     def of(cls, subset: Subset, points: np.ndarray | None = None) -> Self:

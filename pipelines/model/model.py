@@ -109,7 +109,8 @@ class Model:
         items, embeddings, **reading
             As for `predict`. A recording has a point for each of its windows.
         as_queries : bool, default=False
-            Embed the items as queries, which for a model of judged queries differ from documents. `query` implies it.
+            Embed the items as queries, which for a model of judged queries differ from documents, and for one of
+            faces give a point for each face of a photo. `query` implies it.
 
         Returns
         -------
@@ -227,6 +228,8 @@ def _describe(
     if embeddings is None or isinstance(embeddings, str | os.PathLike):
         dataset = read_new_items(medium, items, reading)
         dataset.schema = replace(dataset.schema, judged=as_queries and reading.schema.judged)
+        if not as_queries:
+            dataset.recipe = {}  # a photo's main face, rather than each
         return dataset, model._extract(dataset, embeddings, reading)
 
     model._check_source(has_embeddings=True)

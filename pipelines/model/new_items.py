@@ -88,4 +88,4 @@ def _joined(paths: list[str], parts: list[Dataset]) -> Dataset:
         for item in part.items
     ]
     values = [part.values for part in parts if part.values is not None]
-    return Dataset(items, values=np.vstack(values) if values else None, timeline=parts[0].timeline)
+    return replace(parts[0], items=items, values=np.vstack(values) if values else None, comparisons=[])

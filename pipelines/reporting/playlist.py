@@ -1,12 +1,14 @@
 """Similar tracks as an M3U playlist."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelines._errors import InputError
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets.dataset import Item
 from pipelines.io.atomic import write_atomically
+from pipelines.media.audio.decoding import AUDIO_SUFFIXES, read_duration
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,13 +17,25 @@ _START = "#EXTM3U\n#PLAYLIST:Similar tracks\n"
 
 
 def write_playlist(table: "pd.DataFrame", items: Sequence[Item], path: Path) -> list[str]:
+    """Each query and then its answers. No file comes twice."""
     if path.is_dir() or (path.exists() and not path.read_bytes().startswith(_START.encode())):
         raise InputError(f"--m3u {path} was not written by this program and would be lost. Name another file.")
-    tracks = table.dropna(subset="rank").drop_duplicates("prediction")
-    entries = [
-        f"#EXTINF:-1,{' '.join(name.split())}\n{file}\n"
-        for name, file in tracks[["prediction", "path"]].to_numpy()
-        if "\n" not in file
-    ]
+    answers = dict(list(table.dropna(subset="rank").groupby("item")))
+    names: dict[str, tuple[str, str]] = {}  # artist and title, by file
+    for seed in items:
+        if seed.id in answers:
+            names.setdefault(seed.path, (seed.content.get("artist", ""), seed.content.get("title", "")))
+            for file, artist, title in answers[seed.id][["path", "artist", "title"]].itertuples(index=False):
+                names.setdefault(file, (artist, title))
+    entries = [_entry(file, *name) for file, name in names.items() if len(file.splitlines()) == 1]
     write_atomically(path, "".join([_START, *entries]).encode(errors="surrogateescape"))
-    return [f"Wrote a playlist of {len(tracks):,} tracks: {path}"]
+    return [f"Wrote a playlist of {len(entries):,} tracks: {path}"]
+
+
+def _entry(file: str, artist: str, title: str) -> str:
+    seconds = -1  # unknown, as the file may have moved since training
+    if Path(file).suffix.lower() in AUDIO_SUFFIXES and Path(file).is_file():
+        with suppress(UnreadableItem):
+            seconds = round(read_duration(Path(file)))
+    name = " - ".join(filter(None, (artist, title or Path(file).stem)))
+    return f"#EXTINF:{seconds},{' '.join(name.split())}\n{file}\n"

@@ -29,6 +29,9 @@ class Verdict(NamedTuple):
 
 
 def judge(metrics: Metrics) -> Verdict:
+    if not metrics["results"]:
+        job_done = f"The saved model uses the unlearned {metrics['deployed']} distance."
+        return Verdict("unclear", job_done, "", "Nothing was learned, and nothing was tested.", metrics["cautions"])
     method, baseline, measure = metrics["method"], metrics["baseline"], metrics["measure"]
     learned, unlearned = (metrics["results"][name][measure] for name in (method, baseline))
     kind, details = _kind(metrics["gain"]), []

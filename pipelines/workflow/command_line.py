@@ -23,6 +23,7 @@ from luigi.task_register import Register
 
 from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, Task, describe_failure, tell_failure
 from pipelines.workflow.predict import Predict
+from pipelines.workflow.receipts import ReceiptTask
 from pipelines.workflow.usage import usage
 
 _SCHEDULER_SETTINGS = ("scheduler_host", "scheduler_port", "scheduler_url")
@@ -68,6 +69,7 @@ def run_command(
         print(usage(root, others, module, ours[task]))
         sys.exit()
     _set_defaults(arguments)
+    ReceiptTask.is_the_command = task in ours
     for attempt in count():
         try:
             luigi.cmdline.luigi_run(list(arguments) if task else [root.task_family, *arguments])

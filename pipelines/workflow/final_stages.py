@@ -22,6 +22,7 @@ from pipelines.reporting.sections.suggestions import suggestions_section
 from pipelines.review.findings import review
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import AfterSplit, Evaluate, ExtractShare, Features, Fit, Search, Split
+from pipelines.workflow.unlearned import UnlearnedRun
 
 
 class Unlabelled(Stage):
@@ -156,4 +157,4 @@ class Report(AfterSplit):
         metrics["counts"] |= {"skipped": len(metrics["skipped"]), **Review.of(self.job).load().data["counts"]}
 
 
-STAGES = (ExtractShare, Features, Split, Search, Fit, Evaluate, Unlabelled, Refit, Review, Report)
+STAGES = (ExtractShare, Features, Split, Search, Fit, Evaluate, Unlabelled, Refit, Review, Report, UnlearnedRun)

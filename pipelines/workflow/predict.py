@@ -80,4 +80,4 @@ class Predict(NamedTask):
 
 
 # Any application's Predict opens any model, so it takes these whichever module was imported.
-Predict.take_flags("decimal", "m3u", "query", "text_column", "timeline", "trec_run", "xmp_dir")
+Predict.take_flags("decimal", "m3u", "per_artist", "query", "text_column", "timeline", "trec_run", "xmp_dir")

@@ -13,6 +13,7 @@ from pipelines.datasets.features import GIVEN, Recipe
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
 from pipelines.options.settings import Settings
+from pipelines.reporting.review import ReviewFiles
 from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
@@ -23,6 +24,7 @@ from pipelines.workflow.read import Read
 from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
+from pipelines.workflow.unlearned import UnlearnedRun
 
 
 class PipelineTask(NamedTask):
@@ -87,7 +89,7 @@ class PipelineTask(NamedTask):
         job.candidates(dataset)  # a mistyped method is refused before the long steps
         if dataset.unlabelled:
             check_review_folder(self.destination / "review")
-        last = [Report, Refit, Review]
+        last: list[type[Stage]] = [Report, Refit, Review] if job.is_learnable else [UnlearnedRun]
         if self.cluster and not all(stage.of(job).complete() for stage in last):
             with open_cluster(self.cluster) as cluster:
                 spread_job = replace(job, workers=cluster.size(), on_cluster=True)
@@ -113,12 +115,16 @@ class PipelineTask(NamedTask):
         return GIVEN if self.embeddings else application.medium.recipe(application.settings)
 
     def _job(self) -> Job:
-        dataset_key, found = Read.of(self.configured).findings()
+        dataset_key, found, is_learnable = Read.of(self.configured).findings()
         recipe = GIVEN if self.embeddings else self._recipe | found
-        return Job(self.configured, dataset_key, recipe, self.workers or luigi.interface.core().workers)
+        workers = self.workers or luigi.interface.core().workers
+        return Job(self.configured, dataset_key, recipe, workers, is_learnable=is_learnable)
 
 
 def _finished(job: Job) -> Finished:
+    if not job.is_learnable:
+        record = UnlearnedRun.of(job).load()
+        return Finished(record, record, ReviewFiles({}, {}))
     return Finished(Report.of(job).load(), Refit.of(job).load(), Review.of(job).files())
 
 

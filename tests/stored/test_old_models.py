@@ -46,8 +46,9 @@ def saved_again(model, path):
 def test_a_model_answers_as_it_did_and_so_after_saving(folder, tmp_path):
     model, expected = pipelines.load(folder / "model"), pd.read_csv(folder / "answers.csv")
     found = model.predict(items_of(folder), top_k=2)
-    # Decoders differ a little between releases.
-    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(found.to_csv(index=False))), expected, rtol=1e-2, atol=1e-2)
+    written = pd.read_csv(io.StringIO(found.to_csv(index=False)))
+    # Releases add columns, and their decoders differ a little.
+    pd.testing.assert_frame_equal(written[expected.columns], expected, rtol=1e-2, atol=1e-2)
     again = saved_again(model, tmp_path / "again")
     pd.testing.assert_frame_equal(again.predict(items_of(folder), top_k=2), found)
 

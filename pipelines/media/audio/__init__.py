@@ -1,6 +1,6 @@
 """Music: sound files with their artist, album or genre."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines.datasets.dataset import Dataset
@@ -9,9 +9,11 @@ from pipelines.datasets.features import Recipe
 from pipelines.io.sources import Sources
 from pipelines.media.audio.reading import TrackReader
 from pipelines.media.copies import Likeness
-from pipelines.media.extraction import Extractor
+from pipelines.media.extraction import Extractor, FeatureStore
 from pipelines.media.medium import FileMedium, Reading, without_backbone
 from pipelines.media.transformers import Transformer, standardised_or_reduced
+from pipelines.options import parsers
+from pipelines.options.flags import Command, flag
 from pipelines.options.settings import Settings
 from pipelines.options.setup import Setup
 
@@ -23,11 +25,18 @@ class Tracks(FileMedium):
     items = "tracks"
     preview_type = "mp3"
 
+    per_artist: int | None = flag(
+        "The most tracks by one artist among a query and its answers. Default: no limit.",
+        parsers.whole(1),
+        default=None,
+        commands=(Command.PREDICT,),
+    )
+
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         return TrackReader(*settings.columns, corrections=settings.corrections).read(settings.data_path, sources)
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
-        return self.read_additions(path, reading)
+        return replace(self.read_additions(path, reading), per_artist=self.per_artist)
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         field = reading.label_column or reading.schema.label_columns[0]
@@ -35,6 +44,9 @@ class Tracks(FileMedium):
 
     def recipe(self, settings: Settings) -> Recipe:
         return without_backbone(MUSIC, settings, "music")
+
+    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
+        return super().feature_store(recipe | {"reader": 2}, cache)
 
     def extractor(self, recipe: Recipe) -> Extractor:
         from pipelines.media.audio.descriptors import MusicExtractor

@@ -1,33 +1,38 @@
-"""A few excerpts of a sound file, without ever holding the whole of it."""
+"""A few excerpts of a sound file, through FFmpeg's libraries, without ever holding the whole of it."""
 
 import math
-import shutil
-import subprocess
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pipelines._errors import UnreadableItem
 
+if TYPE_CHECKING:
+    import av
+
 RATE = 22_050
-_THROUGH_FFMPEG = frozenset({".m4a", ".aac", ".wma", ".mp4"})
-AUDIO_SUFFIXES = _THROUGH_FFMPEG | {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
+AUDIO_SUFFIXES = frozenset(".wav .flac .ogg .oga .opus .mp3 .aif .aiff .m4a .aac .wma .mp4".split())  # noqa: SIM905
+# A file may claim to be a playlist; these formats and this protocol keep FFmpeg to the file itself.
+_ALLOWED = {"protocol_whitelist": "file", "format_whitelist": "wav,w64,flac,ogg,mp3,aiff,mov,aac,asf,au,caf"}
 _SECONDS = 5.0  # of an excerpt
 _SHORTEST = 1.0
+_RUN_UP = 1.0  # seconds; after a jump, a lossy codec needs a few frames to settle
+_DECODED_THROUGH = 10.0  # seconds; a jump can land a few hundred samples off, and saves little in a clip
 _MOST_EXCERPTS = 8
-_MOST_FRAMES = 2**22  # more than 5 s at 768 kHz; a damaged header may claim any rate
+_RATES = (1_000, 800_000)  # a damaged header may claim any
 
 
 def read_excerpts(path: Path) -> list[np.ndarray]:
     """Evenly spread, mono, at RATE. Silent ones are left out."""
     if path.stat().st_size == 0:
         raise UnreadableItem("the file is empty")
-    try:
-        excerpts = list(_by_ffmpeg(path) if path.suffix.lower() in _THROUGH_FFMPEG else _by_libsndfile(path))
-    except (RuntimeError, ValueError, subprocess.SubprocessError):
-        raise UnreadableItem("the file is damaged, or is not audio") from None
-    excerpts = [np.nan_to_num(sound) for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]
+    starts = _starts(read_duration(path))
+    excerpts = [_excerpt(path, start) for start in starts]
+    excerpts = [sound for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]
     if not excerpts:
         raise UnreadableItem(f"it is shorter than {_SHORTEST:g} s")
     loudest = max(sound.std() for sound in excerpts)
@@ -36,31 +41,81 @@ def read_excerpts(path: Path) -> list[np.ndarray]:
     return [sound for sound in excerpts if sound.std() > loudest / 300]
 
 
+def read_duration(path: Path) -> float:
+    """In seconds, from the packets: a streamed file's header has no length, and a cut one's a wrong length."""
+    import av
+
+    with _opened(path) as stream:
+        end = 0
+        with suppress(av.FFmpegError):  # a file that was cut off keeps what came before
+            for packet in stream.container.demux(stream):
+                end = max(end, (packet.pts or 0) + (packet.duration or 0))
+        counted, stated = _seconds(stream, end - (stream.start_time or 0)), _seconds(stream, stream.duration)
+    return stated if abs(stated - counted) < 0.1 else counted  # only the header knows of an encoder's padding
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["av.AudioStream"]:
+    import av
+
+    try:
+        with av.open(f"file:{path}", container_options=_ALLOWED, metadata_errors="ignore") as container:
+            stream = container.streams.audio[0]
+            if not (stream.codec_context and _RATES[0] <= stream.rate <= _RATES[1]):
+                raise ValueError("no sound that can be decoded")
+            yield stream
+    except (av.FFmpegError, IndexError, ValueError) as error:
+        cause = error if isinstance(error, PermissionError | FileNotFoundError) else None  # which may pass
+        raise UnreadableItem("the file is damaged, or is not audio") from cause
+
+
+def _seconds(stream: "av.AudioStream", ticks: int | None) -> float:
+    return float((ticks or 0) * (stream.time_base or 0))
+
+
 def _starts(duration: float) -> np.ndarray:
     count = int(np.clip(round(duration / _SECONDS), 1, _MOST_EXCERPTS))
     return np.clip((np.arange(count) + 0.5) * duration / count - _SECONDS / 2, 0, max(duration - _SECONDS, 0))
 
 
-def _by_libsndfile(path: Path) -> Iterator[np.ndarray]:
-    import soundfile
+def _excerpt(path: Path, start: float) -> np.ndarray:
+    import av
 
-    with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
-        length = min(int(_SECONDS * file.samplerate), file.frames, _MOST_FRAMES)
-        for index, start in enumerate(_starts(min(file.frames / file.samplerate, 1e6))):
-            channels = np.full((length, file.channels), np.nan, np.float32)
-            is_cut = False
-            try:
-                file.seek(int(start * file.samplerate))
-                channels = file.read(out=channels)
-            except RuntimeError:  # a file that was cut off keeps what came before
-                is_cut = True
-                channels = channels[~np.isnan(channels[:, 0])]
-                if index == 0 and not len(channels):
-                    raise
-            if len(channels):
-                yield _resampled(np.nan_to_num(channels.mean(axis=1)), file.samplerate)
-            if is_cut:
-                return
+    with _opened(path) as stream:
+        rate, origin = stream.rate, stream.start_time or 0
+        if start > _DECODED_THROUGH:
+            with suppress(av.FFmpegError):  # then it is decoded from its beginning
+                stream.container.seek(origin + int(Fraction(start - _RUN_UP) / (stream.time_base or 1)), stream=stream)
+        first, length = int(start * rate), int(_SECONDS * rate)
+        converter = av.AudioResampler("flt", stream.layout, rate)
+        parts, position = [], None
+        for frame in _frames(stream):
+            if position is None:
+                position = round(_seconds(stream, (frame.pts or origin) - origin) * rate)
+            for converted in converter.resample(frame):
+                samples = converted.to_ndarray().reshape(converted.samples, -1)
+                parts.append(samples[max(first - position, 0) : max(first + length - position, 0)].copy())
+                position += len(samples)
+            if position >= first + length:
+                break
+    channels = np.nan_to_num(np.concatenate(parts)) if parts else np.empty((0, 1), np.float32)
+    return _resampled(_mono(channels), rate) if len(channels) else channels[:, 0]
+
+
+def _frames(stream: "av.AudioStream") -> Iterator["av.AudioFrame"]:
+    """A damaged packet is passed over, as a player would."""
+    import av
+
+    with suppress(av.FFmpegError):
+        for packet in stream.container.demux(stream):
+            with suppress(av.FFmpegError):
+                yield from stream.decode(packet)
+
+
+def _mono(channels: np.ndarray) -> np.ndarray:
+    """The mean, unless that cancels out because one channel was wired the wrong way round."""
+    mean, levels = channels.mean(axis=1), channels.std(axis=0)
+    return mean if mean.std() >= 0.2 * levels.mean() else np.ascontiguousarray(channels[:, levels.argmax()])
 
 
 def _resampled(sound: np.ndarray, rate: int) -> np.ndarray:
@@ -72,20 +127,3 @@ def _resampled(sound: np.ndarray, rate: int) -> np.ndarray:
     length = math.ceil(len(sound) * (RATE / rate))
     resampled = soxr.resample(sound, rate, RATE, quality="HQ")[:length]
     return np.pad(resampled, (0, length - len(resampled)))
-
-
-def _by_ffmpeg(path: Path) -> Iterator[np.ndarray]:
-    if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
-        reason = (
-            f"{path.suffix[1:].lower()} needs ffmpeg, which is not installed: install it, or convert the file to FLAC"
-        )
-        raise UnreadableItem(reason) from OSError(2, "ffmpeg")  # so that it is tried again
-    # A file may claim to be a playlist; these formats and this protocol keep ffmpeg to the file itself.
-    source = ["-v", "error", "-protocol_whitelist", "file", "-format_whitelist", "mov,aac,asf", "-i", f"file:{path}"]
-
-    def run(*command: str) -> bytes:
-        return subprocess.run(command, capture_output=True, check=True, stdin=subprocess.DEVNULL, timeout=120).stdout
-
-    for start in _starts(float(run("ffprobe", *source, "-show_entries", "format=duration", "-of", "csv=p=0"))):
-        form = ("-t", str(_SECONDS), "-vn", "-ac", "1", "-ar", str(RATE), "-f", "f32le", "-")
-        yield np.frombuffer(run("ffmpeg", "-ss", f"{start:.3f}", *source, *form), np.float32)

@@ -1,6 +1,7 @@
 """Sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from pipelines._errors import InputError
 from pipelines.datasets import structure
 from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset, Item, file_item
-from pipelines.datasets.labels import clean_label, settle_classes
+from pipelines.datasets.labels import clean_label, has_enough_classes, settle_classes
 from pipelines.datasets.listed import RecordFlags, find_media_list, located
 from pipelines.datasets.schema import Schema
 from pipelines.datasets.spelling import label_key
@@ -18,6 +19,7 @@ from pipelines.io.sources import Sources
 from pipelines.media.audio.decoding import AUDIO_SUFFIXES
 
 _FILE_COLUMNS = ("path", "file", "filename", "audio", "clip", "item")
+_FEWEST_LABELLED = 10
 _FIELDS = ("artist", "album", "genre", "title")
 # What rippers and recorders call any track.
 _NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unknown( title)?|intro|outro|)[\W\d_]*")
@@ -35,6 +37,10 @@ class TrackReader(RecordFlags):
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items = self.tracks(data, sources)
+        n_files = Counter(label_key(item.label) for item in items if item.label and not item.fault)
+        is_enough = n_files.total() >= _FEWEST_LABELLED and has_enough_classes(n_files.values())
+        if not (is_enough or self.label_column or self.corrections):
+            return _without_learning(items, len(n_files))
         if not (self.corrections or any(item.label for item in items)):
             known = ", ".join(sorted({name for item in items for name in item.content} - {"key"})) or "nothing"
             raise InputError(
@@ -104,6 +110,15 @@ class TrackReader(RecordFlags):
         else:
             key = [item.digest or item.id]
         return replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+
+
+def _without_learning(items: list[Item], n_artists: int) -> Dataset:
+    found = f"The files of the {n_artists:,} known artist(s) are too few" if n_artists else "No file has a known artist"
+    reason = (
+        f"{found}, so there is nothing to learn from. Give several artists with several tracks each, in the files' "
+        "tags, in a CSV with the columns path and artist, or by folders; or name another --label-column."
+    )
+    return Dataset(items, schema=Schema(["artist"]), unlearnable=reason).without_faults()
 
 
 def _song(fields: dict[str, str]) -> str:

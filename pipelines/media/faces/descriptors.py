@@ -1,46 +1,17 @@
-"""A face as dense SIFT, LBP and HOG descriptors, or as a backbone sees it."""
+"""A face as dense SIFT, LBP and HOG descriptors."""
 
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from pipelines.datasets.features import Recipe
-from pipelines.media.extraction import Extractor, Prepared
-from pipelines.media.faces.finder import read_face
 from pipelines.media.images.classic import pattern_codes
-from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders
-from pipelines.media.images.recipes import build_backbone
 
 _SIDE = 64
 _SIFT_GRIDS = ((3.0, 7), (5.0, 4))  # a keypoint's size, whose patch is six times as wide, and how many across
 _LBP_CELLS = 6
 _VIEWS = np.array([(0, 0, 1, 1), (0.07, 0.07, 0.93, 0.93), (0.05, 0, 0.95, 0.9), (0.05, 0.1, 0.95, 1)])
-_PIXELS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0), "bytes": (0.0, 1 / 255)}
-
-
-class FaceExtractor(Extractor):
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._backbone = build_backbone(recipe) if "backbone" in recipe else None
-        if self._backbone and recipe["pixels"] in _PIXELS:
-            self._backbone.mean, self._backbone.deviation = np.array(_PIXELS[recipe["pixels"]])
-
-    def working(self) -> AbstractContextManager[object]:
-        return quiet_decoders()
-
-    def prepare(self, path: Path) -> Prepared:
-        face, note = read_face(path, self._recipe["faces"], self._recipe["framing"])
-        described = self._backbone.planes(face) if self._backbone else describe_face(face)
-        return Prepared(described, encode_thumbnail(face, side=96), note)
-
-    def describe(self, prepared: Sequence[Any]) -> Sequence[Sequence[np.ndarray]]:
-        return self._backbone.describe(prepared) if self._backbone else prepared
 
 
 def describe_face(face: Image.Image) -> list[np.ndarray]:

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipelines._progress import Track
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
-from pipelines.datasets.features import Recipe
+from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.labels import drop_unlabelled
 from pipelines.io.sources import Sources
 from pipelines.media.extraction import Extractor, FeatureStore
 from pipelines.media.medium import FileMedium, Reading, without_backbone
 from pipelines.media.recordings.reading import RecordingReader, list_recordings
+from pipelines.media.recordings.sensors import follows_clocks
 from pipelines.media.transformers import Transformer, standardised_or_reduced
 from pipelines.options import parsers
 from pipelines.options.flags import Command, flag
@@ -35,6 +37,11 @@ class Recordings(FileMedium):
         parsers.number(0.01, 3600),
         default=None,
     )
+    orientation: str = flag(
+        "fixed if the sensors are always worn one way round; any for features that do not depend on that.",
+        parsers.choice("fixed", "any"),
+        default="fixed",
+    )
     timeline: str = flag(
         "yes cuts each recording into activities, no labels it whole, and auto goes by its length.",
         parsers.choice("auto", "yes", "no"),
@@ -48,6 +55,7 @@ class Recordings(FileMedium):
             classes=self.classes,
             rate=self.rate,
             window=self.window,
+            orientation=self.orientation,
             needs_files=not settings.embeddings,
         )
         return reader.read(settings.data_path, sources)
@@ -59,7 +67,7 @@ class Recordings(FileMedium):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         recipe = reading.recipe
-        reader = RecordingReader(reading.label_column, rate=recipe.get("rate", 1.0), timed=recipe.get("timed", False))
+        reader = RecordingReader(reading.label_column, rate=recipe.get("rate", 1.0), timed=follows_clocks(recipe))
         items, _ = reader.labelled(path, reading.sources)
         return drop_unlabelled(Dataset(items))
 
@@ -67,9 +75,16 @@ class Recordings(FileMedium):
         return without_backbone(RECORDINGS, settings, "recordings")
 
     def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
-        if encoding and recipe.get("medium") == "sensors":
-            recipe = recipe | {"encoding": encoding}
+        if recipe.get("medium") == "sensors":
+            recipe = recipe | {"encoding": encoding, "reader": 2}
         return super().feature_store(recipe, cache)
+
+    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
+        features = super().extract(dataset, recipe, cache, track)
+        if dataset.in_stretches:  # items with one digest would stay on one side
+            for item in dataset.items:
+                item.digest = item.digest and f"{item.digest} {item.content}"
+        return features
 
     def extractor(self, recipe: Recipe) -> Extractor:
         if recipe["medium"] == "video":

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from pipelines._errors import InputError
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item, file_item
 from pipelines.datasets.features import Recipe
@@ -20,14 +19,16 @@ from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number, shown_mark, undecorated
 from pipelines.io.sheets.files import TABLE_SUFFIXES
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.media.recordings.sensors import read_clock, usual_channels, usual_rate
+from pipelines.media.recordings.channels import find_triples
+from pipelines.media.recordings.exports import join_exports
+from pipelines.media.recordings.grouping import group_few_people
+from pipelines.media.recordings.sensors import USUAL_RATE, read_clock, recipe_signals, usual_channels, usual_rate
 from pipelines.media.recordings.video import VIDEO_SUFFIXES
 from pipelines.media.tables.reading import some
 
 _FILES = ("recording", "video", "path", "file", "filename", "clip")
 _LABELS = ("activity", "action", "label", "class", "target")
 _SUBJECTS = ("subject", "actor", "person", "user", "participant")
-_USUAL_RATE = 50.0
 _WINDOWS = {"video": 1.2, "sensors": 2.56}
 
 
@@ -40,6 +41,7 @@ class RecordingReader(RecordFlags):
     window: float | None = None
     needs_files: bool = True  # False when the user brings embeddings
     timed: bool = False  # follow the time columns although `rate` is given
+    orientation: str = "fixed"
 
     def read(self, data: Path, sources: Sources) -> Dataset:
         items, grouped_by = self.labelled(data, sources)
@@ -54,21 +56,24 @@ class RecordingReader(RecordFlags):
             wanted = set(map(label_key, self.classes))
             dataset.items = [item for item in items if label_key(item.label or "") in wanted]
             dataset.notes.append(f"--classes leaves out {len(items) - len(dataset.items):,} items of other activities.")
-        dataset = settle_classes(dataset, data, "activity")
         structure.assign_groups(dataset, grouped_by, chosen=bool(grouped_by), pattern=self.group_pattern)
-        n_groups = len({item.group for item in dataset.items})
-        if not dataset.grouped_by:
-            dataset.notes.append(
-                "No subjects are known, so one person may be on both sides of a split, which flatters."
-            )
-        elif n_groups < structure.FEWEST_GROUPS:
-            raise InputError(
-                f"{data} has {n_groups} actor(s) or subject(s), by {dataset.grouped_by}. "
-                f"At least {structure.FEWEST_GROUPS} are needed, so that the model is tested on people it has not seen."
-            )
         if self.needs_files:
             dataset.recipe = self._recipe(dataset, data, sources)
-        return dataset
+        if not dataset.grouped_by or len({item.group for item in dataset.items}) < structure.FEWEST_GROUPS:
+            self._group_few_people(dataset, sources)
+        return settle_classes(dataset, data, "activity")
+
+    def _group_few_people(self, dataset: Dataset, sources: Sources) -> None:
+        recipe = dataset.recipe
+
+        def duration(item: Item) -> float:
+            with suppress(UnreadableItem):  # it is listed when its features are extracted
+                return len(recipe_signals(Path(item.path), recipe, sources.encoding).values) / recipe["rate"]
+            return 0.0
+
+        by_time = self.split == "time" and all(item.time is None for item in dataset.items)
+        can_cut = recipe.get("medium") == "sensors"
+        group_few_people(dataset, duration if can_cut else None, recipe.get("window", 0.0), by_time=by_time)
 
     def labelled(self, data: Path, sources: Sources) -> tuple[list[Item], str]:
         """Return the items, and the name of the column of subjects."""
@@ -85,7 +90,9 @@ class RecordingReader(RecordFlags):
                 located(item, row.text(listing.find(_FILES)), locator, root, sources)
                 for item, row in zip(listed, listing.rows, strict=True)
             ]
-            in_rows += _cut(own, listing)
+            count_rows = _cut(own, listing)
+            own = join_exports(own, root, sources)
+            in_rows += [item for item in own if count_rows and item.content and not _is_video(item)]
             items += own
         self._rows_to_seconds(in_rows, _tables(items), sources)
         if not items and root == data:
@@ -93,6 +100,7 @@ class RecordingReader(RecordFlags):
             items = self.filed_items(videos or [path for path in files if path.parent != root], root)
             for item in items:
                 item.digest = sources.digest(Path(item.path))
+            items = join_exports(items, root, sources)
         if not items:
             raise InputError(
                 f"{data} has no recordings. Give folders of videos by activity, or a CSV with the columns recording, "
@@ -102,59 +110,58 @@ class RecordingReader(RecordFlags):
 
     def _rows_to_seconds(self, segments: Sequence[Item], tables: Sequence[Path], sources: Sources) -> None:
         found = usual_rate(tables, sources) if segments and not self.rate else None
-        rate = self.rate or found or _USUAL_RATE
+        rate = self.rate or found or USUAL_RATE
         clock_of = cache(read_clock)
         for item in segments:
-            rows = np.array(item.content)
+            start, stop = map(int, item.content)
             clock = clock_of(Path(item.path), sources) if (found or self.timed) and item.digest else None
-            if clock is not None:
-                inside = np.minimum(rows, len(clock) - 1).astype(int)
-                item.content = (clock[inside] + (rows - inside) / rate).round(6).tolist()
-            else:
-                item.content = (rows / rate).tolist()
+            item.content = clock.span(start, stop, rate) if clock else [start / rate, stop / rate]
 
     def _recipe(self, dataset: Dataset, data: Path, sources: Sources) -> Recipe:
         tables = _tables(dataset.items)
         if not tables:
             return {"medium": "video", "window": self.window or _WINDOWS["video"]}
-        if any(item.digest and Path(item.path).suffix.lower() in VIDEO_SUFFIXES for item in dataset.items):
+        if any(item.digest and _is_video(item) for item in dataset.items):
             raise InputError(f"{data} mixes videos and sensor recordings. Run one kind at a time.")
         channels = usual_channels(tables, (*_LABELS, *_SUBJECTS), sources)
-        found = None if self.rate else usual_rate(tables, sources)
-        rate = self.rate or found or _USUAL_RATE
-        origin = "by the time column; --rate overrules it" if found else "--rate"
+        found = usual_rate(tables, sources)
+        rate = self.rate or found or USUAL_RATE
+        origin = "by the time column; --rate overrules it" if found and not self.rate else "--rate"
         dataset.notes.append(f"The channels are {some(channels)}, taken to have {rate:g} rows a second ({origin}).")
-        recipe: Recipe = {
+        if self.orientation == "any" and not find_triples(channels):
+            raise InputError(f"--orientation any needs a sensor's x, y and z, and {data} has {some(channels)}.")
+        return {
             "medium": "sensors",
             "window": self.window or _WINDOWS["sensors"],
             "rate": rate,
             "channels": channels,
+            "timed": not (self.rate and found),
+            "orientation": self.orientation,
         }
-        if found:
-            recipe["timed"] = True
-        return recipe
 
 
 def _tables(items: Sequence[Item]) -> list[Path]:
-    paths = dict.fromkeys(Path(item.path) for item in items if item.digest)
-    return [path for path in paths if path.suffix.lower() not in VIDEO_SUFFIXES]
+    return list(dict.fromkeys(Path(item.path) for item in items if item.digest and not _is_video(item)))
 
 
-def _cut(items: Sequence[Item], listing: Listing) -> list[Item]:
-    """Give each segment its start and end, and return those that count rows.
+def _is_video(item: Item) -> bool:
+    return Path(item.path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def _cut(items: Sequence[Item], listing: Listing) -> bool:
+    """Give each segment its start and end, and return whether those of tables count rows.
 
     start and stop count a table's rows, and a video's seconds. start_s and end_s are always seconds.
     """
     in_seconds = listing.find(["start s"]) is not None
     names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
     columns = list(map(listing.find, names))
-    in_rows = []
     cells = [[row.text(column) for column in columns] for row in listing.rows]
     mark = shown_mark(undecorated(text) for texts in cells for text in texts)
     for item, row, texts in zip(items, listing.rows, cells, strict=True):
         if not any(texts):
             continue
-        counts_rows = not (in_seconds or Path(item.path).suffix.lower() in VIDEO_SUFFIXES)
+        counts_rows = not (in_seconds or _is_video(item))
         start, end = (_row_number(text) if counts_rows else _seconds(text, mark) for text in texts)
         if start is None or end is None or not 0 <= start < end < 1e12:
             raise InputError(
@@ -164,9 +171,7 @@ def _cut(items: Sequence[Item], listing: Listing) -> list[Item]:
             raise InputError(f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s.")
         item.id = f"{item.id}#{start:.15g}"
         item.content = [start, end]
-        if counts_rows:
-            in_rows.append(item)
-    return in_rows
+    return not in_seconds
 
 
 def _row_number(text: str) -> float | None:
@@ -197,4 +202,4 @@ def list_recordings(data: Path, sources: Sources, *, medium: str | None) -> Data
         items = [file_item(path, root, sources) for path in files]
     if not items:
         raise InputError(f"{data} has no {'videos' if medium == 'video' else 'tables of sensor readings'}.")
-    return Dataset(items)
+    return Dataset(join_exports(items, root, sources) if listings or root == data else items)

@@ -8,23 +8,23 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pipelines._errors import UnreadableItem
 from pipelines.datasets.features import Recipe
 from pipelines.media.extraction import Extractor, Prepared
-from pipelines.media.recordings.sensors import read_signals
+from pipelines.media.recordings.channels import find_triples
+from pipelines.media.recordings.sensors import recipe_signals
 
 _WINDOWS_AT_ONCE = 512
 _BAND_EDGES = (0.0, 0.03, 0.06, 0.09, 0.125, 0.19, 0.26, 0.38, 0.6)  # shares of the highest frequency
+_N_FIXED_STATISTICS = 13  # of a signal, besides its bands
 _MOST_CORRELATED = 12
+_FEEL_GRAVITY = ("gravity", "total acceleration", "accelerometer")
 
 
 class SignalExtractor(Extractor):
     def __init__(self, recipe: Recipe) -> None:
-        self._channels = recipe["channels"]
-        self._rate = recipe["rate"]
-        self._encoding = recipe.get("encoding", "")
-        self._clock_rate = self._rate if recipe.get("timed") else None
-        self._length = max(round(recipe["window"] * recipe["rate"]), 16)
+        self._recipe = recipe
+        self._length = _window_length(recipe)
 
     def prepare(self, path: Path) -> Prepared:
-        signals = read_signals(path, self._channels, self._clock_rate, self._encoding)
+        signals, note = recipe_signals(path, self._recipe, self._recipe.get("encoding", ""))
         hop = self._length // 2
         if len(signals) < self._length:
             raise UnreadableItem(f"it is shorter than one window of {self._length} rows")
@@ -32,17 +32,59 @@ class SignalExtractor(Extractor):
             raise UnreadableItem("its signals never change")
         windows = sliding_window_view(signals, self._length, axis=0)[::hop]  # (windows, channels, time)
         parts = [
-            _statistics(windows[start : start + _WINDOWS_AT_ONCE]) for start in range(0, len(windows), _WINDOWS_AT_ONCE)
+            self._describe_windows(windows[start : start + _WINDOWS_AT_ONCE])
+            for start in range(0, len(windows), _WINDOWS_AT_ONCE)
         ]
-        spans = (hop * np.arange(len(windows))[:, None] + [0, self._length]) / self._rate
-        return Prepared([np.vstack(parts)], b"", spans=spans)
+        spans = (hop * np.arange(len(windows))[:, None] + [0, self._length]) / self._recipe["rate"]
+        return Prepared([np.vstack(parts)], b"", note, spans=spans)
+
+    def _describe_windows(self, windows: np.ndarray) -> np.ndarray:
+        count, n_channels, length = windows.shape
+        if self._recipe.get("orientation") == "any":
+            return _statistics(_without_orientation(windows, find_triples(self._recipe["channels"])), n_channels)
+        if n_channels % 3:
+            return _statistics(windows, n_channels)
+        # Sensors come as x, y and z, and the length of that vector does not depend on how the device is worn.
+        lengths = np.linalg.norm(windows.reshape(count, -1, 3, length), axis=2)
+        return _statistics(np.concatenate([windows, lengths], axis=1), n_channels)
 
 
-def _statistics(windows: np.ndarray) -> np.ndarray:
-    count, n_channels, length = windows.shape
-    # Sensors come as x, y and z, and the length of that vector does not depend on how the device is worn.
-    lengths = np.linalg.norm(windows.reshape(count, -1, 3, length), axis=2) if n_channels % 3 == 0 else windows[:, :0]
-    signals = np.concatenate([windows, lengths], axis=1)
+def sensor_levels(vectors: np.ndarray, recipe: Recipe) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Each sensor's mean vector and its spread in every window, read back from the features."""
+    width = _N_FIXED_STATISTICS + len(_band_edges(_window_length(recipe)))
+    means, spreads = {}, {}
+    for sensor, indices in find_triples(recipe["channels"]).items():
+        columns = width * np.array(indices[:1] if recipe.get("orientation") == "any" else indices)
+        means[sensor] = vectors[:, columns]
+        spreads[sensor] = np.linalg.norm(np.exp(vectors[:, columns + 1]), axis=1)
+    return means, spreads
+
+
+def _window_length(recipe: Recipe) -> int:
+    return max(round(recipe["window"] * recipe["rate"]), 16)
+
+
+def _band_edges(length: int) -> np.ndarray:
+    return np.unique((np.array(_BAND_EDGES) * (length // 2)).astype(int))
+
+
+def _without_orientation(windows: np.ndarray, triples: dict[str, list[int]]) -> np.ndarray:
+    """In place of each sensor's x, y and z: its length, its part along gravity, and the length of the rest."""
+    reference = next((triples[name] for name in _FEEL_GRAVITY if name in triples), next(iter(triples.values())))
+    down = windows[:, reference].mean(axis=2, keepdims=True)
+    down /= np.linalg.norm(down, axis=1, keepdims=True) + 1e-30
+    signals = windows.copy()
+    for indices in triples.values():
+        vectors = windows[:, indices]
+        vertical = (vectors * down).sum(axis=1)
+        level = np.linalg.norm(vectors - vertical[:, None] * down, axis=1)
+        signals[:, indices] = np.stack([np.linalg.norm(vectors, axis=1), vertical, level], axis=1)
+    return signals
+
+
+def _statistics(signals: np.ndarray, n_channels: int) -> np.ndarray:
+    """Those of each signal, starting with its mean and its log spread; then the first `n_channels`' correlations."""
+    count, _, length = signals.shape
     means = signals.mean(axis=2, keepdims=True)
     floor = 1e-4 * np.abs(signals).mean(axis=2, keepdims=True) + 1e-9
     spreads = signals.std(axis=2, keepdims=True) + floor
@@ -51,14 +93,13 @@ def _statistics(windows: np.ndarray) -> np.ndarray:
     changes = np.diff(shapes) / roughness
     power = np.abs(np.fft.rfft(shapes * np.hanning(length))[:, :, 1:]) ** 2 + 1e-6
     power /= power.sum(axis=2, keepdims=True)
-    edges = np.unique((np.array(_BAND_EDGES) * power.shape[2]).astype(int))
     columns = [
         means,
         np.log(spreads),
         np.log(roughness),
         np.moveaxis(np.quantile(shapes, [0, 0.1, 0.5, 0.9, 1], axis=2), 0, 2),
         *(np.arcsinh((own**order).mean(axis=2, keepdims=True)) for own in (shapes, changes) for order in (3, 4)),
-        np.sqrt(np.add.reduceat(power, edges, axis=2)),
+        np.sqrt(np.add.reduceat(power, _band_edges(length), axis=2)),
         -(power * np.log(power)).sum(axis=2, keepdims=True),
     ]
     first, second = np.triu_indices(min(n_channels, _MOST_CORRELATED), 1)

@@ -10,6 +10,7 @@ import numpy as np
 from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features
+from pipelines.media.recordings.wear import Wear
 from pipelines.model.answers import Answer
 from pipelines.model.predictors.open_set import OpenSetClassifier
 from pipelines.model.predictors.predictor import best_first
@@ -39,6 +40,8 @@ class Recogniser(OpenSetClassifier):
 
     columns = ("start", "end")
 
+    wear: Wear | None = None  # of sensors
+
     def remoteness(self, votes: Votes) -> np.ndarray:
         """The distance to the nearest training window, as a multiple of the gallery's own spread."""
         best = np.nanmax(votes.closeness, axis=1)
@@ -52,8 +55,9 @@ class Recogniser(OpenSetClassifier):
         for index in range(len(queries.items)):
             own = owners == index
             stretches = self._judge(votes.shares[own], remoteness[own], features.spans[own], queries.timeline)
+            note = "; ".join(self.wear.oddities(features.vectors[own])) if self.wear else ""
             yield [
-                Answer(names[code], shares[code], (round(start, 3), round(end, 3)), rank=rank)
+                Answer(names[code], shares[code], (round(start, 3), round(end, 3)), note, rank)
                 for shares, start, end in _merge_alike(stretches)
                 for rank, code in enumerate(best_first(shares, top_k), start=1)
             ]

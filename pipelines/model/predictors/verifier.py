@@ -1,6 +1,5 @@
 """Faces under one similarity, which is calibrated into the odds of a match."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,23 +10,25 @@ from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features
 from pipelines.model.answers import Answer, Answers
+from pipelines.model.predictors.naming import Evidence, Naming
 from pipelines.model.predictors.predictor import Predictor, best_first
-
-STRANGERS_TURNED_AWAY = 0.9
 
 
 @toolkit.storable("Verifier")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Verifier(Predictor):
-    """Answers same or different for a list of pairs, and names the person, or unknown, for photos."""
+    """Answers same or different for a list of pairs, and names the person, or unknown, for each face of a photo."""
 
     default_top_k = 1
+    columns = ("face", "x", "y", "width", "height")
 
     trained: np.ndarray  # the people whom the fit saw
-    threshold: float = 0.0  # the similarity to one of those that few strangers reach
+    # For format 1, which has no `naming`: the similarity to one of those that few strangers reach, and its scale.
+    threshold: float = 0.0
     spread: float = 1.0
     slope: float = 1.0
     intercept: float = 0.0
+    naming: Naming | None = None
 
     def paired_odds(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """The log odds that points match, row by row, where matches and others are equally common."""
@@ -48,23 +49,24 @@ class Verifier(Predictor):
         slope = float(model.coef_[0, 0] / spread)
         return replace(self, slope=slope, intercept=float(model.intercept_[0] - slope * mean))
 
-    def with_threshold_from(self, strangers_best: np.ndarray) -> Self:
-        """Calibrated on the `best_scores` of people who are not in the gallery."""
-        threshold = float(np.quantile(strangers_best, STRANGERS_TURNED_AWAY))
-        return replace(self, threshold=threshold, spread=float(strangers_best.std() / 2) or 1.0)
-
-    def best_scores(self, points: np.ndarray) -> np.ndarray:
-        """Each one's similarity to its nearest known face."""
-        known = self.gallery.points
-        return np.concatenate([self.space.compare(points[block], known).max(axis=1) for block in self._blocks(points)])
+    def evidence(self, points: np.ndarray) -> Evidence:
+        """For the gallery's people, in the order of their codes."""
+        order = np.argsort(self.gallery.labels, kind="stable")
+        people, starts, n_photos = np.unique(self.gallery.labels[order], return_index=True, return_counts=True)
+        odds = np.maximum.reduceat(self.odds(points, self.gallery.points)[:, order], starts, axis=1)
+        return Evidence(odds, np.isin(people, self.trained), n_photos)
 
     def beliefs(self, points: np.ndarray, n_people: int) -> np.ndarray:
-        """Each person's share of the belief and, last, a stranger's.
+        """Each person's probability and, last, a stranger's."""
+        if self.naming is None:
+            return self._uncalibrated_beliefs(points, n_people)
+        beliefs = np.zeros((len(points), n_people + 1))
+        columns = [*np.unique(self.gallery.labels), n_people]
+        beliefs[:, columns] = np.exp(self.naming.log_probabilities(self.evidence(points)))
+        return beliefs
 
-        The fit spreads its own people apart, so the odds of pairs, which are calibrated on strangers, do not hold
-        for them: they must pass the threshold. People enrolled later go by those odds, against a stranger who
-        beforehand is as likely as all known people together.
-        """
+    def _uncalibrated_beliefs(self, points: np.ndarray, n_people: int) -> np.ndarray:
+        """People whom the fit saw must pass the threshold, and the others go by the mean odds of their pairs."""
         scores, codes = self.space.compare(points, self.gallery.points), self.gallery.labels
         people = np.unique(codes)
         evidence = np.full((len(points), n_people + 1), -np.inf)
@@ -78,11 +80,17 @@ class Verifier(Predictor):
         evidence[:, -1] = 0
         return scipy.special.softmax(evidence, axis=1)
 
-    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> list[list[Answer]]:
         names = [*self.gallery.classes, "unknown"]
+        owners, boxes = features.owners, features.boxes.round()
+        numbers = 1 + np.arange(len(owners)) - np.searchsorted(owners, owners)  # of each face within its photo
+        answers: list[list[Answer]] = [[] for _ in queries.items]
         for block in self._blocks(features.vectors):
-            for beliefs in self.beliefs(self.space.embed(features.vectors[block]), len(names) - 1):
-                yield [Answer(names[person], beliefs[person]) for person in best_first(beliefs, top_k)]
+            beliefs = self.beliefs(self.space.embed(features.vectors[block]), len(names) - 1)
+            for owner, number, box, own in zip(owners[block], numbers[block], boxes[block], beliefs, strict=True):
+                for rank, person in enumerate(best_first(own, top_k), start=1):
+                    answers[owner].append(Answer(names[person], own[person], (number, *box), rank=rank))
+        return answers
 
     def predict(self, queries: Dataset, features: Features, top_k: int) -> Answers:
         return self._compare(queries, features) if queries.comparisons else super().predict(queries, features, top_k)

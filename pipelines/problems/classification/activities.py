@@ -1,6 +1,7 @@
 """Classification of recordings: by the clip for video, and by the window for sensors."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.medium import Medium
+from pipelines.media.recordings.wear import Wear
 from pipelines.model.predictors.recogniser import Recogniser
 from pipelines.options import parsers
 from pipelines.options.flags import flag
@@ -78,14 +80,27 @@ class WindowClassification(Classifying[Recogniser, WindowResults]):
     def follow_up(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> None:
         deployed = evaluation.deployed(experiment)
         evaluation.metrics["unknown_activity"] = measure_novelty(self.fit, deployed, experiment, self.unknown_rate)
+        if scores_windows(experiment.examples):
+            evaluation.metrics["cautions"] += _odd_recordings(experiment.examples)
 
     def fit_deployed(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> Recogniser:
         recogniser, novelty = super().fit_deployed(evaluation, experiment), evaluation.metrics["unknown_activity"]
+        if scores_windows(experiment.examples):
+            recogniser = replace(recogniser, wear=Wear.of(experiment.examples.vectors, experiment.examples.recipe))
         return replace(recogniser, calibration=novelty["calibration"]) if novelty else recogniser
 
 
 def scores_windows(examples: Examples) -> bool:
     return examples.recipe.get("medium") == "sensors"
+
+
+def _odd_recordings(examples: Examples) -> list[str]:
+    """A caution if some seem to be in other units than the rest."""
+    wear = Wear.of(examples.vectors, examples.recipe)
+    paths = np.array([item.path for item in examples.items])[examples.features.owners]
+    odd = {path: wear.unit_notes(examples.vectors[paths == path]) for path in np.unique(paths)}
+    remarks = [f"{Path(path).name}: {notes[0]}" for path, notes in odd.items() if notes]
+    return [f"{len(remarks):,} recording(s) are unlike the rest, such as {remarks[0]}."] if remarks else []
 
 
 def _supervision(train: Subset, X: np.ndarray) -> GroupedLabels:

@@ -16,18 +16,24 @@ from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.problem import Problem
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
+from pipelines.evaluation.search import fitting
 from pipelines.evaluation.splits import Split
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
+from pipelines.model.predictors.naming import Naming
 from pipelines.model.predictors.verifier import Verifier
+from pipelines.options import parsers
+from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.classification.measures import ACCURACY
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels, LabelledPairs
 from pipelines.problems.verification.folds import split_people
+from pipelines.problems.verification.naming import measure_naming
 from pipelines.problems.verification.recognition import recognise_strangers
 
 _MOST_PAIRS = 6000
+_MOST_NAMED = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +41,13 @@ class PairResults(HeldOutResults):
     others: np.ndarray  # the row of each pair's second face
     same: np.ndarray
     odds: np.ndarray  # in validation, still bare similarities
-    best_scores: np.ndarray  # for each held-out face, against the people who were trained on
-    unknown_to_trained: np.ndarray = optional()
+    unknown_to_trained: np.ndarray = optional()  # for each held-out face, against the people who were trained on
     # The fields of `Recognition`.
     one_shot_accuracy: np.ndarray = optional()
     known_named: np.ndarray = optional()
     strangers_rejected: np.ndarray = optional()
+    known_odds: np.ndarray = optional()
+    stranger_odds: np.ndarray = optional()
     clustering_ari: np.ndarray = optional()
     n_people: np.ndarray = optional()
 
@@ -55,6 +62,12 @@ class Verification(Problem[Verifier, PairResults]):
         guessed="always giving one answer, for {value}",
     )
 
+    unknown_rate: float = flag(
+        "The share of the faces in new photos that you expect to be strangers'.",
+        parsers.number(0.001, 0.999),
+        default="0.5",
+    )
+
     @property
     def results_type(self) -> type[PairResults]:
         return PairResults
@@ -66,7 +79,12 @@ class Verification(Problem[Verifier, PairResults]):
         if candidate.learner or candidate.cosine:
             candidate = replace(candidate, setup=replace(candidate.setup, whiten=1, cosine=1))
         fitted = fit_space(candidate, train, medium, _supervision)
-        return Verifier(space=fitted.space, gallery=Gallery.of(train, fitted.points()), trained=np.unique(train.codes))
+        return Verifier(
+            space=fitted.space,
+            gallery=Gallery.of(train, fitted.points()),
+            trained=np.unique(train.codes),
+            naming=Naming.by_pairs(self.unknown_rate),
+        )
 
     def validate(self, predictor: Verifier, held_out: Subset) -> PairResults:
         results = _verify(predictor, held_out, predictor.space.embed(held_out.vectors))
@@ -75,14 +93,15 @@ class Verification(Problem[Verifier, PairResults]):
         return replace(results, score=((odds > 0) == results.same).astype(float))
 
     def calibrate(self, predictor: Verifier, validation: PairResults) -> Verifier:
-        return predictor.with_odds_from(validation.odds, validation.same).with_threshold_from(validation.best_scores)
+        return predictor.with_odds_from(validation.odds, validation.same)
 
     def evaluate(self, predictor: Verifier, test: Subset) -> PairResults:
         points = predictor.space.embed(test.vectors)
         results = _verify(predictor, test, points)
+        n_people = len(test.examples.classes)
         return replace(
             results,
-            unknown_to_trained=(results.best_scores <= predictor.threshold).astype(float),
+            unknown_to_trained=(predictor.beliefs(points[:_MOST_NAMED], n_people).argmax(axis=1) == n_people) * 1.0,
             **recognise_strangers(predictor, test, points)._asdict(),
         )
 
@@ -105,6 +124,9 @@ class Verification(Problem[Verifier, PairResults]):
             "TAR@0.1%FAR": at_a_thousandth,
             "brier": float(np.mean((scipy.special.expit(odds) - same) ** 2)),
         }
+        if len(results.known_odds) and len(results.stranger_odds):
+            least = np.quantile(results.stranger_odds, 0.99, method="higher")
+            figures["named@1%strangers"] = float(np.mean(results.known_odds > least))
         of_people = {
             "one_shot_accuracy": results.one_shot_accuracy,
             "strangers_rejected": results.strangers_rejected,
@@ -117,6 +139,17 @@ class Verification(Problem[Verifier, PairResults]):
     def follow_up(self, evaluation: Evaluation[PairResults], experiment: Experiment) -> None:
         same = evaluation.results[evaluation.metrics["method"]].same
         evaluation.metrics["counts"] |= {"tested_matches": int(same.sum()), "tested_mismatches": int((~same).sum())}
+        deployed = evaluation.deployed(experiment)
+
+        def fit(train: Subset) -> Verifier:
+            with fitting(deployed):
+                return self.calibrate(self.fit(deployed, train, experiment.medium), evaluation.validation)
+
+        evaluation.metrics["naming"] = measure_naming(fit, experiment, self.unknown_rate)
+
+    def fit_deployed(self, evaluation: Evaluation[PairResults], experiment: Experiment) -> Verifier:
+        verifier, figures = super().fit_deployed(evaluation, experiment), evaluation.metrics["naming"]
+        return replace(verifier, naming=Naming(figures["weights"], self.unknown_rate)) if figures else verifier
 
 
 def true_accept_rates(results: PairResults, false_accept_rates: list[float]) -> list[float]:
@@ -157,5 +190,4 @@ def _verify(verifier: Verifier, faces: Subset, points: np.ndarray) -> PairResult
         score=((odds > 0) == same).astype(float),
         same=same,
         odds=odds,
-        best_scores=verifier.best_scores(points),
     )

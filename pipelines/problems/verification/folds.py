@@ -21,10 +21,10 @@ def split_people(dataset: Dataset, settings: Settings) -> Split:
     listed = {(row_of[name], link.fold) for link in dataset.links for name in (link.left, link.right) if name in row_of}
     fold_names = sorted({fold for _, fold in listed if fold is not None})
     notes = []
-    if settings.split == "auto" and len(fold_names) > 2:
+    if settings.split == "auto" and len(fold_names) > 1:
         if len({(groups[row], fold) for row, fold in listed}) == n_people:
             members = [np.array(sorted(row for row, fold in listed if fold == name)) for name in fold_names]
-            return _listed_folds(members, groups)
+            return _listed_folds(members, groups, settings)
         notes.append("The listed folds share people or photos, so they were not used.")
     if dataset.links:
         notes.append("A listed pair is used only where both its people are on one side.")
@@ -33,13 +33,14 @@ def split_people(dataset: Dataset, settings: Settings) -> Split:
     return Split(folds, split.groups, split.notes + notes)
 
 
-def _listed_folds(members: list[np.ndarray], groups: np.ndarray) -> Split:
+def _listed_folds(members: list[np.ndarray], groups: np.ndarray, settings: Settings) -> Split:
     folds = []
     for test, following in zip(members, [*members[1:], members[0]], strict=True):
         train = np.setdiff1d(np.arange(len(groups)), test)
-        inner = InnerFold(np.setdiff1d(train, following).tolist(), following.tolist())
-        folds.append(Fold(train.tolist(), test.tolist(), [inner]))
-    note = f"The {len(folds)} listed folds, which share no person. The next one validates."
+        inner = [InnerFold(np.setdiff1d(train, following).tolist(), following.tolist())]
+        folds.append(Fold(train.tolist(), test.tolist(), inner if members[2:] else _halves(train, groups, settings)))
+    validating = "The next one validates." if members[2:] else "Half of the other one's people validate, in turn."
+    note = f"The {len(folds)} listed folds, which share no person. {validating}"
     return Split(folds, groups.tolist(), [note])
 
 
@@ -47,7 +48,11 @@ def _with_two_people(fold: Fold, groups: np.ndarray, settings: Settings) -> list
     """With few people an inner fold would hold one, and no pair of different people. Then halve them."""
     if all(len(set(groups[inner.validation])) >= _PEOPLE_A_FOLD for inner in fold.inner):
         return fold.inner
-    train, people = np.array(fold.train), np.unique(groups[fold.train])
+    return _halves(np.array(fold.train), groups, settings)
+
+
+def _halves(train: np.ndarray, groups: np.ndarray, settings: Settings) -> list[InnerFold]:
+    people = np.unique(groups[train])
     if len(people) < 2 * _PEOPLE_A_FOLD:
         raise InputError(f"{settings.data}: only {len(people)} people are left to train on; at least 4 are needed.")
     in_first = np.isin(groups[train], people[::2])

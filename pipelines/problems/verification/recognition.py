@@ -18,6 +18,8 @@ class Recognition(NamedTuple):
     one_shot_accuracy: np.ndarray  # for each probe, with all people known
     known_named: np.ndarray  # with half of them known: for their probes
     strangers_rejected: np.ndarray  # and for the others'
+    known_odds: np.ndarray  # the former's best odds, or -inf where those are another person's
+    stranger_odds: np.ndarray  # the latter's
     clustering_ari: np.ndarray  # a fold's
     n_people: np.ndarray
 
@@ -36,6 +38,8 @@ def recognise_strangers(verifier: Verifier, faces: Subset, points: np.ndarray) -
     gallery = replace(Gallery.of(examples.subset(faces.rows[some][half]), points[half]), labels=people[half])
     named = replace(verifier, gallery=gallery, trained=people[:0]).beliefs(points[probes], len(enrolled)).argmax(axis=1)
     is_known = np.isin(people[probes], people[half])
+    to_known = odds[probes][:, half]
+    is_nearest = people[half][to_known.argmax(axis=1)] == people[probes]
 
     # Two faces drawn from a collection are seldom one person's, so merging takes better than even odds.
     least_odds = np.log(max(len(examples.classes) / len(examples.items) * len(people), 1))
@@ -44,6 +48,8 @@ def recognise_strangers(verifier: Verifier, faces: Subset, points: np.ndarray) -
         one_shot_accuracy=(odds[probes][:, enrolled].argmax(axis=1) == people[probes]).astype(float),
         known_named=(named == people[probes])[is_known].astype(float),
         strangers_rejected=(named == len(enrolled))[~is_known].astype(float),
+        known_odds=np.where(is_nearest, to_known.max(axis=1), -np.inf)[is_known],
+        stranger_odds=to_known.max(axis=1)[~is_known],
         clustering_ari=np.array([adjusted_rand_score(people, clusters)]),
         n_people=np.array([len(enrolled)]),
     )

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from pipelines._errors import UnreadableItem
-from pipelines.media.recordings.sensors import read_signals
+from pipelines.media.recordings.grouping import BY_RECORDING
+from pipelines.media.recordings.sensors import recipe_signals
 from pipelines.problems.classification.activities import WindowClassification, scores_windows
 from pipelines.reporting.charts import COLOURS, drawing, short
 from pipelines.reporting.parts import Card, Cards, Chart, Charts, Section, Strip, Table
@@ -27,7 +28,7 @@ _FEATURES = {
 def activity_report(report: Report[WindowClassification]) -> list[Section]:
     examples = report.examples
     sections = [_results(report), Section("Confusions", parts=[Charts([confusions(report)])])]
-    if examples.dataset.grouped_by:
+    if examples.dataset.grouped_by not in ("", BY_RECORDING):
         sections.append(_subjects(report))
     sections.append(
         novelty_section(report, report.metrics["unknown_activity"], "Unknown activities", "an unknown activity")
@@ -40,7 +41,8 @@ def activity_report(report: Report[WindowClassification]) -> list[Section]:
     how = protocol(
         report,
         *_FEATURES.get(examples.recipe.get("medium", ""), []),
-        "LMNN takes its target neighbours from other people, since a window's nearest are its own recording's. LDA "
+        "LMNN takes its target neighbours from other people, or else other recordings, since "
+        " a window's nearest are its own recording's. LDA "
         "is scikit-learn's, with shrinkage. Under every distance the nearest n_voters windows vote.",
     )
     return [*sections, how]
@@ -92,8 +94,7 @@ def _signal_chart(report: Report[WindowClassification], row: int) -> Chart | Non
     item, recipe = report.examples.items[row], report.examples.recipe
     rate, channels = recipe["rate"], recipe["channels"]
     try:
-        clock_rate = rate if recipe.get("timed") else None
-        signals = read_signals(Path(item.path), channels, clock_rate, encoding=report.experiment.settings.encoding)
+        signals = recipe_signals(Path(item.path), recipe, report.experiment.settings.encoding).values
     except UnreadableItem:
         return None
     start, end = item.content or (0, _SECONDS_DRAWN)

@@ -4,7 +4,6 @@ import numpy as np
 import scipy
 
 from pipelines.model.calibration import reliability
-from pipelines.model.predictors.verifier import STRANGERS_TURNED_AWAY
 from pipelines.problems.verification import Verification, true_accept_rates
 from pipelines.reporting.charts import method_curves
 from pipelines.reporting.parts import Card, Cards, Charts, Section, Strip
@@ -23,14 +22,23 @@ _PEOPLE_COLUMNS = {
     "Recognised from one example": "one_shot_accuracy",
     "Half known: named rightly": "known_named",
     "Half known: strangers rejected": "strangers_rejected",
+    "Named when 1% of strangers are": "named@1%strangers",
     "Clustering (adjusted Rand index)": "clustering_ARI",
 }
 _FALSE_ACCEPT_RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1]
 _PAIRS_SHOWN = 6
+_ON_DESCRIPTORS = (
+    "Descriptors are reduced to their leading principal directions. Learned methods start from these, whitened and of "
+    "unit length, and compare by cosine."
+)
+_ON_A_NETWORK = (
+    "Euclidean is the face network alone. Learned methods start from all the directions of its vectors, whatever "
+    "n_directions says, partly whitened and of unit length, and compare by cosine."
+)
 
 
 def face_report(report: Report[Verification]) -> list[Section]:
-    from pipelines.media.faces.finder import LARGEST_CROP
+    from pipelines.media.faces.finding import LARGEST_CROP
 
     counts = report.metrics["counts"]
     text = (
@@ -44,14 +52,15 @@ def face_report(report: Report[Verification]) -> list[Section]:
         _curves(report),
         _hardest(report, "Hardest matching pairs", same=True),
         _hardest(report, "Hardest different pairs", same=False),
+        _naming(report),
         _recognition(report),
         protocol(
             report,
             f"With --faces auto, a picture of at most {LARGEST_CROP} pixels a side is taken as a crop. In a larger one "
-            "the face is found, its eyes are levelled, and it is cut out as the crops are.",
-            "Descriptors are reduced to their leading principal directions. Learned methods start from these, whitened "
-            "and of unit length, and compare by cosine. Every method's probabilities are calibrated on validation "
-            "pairs, as if matching and different pairs were equally common.",
+            "the face is found, levelled and cut out.",
+            _ON_A_NETWORK if report.examples.recipe.keys() & {"network", "aligner"} else _ON_DESCRIPTORS,
+            "Every method's probabilities are calibrated on validation pairs, as if matching and different pairs were "
+            "equally common.",
         ),
     ]
 
@@ -84,13 +93,23 @@ def _hardest(report: Report[Verification], title: str, *, same: bool) -> Section
     return Section(title, f"Those that {report.method} is most wrong about, or least sure of.", [Cards(cards)])
 
 
+def _naming(report: Report[Verification]) -> Section:
+    figures = report.metrics["naming"]
+    if not figures:
+        return Section("Naming", "The faces are too few to check a name's probability, which rests on pairs alone.")
+    text = (
+        f"The saved model's method, {report.metrics['deployed']}, was fitted again without some people and without "
+        f"some photos of the others. It named {figures['known_named']:.0%} of those photos rightly, and called "
+        f"{figures['strangers_unnamed']:.0%} of the strangers' faces unknown. An answer's score is the probability "
+        f"that it is right, where {figures['rate']:.0%} of the faces are strangers' (--unknown-rate)."
+    )
+    return Section("Naming", text, [Charts([calibration_plot(figures["reliability"], "the right answer")])])
+
+
 def _recognition(report: Report[Verification]) -> Section:
-    called_unknown = report.metrics["results"][report.method]["unknown_to_trained"]
     text = (
         f"Among a test fold's people, about {report.results().n_people.mean():.0f}. Each is known by one photo, and "
         "their other photos are to be named; then only half of them are known, and the rest should be called unknown. "
-        "Clustering merges faces by average linkage, without knowing how many people there are; 1 is perfect. "
-        f"Against the people who were trained on, {called_unknown:.0%} of these strangers' photos are called unknown, "
-        f"where {STRANGERS_TURNED_AWAY:.0%} is the aim."
+        "Clustering merges faces by average linkage, without knowing how many people there are; 1 is perfect."
     )
     return Section("Recognition and clustering", text, [figures_table(report, _PEOPLE_COLUMNS)])

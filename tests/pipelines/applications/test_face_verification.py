@@ -5,25 +5,13 @@ import onnx
 import pandas as pd
 import pytest
 from onnx import TensorProto, helper
-from PIL import Image
 
 import pipelines
 from pipelines.workflow.registry import find_application
-from tests.media import copy_people
+from tests.media import copy_people, snapshot
 
 SAMPLE = find_application("face_verification").sample
 QUICK = {"params": {"n_directions": 80, "alpha": 3000}}
-
-
-def snapshot(path, *faces, tilt=0):
-    """An ordinary photo's size, with faces at the given magnifications."""
-    photo, left = Image.new("RGB", (640, 420), (70, 70, 70)), 60
-    for name, zoom in faces:
-        face = Image.open(SAMPLE / f"{name}.jpg").resize((round(92 * zoom), round(112 * zoom)))
-        photo.paste(face, (left, 70))
-        left += face.width + 60
-    path.parent.mkdir(exist_ok=True)
-    photo.rotate(tilt, Image.Resampling.BICUBIC, fillcolor=(70, 70, 70)).save(path)
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +53,9 @@ def test_faces_are_found_in_photos_and_strangers_can_be_enrolled(trained, tmp_pa
     shutil.copy(SAMPLE / "s34/9.jpg", tmp_path / "new/e.jpg")
     model = pipelines.load(trained.model)
     answers = model.predict(tmp_path / "new", top_k=2).fillna({"prediction": ""})
-    nearest = answers[answers["prediction"] != "unknown"].groupby("item").first()
-    assert nearest["prediction"][:4].tolist() == ["s13", "s25", "s13", ""]
-    assert nearest["note"]["b.jpg"] == "the largest of 2 faces was used"
+    nearest = answers[answers["prediction"] != "unknown"].drop_duplicates(["item", "face"])
+    assert nearest["item"][:5].tolist() == ["a.jpg", "b.jpg", "b.jpg", "c.jpg", "d.jpg"]
+    assert nearest["prediction"][nearest["face"] != 2][:4].tolist() == ["s13", "s25", "s13", ""]
     assert model.predict(tmp_path / "new/e.jpg")["prediction"].tolist() == ["unknown"]
     model.add(copy_people(tmp_path / "more", [34], (1, 2, 3))).save(tmp_path / "grown")
     assert pipelines.load(tmp_path / "grown").predict(tmp_path / "new/e.jpg")["prediction"][0] == "s34"

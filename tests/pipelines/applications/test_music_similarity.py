@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import luigi
 import pandas as pd
@@ -51,7 +52,35 @@ def test_a_query_never_finds_itself_and_a_playlist_is_written(trained, tmp_path)
     answers = pd.read_csv(tmp_path / "a.csv")
     assert answers.groupby("item").size().tolist() == [23, 23]
     assert "Flute/album/3.wav" not in set(answers["prediction"])
-    assert (tmp_path / "a.m3u").read_text().splitlines()[3::2] == answers["path"][:23].tolist()
+    assert (tmp_path / "a.m3u").read_text().splitlines()[3::2] == [
+        str(tmp_path / "converted.flac"),
+        *answers["path"][:23],
+        str(tmp_path / "copy.wav"),
+    ]
+
+
+def test_a_playlist_names_its_tracks_and_caps_each_artist(trained, tmp_path):
+    seed = write_tune(tmp_path / "seed.flac", "Brass", 77, seconds=7, tag_artist="BRASS", title="New\n#EXTINF:song")
+    flags = {"items": seed, "csv": tmp_path / "a.csv", "m3u": tmp_path / "a.m3u", "top_k": 99, "per_artist": 2}
+    assert luigi.build([Predict(model=trained.model, **flags)], local_scheduler=True)
+    answers = pd.read_csv(tmp_path / "a.csv")
+    assert answers["artist"].value_counts().to_dict() == {"Brass": 1, "Flute": 2, "Reed": 2}
+    assert (tmp_path / "a.m3u").read_text().splitlines()[2:5] == [
+        "#EXTINF:7,BRASS - New #EXTINF:song",
+        str(seed),
+        f"#EXTINF:2,Brass - {Path(answers['path'][0]).stem}",
+    ]
+
+
+def test_an_untagged_folder_gives_the_unlearned_distance_and_says_so(tmp_path, capsys):
+    for seed in range(12):
+        write_tune(tmp_path / f"data/{seed}.wav", ARTISTS[seed % 3], seed)
+    result = pipelines.run("music_similarity", data=tmp_path / "data", out=tmp_path / "out")
+    assert (result.metrics["verdict"], result.metrics["deployed"]) == ("unlearned", "Standardised")
+    assert "nothing to learn from" in capsys.readouterr().out
+    assert "nothing to learn from" in result.report.read_text(encoding="utf-8")
+    found = pipelines.load(result.model).predict(tmp_path / "data/1.wav", top_k=2)["prediction"]
+    assert set(found) < {"4.wav", "7.wav", "10.wav"}
 
 
 def test_a_track_is_enrolled_without_refitting(trained, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pipelines import InputError
-from pipelines.io.times import elapsed_seconds, parse_time
+from pipelines.io.times import epoch_seconds, parse_time
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ def test_any_other_is_refused(text):
 
 
 def test_times_of_day_count_from_the_earliest():
-    assert_array_equal(elapsed_seconds(["12:00:01,5", "12:00:00", "noon"]), [1.5, 0, np.nan])
+    assert_array_equal(epoch_seconds(["12:00:01,5", "12:00:00", "noon"]) - 946_728_000, [1.5, 0, np.nan])

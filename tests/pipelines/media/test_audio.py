@@ -1,32 +1,69 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
+import soundfile
+from numpy.testing import assert_allclose
 
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
 from pipelines.io.sources import Sources
-from pipelines.media.audio.decoding import RATE, read_excerpts
+from pipelines.media.audio.decoding import RATE, read_duration, read_excerpts
 from pipelines.media.audio.reading import TrackReader
-from tests.media import (
-    write_tune,
+from tests.media import write_tune
+
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg makes the test's files")
+
+
+def converted(folder, name, *options, seconds=12):
+    """Written to a pipe if the options name a format, so that no header is filled in afterwards."""
+    source, path = write_tune(folder / "source.wav", "Reed", 0, seconds=seconds), folder / name
+    command = ["ffmpeg", "-v", "error", "-i", source, *options]
+    if "-f" in options:
+        path.write_bytes(subprocess.run([*command, "-"], check=True, capture_output=True).stdout)
+    else:
+        subprocess.run([*command, path], check=True)
+    return path
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.flac", "-f flac"), ("a.oga", "-c:a flac"), ("a.wav", "-f wav"), ("a.aiff", "")]
 )
+def test_a_lossless_copy_gives_the_same_samples(name, options, tmp_path):
+    path = converted(tmp_path, name, *options.split(), seconds=30)
+    assert_allclose(read_excerpts(path), read_excerpts(tmp_path / "source.wav"), atol=1e-6)
 
 
-def test_m4a_needs_ffmpeg(tmp_path, monkeypatch):
-    path = tmp_path / "a.m4a"
-    path.write_bytes(b"damaged")
-    if shutil.which("ffmpeg"):
-        with pytest.raises(UnreadableItem, match="damaged"):
-            read_excerpts(path)
-        subprocess.run(
-            ["ffmpeg", "-v", "error", "-y", "-i", write_tune(tmp_path / "a.wav", "Reed", 0, seconds=10), path],
-            check=True,
-        )
-        assert [round(len(sound) / RATE) for sound in read_excerpts(path)] == [5, 5]
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UnreadableItem, match="m4a needs ffmpeg"):
-        read_excerpts(path)
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.m4a", ""), ("a.wma", ""), ("a.opus", ""), ("a.mp3", "-q:a 2 -write_xing 0")]
+)
+def test_a_lossy_copy_is_read_to_its_end(name, options, tmp_path, monkeypatch):
+    path = converted(tmp_path, name, *options.split())
+    monkeypatch.setenv("PATH", "")  # reading needs no program
+    assert read_duration(path) == pytest.approx(12, abs=0.2)
+    assert [round(len(sound) / RATE) for sound in read_excerpts(path)] == [5, 5]
+
+
+def test_an_mp3_may_start_with_padding(tmp_path):
+    path = write_tune(tmp_path / "a.mp3", "Reed", 0, seconds=3)
+    path.write_bytes(bytes(3000) + path.read_bytes())
+    assert read_duration(path) == pytest.approx(3, abs=0.15)
+
+
+def test_channels_of_opposite_sign_do_not_cancel(tmp_path):
+    sound, rate = soundfile.read(write_tune(tmp_path / "mono.wav", "Reed", 0))
+    soundfile.write(tmp_path / "a.flac", np.column_stack([sound, -sound]), rate)
+    assert_allclose(np.abs(read_excerpts(tmp_path / "a.flac")), np.abs(read_excerpts(tmp_path / "mono.wav")), atol=1e-4)
+
+
+def test_a_playlist_in_disguise_is_not_followed(tmp_path):
+    write_tune(tmp_path / "b.wav", "Reed", 0)
+    (tmp_path / "a.m4a").write_text("ffconcat version 1.0\\nfile b.wav\\n")
+    with pytest.raises(UnreadableItem, match="not audio"):
+        read_excerpts(tmp_path / "a.m4a")
 
 
 def test_a_list_outranks_tags_which_outrank_folders(tmp_path):

@@ -13,7 +13,7 @@ from pipelines.datasets.dataset import Dataset, file_item
 from pipelines.io.sources import Sources
 from pipelines.media.audio import MUSIC, Tracks
 from pipelines.media.faces import FACES, Faces
-from pipelines.media.faces.finder import FRAMING
+from pipelines.media.faces.cascades import FRAMING
 from pipelines.media.images import LAYOUT, Images, PosedImages
 from pipelines.media.images.recipes import choose_image_recipe
 from tests.media import write_tune

@@ -27,7 +27,6 @@ def test_a_mirrored_video_is_described_alike(tmp_path):
 def test_faults_of_a_study_are_named(tmp_path):
     segments = write_study(tmp_path)
     for changed, flags, message in (
-        (segments.assign(subject="me"), {}, "1 actor.*At least 4"),
         (segments.assign(stop=0), {}, r"segments\.csv, row 2: a segment needs a start before its stop"),
         (segments.assign(stop=2.5), {}, "row 2: start and stop count rows"),
         (segments, {"classes": ["swim"]}, "'swim'.*It has run, shake, still, walk"),

@@ -68,7 +68,7 @@ LISTS = {
             TableReader().match(open_sheet(path, Sources()), Columns(TABLE[0][1:5], {"town": ["Köln", "New York"]}))
         ),
     ),
-    "signals": (TABLE, lambda path: read_signals(path, ["höhe", "price"]).tolist()),
+    "signals": (TABLE, lambda path: read_signals(path, ["höhe", "price"]).values.tolist()),
     "samples": ([[*TABLE[0][:4], "tissue"]] + [[*row[:4], row[5]] for row in TABLE[1:]], expression),
     "embeddings": (
         [["id", "e0", "e1"]] + [[row[0], row[1], 1000.5 * n] for n, row in enumerate(TABLE[1:])],

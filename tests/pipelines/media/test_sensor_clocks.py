@@ -36,21 +36,41 @@ def write(path, times=TIMES, **columns):
 def test_the_rate_is_read_from_any_clock_and_even_rows_stay(name, stamps, tmp_path):
     path = write(tmp_path / "a.csv", **{name: stamps})
     assert usual_rate([path], Sources()) == 20
-    assert_array_equal(read_signals(path, ["x"], 20), read_signals(path, ["x"]))
+    assert_array_equal(read_signals(path, ["x"], 20).values, read_signals(path, ["x"]).values)
 
 
-@pytest.mark.parametrize("columns", [{}, {"time": np.arange(200)}, {"time": TIMES % 3}, {"time": 5}])
-def test_a_counter_or_a_clock_that_restarts_tells_no_rate(columns, tmp_path):
+@pytest.mark.parametrize("columns", [{}, {"time": np.arange(200)}, {"time": 5}])
+def test_a_counter_or_a_stopped_clock_tells_no_rate(columns, tmp_path):
     assert usual_rate([write(tmp_path / "a.csv", **columns)], Sources()) is None
 
 
 @pytest.mark.parametrize("times", [np.arange(996) / 100, np.delete(TIMES, [5, 6, 50, 90])], ids=["fast", "dropped"])
 def test_other_rates_and_lost_rows_are_resampled(times, tmp_path):
     path = write(tmp_path / "a.csv", times, time=times)
-    assert_allclose(read_signals(path, ["x"], 20)[:, 0], np.sin(TIMES), atol=0.01)
+    assert_allclose(read_signals(path, ["x"], 20).values[:, 0], np.sin(TIMES), atol=0.01)
     recipe = {"channels": ["x"], "rate": 20, "window": 1}
     assert SignalExtractor(recipe | {"timed": True}).prepare(path).spans[-1, 1] == 10
     assert SignalExtractor(recipe).prepare(path).spans[-1, 1] != 10
+
+
+@pytest.mark.parametrize(
+    "order",
+    [np.r_[:70, 71, 70, 72:200], np.r_[100:200, :100], np.r_[199:-1:-1], np.random.default_rng(0).permutation(200)],
+    ids=["swapped", "halves", "newest first", "shuffled"],
+)
+def test_rows_out_of_order_are_sorted_by_time(order, tmp_path):
+    path = write(tmp_path / "a.csv", TIMES[order], time=TIMES[order])
+    values, note = read_signals(path, ["x"], 20)
+    assert_allclose(values[:, 0], np.sin(TIMES))
+    assert "sorted by time" in note
+    assert usual_rate([path], Sources()) == 20
+
+
+@pytest.mark.parametrize("stamps", [TIMES % 3, (TIMES + 86_395) % 86_400], ids=["restarts", "midnight"])
+def test_a_clock_that_starts_again_keeps_the_rows_in_order(stamps, tmp_path):
+    values, note = read_signals(write(tmp_path / "a.csv", seconds=stamps), ["x"], 20)
+    assert_allclose(values[:, 0], np.sin(TIMES))
+    assert "starts again" in note
 
 
 def test_a_recording_that_is_mostly_a_pause_is_refused(tmp_path):
@@ -67,7 +87,7 @@ def test_segments_follow_each_files_clock_unless_a_rate_is_given(tmp_path):
     assert timed.recipe.items() >= {"rate": 20, "timed": True}.items()
     assert timed.recipe["channels"] == ["x"]
     assert_allclose([timed.items[n].content for n in (1, 6)], [[2, 10], [0, 0.5]])
-    assert "timed" not in told.recipe
+    assert not told.recipe["timed"]
     assert [told.items[n].content for n in (1, 6)] == [[4, 20], [0, 4]]
 
 
