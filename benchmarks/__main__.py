@@ -26,6 +26,7 @@ WITHOUT_DATA = (
 WITH_DATA = (
     "methods tables",
     "applications",
+    "worn_sensors",
     "modern_nca",
     "copies",
     "embeddings",

@@ -1,6 +1,8 @@
 """Rendered videos, synthesised tunes and sensor signals, whose labels show in them; and the sample's faces."""
 
+import importlib.util
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ from PIL import Image
 
 from pipelines.workflow.registry import find_application
 
+DLIB = Path(importlib.util.find_spec("face_recognition_models").origin).with_name("models")
 ACTIONS = ("walk", "jump", "wave")
 CODECS = {".avi": "MJPG", ".mp4": "mp4v", ".webm": "VP80"}
 TIMBRES = {"Flute": (1, 0.1, 0, 0), "Reed": (1, 0, 0.6, 0), "Brass": (1, 0.9, 0.8, 0.7)}

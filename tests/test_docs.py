@@ -15,6 +15,7 @@ from nbclient import NotebookClient
 import mlcore
 import pipelines
 from pipelines.media.text.encoder import DEFAULT_ENCODER
+from pipelines.workflow.compare import Compare
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.write_tags import WriteTags
@@ -22,6 +23,7 @@ from tests.datasets import documents
 from tests.encoders import save_tiny_encoder
 from tests.end_to_end.processes import BIN, call
 from tests.examples import write_example
+from tests.media import DLIB
 from tests.photos import read_metrics
 
 ROOT = Path(__file__).parents[1]
@@ -72,7 +74,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in RUNNABLE if commands(page)])
-def test_the_commands_run(page, tmp_path, monkeypatch):
+def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
     """Luigi's commands run in this process, by their flags, on small files and with a small search."""
     monkeypatch.chdir(tmp_path)
     quick = example_for(page, tmp_path)
@@ -90,6 +92,10 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
         if task == "Predict":
             (predict := Predict(**flags)).run()
             assert Path(predict.output().path).read_text(encoding="utf-8").count("\n") > 1
+        elif task == "Compare":
+            shutil.copytree(DLIB, flags["backbone"], ignore=shutil.ignore_patterns("*68*", "mmod*"))
+            Compare(**flags).run()
+            assert capsys.readouterr().out.splitlines()[-1].startswith("different")
         elif task == "WriteTags":
             WriteTags(**flags).run()
             assert Path("my/photos/p000.png.xmp").exists() != ("dry_run" in flags)

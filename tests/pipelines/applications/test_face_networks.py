@@ -1,9 +1,7 @@
 """dlib's models come with the test extra. For YuNet, set MLCORE_TEST_YUNET to its file."""
 
-import importlib.util
 import os
 import shutil
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -18,9 +16,8 @@ from pipelines.face_verification import Compare, compare_faces
 from pipelines.media.faces.finding import find_faces
 from pipelines.media.faces.networks import YuNet, similarity_transform
 from pipelines.media.faces.recipes import build_network, choose_face_recipe
-from tests.media import copy_people, snapshot
+from tests.media import DLIB, copy_people, snapshot
 
-DLIB = Path(importlib.util.find_spec("face_recognition_models").origin).with_name("models")
 YUNET = os.environ.get("MLCORE_TEST_YUNET", "")
 needs_yunet = pytest.mark.skipif(not YUNET, reason="MLCORE_TEST_YUNET does not name OpenCV's YuNet file")
 

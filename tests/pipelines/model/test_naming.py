@@ -30,5 +30,5 @@ def test_a_score_is_the_chance_that_the_name_is_right():
     naming, (evidence, truth) = Naming.fit([simulated(random, 3000, 0.3)], 0.5), simulated(random, 20_000, 0.5)
     chances = np.exp(naming.log_probabilities(evidence))
     stated, is_right = chances.max(axis=1), chances.argmax(axis=1) == truth
-    true, claimed, _ = scipy.stats.binned_statistic(stated, [is_right, stated], bins=[0.4, 0.6, 0.8, 1])
-    assert_allclose(true[0], true[1], atol=0.03)
+    true, claimed = scipy.stats.binned_statistic(stated, [is_right, stated], bins=[0.4, 0.6, 0.8, 1]).statistic
+    assert_allclose(true, claimed, atol=0.03)
