@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +23,15 @@ class Run(NamedTuple):
 
 
 _TUMOURS = ("golub_leukemia", "alon_colon", "khan_srbct", "singh_prostate", "shipp_lymphoma")
+_CLASSIC = ("--features", "classic")
+_DLIB = "DLIB"  # stands for the folder of its models, which the benchmarks extra installs
 BASIC_ACTIVITIES = "walking,walking_upstairs,walking_downstairs,sitting,standing,laying"
 RUNS = {
-    "face_verification": [Run("face_verification/lfwcrop", "0.775")],
+    "face_verification": [
+        Run("face_verification/lfwcrop", "0.775", _CLASSIC),
+        Run("face_verification/lfw_uncropped", "", _CLASSIC),
+        Run("face_verification/lfw_uncropped", "0.985", ("--backbone", _DLIB)),
+    ],
     "music_similarity": [Run("music/game_soundtracks", "0.62")],
     "activity_recognition": [
         Run("activity_recognition/uci_hapt", "0.94", ("--classes", BASIC_ACTIVITIES)),
@@ -46,7 +53,7 @@ RUNS = {
     "ranking": [Run(f"tabular/{name}", "above Euclidean") for name in ("balance", "ionosphere", "wdbc", "wine")],
     "domain_adaptation": [],
     "image_retrieval": [
-        Run("domain_adaptation/office_caltech10", "", ("--features", "classic")),
+        Run("domain_adaptation/office_caltech10", "", _CLASSIC),
         Run("domain_adaptation/office_caltech10/images/caltech", "", ("--features", "pretrained")),
     ],
     "pose_estimation": [Run("pose_estimation/isomap_faces", "0.10")],
@@ -66,17 +73,24 @@ def _as_images(faces: Path, scratch: Path) -> Path:
     return folder
 
 
+def _dlib_models() -> Path:
+    return Path(str(distribution("face_recognition_models").locate_file("face_recognition_models/models")))
+
+
 def measure_run(application: str, run: Run, data: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         source = (
             _as_images(data / run.folder, Path(folder)) if run.folder.endswith("isomap_faces") else data / run.folder
         )
-        flags = ("--data", source, *run.flags) if run.folder else ()
+        own_flags = [_dlib_models() if flag == _DLIB else flag for flag in run.flags]
+        flags = ("--data", source, *own_flags) if run.folder else ()
         cost, metrics = run_application(application, Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
     scores = {name: f"{name} {figure(own[metrics['measure']])}" for name, own in metrics["results"].items()}
     for name, own in metrics["results"].items():
         if application == "table_classification":
             scores[name] += f" (AUC {figure(own['AUC'])})"
+        if "named@1%strangers" in own:
+            scores[name] += f" (names {figure(own['named@1%strangers'])})"
     learned, unlearned, (low, high) = (
         scores.pop(metrics["method"]),
         scores.pop(metrics["baseline"]),

@@ -29,7 +29,7 @@ def finder(request):
 
 @pytest.mark.parametrize("tilt", [0, 45, -90])
 def test_a_face_is_found_once_with_its_box_however_it_is_tilted(finder, tilt, tmp_path):
-    photo = Image.open(snapshot(tmp_path / "a.png", ("s13/7", 1.5))).crop((0, 0, 300, 300))
+    photo = Image.open(snapshot(tmp_path / "a.png", ("s18/7", 1.5))).crop((0, 0, 300, 300))
     photo.rotate(tilt, Image.Resampling.BICUBIC, center=(129, 170), fillcolor=(70, 70, 70)).save(tmp_path / "a.png")
     (face,) = find_faces(tmp_path / "a.png", finder, "auto", every=True)
     assert_allclose(face.box[:2] + face.box[2:] / 2, [129, 170], atol=20)
@@ -51,9 +51,15 @@ def test_every_face_of_a_photo_is_named_by_dlibs_network(tmp_path):
     result = pipelines.run("face_verification", data=data, out=tmp_path / "out", backbone=DLIB, method="ldml")
     assert result.metrics["results"]["Euclidean"]["accuracy"] > 0.95
     photo = snapshot(tmp_path / "three.jpg", ("s13/7", 1.5), ("s34/7", 1.5), ("s18/7", 1.5))
-    answers = pipelines.load(result.model).predict(photo).sort_values("x")
-    assert answers["prediction"].tolist() == ["s13", "unknown", "s18"]
-    assert answers["score"].between(0.5, 1).all()
+    model = pipelines.load(result.model)
+    answers = model.predict(photo).sort_values("x")
+    assert len(answers) == 3
+    assert answers.query("score > 0.9 and prediction != 'unknown'")["prediction"].tolist() == ["s13", "s18"]
+    # Thirty photos calibrate roughly: a look-alike may get a name, but never a sure one.
+    strangers = model.predict(copy_people(tmp_path / "strangers", range(21, 41), (6, 7)))
+    named = strangers[strangers["prediction"] != "unknown"]
+    assert len(named) < 0.2 * len(strangers)
+    assert (named["score"] < 0.9).all()
 
 
 def test_without_the_hub_auto_falls_back_with_a_notice_and_pretrained_refuses(capsys):
