@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 import pipelines
 from benchmarks.applications import BASIC_ACTIVITIES
 from benchmarks.recording import publish, table
+from pipelines.model.model import Model
 
 _LAST_TRAINED = 14  # subject
 _RATE = 50
@@ -22,7 +23,7 @@ _CHANGES = {  # of both sensors' axes
 }
 
 
-def judge(model: pipelines.Model, segments: pd.DataFrame, change: np.ndarray, scratch: Path) -> str:
+def judge(model: Model, segments: pd.DataFrame, change: np.ndarray, scratch: Path) -> str:
     """The share of labelled time that the timelines get right, and the recordings that draw a note."""
     is_right, n_noted = [], 0
     for path, own in segments.groupby("recording"):
@@ -51,7 +52,7 @@ def main() -> None:
         segments[is_trained].to_csv(scratch / "data/segments.csv", index=False)
         for orientation in ("fixed", "any"):
             places = {"data": scratch / "data", "out": scratch / "out", "cache_dir": scratch / "cache"}
-            result = pipelines.run("activity_recognition", orientation=orientation, **places)
+            result = pipelines.run("activity_recognition", workers=1, orientation=orientation, **places)
             model = pipelines.load(result.model, cache_dir=scratch / "cache")
             cells = [judge(model, segments[~is_trained], change, scratch) for change in _CHANGES.values()]
             rows.append([f"`{orientation}`", *cells])

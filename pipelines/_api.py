@@ -3,8 +3,7 @@
 import html
 import json
 import os
-import sys
-import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -80,6 +79,7 @@ def run(application: str, *, workers: int = 1, **flags: object) -> Result:
     InputError
         For a fault in the files or the flags.
     """
+    from pipelines.io.frames import as_path
     from pipelines.workflow.launch import launch
     from pipelines.workflow.registry import root_task_type
 
@@ -88,21 +88,10 @@ def run(application: str, *, workers: int = 1, **flags: object) -> Result:
 
         suite = launch(Suite, application, workers, flags)
         return _SuiteResult(suite.destination, {name: _metrics_in(suite.destination / name) for name in suite.names})
-    with tempfile.TemporaryDirectory() as scratch:
-        as_files = {name: _as_file(value, Path(scratch) / name) for name, value in flags.items()}
+    with ExitStack() as stack:
+        as_files = {name: stack.enter_context(as_path(value)) for name, value in flags.items()}
         root = launch(root_task_type(application), application, workers, as_files)
     return Result(root.destination, _metrics_in(root.destination))
-
-
-def _as_file(value: object, folder: Path) -> object:
-    """The tasks read files, and know one by its content, so a DataFrame is written out for them."""
-    pandas = sys.modules.get("pandas")  # importing it would slow a rerun, and without it there is no DataFrame
-    if pandas is None or not isinstance(value, pandas.DataFrame):
-        return value
-    has_ids = bool(value.index.name) or not pandas.api.types.is_integer_dtype(value.index)
-    folder.mkdir()
-    value.to_csv(folder / "DataFrame.csv", index=has_ids, index_label=value.index.name or "id")
-    return folder / "DataFrame.csv"
 
 
 def _metrics_in(out: Path) -> dict[str, Any]:
@@ -115,7 +104,7 @@ def load(
     cache_dir: str | os.PathLike[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
 ) -> "Model":
-    """Open the model of a run. It has `predict`, `embed`, `add`, `save` and `export`.
+    """Open the model of a run. It has `predict`, `score`, `embed`, `add`, `save` and `export`.
 
     Parameters
     ----------

@@ -5,9 +5,9 @@ from pipelines.media.recordings import Recordings
 from pipelines.problems.baselines import EUCLIDEAN, LDA
 from pipelines.problems.classification.activities import WindowClassification
 from pipelines.reporting.sections.activities import activity_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["ActivityRecognition", "Predict"]
+__all__ = ["ActivityRecognition", "Predict", "Score"]
 
 
 class ActivityRecognition(PipelineTask):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipelines.io.keys import cache_folder
-from pipelines.workflow.base import describe_failure
 from pipelines.workflow.final_stages import STAGES
+from pipelines.workflow.terminal import describe_failure
 
 __all__ = ["main"]
 

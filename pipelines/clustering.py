@@ -11,9 +11,9 @@ from pipelines.options.settings import Settings
 from pipelines.problems.baselines import EUCLIDEAN, STANDARDISED
 from pipelines.problems.clustering import GuidedClustering
 from pipelines.reporting.sections.clusters import cluster_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["Clustering", "Predict"]
+__all__ = ["Clustering", "Predict", "Score"]
 
 _COUNTS_TRIED = [2, 3, 4, 5, 6, 8, 10]
 

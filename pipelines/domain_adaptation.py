@@ -9,9 +9,9 @@ from pipelines.media.domains import TwoDomains
 from pipelines.options.settings import Settings
 from pipelines.problems.adaptation import POOLED, SOURCE_ONLY, TARGET_ONLY, Adaptation
 from pipelines.reporting.sections.domains import adaptation_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, TextParameter, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, TextParameter, serve
 
-__all__ = ["DomainAdaptation", "Predict"]
+__all__ = ["DomainAdaptation", "Predict", "Score"]
 
 _ASYMMETRIC = "AsymmetricTransform"
 _TRANSFORM = {"kernel": ["rbf", "linear"], "kernel_gamma": 1.0, "normalize": True, "scale": "uniform", "tol": 1e-3}

@@ -7,9 +7,9 @@ from pipelines.problems.baselines import EUCLIDEAN
 from pipelines.problems.verification import Verification
 from pipelines.reporting.sections.faces import face_report
 from pipelines.workflow.compare import Compare
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["Compare", "FaceVerification", "Predict", "compare_faces"]
+__all__ = ["Compare", "FaceVerification", "Predict", "Score", "compare_faces"]
 
 
 class FaceVerification(PipelineTask):

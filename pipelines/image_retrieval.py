@@ -17,9 +17,9 @@ from pipelines.reporting.sections.retrieval import (
     sample_queries,
     search_results,
 )
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["ImageRetrieval", "Predict"]
+__all__ = ["ImageRetrieval", "Predict", "Score"]
 
 _ITML = {"gamma": [0.01, 0.1, 1.0], "n_neighbors": None, "scale": "uniform", "normalize": True, "tol": 1e-3}
 

@@ -5,9 +5,9 @@ from pipelines.media.tables import TablesWithTargets
 from pipelines.problems.baselines import BOOSTED_TREES, EUCLIDEAN, MEAN, RIDGE, STANDARDISED
 from pipelines.problems.regression import Regression
 from pipelines.reporting.sections.regression import regression_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["KernelRegression", "Predict"]
+__all__ = ["KernelRegression", "Predict", "Score"]
 
 
 class KernelRegression(PipelineTask):

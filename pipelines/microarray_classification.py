@@ -5,9 +5,9 @@ from pipelines.media.expression import Expression
 from pipelines.problems.baselines import EUCLIDEAN, LINEAR_SVM
 from pipelines.problems.classification.samples import SampleClassification
 from pipelines.reporting.sections.genes import gene_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["MicroarrayClassification", "Predict"]
+__all__ = ["MicroarrayClassification", "Predict", "Score"]
 
 _SCALED = {"scale": "uniform"}  # the genes are standardised already
 

@@ -6,9 +6,9 @@ from pipelines.problems.baselines import WHITENED
 from pipelines.problems.classification.tracks import Recommendation
 from pipelines.reporting.playlist import write_playlist
 from pipelines.reporting.sections.tracks import music_report
-from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, Score, serve
 
-__all__ = ["MusicSimilarity", "Predict"]
+__all__ = ["MusicSimilarity", "Predict", "Score"]
 
 
 class MusicSimilarity(PipelineTask):

@@ -6,10 +6,10 @@ from pipelines.problems.baselines import COSINE, EUCLIDEAN
 from pipelines.problems.tagging import FREQUENCY, Tagging
 from pipelines.reporting.sections.tagging import tagging_report
 from pipelines.reporting.sidecars import write_sidecars
-from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, Score, serve
 from pipelines.workflow.write_tags import WriteTags
 
-__all__ = ["PhotoTagging", "Predict", "WriteTags"]
+__all__ = ["PhotoTagging", "Predict", "Score", "WriteTags"]
 
 _RCA = {"shrinkage": [0.9, 0.5], "scale": "uniform", "normalize": True}
 

@@ -7,9 +7,9 @@ from pipelines.media.images import PosedImages
 from pipelines.problems.baselines import EUCLIDEAN, MEAN
 from pipelines.problems.regression import PoseRegression
 from pipelines.reporting.sections.poses import pose_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["PoseEstimation", "Predict"]
+__all__ = ["PoseEstimation", "Predict", "Score"]
 
 
 class PoseEstimation(PipelineTask):

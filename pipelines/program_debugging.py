@@ -4,9 +4,9 @@ from pipelines.evaluation.candidates import Methods, Unlearned
 from pipelines.media.traces import Traces
 from pipelines.problems.classification.bugs import Triage
 from pipelines.reporting.sections.bugs import bug_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["Predict", "ProgramDebugging"]
+__all__ = ["Predict", "ProgramDebugging", "Score"]
 
 
 class ProgramDebugging(PipelineTask):

@@ -20,9 +20,9 @@ from pipelines.reporting.sections.retrieval import (
     sample_queries,
     search_results,
 )
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["Predict", "Ranking"]
+__all__ = ["Predict", "Ranking", "Score"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,9 @@ from pipelines.media.tables import Tables
 from pipelines.problems.baselines import BOOSTED_CLASSIFIER, EUCLIDEAN, LOGISTIC, MAJORITY, STANDARDISED
 from pipelines.problems.classification.cases import CaseClassification
 from pipelines.reporting.sections.cases import case_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
 
-__all__ = ["Predict", "TableClassification"]
+__all__ = ["Predict", "Score", "TableClassification"]
 
 
 class TableClassification(PipelineTask):

@@ -10,9 +10,9 @@ from pipelines.problems.retrieval.encoded import BM25_ALONE, FROZEN, FUSION, FUS
 from pipelines.problems.unseen import what_is_new
 from pipelines.reporting.sections.documents import document_report
 from pipelines.reporting.trec import write_run
-from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, serve
+from pipelines.workflow.declaring import Application, Export, PipelineTask, Predict, Score, serve
 
-__all__ = ["Predict", "TextRetrieval"]
+__all__ = ["Predict", "Score", "TextRetrieval"]
 
 _FOR_CLASSES = {"basis": "means", "n_basis": [100, 250], "n_neighbors": None, "scale": "uniform"}
 _FOR_JUDGEMENTS = {"basis": "svd", "n_basis": 200, "gamma": [0.03, 0.3], "scale": "uniform"}

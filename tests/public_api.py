@@ -37,7 +37,7 @@ def public_objects():
 def arguments(value):
     """A task's flags; or the parameters, with = after an optional one and * before one that must be named."""
     if inspect.isclass(value) and issubclass(value, Task):
-        return [f"*{name}=" for name in sorted(value.get_param_names())]
+        return [f"*{name}=" for name in sorted(value.flags())]
     if not callable(value) or value is Model or (inspect.isclass(value) and issubclass(value, BaseException)):
         return []
     found = [one for one in inspect.signature(value).parameters.values() if one.name != "self"]

@@ -100,7 +100,7 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
             WriteTags(**flags).run()
             assert Path("my/photos/p000.png.xmp").exists() != ("dry_run" in flags)
         else:
-            assert task in (None, root_task_type(application).task_family)
+            assert task in (None, root_task_type(application).__name__)
             assert pipelines.run(application, **quick | flags).report.is_file()
 
 
@@ -154,9 +154,7 @@ def test_every_method_application_and_flag_is_in_the_manual():
         text = "".join(
             (ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in (application, "pipelines", "tables")
         )
-        assert [
-            flag for flag in root_task_type(application).get_param_names() if "--" + flag.replace("_", "-") not in text
-        ] == []
+        assert [flag for flag in root_task_type(application).flags() if "--" + flag.replace("_", "-") not in text] == []
 
 
 def test_ci_runs_the_readmes_test_command():

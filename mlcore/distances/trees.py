@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._storable import storable
 
 
@@ -48,7 +48,7 @@ class Forest:
         return sums
 
 
-@njit(cache=True, nogil=True, boundscheck=True)
+@compiled(boundscheck=True)
 def _add_leaves(
     points: np.ndarray,
     roots: np.ndarray,

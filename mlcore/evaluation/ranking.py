@@ -1,11 +1,11 @@
 """Measures of rankings. Tied scores count as their mean over every order of the tie, so no order is favoured."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from mlcore._checks import check_number
+from mlcore._compiling import compiled
 from mlcore._parallel import row_blocks
 from mlcore._typing import MatrixLike
 from mlcore.evaluation.scoring import score_blocks, shared_codes
@@ -216,7 +216,7 @@ def _mean(name: str, relevance: ArrayLike, scores: ArrayLike, k: int | None) -> 
     return float(np.nanmean(values))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _measure(grades: np.ndarray, scores: np.ndarray, falling: np.ndarray, depth: int, out: np.ndarray) -> None:
     """The expectations follow McSherry and Najork, ECIR 2008."""
     gains, values = np.empty(scores.shape[1]), np.empty(scores.shape[1])  # in the order of the ranking

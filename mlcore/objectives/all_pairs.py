@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks, product, row_blocks
 from mlcore.objectives.runs import LEFT_OUT, exponentiate, largest, scale
 
@@ -128,14 +128,14 @@ class KernelRegressionLoss(SoftNeighbors):
         return np.array([np.square(errors, dtype=np.float64).sum()])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _exponentiate_rows(tile: np.ndarray, first_row: int) -> None:
     for i in range(len(tile)):
         tile[i, first_row + i] = LEFT_OUT
         exponentiate(tile[i], largest(tile[i]))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh_nca(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray, logarithmic: bool) -> float:
     loss = 0.0
     for i in range(len(tile)):
@@ -164,7 +164,7 @@ def _weigh_nca(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.n
     return loss
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh_mcml(tile: np.ndarray, first_row: int, starts: np.ndarray, stops: np.ndarray) -> float:
     loss = 0.0
     for i in range(len(tile)):

@@ -1,8 +1,8 @@
 """The χ² distance ½ Σ (a − b)²/(a + b), and LMNN's objective under it."""
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import product
 from mlcore.objectives.large_margin import Margins
 
@@ -39,7 +39,7 @@ def stochastic(S: np.ndarray) -> np.ndarray:
     return S**2 / (S**2).sum(axis=0)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _between(a: np.ndarray, b: np.ndarray) -> float:
     total = a.dtype.type(0)
     tiny = a.dtype.type(1e-30)
@@ -48,7 +48,7 @@ def _between(a: np.ndarray, b: np.ndarray) -> float:
     return total / 2
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def pairwise_chi_square(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     distances = np.empty((len(first), len(second)), first.dtype)
     for j in range(len(second)):
@@ -57,7 +57,7 @@ def pairwise_chi_square(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return distances
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def pair_chi_square(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     distances = np.empty(len(pairs))
     for p in range(len(pairs)):
@@ -65,7 +65,7 @@ def pair_chi_square(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return distances
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _forces(points: np.ndarray, pairs: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     forces = np.zeros_like(points)
     tiny, half = points.dtype.type(1e-30), points.dtype.type(0.5)

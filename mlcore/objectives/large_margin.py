@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks, product
 from mlcore.objectives.pair_sums import pair_forces, pair_products
 
@@ -77,7 +77,7 @@ class LargeMarginLoss(Margins):
         return value, product(gradient.T, self.points).astype(np.float64)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _find_impostors(
     tile: np.ndarray, squares: np.ndarray, limits: np.ndarray, codes: np.ndarray, first_row: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -108,7 +108,7 @@ def _find_impostors(
     return pairs[:size].copy(), weights
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _charge(
     distances: np.ndarray, pairs: np.ndarray, real: np.ndarray, row_weights: np.ndarray, push: float, smoothing: float
 ) -> tuple[float, np.ndarray]:

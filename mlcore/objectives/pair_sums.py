@@ -1,8 +1,8 @@
 """Sums over pairs of rows, without an array of their differences."""
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks
 
 _WORTH_A_THREAD = 2**21  # multiplications
@@ -35,7 +35,7 @@ def pair_scatter(points: np.ndarray, pairs: np.ndarray, weights: np.ndarray | No
     return (scatter + scatter.T).astype(np.float64) / 2
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     for p in range(len(pairs)):
         i, j = pairs[p, 0], pairs[p, 1]
@@ -48,7 +48,7 @@ def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, out: np.nd
         out[p] = total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_forces(points: np.ndarray, pairs: np.ndarray, weights: np.ndarray, forces: np.ndarray) -> None:
     for p in range(len(pairs)):
         i, j = pairs[p, 0], pairs[p, 1]

@@ -9,8 +9,8 @@ items precede each irrelevant one.
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore.objectives.all_pairs import sum_over_tiles
 
 MEASURES = ("auc", "precision", "map", "mrr", "ndcg")
@@ -41,7 +41,7 @@ class RankingLoss:
         return float(total[0]) / self._n_queries, slope / self._n_queries
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _weigh(tile: np.ndarray, rising: np.ndarray, judged: np.ndarray, measure: int, k: int) -> float:
     total = 0.0
     # A query's items by falling score, in three rows: those that take no part, the irrelevant and the relevant.
@@ -72,7 +72,7 @@ def _weigh(tile: np.ndarray, rising: np.ndarray, judged: np.ndarray, measure: in
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def most_violated_ranking(
     relevant: np.ndarray, irrelevant: np.ndarray, measure: int, k: int
 ) -> tuple[float, np.ndarray]:
@@ -105,7 +105,7 @@ def most_violated_ranking(
     return loss, ahead
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _rescaled(scores: np.ndarray, origin: float, unit: float) -> np.ndarray:
     result = np.empty(len(scores))
     for i in range(len(scores)):
@@ -113,7 +113,7 @@ def _rescaled(scores: np.ndarray, origin: float, unit: float) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _discounts(measure: int, k: int, n_relevant: int) -> np.ndarray:
     """What a relevant item at each of the top k ranks adds to precision or to NDCG."""
     discounts = np.empty(k)
@@ -128,7 +128,7 @@ def _discounts(measure: int, k: int, n_relevant: int) -> np.ndarray:
     return discounts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _by_score(relevant: np.ndarray, irrelevant: np.ndarray, bonus: float) -> np.ndarray:
     """The `ahead` of sorting by score, once `bonus` is added to the irrelevant items' scores."""
     ahead = np.empty(len(irrelevant), np.intp)
@@ -140,7 +140,7 @@ def _by_score(relevant: np.ndarray, irrelevant: np.ndarray, bonus: float) -> np.
     return ahead
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _average_precision(relevant: np.ndarray, irrelevant: np.ndarray) -> tuple[float, np.ndarray]:
     """Each irrelevant item's best position is independent of the others' (Yue et al., SIGIR 2007), and rises
     with its own rank, so that halving the list finds them all (Mohapatra et al., CVPR 2018)."""
@@ -172,7 +172,7 @@ def _average_precision(relevant: np.ndarray, irrelevant: np.ndarray) -> tuple[fl
     return 1 - precision / n_relevant, ahead
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _reciprocal_rank(irrelevant: np.ndarray, tails: np.ndarray, ahead: np.ndarray) -> float:
     """Try each number of irrelevant items before the first relevant one. The rest follow their scores."""
     gain = 0.0
@@ -188,7 +188,7 @@ def _reciprocal_rank(irrelevant: np.ndarray, tails: np.ndarray, ahead: np.ndarra
     return 1 - 1 / (best + 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _top_of_list(irrelevant: np.ndarray, tails: np.ndarray, discounts: np.ndarray, ahead: np.ndarray) -> float:
     """For a measure that adds discounts[rank] for each relevant item in the top k: dynamic programming over
     those k ranks (Chakrabarti et al., KDD 2008). The rest follow their scores."""

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
+
+from mlcore._compiling import compiled
 
 LEFT_OUT = -1e30
 _LOWEST_EXPONENT = -40.0  # below this, float32 products turn denormal, which is very slow
@@ -23,7 +25,7 @@ def _power_of_two(_context: Any, _whole: Any) -> Any:
     return types.float32(types.float32), build
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def exponentiate(values: np.ndarray, peak: float) -> float:
     """Replace each value by exp(value − peak), and return their sum.
 
@@ -49,7 +51,7 @@ def exponentiate(values: np.ndarray, peak: float) -> float:
     return float(total)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def largest(values: np.ndarray) -> float:
     # A float maximum does not vectorise, but one over a few lanes at a time does.
     lanes = np.full(64, LEFT_OUT, values.dtype)
@@ -66,7 +68,7 @@ def largest(values: np.ndarray) -> float:
     return best
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def scale(values: np.ndarray, by: float) -> None:
     factor = values.dtype.type(by if abs(by) > 1e-15 else 0)
     for k in range(len(values)):

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from mlcore._checks import check_number
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks, row_blocks
 from mlcore._typing import Matrix
 
@@ -140,7 +140,7 @@ def _search(
     return distances, indices
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _keep_best(
     tile: np.ndarray,
     offsets: np.ndarray,
@@ -177,7 +177,7 @@ def _keep_best(
                 worst = costs[query, last]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sort_candidates(distances: np.ndarray, indices: np.ndarray) -> None:
     """Sort each query's candidates by distance and then by row. They come nearly sorted, which suits insertion."""
     for query in range(len(distances)):
@@ -192,7 +192,7 @@ def _sort_candidates(distances: np.ndarray, indices: np.ndarray) -> None:
             indices[query, rank] = row
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _distances_to(queries: np.ndarray, gallery: np.ndarray, found: np.ndarray) -> np.ndarray:
     distances = np.empty(found.shape)
     for query in range(len(found)):

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks, row_blocks
 from mlcore._storable import storable
 
@@ -111,7 +112,7 @@ def _prefetch(_: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _probe(
     points: np.ndarray,
     rows: np.ndarray,

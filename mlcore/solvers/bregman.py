@@ -7,8 +7,8 @@ far pair's. Each step has a closed form and changes A by rank one (a pair) or tw
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import row_blocks
 from mlcore.objectives.comparisons import Comparisons
 from mlcore.solvers.progress import Progress
@@ -52,7 +52,7 @@ def project_cyclically(
     return A
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _sweep(
     A: np.ndarray,
     points: np.ndarray,
@@ -91,7 +91,7 @@ def _sweep(
             _update_twice(A, Au, Av, p, q, cross, step)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _update_twice(A: np.ndarray, Au: np.ndarray, Av: np.ndarray, p: float, q: float, cross: float, step: float) -> None:
     """A⁻¹ += step·(uuᵀ − vvᵀ), by Sherman and Morrison's formula."""
     if p > 0:

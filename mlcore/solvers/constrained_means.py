@@ -1,8 +1,8 @@
 """MPCK-means' alternation between assignments, centres and a metric for each cluster."""
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore.distances.euclidean import squared_norms
 from mlcore.objectives.pair_sums import pair_products
 from mlcore.objectives.regularizers import map_spectrum
@@ -150,7 +150,7 @@ def _farthest_pair(points: np.ndarray) -> np.ndarray:
     return outer[[first, second]]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _assign(
     costs: np.ndarray,
     pair_costs: np.ndarray,

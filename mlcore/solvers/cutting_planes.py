@@ -8,8 +8,8 @@ most of the plain method's rounds.
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore.solvers.domains import Penalty
 from mlcore.solvers.lbfgs import Objective
 from mlcore.solvers.progress import Progress
@@ -112,7 +112,7 @@ class _Bundle:
         return A, float(rest + heights @ self.shares)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best_on_simplex(curvature: np.ndarray, linear: np.ndarray, shares: np.ndarray, tol: float) -> np.ndarray:
     """Maximise linear·s − ½ sᵀ·curvature·s by moving weight between two planes at a time."""
     slopes = linear.copy()

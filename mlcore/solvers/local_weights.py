@@ -1,8 +1,8 @@
 """½‖W − W₀‖² + Σ price·[margin + w·near − w·far]₊ over W ≥ 0, by coordinate ascent on the dual."""
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import row_blocks
 from mlcore.solvers.progress import Progress
 
@@ -34,7 +34,7 @@ def solve_local_weights(
     return weights
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _lead(weights: np.ndarray, points: np.ndarray, triplet: np.ndarray, owners: np.ndarray) -> tuple[float, float]:
     """Return how much farther the far row is, and the squared length of that in the weights."""
     anchor, closer, farther = points[triplet[0]], points[triplet[1]], points[triplet[2]]
@@ -50,7 +50,7 @@ def _lead(weights: np.ndarray, points: np.ndarray, triplet: np.ndarray, owners: 
     return lead, size
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _leads(weights: np.ndarray, points: np.ndarray, triplets: np.ndarray, owners: np.ndarray) -> np.ndarray:
     leads = np.empty(len(triplets))
     for t in range(len(triplets)):
@@ -58,7 +58,7 @@ def _leads(weights: np.ndarray, points: np.ndarray, triplets: np.ndarray, owners
     return leads
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sweep(
     unclipped: np.ndarray,
     duals: np.ndarray,

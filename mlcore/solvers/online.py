@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from mlcore._compiling import compiled
 from mlcore._parallel import row_blocks
 from mlcore._storable import storable
 from mlcore.solvers.rank_one import add_outer, apply_to_pair, dot
@@ -46,7 +46,7 @@ class Stream:
         return self.matrix, float(self.thresholds[0])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def lego_steps(
     A: np.ndarray,
     total: np.ndarray,
@@ -75,7 +75,7 @@ def lego_steps(
     _settle(A, total, settled, len(pairs))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def pola_steps(
     A: np.ndarray,
     total: np.ndarray,
@@ -99,7 +99,7 @@ def pola_steps(
     _settle(A, total, settled, len(pairs))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def rdml_steps(
     A: np.ndarray,
     total: np.ndarray,
@@ -120,7 +120,7 @@ def rdml_steps(
     _settle(A, total, settled, len(pairs))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def oasis_steps(
     W: np.ndarray,
     total: np.ndarray,
@@ -149,20 +149,20 @@ def oasis_steps(
     _settle(W, total, settled, len(triplets))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add(to: np.ndarray, vector: np.ndarray, factor: float) -> None:
     for k in range(len(to)):
         to[k] += factor * vector[k]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _divide(vector: np.ndarray, divisor: float) -> None:
     """`vector /= divisor`, which numba is far slower to compile than this loop."""
     for k in range(len(vector)):
         vector[k] = np.divide(vector[k], divisor)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _settle(A: np.ndarray, total: np.ndarray, since: int, now: int) -> int:
     """Add A to the sum for all the steps that it has lasted.
 
@@ -172,7 +172,7 @@ def _settle(A: np.ndarray, total: np.ndarray, since: int, now: int) -> int:
     return now
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _subtract_within_cone(A: np.ndarray, z: np.ndarray, step: float) -> None:
     """Project A − step·zzᵀ on the PSD cone.
 
@@ -215,7 +215,7 @@ def _subtract_within_cone(A: np.ndarray, z: np.ndarray, step: float) -> None:
         add_outer(A, direction, -eigenvalue)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _negative_eigenpair(
     diagonal: np.ndarray, beside: np.ndarray, reach: float, guess: float, vector: np.ndarray
 ) -> float:

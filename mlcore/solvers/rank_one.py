@@ -1,10 +1,11 @@
 """Small products and in-place updates, for the solvers that visit one constraint at a time."""
 
 import numpy as np
-from numba import njit
+
+from mlcore._compiling import compiled
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for k in range(len(first)):
@@ -12,7 +13,7 @@ def dot(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def apply_to_pair(A: np.ndarray, points: np.ndarray, pair: np.ndarray, z: np.ndarray, Az: np.ndarray) -> float:
     """Fill z and Az, and return zᵀAz."""
     if pair[0] == pair[1]:
@@ -24,7 +25,7 @@ def apply_to_pair(A: np.ndarray, points: np.ndarray, pair: np.ndarray, z: np.nda
     return max(dot(z, Az), 0.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_outer(A: np.ndarray, vector: np.ndarray, factor: float) -> None:
     for i in range(len(A)):
         row = A[i]

@@ -6,9 +6,9 @@ three steps is exact, so the objective never rises.
 """
 
 import numpy as np
-from numba import njit
 from scipy import optimize
 
+from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks
 from mlcore.solvers.progress import Progress
 from mlcore.solvers.scatter import Scatter
@@ -67,7 +67,7 @@ def move_memberships(
     return float(step)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _project(prior: np.ndarray, costs: np.ndarray, step: float, out: np.ndarray) -> float:
     """Project rows onto the simplex by Michelot's method, and return their squared distance from the prior."""
     width = prior.shape[1]

@@ -25,6 +25,7 @@ class RecordFlags:
     group_column: str = ""
     group_pattern: str = ""
     split: str = "folds"
+    label_pattern: str = ""
 
     def listed_items(
         self, listing: Listing, ids: Sequence[str], labels: Sequence[str] | None, prefix: str = ""
@@ -33,7 +34,7 @@ class RecordFlags:
         label = listing.find(labels or ())
         if labels and self.label_column:
             label = listing.require(self.label_column, "--label-column")
-        if labels and label is None:
+        if labels and label is None and not self.label_pattern:
             raise InputError(
                 f"{listing.path} has no column named {' or '.join(labels[:3])}. Name the one to learn from with "
                 f"--label-column. {listing.describe_columns()}"
@@ -53,6 +54,8 @@ class RecordFlags:
             if self.split == "time" and row.text(time):
                 item.time = parse_time(row.text(time), listing.place(row))
             items.append(item)
+        if labels:
+            structure.cut_labels(items, self.label_pattern, from_ids=label is None)
         return items
 
     def filed_items(self, paths: Sequence[Path], root: Path) -> list[Item]:
@@ -68,6 +71,7 @@ class RecordFlags:
             label = clean_label(parts[depth]) if len(parts) > depth + 1 else None
             split = _split_of_folder(parts[0]) if is_split and self.split == "auto" else ""
             items.append(Item("/".join(parts), label, str(path), split=split))
+        structure.cut_labels(items, self.label_pattern, from_ids=True)
         return items
 
 

@@ -45,3 +45,4 @@ class Schema:
     text_column: str = ""
     features: Columns = field(default_factory=Columns)
     judged: bool = False  # whether the labels are relevance judgements
+    label_pattern: str = ""

@@ -1,10 +1,10 @@
-"""Groups of items, and the columns that carry a split or a time."""
+"""Groups of items, labels cut out by a pattern, and the columns that carry a split or a time."""
 
 import re
 from collections.abc import Sequence
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.labels import clean_label
 from pipelines.datasets.spelling import label_key
 
@@ -17,7 +17,7 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
     """Finish the groups, which hold the cells of `column`. One that the user has not `chosen` must be usable."""
     items = dataset.items
     if pattern:
-        values = _cut_out(pattern, [item.group if chosen else item.id for item in items])
+        values = _cut_out("--group-pattern", pattern, [item.group if chosen else item.id for item in items])
         dataset.grouped_by = f"the pattern {pattern}"
     else:
         values = [item.group for item in items]
@@ -35,15 +35,25 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
         item.group = value
 
 
-def _cut_out(pattern: str, texts: Sequence[str]) -> list[str]:
+def cut_labels(items: Sequence[Item], pattern: str, *, from_ids: bool) -> None:
+    """Give each item the part of its label, or of its id, that the pattern matches. Empty cells stay unlabelled."""
+    if not pattern:
+        return
+    known = [item for item in items if from_ids or item.label]
+    parts = _cut_out("--label-pattern", pattern, [item.id if from_ids else item.label for item in known])
+    for item, part in zip(known, parts, strict=True):
+        item.label = clean_label(part)
+
+
+def _cut_out(flag: str, pattern: str, texts: Sequence[str]) -> list[str]:
     try:
         expression = re.compile(pattern)
     except re.error as error:
-        raise InputError(f"--group-pattern {pattern!r} is not a regular expression: {error}.") from None
-    groups = []
+        raise InputError(f"{flag} {pattern!r} is not a regular expression: {error}.") from None
+    parts = []
     for text in texts:
         match = expression.search(text)
         if not match:
-            raise InputError(f"--group-pattern {pattern!r} does not match {text!r}.")
-        groups.append(match[1 if expression.groups else 0] or "")
-    return groups
+            raise InputError(f"{flag} {pattern!r} does not match {text!r}.")
+        parts.append(match[1 if expression.groups else 0] or "")
+    return parts

@@ -1,22 +1,33 @@
 """What a kind of problem must provide for its methods to be compared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
+import numpy as np
+
+import mlcore
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.labels import unify_labels
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment, R
 from pipelines.evaluation.results import HeldOutResults, Job, Measure
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.medium import Medium
+from pipelines.media.repeats import repeat_keys
 from pipelines.model.predictors.predictor import Predictor
 from pipelines.options.flags import Options
 from pipelines.options.settings import Settings
 
 P = TypeVar("P", bound=Predictor)
+
+
+class Scored(NamedTuple):
+    results: HeldOutResults  # in the problem's measure
+    figures: dict[str, float]  # of other measures
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +68,16 @@ class Problem(Options, ABC, Generic[P, R]):
     def measures(self, results: R, examples: Examples) -> dict[str, float]:
         """Sum up the results of all folds, with the problem's own measure among the rest."""
 
+    @abstractmethod
+    def score(self, predictor: P, new: Subset) -> Scored:
+        """Judge a saved model on items that are not its run's, so that their classes have other numbers."""
+
+    def independent_groups(self, examples: Examples) -> np.ndarray:
+        """What the intervals of `score` resample."""
+        if examples.features.windows is not None:
+            return examples.groups
+        return mlcore.evaluation.merge_groups(examples.groups, repeat_keys(examples))
+
     def follow_up(self, evaluation: Evaluation[R], experiment: Experiment) -> None:
         """Add the findings of further experiments to `evaluation`."""
 
@@ -68,6 +89,14 @@ class Problem(Options, ABC, Generic[P, R]):
         """What validation chose, fitted on all the items."""
         predictor = self.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.medium)
         return self.calibrate(predictor, evaluation.validation)
+
+
+def codes_in(classes: Sequence[str], new: Subset) -> np.ndarray:
+    """Each vector's class as an index into a saved model's `classes`, or beyond them if it has none such."""
+    items = [replace(item) for item in new.examples.items]
+    unify_labels(items, classes)
+    code_of = {name: code for code, name in enumerate(dict.fromkeys([*classes, *(item.label for item in items)]))}
+    return np.array([code_of[item.label] for item in items])[new.owners]
 
 
 AnyProblem: TypeAlias = Problem[Any, Any]

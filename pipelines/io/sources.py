@@ -126,7 +126,11 @@ class Sources:
         yield
         if was_unchanged:
             self.state = _look_again(self.state)
-        for path in written:
+        self.watch(*written)
+
+    def watch(self, *paths: Path) -> None:
+        """Notice any later change to these files and folders."""
+        for path in paths:
             for file in self.files_in(path, ()) if path.is_dir() else [path]:
                 self.digest(file)
 

@@ -40,7 +40,7 @@ def settle(paths: Iterable[Path], hub: Path) -> None:
 
 
 @contextmanager
-def folder_lock(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path, *, to_read: bool = False) -> Iterator[None]:
     """Keep out this machine's other processes, where the system can lock a folder. It leaves no file behind."""
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
@@ -48,7 +48,7 @@ def folder_lock(folder: Path) -> Iterator[None]:
 
             descriptor = os.open(folder, os.O_RDONLY)
             stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            fcntl.flock(descriptor, fcntl.LOCK_SH if to_read else fcntl.LOCK_EX)
         yield
 
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from pipelines._errors import UnreadableItem
+from pipelines._errors import DataChanged, UnreadableItem
 from pipelines._progress import Track
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.features import Features, Recipe
-from pipelines.io.keys import code_version, content_key
+from pipelines.io.keys import code_version, content_key, file_digest
 from pipelines.io.records import Record, as_array, find_record, write_record
 
 _BATCH = 16
@@ -86,6 +86,8 @@ class FeatureStore:
         if missing:
             extracted = self._extract([paths[digest] for digest in missing])
             for digest, record in zip(track(missing, "Describing files"), extracted, strict=True):
+                if paths[digest].is_file() and not _has_digest(paths[digest], digest):
+                    raise DataChanged(paths[digest])  # its features must not be kept under the old content's name
                 if not record.data.get("may_pass"):
                     write_record(self._path(digest), *record)
                 records[digest] = record
@@ -128,6 +130,13 @@ def entry_path(cache: Path, recipe: Recipe, digest: str) -> Path:
     # Where the backbone lies does not change what it computes; its revision does.
     settled = {name: value for name, value in recipe.items() if name != "backbone"}
     return cache / "items" / content_key(settled) / digest[:2] / f"{digest}.safetensors"
+
+
+def _has_digest(path: Path, digest: str) -> bool:
+    try:
+        return file_digest(path) == digest
+    except OSError:
+        return True  # decoding has said why it cannot be read
 
 
 def _success(blocks: Sequence[np.ndarray], prepared: Prepared) -> Record:

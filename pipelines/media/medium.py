@@ -33,6 +33,13 @@ class Reading:
     recipe: Recipe
     sources: Sources
     label_column: str = ""  # where the user names another
+    label_pattern: str = ""
+    group_column: str = ""
+
+    @property
+    def columns(self) -> tuple[str, str, str, str, str]:
+        """As those of `Settings`. New items are not split."""
+        return self.label_column, self.group_column, "", "folds", self.label_pattern
 
     @property
     def has_embeddings(self) -> bool:
@@ -47,6 +54,7 @@ class Medium(Options, ABC):
     items: ClassVar[str] = "items"  # what a user calls them
     pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
     preview_type: ClassVar[str] = ""  # the file extension of their cached pictures or sounds
+    has_classes: ClassVar[bool] = True  # rather than tags or numbers
     takes_texts: ClassVar[bool] = False  # whether a string may be an item itself
     repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
 

@@ -8,15 +8,16 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict, TypeVar
 
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import holds, write_together
 from pipelines.io.switching import folder_lock, switch_together
 
+Result = TypeVar("Result")
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
 SWITCH = ".switch"  # exists only while a run's files are being replaced
@@ -32,6 +33,7 @@ class Manifest(TypedDict):
     method: str
     features: Recipe
     n_features: int
+    n_added: NotRequired[int]
     parts: dict[str, str]  # their checksums
 
 
@@ -73,6 +75,27 @@ def check_replaceable(folder: Path) -> None:
     is_ours = path.is_file() and _FORMAT.encode() in path.read_bytes()[:100]
     if path.exists() and not is_ours and not _own_parts(folder):
         raise InputError(f"{path} was not written by this program and would be lost. Move it first.")
+
+
+def while_unchanged(folder: Path, read: Callable[[Path], Result]) -> Result:
+    """Read a model that another process may be replacing. Where locks do not reach that one, read it again."""
+    while True:
+        before = _last_change(folder)
+        try:
+            with folder_lock(folder, to_read=True):
+                return read(folder)
+        except (InputError, OSError):
+            if _last_change(folder) == before:
+                raise
+
+
+def count_additions(folder: Path) -> int | None:
+    """How many items were added to the model since its run; or None for format 1, which does not say."""
+    try:
+        manifest = _read_manifest(folder) if (folder / MANIFEST).is_file() else None
+    except InputError:
+        return 0  # a rerun is how a damaged model is mended
+    return manifest.get("n_added") if manifest else 0
 
 
 def read_model(folder: Path) -> tuple[Manifest, dict[str, Path]]:
@@ -138,6 +161,14 @@ def _remove_leftovers(folder: Path) -> None:
     drafts = {path for path in folder.iterdir() if _DRAFT.fullmatch(path.name)}
     for path in unused | drafts:
         path.unlink(missing_ok=True)
+
+
+def _last_change(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = (folder / MANIFEST).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def _digest(path: Path) -> str:

@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -13,7 +13,9 @@ import numpy as np
 from pipelines._errors import InputError, SkippedItemWarning
 from pipelines._progress import Track, show_progress
 from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Features
+from pipelines.io.frames import as_path
 from pipelines.io.sources import Sources
 from pipelines.io.text import parse_encoding
 from pipelines.media.counts import in_vocabulary
@@ -22,6 +24,9 @@ from pipelines.media.medium import Medium, Reading, extract_features
 from pipelines.model.answers import Answers
 from pipelines.model.folder import write_model
 from pipelines.model.new_items import Items, PathLike, existing, is_numeric_array, read_new_items
+from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.scores import Scores
+from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Contents, Description, to_files
 from pipelines.options import parsers
 from pipelines.options.flags import Command, as_flag_text, spelled
@@ -31,7 +36,11 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Embeddings: TypeAlias = "PathLike | ArrayLike | None"
-_SHARED_FLAGS = {Command.PREDICT: {"encoding", "exclude"}, Command.ADD: {"encoding", "exclude", "label_column"}}
+Judge: TypeAlias = Callable[[Sequence[tuple[Predictor, Examples]]], Scores]
+_SHARED_FLAGS = {
+    Command.PREDICT: {"encoding", "exclude"},
+    Command.ADD: {"encoding", "exclude", "label_column", "label_pattern", "group_column"},
+}
 
 
 class Model:
@@ -48,14 +57,22 @@ class Model:
     """
 
     def __init__(
-        self, description: Description, contents: Contents, medium: Medium, cache: Path, track: Track = show_progress
+        self,
+        description: Description,
+        contents: Contents,
+        medium: Medium,
+        judge: Judge,
+        cache: Path,
+        track: Track = show_progress,
     ) -> None:
         self.application = description.application
         self.method = description.method
         self.features = description.features
         self._n_features = description.n_features
+        self._n_added = description.n_added or 0
         self._contents = contents
         self._medium = medium
+        self._judge = judge
         self._cache = cache
         self._track = track
 
@@ -98,6 +115,39 @@ class Model:
         """
         least = parse_min_score(min_score)
         return answer(self, items, top_k, embeddings, reading).table(least)
+
+    def score(
+        self,
+        data: "PathLike | pd.DataFrame",
+        *,
+        against: "Model | None" = None,
+        embeddings: PathLike | None = None,
+        **reading: str,
+    ) -> Scores:
+        """Judge the model on new labelled items. Any that it or `against` was trained on are left out and counted.
+
+        Parameters
+        ----------
+        data : path or DataFrame
+            Laid out as for training. For a model of judged queries it holds the queries, and `qrels` their judgements.
+        against : Model, default=None
+            An earlier model of the same application, to be judged on the same items.
+        embeddings : path, default=None
+            The items' vectors, for a model that was built on your own.
+        **reading
+            The flags that say how to read `data`, such as `label_column`, `group_column`, `qrels` or `encoding`.
+
+        Returns
+        -------
+        dict
+            `results` holds the measures, `ci95` the interval of the one named `measure`, and `counts` how many items
+            were `scored`, `trained_on` and `skipped`. With `against` there are that model's measures too, the `gain`
+            with its `mean` and `ci95`, and a `verdict`: "better", "unclear" or "worse".
+        """
+        from pipelines.model.scoring import score_models
+
+        with as_path(data) as path:
+            return score_models(self, path, against, embeddings, reading)
 
     def embed(
         self, items: Items = None, *, embeddings: Embeddings = None, as_queries: bool = False, **reading: str
@@ -161,26 +211,34 @@ class Model:
         if not features.rows:
             raise InputError(f"{data}: none of its labelled items can be read.")
         items = [dataset.items[features.rows[owner]] for owner in features.owners]
-        grown = self._contents.predictor.add(items, features.vectors)
-        self._contents = replace(self._contents, predictor=grown, vocabulary=features.names)
+        grown, seen = self._contents.predictor.add(items, features.vectors), self._contents.seen
+        if seen is not None and not self._contents.schema.judged:
+            seen = np.union1d(seen, fingerprints(dataset.keeping(features.rows), features))
+        self._contents = replace(self._contents, predictor=grown, vocabulary=features.names, seen=seen)
+        self._n_added += len(features.rows)
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the model as a folder, replacing any model there whole or not at all."""
-        description = Description(self.application, self.method, self.features, self._n_features)
+        description = Description(self.application, self.method, self.features, self._n_features, self._n_added)
         write_model(parsers.absolute(os.fspath(path)), to_files(description, self._contents))
 
     def __repr__(self) -> str:
         return f"<{self.application} model: {self.method} on {self.features['name']} features>"
 
-    def _prepare_reading(self, given: Mapping[str, object], command: Command) -> tuple[Medium, Reading]:
+    def _prepare_reading(
+        self, given: Mapping[str, object], command: Command, sources: Sources | None = None
+    ) -> tuple[Medium, Reading]:
         unknown = sorted(given.keys() - self._medium.flags(command).keys() - _SHARED_FLAGS[command])
         if unknown:
             raise useless_flag(unknown[0], self.application)
         texts = {name: as_flag_text(value) for name, value in given.items()}
         encoding = parse_encoding("--encoding", texts.get("encoding", ""))
-        sources = Sources(encoding=encoding, exclude=parsers.names("--exclude", texts.get("exclude", "")))
-        reading = Reading(self._contents.schema, self.features, sources, texts.get("label_column", ""))
+        sources = sources or Sources(encoding=encoding, exclude=parsers.names("--exclude", texts.get("exclude", "")))
+        schema, label_column = self._contents.schema, texts.get("label_column", "")
+        is_another = label_column and schema.label_columns not in ([], [label_column])
+        pattern = texts.get("label_pattern", "" if is_another else schema.label_pattern)
+        reading = Reading(schema, self.features, sources, label_column, pattern, texts.get("group_column", ""))
         return self._medium.with_texts(texts, command), reading
 
     def _extract(self, dataset: Dataset, embeddings: PathLike | None, reading: Reading) -> Features:
@@ -208,23 +266,36 @@ class Model:
             raise InputError(f"{source} has vectors of {width} numbers; the model's have {self._n_features}.")
 
 
-def answer(model: Model, items: Items, top_k: object, embeddings: Embeddings, flags: Mapping[str, object]) -> Answers:
+def answer(
+    model: Model,
+    items: Items,
+    top_k: object,
+    embeddings: Embeddings,
+    flags: Mapping[str, object],
+    sources: Sources | None = None,
+) -> Answers:
     """What `Model.predict` tabulates. It also holds the items that were read."""
     predictor = model._contents.predictor
     count = predictor.default_top_k if top_k is None else parsers.whole(1)("--top-k", top_k)
-    answers = predictor.predict(*_describe(model, items, embeddings, flags, as_queries=True), count)
+    answers = predictor.predict(*_describe(model, items, embeddings, flags, sources, as_queries=True), count)
     if predictor.answers_with_labels and not predictor.scores_are_probabilities:
         answers.chances = model._contents.chances
     return answers
 
 
 def _describe(
-    model: Model, items: Items, embeddings: Embeddings, flags: Mapping[str, object], *, as_queries: bool
+    model: Model,
+    items: Items,
+    embeddings: Embeddings,
+    flags: Mapping[str, object],
+    sources: Sources | None = None,
+    *,
+    as_queries: bool,
 ) -> tuple[Dataset, Features]:
     """New items, and their features."""
     if model.features == GIVEN and embeddings is None and is_numeric_array(items):
         items, embeddings = None, np.asarray(items)
-    medium, reading = model._prepare_reading(flags, Command.PREDICT)
+    medium, reading = model._prepare_reading(flags, Command.PREDICT, sources)
     if embeddings is None or isinstance(embeddings, str | os.PathLike):
         dataset = read_new_items(medium, items, reading)
         dataset.schema = replace(dataset.schema, judged=as_queries and reading.schema.judged)

@@ -24,6 +24,7 @@ class Description:
     method: str
     features: Recipe
     n_features: int
+    n_added: int | None = 0  # items, since its run. None where that is not known
 
 
 @toolkit.storable("Contents")
@@ -33,6 +34,7 @@ class Contents:
     schema: Schema
     vocabulary: list[str]  # the words or events that the features count, if they are counts
     chances: ChanceCurve | None = None  # of the labels that the predictor suggests
+    seen: np.ndarray | None = None  # the fingerprints of the items that were trained on or added
 
 
 def to_files(description: Description, contents: Contents) -> dict[str, bytes]:
@@ -51,7 +53,13 @@ def to_files(description: Description, contents: Contents) -> dict[str, bytes]:
 
 def from_files(manifest: Manifest, parts: dict[str, Path]) -> tuple[Description, Contents]:
     """Read any version of the format. The application's module, which names the predictor, must be imported."""
-    description = Description(manifest["application"], manifest["method"], manifest["features"], manifest["n_features"])
+    description = Description(
+        manifest["application"],
+        manifest["method"],
+        manifest["features"],
+        manifest["n_features"],
+        manifest.get("n_added"),
+    )
     metric = mlcore.load(parts["metric"]) if "metric" in parts else None
     record = read_record(parts["gallery"])
     if manifest["format_version"] == 1:

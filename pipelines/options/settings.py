@@ -46,6 +46,7 @@ class Settings(Options):
         "A CSV of item, label and decision (accept or reject), which overrules the labels in --data.", parsers.path
     )
     label_column: str = flag("The column that holds the labels.")
+    label_pattern: str = flag("A regular expression that cuts the label out of that column, or out of the id.")
     group_column: str = flag("Items with one value in this column never straddle a split.")
     group_pattern: str = flag("A regular expression that cuts the group out of that column, or out of the id.")
     split: str = flag(
@@ -65,9 +66,9 @@ class Settings(Options):
         return Path(self.cache_dir)
 
     @property
-    def columns(self) -> tuple[str, str, str, str]:
+    def columns(self) -> tuple[str, str, str, str, str]:
         """What every reader of a list takes first: where the labels, the groups and the split are."""
-        return self.label_column, self.group_column, self.group_pattern, self.split
+        return self.label_column, self.group_column, self.group_pattern, self.split, self.label_pattern
 
     def for_reading(self) -> "Settings":
         """Without the flags that change nothing in what is read."""

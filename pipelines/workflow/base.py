@@ -1,20 +1,18 @@
 """What all our tasks share: flags, progress, and failures told in plain words."""
 
-import mmap
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import luigi
 
-from pipelines._errors import PipelineError
 from pipelines._progress import Step, show_progress
 from pipelines.io.keys import content_key
 from pipelines.options.flags import as_flag_text
+from pipelines.workflow import terminal
+from pipelines.workflow.upstream import split_off_tasks
 
-EXPECTED_FAILURES = (PipelineError, OSError, MemoryError)
-ERROR_PREFIX = "Error: "
+HIDDEN = luigi.parameter.ParameterVisibility.HIDDEN
 
 
 class TextParameter(luigi.Parameter):
@@ -42,8 +40,6 @@ class SwitchParameter(luigi.BoolParameter):
 class Task(luigi.Task):
     # Where `pipelines.run` collects failures to raise them. Otherwise the first one is printed.
     caught: ClassVar[list[BaseException] | None] = None
-    _failure_told = mmap.mmap(-1, 1)  # shared with forked workers, which may all meet the same fault
-    failed = mmap.mmap(-1, 1)  # likewise shared: whether any task of this process has failed
     quiet = False  # on a cluster's worker, whose terminal is not the user's
 
     def track(self, steps: Sequence[Step], label: str) -> Iterator[Step]:
@@ -63,20 +59,37 @@ class Task(luigi.Task):
             self.set_status_message(message)
 
     def on_failure(self, exception: BaseException) -> str:
-        Task.failed[0] = 1
+        terminal.failed.set()
+        expected = terminal.as_expected(exception)
         if Task.caught is not None:
-            Task.caught.append(exception)
-        if not isinstance(exception, EXPECTED_FAILURES):
-            return super().on_failure(exception)  # a fault of ours: Luigi shows the traceback
-        message = describe_failure(exception)
-        tell_failure(message)
-        return message
+            Task.caught.append(expected or exception)
+        if expected is None:
+            return super().on_failure(exception)  # Luigi shows the traceback
+        return _tell(terminal.describe_failure(expected))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker that was not forked gets its task this way, and nothing else of what the command set up."""
+        self.__dict__.update(state)
+        if terminal.is_our_command():
+            terminal.hide_expected_tracebacks()
+            terminal.prepare_streams()
+            terminal.end_silently_on_interrupt()
 
 
 class NamedTask(Task):
-    """A task that users name."""
+    """A task that users name. Any of its paths may be given as the task that writes it."""
 
-    succeeded = mmap.mmap(-1, 1)  # shared with forked workers: whether the one that was named is done
+    upstream = luigi.Parameter(default="", positional=False, visibility=HIDDEN)
+    workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
+
+    @classmethod
+    def flags(cls) -> dict[str, Any]:
+        """The parameters that are for users."""
+        return {name: parameter for name, parameter in cls.get_params() if name != "upstream"}
+
+    @classmethod
+    def get_param_values(cls, params: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        return super().get_param_values(params, args, split_off_tasks(kwargs))
 
     @classmethod
     def add_parameter(cls, name: str, parameter: TextParameter) -> None:
@@ -88,33 +101,34 @@ class NamedTask(Task):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # Relative paths mean other places in another folder, and luigid knows tasks by their ids alone.
-        self.task_id += "_" + content_key(str(Path.cwd()))[:6]
+        self.task_id += "_" + content_key(str(Path.cwd()), self.upstream)[:6]
+
+    @property
+    def n_workers(self) -> int:
+        return self.workers or luigi.interface.core().workers
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"workers": self.n_workers}  # a worker that was not forked has no command line
 
 
-def describe_failure(exception: BaseException) -> str:
-    if isinstance(exception, OSError) and exception.filename:
-        return f"{exception.filename}: {exception.strerror}."
-    return "There is not enough memory for this run." if isinstance(exception, MemoryError) else str(exception)
-
-
-def tell_failure(message: str) -> None:
-    if Task.caught is None and not Task._failure_told[0]:
-        Task._failure_told[0] = 1
-        print(ERROR_PREFIX + message, file=sys.stderr, flush=True)
+def _tell(message: str) -> str:
+    if Task.caught is None:
+        terminal.tell_failure(message)
+    return message
 
 
 @Task.event_handler(luigi.Event.PROCESS_FAILURE)
 def _tell_of_death(task: Task, explanation: str) -> None:
-    Task.failed[0] = 1
-    tell_failure(f"The process running {task.task_family} died, perhaps for lack of memory. Run again to resume.")
+    terminal.failed.set()
+    _tell(f"The process running {task.task_family} died, perhaps for lack of memory. Run again to resume.")
 
 
 @Task.event_handler(luigi.Event.BROKEN_TASK)
 def _note_breakage(task: Task, error: BaseException) -> None:
-    Task.failed[0] = 1
+    terminal.failed.set()
 
 
 @NamedTask.event_handler(luigi.Event.SUCCESS)
 @NamedTask.event_handler(luigi.Event.DEPENDENCY_PRESENT)
 def _note_success(task: NamedTask) -> None:
-    NamedTask.succeeded[0] = 1
+    terminal.succeeded.set()

@@ -5,11 +5,8 @@ when a task fails, and gives up on tasks that another process runs. All this is 
 command line only, and only where the user has not chosen otherwise.
 """
 
-import io
-import logging
 import multiprocessing
 import os
-import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -21,9 +18,11 @@ import luigi
 import luigi.cmdline
 from luigi.task_register import Register
 
-from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, Task, describe_failure, tell_failure
+from pipelines.workflow import terminal
+from pipelines.workflow.base import NamedTask
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.receipts import ReceiptTask
+from pipelines.workflow.score import Score
 from pipelines.workflow.usage import usage
 
 _SCHEDULER_SETTINGS = ("scheduler_host", "scheduler_port", "scheduler_url")
@@ -31,13 +30,13 @@ _FAILURES = ("task_failed", "missing_data", "scheduling_error")
 _LEFT_TO_OTHERS = 75  # the status that we have Luigi end with when luigid kept tasks from it
 
 
-def serve(root: type[Task], *others: type[Task]) -> None:
+def serve(root: type[NamedTask], *others: type[NamedTask]) -> None:
     """Call at the end of an application's module. It runs `root` if that module is what the command line names.
 
-    `others` are the tasks that it offers besides Predict.
+    `others` are the tasks that it offers besides Predict and Score.
     """
-    others = (Predict, *others)
-    if multiprocessing.parent_process():  # a local cluster's worker, which inherits the command line
+    others = (Predict, Score, *others)
+    if multiprocessing.current_process().name != "MainProcess":  # a worker, which inherits the command line
         return
     if root.__module__ == "__main__":  # python -m pipelines.<application>
         main_module = sys.modules["__main__"]
@@ -48,7 +47,7 @@ def serve(root: type[Task], *others: type[Task]) -> None:
     program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
     is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
     is_ours = _value_of("--module", arguments) == root.__module__
-    if is_luigi and is_ours and named_task(arguments) in (None, *(task.task_family for task in (root, *others))):
+    if is_luigi and is_ours and named_task(arguments) in (None, *(task.__name__ for task in (root, *others))):
         run_command(root, root.__module__, arguments, others)
 
 
@@ -60,29 +59,38 @@ def wait_for_others(first_time: bool) -> None:
 
 
 def run_command(
-    root: type[Task], module: str, arguments: Sequence[str], others: Sequence[type[Task]] = (Predict,)
+    root: type[NamedTask], module: str, arguments: Sequence[str], others: Sequence[type[NamedTask]] = (Predict, Score)
 ) -> None:
     """Run the task that `arguments` name, or else `root`, and exit."""
     task = named_task(arguments)
-    ours = {None: root, **{one.task_family: one for one in (root, *others)}}
+    ours: dict[str | None, type[NamedTask]] = {None: root, **{one.__name__: one for one in (root, *others)}}
     if {"-h", "--help"} & set(arguments) and task in ours:
         print(usage(root, others, module, ours[task]))
         sys.exit()
     _set_defaults(arguments)
     ReceiptTask.is_the_command = task in ours
-    for attempt in count():
-        try:
-            luigi.cmdline.luigi_run(list(arguments) if task else [root.task_family, *arguments])
-        except SystemExit as end:
-            if end.code != _LEFT_TO_OTHERS:
-                raise
-        if Task.failed[0] or NamedTask.succeeded[0]:
-            sys.exit(Task.failed[0])
-        wait_for_others(attempt == 0)
+    position = _task_position(arguments)
+    flags = [argument for index, argument in enumerate(arguments) if index != position]
+    family = ours[task].task_family if task in ours else task
+    with terminal.command_signs():
+        for attempt in count():
+            try:
+                luigi.cmdline.luigi_run([family, *flags])
+            except SystemExit as end:
+                if end.code != _LEFT_TO_OTHERS:
+                    raise
+            if terminal.failed or terminal.succeeded:
+                sys.exit(int(bool(terminal.failed)))
+            wait_for_others(attempt == 0)
 
 
 def named_task(arguments: Sequence[str]) -> str | None:
-    """The first argument that is neither a flag nor a flag's value."""
+    position = _task_position(arguments)
+    return None if position is None else arguments[position]
+
+
+def _task_position(arguments: Sequence[str]) -> int | None:
+    """That of the first argument that is neither a flag nor a flag's value."""
     switches = {
         "--" + spelling.replace("_", "-")
         for task, _, name, parameter in Register.get_all_params()
@@ -90,13 +98,13 @@ def named_task(arguments: Sequence[str]) -> str | None:
         if isinstance(parameter, luigi.BoolParameter)
     }
     awaits_value = False
-    for argument in arguments:
+    for position, argument in enumerate(arguments):
         if argument.startswith("--"):
             awaits_value = "=" not in argument and argument not in switches
         elif awaits_value:
             awaits_value = False
         elif not argument.startswith("-"):
-            return argument
+            return position
     return None
 
 
@@ -131,29 +139,14 @@ def _set_defaults(arguments: Sequence[str]) -> None:
         defaults["core", "local_scheduler"] = "true"
     if not (_is_set("core", "log_level") or _value_of("--log-level", arguments)):
         defaults["core", "log_level"] = "ERROR"
-        logging.getLogger("luigi-interface").addFilter(_needs_traceback)
+        terminal.hide_expected_tracebacks()
     for (section, name), value in defaults.items():
         if not _is_set(section, name):
             luigi.configuration.get_config().set(section, name, value)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot spell is no failure
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # Under PYTHONUNBUFFERED a line and its end are two writes, and another worker's line can fall between.
-            stream.reconfigure(line_buffering=True, write_through=False)
+    terminal.prepare_streams()
     sys.excepthook = _end_quietly_on_interrupt
-    if hasattr(os, "register_at_fork") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        # Ctrl-C reaches the forked workers too, and each would print a traceback.
-        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-
-
-def _needs_traceback(record: logging.LogRecord) -> bool:
-    error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, luigi.rpc.RPCError):
-        tell_failure(f"The scheduler cannot be reached. {error}")
-    elif isinstance(error, EXPECTED_FAILURES):
-        tell_failure(describe_failure(error))
-    return not isinstance(error, (luigi.rpc.RPCError, *EXPECTED_FAILURES))
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=terminal.end_silently_on_interrupt)
 
 
 def _end_quietly_on_interrupt(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

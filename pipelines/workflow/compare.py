@@ -11,6 +11,7 @@ from pipelines.workflow.receipts import ReceiptTask
 class Compare(ReceiptTask):
     """Say whether two photos show the same person, by a face network alone. Not fit for access control."""
 
+    task_namespace = "pipelines"
     left = TextParameter("One photo.")
     right = TextParameter("The other.")
     backbone = TextParameter("A folder with OpenCV's or dlib's face models. Default: OpenCV's, from the hub.")

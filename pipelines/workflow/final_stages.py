@@ -15,6 +15,7 @@ from pipelines.io.text import printable
 from pipelines.media.counts import in_vocabulary
 from pipelines.media.medium import extract_features
 from pipelines.model.folder import read_model, write_model
+from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Contents, Description, from_files, to_files
 from pipelines.reporting import report
 from pipelines.reporting.review import ReviewFiles, review_files
@@ -80,9 +81,10 @@ class Refit(AfterSplit):
         unlabelled, features = Unlabelled.of(self.job).described()
         if features.rows and experiment.medium.preview_type and not predictor.answers_with_labels:
             predictor = predictor.add(unlabelled.keeping(features.rows).items, features.vectors)  # to be found
+        seen = fingerprints(examples.dataset, examples.features)
         files = to_files(
             Description(experiment.application, deployed.method, examples.recipe, examples.vectors.shape[1]),
-            Contents(predictor, examples.dataset.schema, examples.features.names, evaluation.chances),
+            Contents(predictor, examples.dataset.schema, examples.features.names, evaluation.chances, seen),
         )
         contents = {name: as_array(content) for name, content in files.items()}
         return Record({"learned_nothing": fit.learned_nothing}, contents)

@@ -12,23 +12,30 @@ from luigi.task_register import Register
 from pipelines._errors import InputError, PipelineError
 from pipelines.options import parsers
 from pipelines.options.flags import spelled
-from pipelines.workflow.base import ERROR_PREFIX, NamedTask, Task
+from pipelines.workflow import terminal
+from pipelines.workflow.base import NamedTask, Task
 from pipelines.workflow.cluster import LOCAL
 from pipelines.workflow.command_line import scheduler_is_configured, wait_for_others
+from pipelines.workflow.receipts import ReceiptTask
 from pipelines.workflow.root import PipelineTask
+from pipelines.workflow.terminal import ERROR_PREFIX
 
 Root = TypeVar("Root", bound=NamedTask)
 
 
 def launch(root_type: type[Root], name: str, workers: int, flags: Mapping[str, object]) -> Root:
     """Run an application or the suite to the end, and return its root task."""
-    known = root_type.get_param_names(include_significant=True)
+    known = root_type.flags()
     unknown = [flag for flag in flags if flag not in known]
     if unknown:
         raise InputError(f"{name} has no flag {unknown[0]!r}. Its flags are {', '.join(known)} and workers.")
+    if any(isinstance(value, luigi.Task) for value in flags.values()):
+        raise InputError(f"pipelines.run takes paths. In a Luigi graph, give tasks to {root_type.__name__} itself.")
     Register.clear_instance_cache()  # an earlier run's task would remember that run's features and folder
     root = root_type(**{flag: value for flag, value in flags.items() if value is not None})
     root.workers = parsers.whole(1)("workers", workers)
+    if isinstance(root, ReceiptTask):
+        root.is_the_command = True
     if isinstance(root, PipelineTask) and (root.workers > 1 or root.cluster == LOCAL):
         _run_apart(root, workers)
     else:
@@ -40,18 +47,19 @@ def _run_here(root: NamedTask) -> None:
     failures: list[BaseException] = []
     Task.caught = failures
     local = not scheduler_is_configured()
-    Task.failed[0] = NamedTask.succeeded[0] = 0
+    terminal.failed.clear()
+    terminal.succeeded.clear()
     try:
         for attempt in count():
             result = luigi.build([root], local_scheduler=local, workers=1, log_level="CRITICAL", detailed_summary=True)
-            if local or Task.failed[0] or NamedTask.succeeded[0]:
+            if local or terminal.failed or terminal.succeeded:
                 break
             wait_for_others(attempt == 0)
     finally:
         Task.caught = None
     if failures:
         raise failures[0]
-    if not NamedTask.succeeded[0]:
+    if not terminal.succeeded:
         raise PipelineError(f"The run did not finish: {result.status.value[1]}.")
 
 

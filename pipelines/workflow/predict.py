@@ -7,16 +7,18 @@ import luigi
 
 from pipelines._errors import InputError
 from pipelines.io.atomic import holds, write_atomically
+from pipelines.io.sources import Sources
 from pipelines.model.model import answer, parse_min_score, useless_flag
 from pipelines.options import parsers
 from pipelines.reporting.export import check_csv_destination, predictions_csv
-from pipelines.workflow.base import NamedTask, TextParameter
-from pipelines.workflow.registry import find_application, load_model
+from pipelines.workflow.base import TextParameter
+from pipelines.workflow.receipts import ReceiptTask
+from pipelines.workflow.registry import find_application, load_model, watch_model
 
 _NOTES_SHOWN = 20
 
 
-class Predict(NamedTask):
+class Predict(ReceiptTask):
     """Answer for new items with a saved model, and write the answers as CSV."""
 
     model = TextParameter("The model folder of a run.")
@@ -31,7 +33,6 @@ class Predict(NamedTask):
     cache_dir = TextParameter("Where extracted features are kept. Default: the user's cache folder.")
 
     application_flags: set[str] = set()  # noqa: RUF012  (the class's own)
-    _answered = False
 
     @classmethod
     def take_flags(cls, *names: str) -> None:
@@ -44,16 +45,13 @@ class Predict(NamedTask):
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(parsers.path("--csv", self.csv))
 
-    def complete(self) -> bool:
-        # An existing file may answer for other items. Answering again is cheap, as features are cached.
-        return self._answered
-
-    def run(self) -> None:
+    def work(self, sources: Sources) -> None:
         given = {name: getattr(self, name) for name in sorted(self.application_flags) if getattr(self, name)}
         if not (self.model and (self.items or "query" in given)):
             raise InputError("Predict needs --model, the model folder of a run, and --items.")
         destination = Path(self.output().path)
         check_csv_destination(destination)
+        watch_model(parsers.absolute(self.model), sources)
         model = load_model(parsers.absolute(self.model), self.cache_dir, self.backbone, self.track)
         application = find_application(model.application)
         useless = [name for name in given if name not in application.predict_flags()]
@@ -62,12 +60,12 @@ class Predict(NamedTask):
         exports = {export: given.pop(export.flag) for export in application.exports if export.flag in given}
 
         min_score = parse_min_score(self.min_score or None)
-        flags = given | {"encoding": self.encoding, "exclude": self.exclude}
-        answers = answer(model, self.items or None, self.top_k or None, self.embeddings or None, flags)
+        answers = answer(model, self.items or None, self.top_k or None, self.embeddings or None, given, sources)
         table = answers.table(min_score)
         content = predictions_csv(table)
-        if not holds(destination, content):
-            write_atomically(destination, content)
+        with sources.own_changes(destination):
+            if not holds(destination, content):
+                write_atomically(destination, content)
 
         unanswered = table[table["rank"].isna()]
         for name, note in unanswered[["item", "note"]].head(_NOTES_SHOWN).itertuples(index=False):
@@ -75,8 +73,8 @@ class Predict(NamedTask):
         n_asked = len(answers.items)
         print(f"Answered for {n_asked - len(unanswered):,} of {n_asked:,} items: {destination}")
         for export, path in exports.items():
-            print(*export.write(table, answers.items, parsers.absolute(path)), sep="\n")
-        self._answered = True
+            with sources.own_changes(parsers.absolute(path)):
+                print(*export.write(table, answers.items, parsers.absolute(path)), sep="\n")
 
 
 # Any application's Predict opens any model, so it takes these whichever module was imported.

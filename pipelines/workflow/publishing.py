@@ -1,5 +1,6 @@
 """Putting a finished run into --out, which nothing else touches."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -13,9 +14,10 @@ from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
 from pipelines.media.extraction import FeatureStore
-from pipelines.model.folder import SWITCH, check_replaceable, write_model
+from pipelines.model.folder import SWITCH, check_replaceable, count_additions, write_model
 from pipelines.reporting.review import ReviewFiles
 from pipelines.reporting.verdict import judge, next_command, review_line
+from pipelines.workflow.registry import gallery_size
 from pipelines.workflow.review_folder import holds_review, write_review
 
 # How our own files begin. A file of the same name without its mark is the user's.
@@ -46,6 +48,22 @@ def check_destination(out: Path) -> None:
         if path.exists() and not ours:
             raise InputError(f"{path} was not written by this program and would be lost. Choose another --out.")
     check_replaceable(out / "model")
+    if _was_added_to(out):
+        raise InputError(
+            f"Items were added to the model in {out / 'model'} after its run, and this run would lose them. Choose "
+            "another --out, or move that model away. To train on those items too, put them into --data."
+        )
+
+
+def _was_added_to(out: Path) -> bool:
+    n_added = count_additions(out / "model")
+    if n_added is not None:
+        return n_added > 0
+    try:  # a model of format 1 tells only by holding more items than its run had
+        n_trained = json.loads((out / "metrics.json").read_bytes())["counts"]["items"]
+        return gallery_size(out / "model") > n_trained
+    except (OSError, ValueError, LookupError):
+        return False
 
 
 def is_published(out: Path, run: Finished) -> bool:

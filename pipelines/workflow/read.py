@@ -13,8 +13,9 @@ from pipelines.io.keys import code_version, content_key
 from pipelines.io.records import find_record, pack, read_record, write_record
 from pipelines.io.sources import Sources, unchanged
 from pipelines.workflow.application import AnyApplication
-from pipelines.workflow.base import Task
+from pipelines.workflow.base import HIDDEN, Task
 from pipelines.workflow.registry import find_application
+from pipelines.workflow.upstream import are_complete, upstream_tasks
 
 
 class Read(Task):
@@ -22,17 +23,21 @@ class Read(Task):
 
     task_namespace = "pipelines"
     key = luigi.Parameter()
-    request = luigi.Parameter(visibility=luigi.parameter.ParameterVisibility.HIDDEN)
+    request = luigi.Parameter(visibility=HIDDEN)
+    upstream = luigi.Parameter(default="")
 
     @classmethod
-    def of(cls, application: AnyApplication) -> "Read":
+    def of(cls, application: AnyApplication, upstream: str = "") -> "Read":
         request = [application.name, application.settings.for_reading().values() | application.medium.values()]
-        return cls(key=content_key(code_version(), request), request=json.dumps(request))
+        return cls(key=content_key(code_version(), request), request=json.dumps(request), upstream=upstream)
 
     @property
     def application(self) -> AnyApplication:
         name, values = json.loads(self.request)
         return find_application(name).with_values(values)
+
+    def requires(self) -> list[luigi.Task]:
+        return upstream_tasks(self.upstream)
 
     def output(self) -> luigi.LocalTarget:
         # Not keyed by the code's version: the remembered hashes of the files outlive an upgrade.
@@ -40,7 +45,7 @@ class Read(Task):
 
     def complete(self) -> bool:
         record = find_record(Path(self.output().path))
-        if not record or record.data["key"] != self.key:
+        if not record or record.data["key"] != self.key or not are_complete(self.upstream):
             return False
         if not find_record(dataset_path(self.application.settings.cache, record.data["dataset"])):
             return False
@@ -57,7 +62,10 @@ class Read(Task):
         earlier = find_record(Path(self.output().path))
         sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding, settings.exclude)
         embeddings = sources.digest(sources.use(Path(settings.embeddings))) if settings.embeddings else ""
+        if settings.label_pattern and not application.medium.has_classes:
+            raise InputError(f"--label-pattern cuts out classes, and {application.name} learns from none.")
         dataset = application.medium.read(settings, sources)
+        dataset.schema.label_pattern = settings.label_pattern
         if settings.corrections and not dataset.unlabelled:
             raise InputError(
                 "--corrections has no use here: only classes and tags that a run reviews can be corrected."

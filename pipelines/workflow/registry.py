@@ -1,15 +1,18 @@
 """The applications by name, and opening a model of any of them."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines._progress import Track, show_progress
+from pipelines.evaluation.scoring import judge_models
 from pipelines.io.keys import cache_folder
-from pipelines.model.folder import MANIFEST, read_model
+from pipelines.io.sources import Sources
+from pipelines.model.folder import MANIFEST, read_model, while_unchanged
 from pipelines.model.model import Model
-from pipelines.model.stored import from_files
+from pipelines.model.stored import Contents, Description, from_files
 from pipelines.workflow.application import AnyApplication
 
 if TYPE_CHECKING:
@@ -46,21 +49,39 @@ def find_application(name: str) -> AnyApplication:
 
 def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track: Track = show_progress) -> Model:
     """Open a model folder, or the --out folder that holds one."""
-    inner = folder / "model"
-    holds_one = inner.is_dir() and not inner.is_symlink() and not (folder / MANIFEST).exists()
-    manifest, parts = read_model(inner if holds_one else folder)
-    if manifest["application"] not in APPLICATIONS:
-        raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
-    application = find_application(manifest["application"])
-    try:
-        description, contents = from_files(manifest, parts)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # whoever altered it may have renewed the checksums, so it can fail in any way
-        raise InputError(f"{folder} does not hold a valid model ({error!r:.300}).") from None
-    model = Model(description, contents, application.medium, cache_folder(cache_dir), track)
+    description, contents = while_unchanged(_model_folder(folder), _read)
+    application = find_application(description.application)
+    judge = partial(judge_models, application.problem, application.name)
+    model = Model(description, contents, application.medium, judge, cache_folder(cache_dir), track)
     if backbone:
         if "backbone" not in model.features:
             raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
         model.features = model.features | {"backbone": backbone}
     return model
+
+
+def gallery_size(folder: Path) -> int:
+    return len(set(_read(folder)[1].predictor.gallery.ids))
+
+
+def watch_model(folder: Path, sources: Sources) -> None:
+    sources.watch(_model_folder(folder) / MANIFEST)
+
+
+def _model_folder(folder: Path) -> Path:
+    inner = folder / "model"
+    holds_one = inner.is_dir() and not inner.is_symlink() and not (folder / MANIFEST).exists()
+    return inner if holds_one else folder
+
+
+def _read(folder: Path) -> tuple[Description, Contents]:
+    manifest, parts = read_model(folder)
+    if manifest["application"] not in APPLICATIONS:
+        raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
+    find_application(manifest["application"])  # its module names the predictor
+    try:
+        return from_files(manifest, parts)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # whoever altered it may have renewed the checksums, so it can fail in any way
+        raise InputError(f"{folder} does not hold a valid model ({error!r:.300}).") from None

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import luigi
 
+from pipelines._errors import DataChanged
 from pipelines.datasets.features import GIVEN, Recipe
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
 from pipelines.options.settings import Settings
 from pipelines.reporting.review import ReviewFiles
 from pipelines.workflow.application import AnyApplication
-from pipelines.workflow.base import EXPECTED_FAILURES, NamedTask, TextParameter
+from pipelines.workflow.base import NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
 from pipelines.workflow.final_stages import Refit, Report, Review
 from pipelines.workflow.predict import Predict
@@ -24,6 +25,7 @@ from pipelines.workflow.read import Read
 from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
+from pipelines.workflow.terminal import EXPECTED_FAILURES
 from pipelines.workflow.unlearned import UnlearnedRun
 
 
@@ -31,7 +33,6 @@ class PipelineTask(NamedTask):
     """A subclass sets `application`, and gets a Luigi parameter for each flag of that."""
 
     application: ClassVar[AnyApplication]
-    workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
 
     out = TextParameter("Where report.html, metrics.json, model/ and review/ go. Default: reports/<application>.")
     cluster = TextParameter(CLUSTER_HELP)
@@ -49,7 +50,7 @@ class PipelineTask(NamedTask):
     def given_flags(self) -> dict[str, str]:
         """The text of those that differ from their defaults."""
         given = {
-            name: getattr(self, name) for name, own in self.get_params() if getattr(self, name) != own.default_text
+            name: getattr(self, name) for name, own in self.flags().items() if getattr(self, name) != own.default_text
         }
         # The default cache is looked up now, as the environment may have changed since the import.
         return {"data": str(self.application.sample), "cache_dir": ""} | given
@@ -64,17 +65,21 @@ class PipelineTask(NamedTask):
         return parsers.absolute(self.out or f"reports/{self.application.name}")
 
     def requires(self) -> list[Read]:
-        return [] if self._refusal else [Read.of(self.configured)]  # `run` will say why
+        return [] if self._refusal else [self._read]  # `run` will say why
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(self.destination / name) for name in ("report.html", "metrics.json", "model")]
+
+    def provided_path(self) -> str:
+        """What stands for this task where it is given in place of a path."""
+        return str(self.destination / "model")
 
     def complete(self) -> bool:
         try:
             if not self.configured.settings.data_path.exists():
                 return False
             _ = self._recipe  # settled here, before any worker is forked, so that all of them inherit it
-            if not Read.of(self.configured).complete():
+            if not self._read.complete():
                 return False
             job = self._job()
             return is_published(self.destination, _finished(job))
@@ -95,7 +100,16 @@ class PipelineTask(NamedTask):
                 spread_job = replace(job, workers=cluster.size(), on_cluster=True)
                 spread([stage.of(spread_job) for stage in last], cluster, self.track)
         yield [stage.of(job) for stage in last]
+        if not self._read.complete():
+            raise DataChanged(job.settings.data)
         publish(self.destination, _finished(job), job.settings.cache, job.feature_store)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "configured"}
+
+    @property
+    def _read(self) -> Read:
+        return Read.of(self.configured, self.upstream)
 
     @cached_property
     def _refusal(self) -> BaseException | None:
@@ -115,10 +129,9 @@ class PipelineTask(NamedTask):
         return GIVEN if self.embeddings else application.medium.recipe(application.settings)
 
     def _job(self) -> Job:
-        dataset_key, found, is_learnable = Read.of(self.configured).findings()
+        dataset_key, found, is_learnable = self._read.findings()
         recipe = GIVEN if self.embeddings else self._recipe | found
-        workers = self.workers or luigi.interface.core().workers
-        return Job(self.configured, dataset_key, recipe, workers, is_learnable=is_learnable)
+        return Job(self.configured, dataset_key, recipe, self.n_workers, is_learnable=is_learnable)
 
 
 def _finished(job: Job) -> Finished:

@@ -12,10 +12,10 @@ from luigi.task_register import Register
 from pipelines._errors import InputError
 from pipelines._progress import Track
 from pipelines.io.keys import code_version
-from pipelines.workflow.base import EXPECTED_FAILURES
 from pipelines.workflow.cluster import Cluster
 from pipelines.workflow.read import dataset_path
 from pipelines.workflow.stage import Job, Stage, limited_threads
+from pipelines.workflow.terminal import EXPECTED_FAILURES
 
 # Stages set warning filters, plot styles and thread limits, all of which are the whole process's.
 _ONE_AT_A_TIME = threading.Lock()

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import luigi
 from threadpoolctl import threadpool_limits
@@ -21,7 +21,7 @@ from pipelines.io.records import Record, find_record, read_record, write_record
 from pipelines.media.extraction import FeatureStore, available_threads
 from pipelines.options.settings import Settings
 from pipelines.workflow.application import AnyApplication
-from pipelines.workflow.base import Task
+from pipelines.workflow.base import HIDDEN, Task
 from pipelines.workflow.read import dataset_path
 from pipelines.workflow.registry import find_application
 
@@ -71,7 +71,7 @@ class Stage(Task):
     task_namespace = "pipelines"
     key = luigi.Parameter()
     part = luigi.IntParameter(default=0)
-    spec = luigi.Parameter(visibility=luigi.parameter.ParameterVisibility.HIDDEN)
+    spec = luigi.Parameter(visibility=HIDDEN)
 
     @classmethod
     def of(cls, job: Job, part: int = 0) -> Self:
@@ -86,6 +86,9 @@ class Stage(Task):
         settings, application = job.settings, job.application
         own = [part.values() for part in (application.medium, application.problem, application.methods)]
         return [settings.split, settings.seed, settings.method, settings.params, own]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "job"}
 
     @cached_property
     def job(self) -> Job:

@@ -7,34 +7,31 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import luigi
-
 from pipelines._errors import InputError, PipelineError
 from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import write_atomically
+from pipelines.io.sources import Sources
 from pipelines.options import parsers
 from pipelines.options.flags import spelled
 from pipelines.reporting.page import Heading, render_index
 from pipelines.reporting.verdict import judge
-from pipelines.workflow.base import ERROR_PREFIX, NamedTask, TextParameter
+from pipelines.workflow.base import TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP
 from pipelines.workflow.publishing import REPORT_MARK
+from pipelines.workflow.receipts import ReceiptTask
 from pipelines.workflow.registry import APPLICATIONS, find_application
+from pipelines.workflow.terminal import ERROR_PREFIX
 
 _MOST_AT_ONCE = 4  # each may take a gigabyte
 
 
-class SuiteTask(NamedTask):
-    workers: int | None = None
-
+class SuiteTask(ReceiptTask):
     applications = TextParameter("Which applications to run, separated by commas. Default: all.")
     out = TextParameter("Where index.html and a folder for each application go.", "reports")
     features = TextParameter("auto, or classic, which downloads nothing.", "auto")
     seed = TextParameter("Seeds the splits and the methods.", "0")
     cache_dir = TextParameter("Where finished steps are kept. Default: the user's cache folder.")
     cluster = TextParameter(CLUSTER_HELP)
-
-    _done = False
 
     @property
     def destination(self) -> Path:
@@ -44,10 +41,7 @@ class SuiteTask(NamedTask):
     def names(self) -> list[str]:
         return list(dict.fromkeys(parsers.names("--applications", self.applications.lower()) or APPLICATIONS))
 
-    def complete(self) -> bool:
-        return self._done  # each application knows whether it has anything to do
-
-    def run(self) -> None:
+    def work(self, sources: Sources) -> None:
         headings = [Heading(one.name, one.title, one.purpose) for one in map(find_application, self.names)]
         parsers.choice("auto", "classic")("--features", self.features)
         parsers.whole(0, 2**32 - 1)("--seed", self.seed)
@@ -55,7 +49,7 @@ class SuiteTask(NamedTask):
         if index.exists() and not (index.is_file() and REPORT_MARK in index.read_bytes()[:1000]):
             raise InputError(f"{index} was not written by this program and would be lost. Choose another --out.")
         cores = _available_cores()
-        at_once = self.workers or luigi.interface.core().workers
+        at_once = self.n_workers
         if at_once == 1 and not self.cluster:
             at_once = min(cores, _MOST_AT_ONCE, len(headings))
         pool = ThreadPoolExecutor(at_once)
@@ -70,7 +64,7 @@ class SuiteTask(NamedTask):
             raise PipelineError(
                 f"{len(failed)} of {len(found)} applications failed: {', '.join(failed)}. {index} says why."
             )
-        self._done = True
+        sources.watch(index, *(self.destination / name for name in self.names))
 
     def _run_one(self, name: str, threads: int) -> Metrics | str:
         """Return its metrics, or why it failed."""

@@ -3,6 +3,8 @@
 import json
 from typing import cast
 
+import numpy as np
+
 from pipelines.evaluation.metrics import FORMAT_VERSION, Metrics
 from pipelines.io.records import Record, as_array
 from pipelines.io.text import printable
@@ -30,7 +32,9 @@ class UnlearnedRun(Stage):
         candidate = next(one for one in job.candidates(dataset) if one.role == "baseline")
         predictor = job.problem.fit(candidate, examples.everything, application.medium)
         description = Description(application.name, candidate.method, examples.recipe, examples.vectors.shape[1])
-        files = to_files(description, Contents(predictor, dataset.schema, examples.features.names))
+        files = to_files(
+            description, Contents(predictor, dataset.schema, examples.features.names, seen=np.empty(0, np.int64))
+        )
         figures = {
             "format_version": FORMAT_VERSION,
             "application": application.name,

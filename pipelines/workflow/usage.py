@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pipelines.options.flags import Flag, spelled
 from pipelines.options.settings import Settings
-from pipelines.workflow.base import Task
+from pipelines.workflow.base import NamedTask
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.root import PipelineTask
 
@@ -19,7 +19,7 @@ _LUIGIS = {
 }
 
 
-def usage(root: type[Task], others: Sequence[type[Task]], module: str, task: type[Task]) -> str:
+def usage(root: type[NamedTask], others: Sequence[type[NamedTask]], module: str, task: type[NamedTask]) -> str:
     """Describe `task`, which is the module's root task or one of its others."""
     command = f"luigi --module {module}"
     if not issubclass(root, PipelineTask):
@@ -30,16 +30,16 @@ def usage(root: type[Task], others: Sequence[type[Task]], module: str, task: typ
         groups = {"Flags": shared, f"For {name}": _declared(root.application.predict_flags())}
         return _page(f"usage: {command} Predict --model MODEL --items ITEMS [flags]", Predict, groups)
     if task is not root:
-        return _page(f"usage: {command} {task.task_family} [flags]", task, {"Flags": _parameters(task)})
+        return _page(f"usage: {command} {task.__name__} [flags]", task, {"Flags": _parameters(task)})
     flags = _parameters(root)
     order = ["data", "out", *Settings().flags(), "cluster"]
     shared = {flag: flags[flag] for flag in order if flag in flags}
     groups = {f"Flags of {name}": _without(flags, shared), "Flags of every application": shared}
-    forms = [f"usage: {command} [flags]", *(f"       {command} {one.task_family} --help" for one in others)]
+    forms = [f"usage: {command} [flags]", *(f"       {command} {one.__name__} --help" for one in others)]
     return _page("\n".join(forms), root, groups)
 
 
-def _page(head: str, task: type[Task], groups: Mapping[str, Mapping[str, str]]) -> str:
+def _page(head: str, task: type[NamedTask], groups: Mapping[str, Mapping[str, str]]) -> str:
     width = min(max(shutil.get_terminal_size().columns, 60), 120)
     lines = [head, "", textwrap.fill(inspect.getdoc(task) or "", width)]
     for title, flags in {**groups, "Luigi's flags": _LUIGIS}.items():
@@ -53,8 +53,8 @@ def _page(head: str, task: type[Task], groups: Mapping[str, Mapping[str, str]]) 
     return "\n".join(lines)
 
 
-def _parameters(task: type[Task]) -> dict[str, str]:
-    return {name: _explained(parameter.help, parameter.default_text) for name, parameter in task.get_params()}
+def _parameters(task: type[NamedTask]) -> dict[str, str]:
+    return {name: _explained(parameter.help, parameter.default_text) for name, parameter in task.flags().items()}
 
 
 def _declared(flags: Mapping[str, Flag]) -> dict[str, str]:

@@ -4,26 +4,23 @@ import sys
 
 from pipelines._errors import InputError
 from pipelines.io.sources import Sources
-from pipelines.io.text import abridged, parse_encoding, printable
+from pipelines.io.text import abridged, printable
 from pipelines.options import parsers
-from pipelines.workflow.base import NamedTask, SwitchParameter, TextParameter
+from pipelines.workflow.base import SwitchParameter, TextParameter
+from pipelines.workflow.receipts import ReceiptTask
 
 
-class WriteTags(NamedTask):
+class WriteTags(ReceiptTask):
     """Merge the accepted tags into each photo's XMP sidecar, and take the rejected ones out. Photos are not altered."""
 
+    task_namespace = "pipelines"
     data = TextParameter("The folder of photos, as it was given to the run.")
     corrections = TextParameter("The decisions that the review page saved.")
     dry_run = SwitchParameter("List what would change, and write nothing.")
     exclude = TextParameter("Files and folders to pass over: glob patterns, separated by commas.")
     encoding = TextParameter("The encoding of --corrections, such as cp1251. Default: Unicode, or else Windows-1252.")
 
-    _done = False
-
-    def complete(self) -> bool:
-        return self._done  # a sidecar that has its tags already is left alone
-
-    def run(self) -> None:
+    def work(self, sources: Sources) -> None:
         from pipelines.media.images.writing import plan_sidecars
 
         if not (self.data and self.corrections):
@@ -32,15 +29,14 @@ class WriteTags(NamedTask):
         if not data.exists():
             raise InputError(f"{data} does not exist.")
         root = data if data.is_dir() else data.parent
-        encoding, exclude = parse_encoding("--encoding", self.encoding), parsers.names("--exclude", self.exclude)
-        sources = Sources(encoding=encoding, exclude=exclude)
         plan = plan_sidecars(root, parsers.path("--corrections", self.corrections), sources, self.track)
-        for change in plan.changes:
-            if self.dry_run:
-                edits = [*(f"+{tag}" for tag in change.added), *(f"-{tag}" for tag in change.removed)]
-                print(f"{printable(str(change.sidecar.relative_to(root)))}: {', '.join(edits)}")
-            else:
-                change.write()
+        with sources.own_changes(*(change.sidecar for change in plan.changes)):
+            for change in plan.changes:
+                if self.dry_run:
+                    edits = [*(f"+{tag}" for tag in change.added), *(f"-{tag}" for tag in change.removed)]
+                    print(f"{printable(str(change.sidecar.relative_to(root)))}: {', '.join(edits)}")
+                else:
+                    change.write()
         n_added, n_removed = (sum(len(getattr(one, kind)) for one in plan.changes) for kind in ("added", "removed"))
         done = "Would write" if self.dry_run else "Wrote"
         print(f"{done} {len(plan.changes):,} sidecars, with {n_added:,} tags added and {n_removed:,} removed.")
@@ -48,4 +44,3 @@ class WriteTags(NamedTask):
             print(f"Warning: {len(plan.unknown):,} are not in {root}: {abridged(plan.unknown, 5)}.", file=sys.stderr)
         if plan.refusals:
             raise InputError("\n".join(plan.refusals))
-        self._done = True

@@ -6,6 +6,7 @@ from pathlib import Path
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Recipe
+from pipelines.io.listings import column_key
 from pipelines.io.sources import Sources
 from pipelines.media.audio.reading import TrackReader
 from pipelines.media.copies import Likeness
@@ -40,7 +41,10 @@ class Tracks(FileMedium):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         field = reading.label_column or reading.schema.label_columns[0]
-        return Dataset(TrackReader(field).tracks(path, reading.sources))
+        items = TrackReader(field, label_pattern=reading.label_pattern).tracks(path, reading.sources)
+        for item in items:
+            item.group = item.content.get(column_key(reading.group_column or "key"), "")
+        return Dataset(items)
 
     def recipe(self, settings: Settings) -> Recipe:
         return without_backbone(MUSIC, settings, "music")

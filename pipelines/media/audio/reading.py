@@ -109,7 +109,9 @@ class TrackReader(RecordFlags):
             key = [song, *filter(None, (told.get("album"), number))]
         else:
             key = [item.digest or item.id]
-        return replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+        item = replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
+        structure.cut_labels([item], self.label_pattern, from_ids=not self.label_column)
+        return item
 
 
 def _without_learning(items: list[Item], n_artists: int) -> Dataset:

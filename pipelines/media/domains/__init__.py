@@ -47,7 +47,9 @@ class TwoDomains(Tables):
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         if reading.schema.label_columns:
             return super().read_additions(path, reading)
-        return drop_unlabelled(read_image_folders(path, RecordFlags(), reading.sources))
+        return drop_unlabelled(
+            read_image_folders(path, RecordFlags(label_pattern=reading.label_pattern), reading.sources)
+        )
 
     def recipe(self, settings: Settings) -> Recipe:
         return Images().recipe(settings) if holds_images(settings.data_path, Sources()) else super().recipe(settings)

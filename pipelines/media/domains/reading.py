@@ -50,7 +50,9 @@ def read_domains(source_path: Path, target_path: Path, reader: TableReader, sour
     def read(path: Path, reader: TableReader) -> Dataset:
         if not are_images:
             return reader.read(path, sources)
-        flags = RecordFlags(reader.label_column, reader.group_column, reader.group_pattern, reader.split)
+        flags = RecordFlags(
+            reader.label_column, reader.group_column, reader.group_pattern, reader.split, reader.label_pattern
+        )
         return read_image_folders(path, flags, sources)
 
     source = read(source_path, replace(reader, group_column="", group_pattern="", split="folds"))

@@ -63,7 +63,7 @@ class Faces(FileMedium):
         return pairs or replace(list_photos(path, reading.sources), recipe={"every_face": True})
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        items = FaceReader(reading.label_column).people(path, reading.sources)
+        items = FaceReader(*reading.columns).people(path, reading.sources)
         if not any(item.label for item in items):  # one person's own folder
             for item in items:
                 item.id = f"{path.name}/{item.id}"

@@ -70,7 +70,8 @@ class FaceReader(RecordFlags):
             raise InputError(f"{folder} has no images. Give a folder for each person, with their photos in it.")
         items = self.filed_items(images, folder)
         for item, path in zip(items, images, strict=True):
-            item.label = clean_label(item.id.split("/")[-2]) if "/" in item.id else None
+            if not self.label_pattern:
+                item.label = clean_label(item.id.split("/")[-2]) if "/" in item.id else None
             item.digest = sources.digest(path)
         return items
 

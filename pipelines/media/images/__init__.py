@@ -46,7 +46,7 @@ class Images(FileMedium):
         return list_photos(path, reading.sources)
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        return drop_unlabelled(read_classed_images(path, RecordFlags(reading.label_column), reading.sources))
+        return drop_unlabelled(read_classed_images(path, RecordFlags(*reading.columns), reading.sources))
 
     def recipe(self, settings: Settings) -> Recipe:
         return choose_image_recipe(settings.features, settings.backbone)
@@ -80,7 +80,7 @@ class DetailedImages(Images):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         """Those without a label can be found all the same."""
-        return read_classed_images(path, RecordFlags(reading.label_column), reading.sources).without_faults()
+        return read_classed_images(path, RecordFlags(*reading.columns), reading.sources).without_faults()
 
     def recipe(self, settings: Settings) -> Recipe:
         recipe = super().recipe(settings)
@@ -105,6 +105,8 @@ class TaggedPhotos(Images):
     """Photos with any number of tags, from a list, from sidecars or from the files themselves."""
 
     items = "photos"
+
+    has_classes = False
 
     tag_separator: str = flag(
         "What separates tags in text: comma, semicolon, bar, space or none. Default: detected.",
@@ -142,7 +144,7 @@ class TaggedPhotos(Images):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         reader = PhotoReader(
-            reading.sources, reading.label_column, separator=self.tag_separator, needs_files=not reading.has_embeddings
+            reading.sources, *reading.columns, separator=self.tag_separator, needs_files=not reading.has_embeddings
         )
         return reader.read(path)
 
@@ -150,6 +152,8 @@ class TaggedPhotos(Images):
 @dataclass(frozen=True, kw_only=True)
 class PosedImages(Images):
     """Images listed in a table, with a column of numbers for each angle or position."""
+
+    has_classes = False
 
     id_column: str = flag("The column that names the images' files. Default: detected.")
     ignore_columns: list[str] = flag("Columns to keep out of the pose, separated by commas.", parsers.names)

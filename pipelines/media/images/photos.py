@@ -33,6 +33,7 @@ class PhotoReader:
     group_column: str = ""
     group_pattern: str = ""
     split: str = "folds"
+    label_pattern: str = ""  # refused before reading, as tags are no classes
     separator: str = ""
     needs_files: bool = True  # False when the user brings embeddings
     corrections: str = ""

@@ -67,7 +67,7 @@ class Recordings(FileMedium):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         recipe = reading.recipe
-        reader = RecordingReader(reading.label_column, rate=recipe.get("rate", 1.0), timed=follows_clocks(recipe))
+        reader = RecordingReader(*reading.columns, rate=recipe.get("rate", 1.0), timed=follows_clocks(recipe))
         items, _ = reader.labelled(path, reading.sources)
         return drop_unlabelled(Dataset(items))
 

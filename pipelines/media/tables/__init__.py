@@ -76,15 +76,21 @@ class Tables(Medium):
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         label_columns = reading.label_column.split(",") if reading.label_column else reading.schema.label_columns
-        dataset = self._match(self.open(path, reading, label_columns), reading, label_columns)
-        return drop_unlabelled(dataset) if label_columns else dataset
+        dataset = self._match(self.open(path, reading, label_columns), reading, label_columns, reading.label_pattern)
+        return drop_unlabelled(dataset) if label_columns or reading.label_pattern else dataset
 
     def open(self, path: Path, reading: Reading, label_columns: list[str]) -> Sheet:
         """The table of new rows. Of a train and a test table, the latter."""
         return open_sheet(choose_tables(path, table_files(path, reading.sources))[-1], reading.sources)
 
-    def _match(self, sheet: Sheet, reading: Reading, label_columns: list[str]) -> Dataset:
-        reader = TableReader(id_column=reading.schema.id_column, decimal=self.decimal, labels=self.label_kind)
+    def _match(self, sheet: Sheet, reading: Reading, label_columns: list[str], pattern: str = "") -> Dataset:
+        reader = TableReader(
+            group_column=reading.group_column,
+            label_pattern=pattern,
+            id_column=reading.schema.id_column,
+            decimal=self.decimal,
+            labels=self.label_kind,
+        )
         return reader.match(sheet, Columns() if reading.has_embeddings else reading.schema.features, label_columns)
 
     def recipe(self, settings: Settings) -> Recipe:
@@ -115,6 +121,7 @@ class TablesWithTargets(Tables):
     """Rows with one or more numbers to predict."""
 
     label_kind = "numbers"
+    has_classes = False
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = drop_unlabelled(self.reader(settings).read(settings.data_path, sources))

@@ -14,6 +14,7 @@ from pipelines.io.sheets.sheet import Sheet
 
 ID_COLUMNS = ("id", "item", "sample", "sample id", "sample name", "name", "index", "row", "unnamed 0")
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[Dd]$|^(?i:id)[\W_]|^Unnamed: 0$")
+_INDEX_NAME = re.compile(r"unnamed:? 0|_*index(_level_0__)?|row[ _.]?(no|number|names?)?|no\.?|nr\.?|#|x|", re.I)
 _FEW_LEVELS = 12
 
 
@@ -29,6 +30,11 @@ def identifies(sheet: Sheet, column: int) -> bool:
         return False
     texts = sheet.texts(column)
     return texts[0] in ("0", "1") and texts == [str(int(texts[0]) + row) for row in range(len(texts))]
+
+
+def holds_row_numbers(sheet: Sheet, column: int) -> bool:
+    """Whether a column of ids is only the index that pandas or R wrote, which another table has too."""
+    return bool(_INDEX_NAME.fullmatch(sheet.names[column])) and all(map(str.isdecimal, sheet.texts(column)))
 
 
 def find_features(

@@ -22,7 +22,7 @@ def read_linked_table(data: Path, pairs: str, reader: TableReader, sources: Sour
     link_files = [Path(pairs)] if pairs else [path for path in files if data.is_dir() and is_link_file(path)]
     tables = choose_tables(data, [path for path in files if path not in link_files])
     sheets = [open_sheet(path, sources) for path in tables]
-    labelled = bool(reader.label_column) or sheets[0].find(LABEL_COLUMNS) is not None
+    labelled = bool(reader.label_column or reader.label_pattern) or sheets[0].find(LABEL_COLUMNS) is not None
     if not (labelled or link_files):
         raise InputError(
             f"{sheets[0].source} has no column named label, and there is no file of pairs. Name some labels with "

@@ -19,7 +19,7 @@ from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
 from pipelines.io.times import parse_time
-from pipelines.media.tables.columns import ID_COLUMNS, find_features, identifies
+from pipelines.media.tables.columns import ID_COLUMNS, find_features, holds_row_numbers, identifies
 
 _GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
 _NAMES_SHOWN = 8
@@ -33,6 +33,7 @@ class TableReader:
     group_column: str = ""
     group_pattern: str = ""
     split: str = "folds"
+    label_pattern: str = ""
     id_column: str = ""
     ignore_columns: Sequence[str] = ()
     category_columns: Sequence[str] = ()
@@ -50,10 +51,7 @@ class TableReader:
         sheet = sheets[0] if len(sheets) == 1 else _Stacked(sheets)
         numbers = Numbers(sheet, self.decimal)
         label_columns = self._label_columns(sheet)
-        if self.group_column:
-            group_column: int | None = sheet.require(self.group_column, "--group-column")
-        else:
-            group_column = sheet.find(_GROUP_COLUMNS)
+        group_column = self._group_column(sheet)
         time_column = sheet.find(structure.TIME_COLUMNS) if self.split == "time" else None
         split_column = sheet.find(structure.SPLIT_COLUMNS)
         id_column = self._id_column(sheet, label_columns)
@@ -83,6 +81,8 @@ class TableReader:
             labels = [None if np.isnan(row).any() else row.tolist() for row in targets]
         for item, label in zip(items, labels, strict=True):
             item.label = label
+        if self.labels == "classes":
+            structure.cut_labels(items, self.label_pattern, from_ids=not label_columns)
         *above, last = sheet.texts(0)
         if above and last not in above and re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", last.lower()):
             items[-1].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[-1]})"
@@ -98,6 +98,8 @@ class TableReader:
         column = sheet.find(LABEL_COLUMNS[::-1] if self.labels == "numbers" else LABEL_COLUMNS)
         if column is not None:
             return [column]
+        if self.label_pattern:
+            return []
         parts = [c for c, name in enumerate(sheet.names) if name.startswith(("label ", "target "))]
         if self.labels == "numbers" and parts and sheet.names[parts[0]] in sheet.annotations:  # an archive's matrix y
             return parts
@@ -105,6 +107,9 @@ class TableReader:
             f"{sheet.source} has no column named label, class or target. Name the one to learn from with "
             f"--label-column. {sheet.describe_columns()}"
         )
+
+    def _group_column(self, sheet: Sheet) -> int | None:
+        return sheet.require(self.group_column, "--group-column") if self.group_column else sheet.find(_GROUP_COLUMNS)
 
     def _id_column(self, sheet: Sheet, taken: Sequence[int]) -> int | None:
         if self.id_column:
@@ -148,6 +153,10 @@ class TableReader:
         if id_column is None:
             id_column = replace(self, id_column="")._id_column(sheet, feature_columns)
         items = self.items(sheet, numbers, label_columns, id_column)
+        are_numbered = id_column is not None and holds_row_numbers(sheet, id_column)
+        for item, group in zip(items, sheet.texts(self._group_column(sheet)), strict=True):
+            item.group = group
+            item.numbered |= are_numbered
         values = np.empty((len(sheet.lines), len(feature_columns)))
         for feature, (name, column) in enumerate(zip(columns.names, feature_columns, strict=True)):
             cells = sheet.columns[column]

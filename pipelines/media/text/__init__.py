@@ -98,7 +98,7 @@ class Documents(Medium):
 
     def _reader(self, reading: Reading) -> DocumentReader:
         text_column = self.text_column or reading.schema.text_column
-        return DocumentReader(reading.label_column, text_column=text_column, needs_text=not reading.has_embeddings)
+        return DocumentReader(*reading.columns, text_column=text_column, needs_text=not reading.has_embeddings)
 
     def recipe(self, settings: Settings) -> Recipe:
         recipe = encoder_recipe(settings.backbone) if wants_encoder(settings) else TERMS

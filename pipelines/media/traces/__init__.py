@@ -35,7 +35,7 @@ class Traces(Medium):
         return Dataset(RunReader(needs_trace=not reading.has_embeddings).runs(path, reading.sources, labelled=False))
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        reader = RunReader(reading.label_column, needs_trace=not reading.has_embeddings)
+        reader = RunReader(*reading.columns, needs_trace=not reading.has_embeddings)
         return drop_unlabelled(Dataset(reader.runs(path, reading.sources, labelled=True)))
 
     def recipe(self, settings: Settings) -> Recipe:

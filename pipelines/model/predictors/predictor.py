@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import ClassVar, Self
 
 import numpy as np
@@ -40,10 +41,10 @@ class Predictor(ABC):
         sizes = np.bincount(codes)
         n_voters = int(np.clip(np.median(sizes[sizes > 0]) // 2, *_VOTERS))
 
-        def count(block: slice) -> np.ndarray:
+        def vote_on(block: slice) -> np.ndarray:
             return vote(self.scores(vectors[block]), codes, len(self.gallery.classes), n_voters).shares
 
-        return np.vstack(toolkit.map_blocks(count, vectors.shape[0], max(2**21 // len(codes), 16)))
+        return np.vstack(toolkit.map_blocks(vote_on, vectors.shape[0], max(2**21 // len(codes), 16)))
 
     def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
         """Each query's likeliest classes or tags, as indices with their scores."""
@@ -94,10 +95,10 @@ class Predictor(ABC):
 
     def _numbered_on(self, items: Sequence[Item]) -> Sequence[Item]:
         """Row numbers are not ids, so items that have no other follow the gallery's last."""
-        if not all(item.numbered for item in items):
-            return items
-        first = 1 + max((int(name) for name in self.gallery.ids if name.isdecimal()), default=-1)
-        return [replace(item, id=str(number)) for number, item in enumerate(items, start=first)]
+        taken = [*self.gallery.ids, *(item.id for item in items if not item.numbered)]
+        numbers = count(1 + max((int(name) for name in taken if name.isdecimal()), default=-1))
+        renamed = {name: str(next(numbers)) for name in dict.fromkeys(item.id for item in items if item.numbered)}
+        return [replace(item, id=renamed[item.id]) if item.numbered else item for item in items]
 
 
 def best_first(scores: np.ndarray, top_k: int) -> list[int]:

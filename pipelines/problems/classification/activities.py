@@ -9,6 +9,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.problem import Scored, codes_in
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.medium import Medium
@@ -18,7 +19,7 @@ from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.classification import fit_classifier
-from pipelines.problems.classification.classifying import Classifying, guess_majority
+from pipelines.problems.classification.classifying import Classifying, guess_majority, score_classes
 from pipelines.problems.classification.grouped import GroupedLabels
 from pipelines.problems.classification.measures import ClassResults, rank_classes
 from pipelines.problems.classification.novelty import measure_novelty
@@ -70,6 +71,13 @@ class WindowClassification(Classifying[Recogniser, WindowResults]):
         if scores_windows(test.examples):
             return guess_majority(test.examples, train.owners, test.owners)
         return super().guess(train, test)
+
+    def score(self, predictor: Recogniser, new: Subset) -> Scored:
+        if scores_windows(new.examples):
+            return super().score(predictor, new)
+        shares = np.nan_to_num(new.mean_by_item(predictor.class_scores(new.vectors)))
+        truth = codes_in(predictor.gallery.classes, new)[np.unique(new.owners, return_index=True)[1]]
+        return score_classes(shares.argmax(axis=1), truth, new.rows, predictor)
 
     def measures(self, results: WindowResults, examples: Examples) -> dict[str, float]:
         figures = super().measures(results, examples)

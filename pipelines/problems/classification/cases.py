@@ -9,7 +9,7 @@ import mlcore
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Estimator
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored, codes_in
 from pipelines.evaluation.results import Job, mean_score, optional
 from pipelines.media.medium import Medium
 from pipelines.media.tables.encoding import Encoding
@@ -18,6 +18,7 @@ from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.case_classifier import CaseClassifier, best_width
 from pipelines.model.predictors.column_probe import ColumnProbe
 from pipelines.problems.classification.balanced import BALANCED_ACCURACY, BalancedResults, balanced_scores
+from pipelines.problems.classification.classifying import score_classes
 from pipelines.problems.fitting import Fitted, fit_space, without_copies
 from pipelines.problems.supervision import ClassLabels
 
@@ -73,6 +74,12 @@ class CaseClassification(Problem[CaseClassifier, CaseResults]):
         sizes = np.bincount(train.shared(without_copies).codes, minlength=len(train.examples.classes))
         right = np.where(sizes[test.codes] > 0, test.codes == sizes.argmax(), np.nan)
         return BalancedResults(rows=test.rows, score=balanced_scores(right, test.codes), truth=test.codes, right=right)
+
+    def score(self, predictor: CaseClassifier, new: Subset) -> Scored:
+        truth, decided = codes_in(predictor.gallery.classes, new), predictor.decide(predictor.class_scores(new.vectors))
+        results, _, notes = score_classes(decided, truth, new.rows, predictor)
+        balanced = replace(results, score=balanced_scores(results.score, truth))
+        return Scored(balanced, {"accuracy": float(results.score.mean())}, notes)
 
     def measures(self, results: CaseResults, examples: Examples) -> dict[str, float]:
         counted = ~np.isnan(results.right)

@@ -13,7 +13,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored
 from pipelines.evaluation.results import HeldOutResults, Job, Measure, mean_score, optional
 from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Fold, Split, make_split
@@ -21,7 +21,7 @@ from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.clusterer import Clusterer
 from pipelines.options.settings import Settings
-from pipelines.problems.clustering.agreement import count_by_labels, count_by_links, row_scores
+from pipelines.problems.clustering.agreement import count_by_labels, count_by_links, pair_counts, row_scores
 from pipelines.problems.clustering.centres import find_centres
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels, LabelledPairs
@@ -86,6 +86,10 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
         """The index is adjusted so that this is what chance scores."""
         return HeldOutResults(rows=test.rows, score=np.zeros(len(test)))
+
+    def score(self, predictor: Clusterer, new: Subset) -> Scored:
+        by_row = pair_counts(new.codes, predictor.assign(new.vectors))
+        return Scored(HeldOutResults(rows=new.rows, score=row_scores(by_row.sum(axis=0) / 2, by_row)), {})
 
     def measures(self, results: ClusterResults, examples: Examples) -> dict[str, float]:
         both, missed, wrong, _ = results.pair_counts.sum(axis=0)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipelines._errors import InputError
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Estimator
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored
 from pipelines.evaluation.results import HeldOutResults, Job, Measure, optional
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
@@ -79,6 +80,13 @@ class Estimation(Problem[Regressor, Estimates]):
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
         errors = without_copies(train).targets.mean(axis=0) - test.targets
         return HeldOutResults(rows=test.rows, score=self.losses(errors).mean(axis=1))
+
+    def score(self, predictor: Regressor, new: Subset) -> Scored:
+        if new.targets.shape[1] != len(predictor.gallery.classes):
+            raise InputError(f"The new items need a value for each of {', '.join(predictor.gallery.classes)}.")
+        results = self.validate(predictor, new)
+        errors = np.abs(results.errors)
+        return Scored(results, {"MAE": float(errors.mean()), "coverage": float((errors <= results.widths).mean())})
 
     def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
         measure = self.measure

@@ -94,6 +94,9 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
         free_text, known_item = try_weights(predictor, test, weights)
         return replace(results, free_text=free_text, known_item=known_item, lexical_weight=np.array(weights))
 
+    def over_new(self, predictor: AnySearcher, new: Subset) -> AnySearcher:
+        return super().over_new(replace(predictor, corpus=predictor.gallery.counts), new)
+
     def measures(self, results: DocumentResults, examples: Examples) -> dict[str, float]:
         figures = search_measures(results)
         if results.lexical_weight.size:

@@ -15,7 +15,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.model.gallery import Gallery
@@ -24,6 +24,7 @@ from pipelines.options.settings import Settings
 from pipelines.problems.retrieval.bundles import bundle_small_classes
 from pipelines.problems.retrieval.measures import DEPTH, MAP, Search, SearchResults, measure_search
 from pipelines.problems.retrieval.relevance import judged_grades, queries_are_searched, searched_rows
+from pipelines.problems.retrieval.scoring import search_gallery
 
 S = TypeVar("S", bound=Searcher)
 R = TypeVar("R", bound=SearchResults)
@@ -78,6 +79,19 @@ class Searching(Problem[S, R]):
             return in_training
         results = measure_search(Search(test, test.rows, _for_all_queries(np.zeros(len(test)))))
         return _with_training_gallery(results, in_training)
+
+    def score(self, predictor: S, new: Subset) -> Scored:
+        examples = new.examples
+        in_gallery = search_gallery(predictor.gallery, new, self.scorer(predictor, examples))
+        figures = {name: float(values.mean()) for name, values in in_gallery.items() if name != MAP.name}
+        if examples.dataset.schema.judged or not _find_each_other(new):
+            return Scored(HeldOutResults(rows=new.rows, score=in_gallery[MAP.name]), figures)
+        among_new = measure_search(self._search_of(self.over_new(predictor, new), new))
+        note = "For MAP the new items search each other. For the other measures they search the model's items."
+        return Scored(among_new, {"training_gallery_MAP": float(in_gallery[MAP.name].mean()), **figures}, [note])
+
+    def over_new(self, predictor: S, new: Subset) -> S:
+        return predictor.over(Gallery.of(new), new.vectors)
 
     def follow_up(self, evaluation: Evaluation[R], experiment: Experiment) -> None:
         metrics = evaluation.metrics

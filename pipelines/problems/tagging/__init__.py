@@ -13,8 +13,9 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Unlearned
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored
 from pipelines.evaluation.results import HeldOutResults, Job, Measure
+from pipelines.media.images.tags import unify_spellings
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.tagger import N_SHOWN, Suggestions, Tagger, best_tags
@@ -95,6 +96,17 @@ class Tagging(Problem[Tagger, TagResults]):
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
         gallery = replace(Gallery.of(train), labels=self._training_tags(train.examples).matrix[train.rows])
         return self.evaluate(_Frequency(space=Space([]), gallery=gallery), test)
+
+    def score(self, predictor: Tagger, new: Subset) -> Scored:
+        names = predictor.gallery.classes
+        truth = [set(tags) for tags in unify_spellings([item.label for item in new.items], established=names)]
+        suggested = _padded(predictor.suggest(new.vectors, TAGS_A_PHOTO).tags, TAGS_A_PHOTO)
+        hits = np.array(
+            [[tag >= 0 and names[tag] in own for tag in tags] for tags, own in zip(suggested, truth, strict=True)]
+        )
+        recall = hits.sum(axis=1) / [len(own) for own in truth]
+        figures = {f"recall@{TAGS_A_PHOTO}": float(recall.mean()), "precision@1": float(hits[:, 0].mean())}
+        return Scored(HeldOutResults(rows=new.rows, score=hits.mean(axis=1)), figures)
 
     def measures(self, results: TagResults, examples: Examples) -> dict[str, float]:
         counted = np.flatnonzero([item.split != REVIEWED for item in examples.items])

@@ -14,7 +14,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem
+from pipelines.evaluation.problem import Problem, Scored, codes_in
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
 from pipelines.evaluation.search import fitting
 from pipelines.evaluation.splits import Split
@@ -110,6 +110,17 @@ class Verification(Problem[Verifier, PairResults]):
         pairs = pairs_among(test)
         right = np.asarray(pairs.similar) == mostly_same
         return HeldOutResults(rows=test.rows[pairs.indices[:, 0]], score=right.astype(float))
+
+    def score(self, predictor: Verifier, new: Subset) -> Scored:
+        if len(set(new.codes)) < 2 or np.bincount(new.codes).max() < 2:
+            raise InputError("Scoring faces needs new photos of at least two people, and two of some person.")
+        points, n_known = predictor.space.embed(new.vectors), len(predictor.gallery.classes)
+        truth = np.minimum(codes_in(predictor.gallery.classes, new), n_known)  # the last stands for a stranger
+        named_rightly = predictor.beliefs(points, n_known).argmax(axis=1) == truth
+        return Scored(_verify(predictor, new, points), {"naming_accuracy": float(named_rightly.mean())})
+
+    def independent_groups(self, examples: Examples) -> np.ndarray:
+        return examples.codes
 
     def measures(self, results: PairResults, examples: Examples) -> dict[str, float]:
         same, odds = results.same, results.odds

@@ -26,8 +26,8 @@ def listed_flags(root, arguments, capsys):
 @pytest.mark.parametrize("application", APPLICATIONS)
 def test_help_explains_the_applications_own_flags_first(application, capsys):
     root = root_task_type(application)
-    flags, listed = set(dict(root.get_params())), listed_flags(root, ["--help"], capsys)
-    own = flags - set(dict(PipelineTask.get_params()))
+    flags, listed = set(root.flags()), listed_flags(root, ["--help"], capsys)
+    own = flags - set(PipelineTask.flags())
     assert set(listed[: len(own)]) == own
     assert set(listed[: len(flags)]) == flags
     assert "workers" in listed
@@ -35,7 +35,7 @@ def test_help_explains_the_applications_own_flags_first(application, capsys):
     listed = listed_flags(root, ["Predict", "-h"], capsys)
     served = set(root.application.predict_flags())
     assert {"model", "items", "csv", "encoding", *served} <= set(listed)
-    assert served <= set(dict(Predict.get_params()))
+    assert served <= set(Predict.flags())
     assert ("m3u" in listed) == (application == "music_similarity")
 
 

@@ -1,0 +1,22 @@
+"""A DataFrame in place of a file."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def as_path(value: Any) -> Iterator[Any]:
+    """The readers know data by its files' content, so a DataFrame is written out for them. Other values stay."""
+    pandas = sys.modules.get("pandas")  # importing it would slow a rerun, and without it there is no DataFrame
+    if pandas is None or not isinstance(value, pandas.DataFrame):
+        yield value
+        return
+    has_ids = bool(value.index.name) or not pandas.api.types.is_integer_dtype(value.index)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "DataFrame.csv")
+        value.to_csv(path, index=has_ids, index_label=value.index.name or "id")
+        yield path

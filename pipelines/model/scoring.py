@@ -1,0 +1,138 @@
+"""Reading new labelled items for one model or two, and keeping those that both can be judged on."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.datasets import structure
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples
+from pipelines.datasets.features import GIVEN, Features
+from pipelines.datasets.labels import drop_unlabelled, unify_labels
+from pipelines.datasets.qrels import read_qrels
+from pipelines.io.sources import Sources
+from pipelines.model.model import Model
+from pipelines.model.new_items import PathLike, existing
+from pipelines.model.scores import Scores
+from pipelines.model.seen import are_in_gallery, were_seen
+from pipelines.options.flags import Command, as_flag_text
+
+Key = tuple[str, int]  # an id, and how many items had it before
+
+
+class _NewItems(NamedTuple):
+    """As one model reads them."""
+
+    dataset: Dataset  # those that have features
+    features: Features
+    position_of: dict[Key, int]
+    trained_on: set[Key]
+
+
+def score_models(
+    model: Model,
+    data: PathLike,
+    against: Model | None,
+    embeddings: PathLike | None,
+    flags: Mapping[str, object],
+    sources: Sources | None = None,
+) -> Scores:
+    models = [model] if against is None else [model, _comparable(model, against)]
+    takes_vectors = [one.features == GIVEN or all(other.features != GIVEN for other in models) for one in models]
+    readings = [
+        _read(one, data, embeddings if takes else None, flags, sources)
+        for one, takes in zip(models, takes_vectors, strict=True)
+    ]
+    trained_on = set().union(*(one.trained_on for one in readings))
+    usable = [key for key in readings[0].position_of if all(key in one.position_of for one in readings)]
+    kept = [key for key in usable if key not in trained_on]
+    if not kept:
+        raise InputError(f"{data} has nothing new to score: a model was trained on {len(trained_on):,} of its items.")
+
+    trials = [(one._contents.predictor, _examples(one, read, kept)) for one, read in zip(models, readings, strict=True)]
+    scores = model._judge(trials)
+    skipped = dict.fromkeys(entry for one in readings for entry in one.dataset.skipped)
+    scores["counts"] |= {"trained_on": len(usable) - len(kept), "skipped": len(skipped)}
+    scores["skipped"] = [{"item": name, "reason": reason} for name, reason in skipped]
+    if any(one._contents.seen is None for one in models):
+        scores["notes"].append("A model of format 1 knows only its gallery, so other items that it trained on count.")
+    return scores
+
+
+def _comparable(model: Model, against: object) -> Model:
+    if not isinstance(against, Model):
+        raise InputError("against must be a model. Open it with pipelines.load.")
+    if against.application != model.application:
+        raise InputError(f"A {model.application} model cannot be scored against a {against.application} model.")
+    if against._contents.schema.judged != model._contents.schema.judged:
+        raise InputError(
+            "One model learned from judged queries and the other from classes, so they cannot be compared."
+        )
+    return against
+
+
+def _read(
+    model: Model, data: PathLike, embeddings: PathLike | None, flags: Mapping[str, object], sources: Sources | None
+) -> _NewItems:
+    given = {name: as_flag_text(value) for name, value in flags.items()}
+    qrels, group_pattern = given.pop("qrels", ""), given.pop("group_pattern", "")
+    medium, reading = model._prepare_reading(given, Command.ADD, sources)
+    if reading.schema.judged != bool(qrels):
+        raise InputError(
+            "--qrels has no use with this model, which did not learn from judged queries."
+            if qrels
+            else "This model learned from judged queries. Give new ones as --data, and their judgements as --qrels."
+        )
+    if qrels:
+        dataset = _judged(medium.read_queries(existing(data), reading), qrels, reading.sources)
+    else:
+        dataset = drop_unlabelled(medium.read_additions(existing(data), reading))
+    if all(isinstance(item.label, str) for item in dataset.items):
+        unify_labels(dataset.items)
+    if group_pattern:
+        structure.assign_groups(dataset, reading.group_column, chosen=bool(reading.group_column), pattern=group_pattern)
+
+    features = model._extract(dataset, embeddings, reading)
+    dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(features.failures.items())]
+    if not features.rows:
+        example = " {} was skipped: {}.".format(*dataset.skipped[0]) if dataset.skipped else ""
+        raise InputError(f"{data} has no labelled item that can be read.{example} --label-column names the labels.")
+    uses: Counter[str] = Counter()
+    keys = []
+    for item in dataset.items:
+        keys.append((item.id, uses[item.id]))
+        uses[item.id] += 1
+    position_of = {keys[row]: position for position, row in enumerate(features.rows)}
+    dataset, contents = dataset.keeping(features.rows), model._contents
+    if contents.seen is None:
+        is_seen = are_in_gallery(contents.predictor, dataset.items, features)
+    else:
+        is_seen = were_seen(contents.seen, dataset.items, features)
+    return _NewItems(dataset, features, position_of, {key for key, at in position_of.items() if is_seen[at]})
+
+
+def _judged(queries: Dataset, qrels: str, sources: Sources) -> Dataset:
+    grades: dict[str, dict[str, float]] = {}
+    for _, query, document, grade in read_qrels(sources.use(existing(qrels)), sources):
+        if grade > 0:
+            grades.setdefault(query, {})[document] = grade
+    queries.schema.judged = True
+    for item in queries.items:
+        item.label = grades.get(item.id)
+        if not item.label:
+            item.fault = item.fault or "the query has no relevant document"
+    return queries.without_faults()
+
+
+def _examples(model: Model, new: _NewItems, kept: list[Key]) -> Examples:
+    positions, features = np.array([new.position_of[key] for key in kept]), new.features
+    of_kept = np.flatnonzero(np.isin(features.owners, positions))
+    windows = features.windows
+    if windows is not None:
+        windows = np.column_stack([np.searchsorted(positions, features.owners[of_kept]), windows[of_kept, 1:]])
+    own = replace(features, rows=list(range(len(kept))), vectors=features.vectors[of_kept], windows=windows)
+    return Examples(new.dataset.keeping(positions.tolist()), own, model.features)
