@@ -29,7 +29,8 @@ from tests.photos import read_metrics
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 NEW_APPLICATION = "docs/architecture.md"  # its code is a module, and its commands need that in the package
-RUNNABLE = [page for page in PAGES if page != NEW_APPLICATION]
+NIGHTLY = "docs/nightly.md"  # test_graphs runs it
+RUNNABLE = [page for page in PAGES if page not in (NEW_APPLICATION, NIGHTLY)]
 # These need a new environment, servers or minutes, and have tests of their own.
 TESTED_ELSEWHERE = {
     "python3 -m venv": "test_install",

@@ -21,7 +21,7 @@ class Columns:
 
     def codes(self, name: str, texts: list[str]) -> np.ndarray:
         index_of = {label_key(level): index for index, level in enumerate(self.levels[name])}
-        return np.array([np.nan if text.lower() in MISSING else index_of.get(label_key(text), -1) for text in texts])
+        return np.array([index_of.get(label_key(text), np.nan if text.lower() in MISSING else -1) for text in texts])
 
     def with_ranges_of(self, values: np.ndarray) -> Self:
         bounds = zip(self.names, np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist(), strict=True)

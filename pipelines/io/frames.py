@@ -15,8 +15,9 @@ def as_path(value: Any) -> Iterator[Any]:
     if pandas is None or not isinstance(value, pandas.DataFrame):
         yield value
         return
-    has_ids = bool(value.index.name) or not pandas.api.types.is_integer_dtype(value.index)
+    from pipelines.io.sheets.arrays import flat_frame
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "DataFrame.csv")
-        value.to_csv(path, index=has_ids, index_label=value.index.name or "id")
+        flat_frame(value).to_csv(path, index=False)
         yield path

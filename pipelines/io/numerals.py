@@ -4,13 +4,15 @@ import math
 import re
 from collections.abc import Iterable
 
-_DECORATION = re.compile(r"[\s'’$€£¥%]")
+_CODES = r"(?:USD|EUR|GBP|JPY|CHF|INR|CNY|CAD|AUD|BRL|SEK|NOK|DKK|PLN|CZK|RUB|Rs\.?|kr\.?|zł|Kč|Ft|руб\.?)"
+_CURRENCY = re.compile(rf"(?:\b(?:R|US|CA?|AU?|NZ|HK))?\$|[¢-¥֏৳฿₠-⃀＄￥円元]|^{_CODES}(?=\s)|(?<=\s){_CODES}$")
+_DECORATION = re.compile(rf"{_CURRENCY.pattern}|[\s'’%]")
 _NARROW = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 _FORMS = {
     mark: re.compile(
-        rf"[-+]?([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d+|(?=\{mark}\d))(\{mark}\d*)?([eE][-+]?\d+)?", re.ASCII
+        rf"[-+]?([1-9]\d{{0,2}}(\{other}\d{{3}})+|{lakhs}\d+|(?=\{mark}\d))(\{mark}\d*)?([eE][-+]?\d+)?", re.ASCII
     )
-    for mark, other in (".,", ",.")
+    for mark, other, lakhs in ((".", ",", r"[1-9]\d?(,\d\d)+,\d{3}|"), (",", ".", ""))
 }
 
 
@@ -20,6 +22,12 @@ def undecorated(cell: str) -> str:
     if text[:1] + text[-1:] == "()":
         return f"-{text[1:-1]}"
     return f"-{text[:-1]}" if text.endswith("-") and not text[:-1].isdecimal() else text  # 65- is a range
+
+
+def currency_of(cell: str) -> str:
+    """Its sign or code, if any."""
+    found = _CURRENCY.search(cell)
+    return found[0] if found else ""
 
 
 def is_number(cell: str) -> bool:

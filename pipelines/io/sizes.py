@@ -73,22 +73,21 @@ def check_archive(file: IO[bytes], source: object) -> None:
     file.seek(0)
 
 
-def check_matlab(content: bytes, source: object) -> None:
-    """Each variable is compressed by itself, and does not say how large it is."""
-    byte_order = {b"IM": "<", b"MI": ">"}.get(content[126:128])
-    if byte_order is None:
-        return
-    end = _MATLAB_HEADER_BYTES
+def check_matlab(file: IO[bytes], source: object) -> None:
+    """Each variable is compressed by itself, and does not say how large it is. The file is left at its start."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(_MATLAB_HEADER_BYTES - 2)
+    byte_order = {b"IM": "<", b"MI": ">"}.get(file.read(2))
     unpacked = 0
-    while end + 8 <= len(content):
-        kind, length = struct.unpack_from(f"{byte_order}II", content, end)
-        start = end + 8
-        end = min(start + length, len(content))
-        if kind == _MATLAB_COMPRESSED:
-            inflater = zlib.decompressobj()
-            for offset in range(start, end, _MATLAB_PIECE):
-                unpacked += len(inflater.decompress(content[offset : min(offset + _MATLAB_PIECE, end)]))
-                check_growth(len(content), unpacked, source)
+    while byte_order and file.tell() + 8 <= size:
+        kind, length = struct.unpack(f"{byte_order}II", file.read(8))
+        end = min(file.tell() + length, size)
+        inflater = zlib.decompressobj()
+        while kind == _MATLAB_COMPRESSED and file.tell() < end:
+            unpacked += len(inflater.decompress(file.read(min(_MATLAB_PIECE, end - file.tell()))))
+            check_growth(size, unpacked, source)
+        file.seek(end)
+    file.seek(0)
 
 
 def _worksheet_extents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[tuple[int, int]]:

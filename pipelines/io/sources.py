@@ -15,6 +15,7 @@ from pipelines.io.keys import content_key, file_digest
 from pipelines.io.limits import changed_limits
 from pipelines.io.sizes import check_delimited
 from pipelines.io.text import WINDOWS_1252, decode_file, decode_leniently, printable, suffix_of
+from pipelines.io.unsupported import refuse_unsupported
 
 _CLUTTER = frozenset(
     {
@@ -57,10 +58,16 @@ class Sources:
         self.state: dict[str, Any] = {"files": {}, "folders": [], "limits": changed_limits(), "exclude": list(exclude)}
         self._earlier_files = earlier["files"] if earlier else {}
         self._read_as_windows_1252: set[Path] = set()
+        self.remarks: list[str] = []  # of readers, for the report's notes
+        self.cautions: list[str] = []  # and for its verdict
 
     @property
     def notes(self) -> list[str]:
-        """What the report should say of the reading. Nearly any bytes pass for Windows-1252, so that is a guess."""
+        """What the report should say of the reading."""
+        return [*dict.fromkeys(self.remarks), *self._encoding_notes()]
+
+    def _encoding_notes(self) -> list[str]:
+        """Nearly any bytes pass for Windows-1252, so that is a guess."""
         paths = sorted(self._read_as_windows_1252)
         if not paths:
             return []
@@ -79,6 +86,7 @@ class Sources:
 
     def read_table_text(self, path: Path) -> str:
         """The text of a table, unless that is too large."""
+        refuse_unsupported(path, suffix_of(path))
         check_delimited(path)
         return self.read_text(path)
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipelines.media.traces.backtraces import function_name, parse_backtrace
+from pipelines.media.traces.backtraces import error_line, function_name, parse_backtrace
 
 _OWN_FRAMES = ("tracer._traced:", "runpy:")
 
@@ -66,6 +66,7 @@ def _ending(folder: Path) -> dict[str, Any]:
     if text.startswith("{"):
         ending = json.loads(text.partition("\n")[0])
         ending["frames"] = [function_name(*frame) for frame in ending["frames"]]
+        ending["error"] = error_line(ending["error"])
     else:
         ending = parse_backtrace(text) or {}
     if ending:

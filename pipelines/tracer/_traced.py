@@ -80,13 +80,18 @@ def main() -> None:
         if not (isinstance(error, SystemExit) and error.code in (0, None)):
             # A program that reports an error and exits has still failed where that error arose.
             cause = error.__context__ if isinstance(error, SystemExit) and error.__context__ else error
-            stack = [
-                (frame.f_code.co_filename, frame.f_code.co_name) for frame, _ in traceback.walk_tb(cause.__traceback__)
-            ]
             said = "".join(traceback.format_exception_only(cause)).strip().split("\n")
             message = next((line for line in said if not line.startswith(" ")), "")
-            print(json.dumps({"error": message, "frames": stack[::-1]}), file=ending, flush=True)
+            print(json.dumps({"error": message, "frames": frames_of(cause)}), file=ending, flush=True)
         raise
+
+
+def frames_of(error: BaseException) -> list[tuple[str, str]]:
+    """Files and functions, the innermost first. An exception group's members come before its own."""
+    codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    inner = [frame for member in members for frame in frames_of(member)]
+    return inner + [(code.co_filename, code.co_name) for code in reversed(codes)]
 
 
 if __name__ == "__main__":

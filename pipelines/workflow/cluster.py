@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 LOCAL = "local"
-CLUSTER_HELP = "Run the heavy steps on Dask workers: local starts some here, tcp://host:port joins a scheduler."
+CLUSTER_HELP = "Run the heavy steps on Dask workers: local, or a scheduler at tcp://host:port or tls://host:port."
+_TLS_CAUSE = ", or does not accept the certificates that Dask's settings name under distributed.comm.tls"
 _SECONDS_TO_ANSWER = 8
 _SECONDS_WITHOUT_WORKERS = 120
 
@@ -124,7 +125,8 @@ def open_cluster(address: str) -> Iterator[Cluster]:
                     apart.submit(asyncio.run, asyncio.wait_for(_greet(address), _SECONDS_TO_ANSWER)).result()
             client = Client(target, set_as_default=False)
         except Exception:  # what another kind of server sends can fail in any way
-            raise _unreachable(address, "it does not answer as a scheduler") from None
+            cause = "it does not answer as a scheduler"
+            raise _unreachable(address, cause + _TLS_CAUSE if address.startswith("tls") else cause) from None
         stack.callback(client.close)
         if address == LOCAL:
             client.run(_ignore_interrupts)
@@ -138,9 +140,9 @@ def _ignore_interrupts() -> None:
 
 async def _greet(address: str) -> None:
     """Dask's client would wait for ever on a port that takes the connection and says nothing."""
-    from distributed import rpc
+    from distributed import Security, rpc
 
-    async with rpc(address) as server:
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as server:
         if (await server.identity())["type"] != "Scheduler":
             raise ConnectionError
 
@@ -148,11 +150,13 @@ async def _greet(address: str) -> None:
 def _host_and_port(address: str) -> tuple[str, int]:
     try:
         parts = urlsplit(address)
-        if parts.scheme == "tcp" and parts.hostname and parts.port:
+        if parts.scheme in ("tcp", "tls") and parts.hostname and parts.port:
             return parts.hostname, parts.port
     except ValueError:
         pass
-    raise InputError(f"--cluster must be local, or a Dask scheduler's address, tcp://host:port; got {address!r}.")
+    raise InputError(
+        f"--cluster must be local, or a Dask scheduler's address, tcp://host:port or tls://host:port; got {address!r}."
+    )
 
 
 def _unreachable(address: str, cause: str) -> InputError:

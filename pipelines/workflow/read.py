@@ -71,6 +71,7 @@ class Read(Task):
                 "--corrections has no use here: only classes and tags that a run reviews can be corrected."
             )
         dataset.notes += sources.notes
+        dataset.cautions += dict.fromkeys(sources.cautions)
         dataset.encoding = settings.encoding
         content = pack(*dataset.to_record())
         dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)

@@ -1,6 +1,7 @@
 """--cluster against a real scheduler and two worker processes on loopback."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -161,3 +162,36 @@ def test_a_port_that_is_no_scheduler_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(clusters, "_SECONDS_TO_ANSWER", 1)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(InputError, match="cannot be reached"):
         run_on("ranking", classified(), tmp_path, cluster=f"tcp://127.0.0.1:{mute.getsockname()[1]}")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_scheduler_is_joined_over_tls_with_dasks_own_settings(tmp_path, monkeypatch):
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    assert call("openssl", *request, "-keyout", "key.pem", "-out", "cert.pem").returncode == 0
+    files = ["--tls-ca-file", "cert.pem", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]
+    address = f"tls://127.0.0.1:{(port := free_port())}"
+    command = [
+        *LUIGI[:2],
+        "pipelines.ranking",
+        "--data",
+        "a.csv",
+        "--out",
+        "out",
+        "--method",
+        "rca",
+        "--cluster",
+        address,
+    ]
+    write(classified(45).assign(split=["train"] * 30 + ["test"] * 15), tmp_path / "a.csv")
+    with (
+        running(BIN / "dask", "scheduler", *LOOPBACK, f"--port={port}", "--protocol=tls", *files),
+        running(BIN / "dask", "worker", address, *LOOPBACK, "--no-nanny", "--protocol=tls", *files),
+    ):
+        wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        assert "distributed.comm.tls" in call(*command).stderr
+        for setting, name in {"CA_FILE": "cert.pem", "CLIENT__CERT": "cert.pem", "CLIENT__KEY": "key.pem"}.items():
+            monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{setting}", name)
+        done = call(*command)
+    assert done.returncode == 0, done.stderr
+    assert figures(tmp_path / "out")["method"] == "RCA"

@@ -50,3 +50,19 @@ def test_the_wheel_runs_bare_and_predicts_in_an_empty_folder(tmp_path, monkeypat
     )
     assert done.returncode == 0, done.stderr
     assert pd.read_csv("predictions.csv").query("rank == 1")["prediction"].mode()[0] in ("flag", "sign")
+
+
+@pytest.mark.slow
+def test_the_library_works_with_no_place_for_compiled_code(tmp_path, monkeypatch):
+    """Files stand where the folders would go, which stops even the superuser."""
+    shutil.copytree(Path(mlcore.__file__).parent, tmp_path / "mlcore", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in (tmp_path / "mlcore").rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    (tmp_path / "home").touch()
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.chdir(tmp_path)
+    code = "import mlcore; print(mlcore.__file__, mlcore.ITML().fit([[0], [1], [5], [6]], [0, 0, 1, 1]).n_features_in_)"
+    done = call(sys.executable, "-c", code)
+    assert done.stdout.split() == [str(tmp_path / "mlcore/__init__.py"), "1"], done.stderr

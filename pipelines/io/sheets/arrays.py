@@ -2,9 +2,9 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,9 +24,9 @@ _OTHER_SPELLINGS = {"y": "label", "labels": "label", "gnd": "label", "targets": 
 
 def read_arrays(path: Path) -> Sheet:
     """One matrix, and any vectors of its length as further columns."""
-    content = io.BytesIO(read_bytes(path))
     try:
-        arrays = _read_matlab(content, path) if suffix_of(path) == ".mat" else read_numpy(content, path)
+        with _unpacked(path) as content:
+            arrays = _read_matlab(content, path) if suffix_of(path) == ".mat" else read_numpy(content, path)
     except InputError:
         raise
     except Exception as error:  # these decoders raise nearly anything on damaged bytes
@@ -45,17 +45,18 @@ def read_parquet(path: Path) -> Sheet:
     import pyarrow
     from pyarrow import parquet
 
-    content = read_bytes(path)
     try:
-        about = parquet.read_metadata(pyarrow.BufferReader(content))
+        with _unpacked(path) as file:
+            about, size = parquet.read_metadata(file), file.seek(0, io.SEEK_END)
         groups = [about.row_group(group) for group in range(about.num_row_groups)]
         chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
         check_table(about.num_rows, about.num_columns, path)
         CELLS.check(sum(chunk.num_values for chunk in chunks), path)  # a cell may hold a list
-        check_growth(len(content), sum(chunk.total_uncompressed_size for chunk in chunks), path)
+        check_growth(size, sum(chunk.total_uncompressed_size for chunk in chunks), path)
         # As a dictionary, a text that every row repeats is held once.
         texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
-        frame = parquet.read_table(pyarrow.BufferReader(content), use_threads=False, read_dictionary=texts).to_pandas()
+        content = pyarrow.BufferReader(read_bytes(path))
+        frame = parquet.read_table(content, use_threads=False, read_dictionary=texts).to_pandas()
     except InputError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError) as error:
@@ -66,8 +67,7 @@ def read_parquet(path: Path) -> Sheet:
 def sheet_of_frame(frame: "pd.DataFrame", source: str) -> Sheet:
     import pandas as pd
 
-    if frame.index.name or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.rename_axis(frame.index.name or "id").reset_index(allow_duplicates=True)
+    frame = flat_frame(frame)
     columns = [
         series.to_numpy(float, na_value=np.nan)
         if pd.api.types.is_float_dtype(series)
@@ -75,6 +75,52 @@ def sheet_of_frame(frame: "pd.DataFrame", source: str) -> Sheet:
         for _, series in frame.items()
     ]
     return Sheet(source, [composed(str(name).strip()) for name in frame.columns], columns, range(1, len(frame) + 1))
+
+
+def flat_frame(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """With any index that says something as columns, one level of names, and a column for each number of a vector."""
+    import pandas as pd
+
+    if isinstance(frame.columns, pd.MultiIndex):
+        frame = frame.set_axis([" ".join(map(str, levels)).strip() for levels in frame.columns], axis=1)
+    if isinstance(frame.index, pd.MultiIndex):
+        ids = ["/".join(map(str, levels)) for levels in frame.index]  # its levels name the rows, and are no features
+        frame = frame.set_axis(pd.Index(ids, name="id"))
+    if frame.index.name or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.rename_axis(frame.index.name or "id").reset_index(allow_duplicates=True)
+    vectors = [
+        spread_vectors(str(name), cells.tolist()) if cells.dtype == object else [] for name, cells in frame.items()
+    ]
+    if not any(vectors):
+        return frame
+    parts = [
+        pd.DataFrame(dict(spread), index=frame.index) if spread else frame.iloc[:, [column]]
+        for column, spread in enumerate(vectors)
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def spread_vectors(name: str, cells: Sequence[Any]) -> list[tuple[str, np.ndarray]]:
+    """Named columns, if the cells are lists of numbers of one length. A cell that holds no list gives gaps."""
+    rows = [row for row, cell in enumerate(cells) if isinstance(cell, list | tuple | np.ndarray)]
+    if 2 * len(rows) <= len(cells) or len({len(cells[row]) for row in rows}) > 1:
+        return []
+    try:
+        vectors = np.array([cells[row] for row in rows], dtype=float)
+    except (ValueError, TypeError, OverflowError):
+        return []
+    if vectors.ndim != 2:
+        return []
+    matrix = np.full((len(cells), vectors.shape[1]), np.nan)
+    matrix[rows] = vectors
+    return [(f"{name} {index}", column) for index, column in enumerate(matrix.T)]
+
+
+def _unpacked(path: Path) -> IO[bytes]:
+    """A file is not read before its header has been held against the limits, unless it is gzip's."""
+    with path.open("rb") as file:
+        is_packed = file.read(2) == b"\x1f\x8b"
+    return io.BytesIO(read_bytes(path)) if is_packed else path.open("rb")
 
 
 def read_numpy(content: IO[bytes], source: Path) -> dict[str, np.ndarray]:
@@ -96,12 +142,12 @@ def _read_npy(file: IO[bytes], source: Path) -> np.ndarray:
     return npy.read_array(file, allow_pickle=False)
 
 
-def _read_matlab(content: io.BytesIO, source: Path) -> dict[str, np.ndarray]:
+def _read_matlab(content: IO[bytes], source: Path) -> dict[str, np.ndarray]:
     from scipy.io import loadmat, whosmat
     from scipy.io.matlab import matfile_version
 
     if matfile_version(content)[0] == 1:
-        check_matlab(content.getvalue(), source)
+        check_matlab(content, source)
     for _, shape, _ in whosmat(content):  # a sparse matrix counts as the dense one that it becomes
         check_array(shape, source)
     stored = {name: value for name, value in loadmat(content).items() if not name.startswith("__")}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from pipelines._errors import InputError
 from pipelines.io.limits import check_table
 from pipelines.io.listings import Row, column_key, read_delimited, without_empty_tail
 from pipelines.io.numerals import is_number, shown_mark, undecorated
-from pipelines.io.sheets.numbers import MISSING
+from pipelines.io.sheets.numbers import DOUBTFUL, MISSING
 from pipelines.io.sheets.sheet import Sheet, as_text
 from pipelines.io.sizes import check_archive
 from pipelines.io.sources import Sources
@@ -20,6 +20,7 @@ LABEL_COLUMNS = ("label", "class", "target")
 _KNOWN = (*LABEL_COLUMNS, "id")
 _ROWS_TO_JUDGE = 200
 _TITLE_ROWS = 8
+_CONTROLS = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _UNIT = re.compile(
     r"[\[(][^\d].*[\])]|[$€£¥%]|°[CF]?|EUR|USD|([kcmµnM]?(m|g|s|l|L|Hz|Pa|V|W)|h|min|rad|deg)([/^²³].*)?"
 )
@@ -27,7 +28,7 @@ _UNIT = re.compile(
 
 def read_delimited_sheet(path: Path, sources: Sources) -> Sheet:
     text = sources.read_table_text(path)
-    if text.count("\0") > len(text) / 20:
+    if text.count("\0") > len(text) / 20 or len(_CONTROLS.findall(text[:2000])) > 40:
         raise InputError(f"{path} is not text, so it cannot be read as a table.")
     rows, delimiter = read_delimited(path, text, _KNOWN)
     if rows and max(len(row.cells) for row in rows) == 1:  # as numpy's savetxt and R's write.table leave it
@@ -36,34 +37,44 @@ def read_delimited_sheet(path: Path, sources: Sources) -> Sheet:
     some = _some_cells(rows)
     if _has_decimal_commas(some) or (delimiter != "," and any("," in cell and is_number(cell) for cell in some)):
         sheet.decimal = ","
+    elif delimiter == ";" and any("." in cell for cell in some) and not shown_mark(map(undecorated, some)):
+        sheet.decimal = DOUBTFUL
     return sheet
 
 
-def read_workbook(path: Path) -> Sheet:
-    """The first worksheet with a label column, else the largest."""
-    from python_calamine import CalamineWorkbook
+def read_workbook(path: Path, wanted: Collection[str], sources: Sources) -> Sheet:
+    """Of the visible worksheets, that with the most `wanted` columns, else with a label column, else the largest."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         with path.open("rb") as file:
             check_archive(file, path)
             book = CalamineWorkbook.from_filelike(file)
-            pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            every = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+            shown = [about.name for about in every if about.visible == SheetVisibleEnum.Visible]
+            pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown}
     except (OSError, InputError):
         raise
     except Exception as error:  # the library has no one error for a damaged file
         raise InputError(f"{path} is damaged, locked by a password, or not a workbook ({error}).") from None
 
-    def promise(name: str) -> tuple[bool, int]:
-        heads = {column_key(str(cell)) for cells in pages[name][:20] for cell in cells}
-        return bool(heads.intersection(LABEL_COLUMNS)), sum(map(len, pages[name]))
-
-    name = max(pages, key=promise)
+    if not pages:
+        raise InputError(f"{path} has no visible worksheet.")
+    keys = {column_key(part) for name in wanted for part in (name, *name.split(","))} - {""}
+    name = max(pages, key=lambda name: _promise(pages[name], keys))
+    passed_over = [
+        about.name if about.name in pages else f"{about.name} (hidden)"
+        for about in every
+        if about.name != name and pages.get(about.name) != []
+    ]
+    if passed_over:
+        sources.remarks.append(f"Of {path.name}, the sheet {name} was read, and not {', '.join(passed_over)}.")
     rows = [
         Row(line, list(map(as_text, cells)))
         for line, cells in enumerate(pages[name], start=1)
         if cells.count("") < len(cells)
     ]
-    source = f"{path} (sheet {name})" if len(pages) > 1 else str(path)
+    source = f"{path} (sheet {name})" if len(every) > 1 else str(path)
     sheet = sheet_of_rows(source, [row for row in rows if any(row.cells)])
     # Where the workbook holds true fractions, their point must not be taken for a thousands separator.
     if _has_decimal_commas(_some_cells(rows)) and not any(
@@ -71,6 +82,15 @@ def read_workbook(path: Path) -> Sheet:
     ):
         sheet.decimal = ","
     return sheet
+
+
+def _promise(page: Sequence[Sequence[object]], keys: set[str]) -> tuple[int, bool, int]:
+    """A codebook names columns too, but down a column, and not above their values."""
+    heads = [{column_key(str(cell)) for cell in cells} for cells in page[:_TITLE_ROWS]]
+    widest = max((len(head) for head in heads), default=0)
+    header = next((head for head in heads if len(head) >= 0.7 * widest), set())
+    labelled = header if keys else set().union(*heads)
+    return len(keys & header), bool(labelled.intersection(LABEL_COLUMNS)), sum(map(len, page))
 
 
 def sheet_of_rows(source: str, rows: list[Row]) -> Sheet:

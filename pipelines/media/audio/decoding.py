@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def read_duration(path: Path) -> float:
     with _opened(path) as stream:
         end = 0
         with suppress(av.FFmpegError):  # a file that was cut off keeps what came before
-            for packet in stream.container.demux(stream):
+            for packet in _source(stream).demux(stream):
                 end = max(end, (packet.pts or 0) + (packet.duration or 0))
         counted, stated = _seconds(stream, end - (stream.start_time or 0)), _seconds(stream, stream.duration)
     return stated if abs(stated - counted) < 0.1 else counted  # only the header knows of an encoder's padding
@@ -69,6 +69,10 @@ def _opened(path: Path) -> Iterator["av.AudioStream"]:
         raise UnreadableItem("the file is damaged, or is not audio") from cause
 
 
+def _source(stream: "av.AudioStream") -> "av.container.InputContainer":
+    return cast("av.container.InputContainer", stream.container)
+
+
 def _seconds(stream: "av.AudioStream", ticks: int | None) -> float:
     return float((ticks or 0) * (stream.time_base or 0))
 
@@ -85,7 +89,7 @@ def _excerpt(path: Path, start: float) -> np.ndarray:
         rate, origin = stream.rate, stream.start_time or 0
         if start > _DECODED_THROUGH:
             with suppress(av.FFmpegError):  # then it is decoded from its beginning
-                stream.container.seek(origin + int(Fraction(start - _RUN_UP) / (stream.time_base or 1)), stream=stream)
+                _source(stream).seek(origin + int(Fraction(start - _RUN_UP) / (stream.time_base or 1)), stream=stream)
         first, length = int(start * rate), int(_SECONDS * rate)
         converter = av.AudioResampler("flt", stream.layout, rate)
         parts, position = [], None
@@ -107,7 +111,7 @@ def _frames(stream: "av.AudioStream") -> Iterator["av.AudioFrame"]:
     import av
 
     with suppress(av.FFmpegError):
-        for packet in stream.container.demux(stream):
+        for packet in _source(stream).demux(stream):
             with suppress(av.FFmpegError):
                 yield from stream.decode(packet)
 

@@ -50,5 +50,11 @@ def read_cls(path: Path, n_samples: int, sources: Sources) -> list[str]:
         return labels
     if len(symbols) > len(names):
         raise InputError(f"{path}, row 3: it uses {len(symbols)} classes, but row 2 names {len(names)}.")
-    meaning = dict(zip(numbers if set(symbols) <= set(numbers) else symbols, names, strict=False))
+    are_numbers = set(symbols) <= set(numbers)
+    if are_numbers and symbols != numbers[: len(symbols)]:
+        sources.cautions.append(
+            f"In {path.name}, 0 was read as {names[0]}, and so on. GSEA names classes by first appearance, and would "
+            f"read {symbols[0]} as {names[0]}. If the file is meant so, write the names in place of the numbers."
+        )
+    meaning = dict(zip(numbers if are_numbers else symbols, names, strict=False))
     return [meaning[label] for label in labels]

@@ -1,5 +1,6 @@
 """The Gene Expression Omnibus's series matrices, and its SOFT files of a series (GSE) or a data set (GDS)."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,9 @@ from pipelines.io.limits import check_table
 from pipelines.io.listings import without_empty_tail
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.media.expression.matrix import sample_sheet, tab_cells
+
+# A value that was pasted with its line end, in a line about the samples.
+_BREAK_IN_QUOTES = re.compile(r'^!\w+(?:\t"[^"\t]*")+', re.MULTILINE)
 
 
 @dataclass
@@ -46,7 +50,7 @@ def read_geo(source: str, text: str) -> Sheet:
 def _parse(source: str, text: str) -> list[_Entity]:
     entities = [_Entity()]
     opened = 0  # the line on which the current table began
-    for number, line in enumerate(text.split("\n"), start=1):
+    for number, line in enumerate(_BREAK_IN_QUOTES.sub(_on_one_line, text).split("\n"), start=1):
         entity = entities[-1]
         word = line.strip().strip('"').lower()
         if word.startswith("!") and word.endswith(("_table_begin", "_table_end")):
@@ -65,6 +69,10 @@ def _parse(source: str, text: str) -> list[_Entity]:
     if opened:
         raise InputError(f"{source}, row {opened}: the table that begins here does not end. Is the file cut off?")
     return entities
+
+
+def _on_one_line(line: re.Match[str]) -> str:
+    return line[0].replace("\n", " ")
 
 
 def _series(source: str, samples: list[_Entity]) -> Sheet:
@@ -104,13 +112,18 @@ def _subsets(entities: Iterable[_Entity], samples: list[str]) -> list[list[tuple
 def _annotations(samples: list[list[tuple[str, str]]]) -> dict[str, list[str]]:
     """Each characteristic, "tissue: liver", goes under its own name. What all samples share is left out."""
     columns: dict[str, list[str]] = defaultdict(lambda: [""] * len(samples))
+    second: dict[str, list[str]] = defaultdict(lambda: [""] * len(samples))  # of a two-colour array's other channel
     for sample, fields in enumerate(samples):
         for key, value in fields:
             name, colon, rest = value.partition(":")
             if not (colon and "characteristics" in key):
-                name = key.removeprefix("sample_").removesuffix("_ch1")
+                name = key.removeprefix("sample_").removesuffix("_ch1").removesuffix("_ch2")
                 rest = value
-            column = columns[name.strip().lower()]
+            column = (second if key.endswith("_ch2") else columns)[name.strip().lower()]
             column[sample] = column[sample] or rest.strip()
+    for name, cells in second.items():
+        columns[f"{name}_ch2"] = cells
+        if len(set(columns.get(name, ()))) < 2:  # the first channel holds the reference
+            columns[name] = cells
     varied = {name: cells for name, cells in columns.items() if len(set(cells)) > 1}
     return varied or {name: cells for name, cells in columns.items() if not name.startswith("contact")}

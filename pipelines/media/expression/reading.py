@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.io.listings import column_key
-from pipelines.io.sheets.files import PICKLE_SUFFIXES, TABLE_SUFFIXES, choose_tables, open_sheet, table_files
+from pipelines.io.sheets.files import TABLE_SUFFIXES, choose_tables, open_sheet, table_files
 from pipelines.io.sheets.grids import LABEL_COLUMNS
 from pipelines.io.sheets.numbers import MISSING, is_number
 from pipelines.io.sheets.sheet import Sheet, text_column
@@ -48,7 +48,7 @@ def read_samples(
             sheet = sheet if sheet.annotations else _transposed(sheet, fields)
             sheets.append(_annotated(sheet, {"label": read_cls(sources.use(companion), len(sheet.lines), sources)}))
         else:
-            sheets.append(_joined(sheet, open_sheet(companion, sources), fields))
+            sheets.append(_joined(sheet, open_sheet(companion, sources, fields), fields))
     return sheets
 
 
@@ -65,7 +65,7 @@ def _open(path: Path, sources: Sources) -> Sheet:
     suffix = suffix_of(path)
     if suffix == ".gct":
         return read_gct(path, sources)
-    if suffix == ".tsv" or suffix not in TABLE_SUFFIXES | PICKLE_SUFFIXES:
+    if suffix == ".tsv" or suffix not in TABLE_SUFFIXES:
         text = sources.read_table_text(path)
         if is_geo(text):
             return read_geo(str(path), text)

@@ -26,7 +26,9 @@ _NOT_JOINTS = ("id", "split", *TIME_COLUMNS, "subject", "subject id", "patient",
 def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
     """Without `--label-column`, every column of numbers is a target."""
     root = data if data.is_dir() else data.parent
-    sheets = [open_sheet(path, sources) for path in choose_tables(data, table_files(data, sources))]
+    sheets = [
+        open_sheet(path, sources, reader.named_columns) for path in choose_tables(data, table_files(data, sources))
+    ]
     first = sheets[0]
     files = first.find([reader.id_column] if reader.id_column else (*IMAGE_COLUMNS, "id"))
     if files is None:

@@ -40,7 +40,8 @@ def read_signals(path: Path, channels: Sequence[str], rate: float | None = None,
     try:
         sheets = _open(path, Sources(encoding=encoding))
         places = _find_channels(sheets, channels)
-        tables, order = [], []
+        tables = []
+        order: list[int] = []
         for sensor, sheet in sheets.items():
             own = {index: name for index, (place, name) in enumerate(places) if place == sensor}
             if own:

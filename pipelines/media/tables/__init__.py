@@ -81,7 +81,8 @@ class Tables(Medium):
 
     def open(self, path: Path, reading: Reading, label_columns: list[str]) -> Sheet:
         """The table of new rows. Of a train and a test table, the latter."""
-        return open_sheet(choose_tables(path, table_files(path, reading.sources))[-1], reading.sources)
+        table = choose_tables(path, table_files(path, reading.sources))[-1]
+        return open_sheet(table, reading.sources, [*label_columns, *reading.schema.features.names])
 
     def _match(self, sheet: Sheet, reading: Reading, label_columns: list[str], pattern: str = "") -> Dataset:
         reader = TableReader(

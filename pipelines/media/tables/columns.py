@@ -46,14 +46,14 @@ def find_features(
     left_out: dict[str, list[str]] = {}
     for column in candidates:
         name = sheet.names[column]
-        found, invalid = numbers.read(column)
+        found, invalid = (np.empty(0), []) if column in categories else numbers.read(column)
         if not invalid and column not in categories:
             reason = "it is empty" if np.isnan(found).all() else ""
         else:
             texts = sheet.texts(column)
             if column not in categories:
                 _refuse_stray_text(sheet, column, texts, found, invalid)
-            levels = {label_key(text): text for text in reversed(texts) if text.lower() not in MISSING}
+            levels = _levels(texts)
             reason = "it is not numbers" if numbers_only else ""
             if column not in categories and len(levels) > max(len(texts) / 2, _FEW_LEVELS):
                 reason = "it is text that seldom repeats"
@@ -66,6 +66,14 @@ def find_features(
             columns.names.append(name)
             values.append(found)
     return columns, np.column_stack(values) if values else np.empty((len(sheet.lines), 0)), left_out
+
+
+def _levels(texts: list[str]) -> dict[str, str]:
+    """By their keys. A dash is a gap, unless it is the opposite of a plus, or of the only other value."""
+    levels = {label_key(text): text for text in reversed(texts) if text.lower() not in MISSING}
+    if len(levels) == 1 or any(set(level) <= set("+/-±") for level in levels):
+        levels |= {text: text for text in ("-", "--", "–") if text in texts}
+    return levels
 
 
 def _refuse_stray_text(sheet: Sheet, column: int, texts: list[str], values: np.ndarray, invalid: list[int]) -> None:

@@ -21,7 +21,7 @@ def read_linked_table(data: Path, pairs: str, reader: TableReader, sources: Sour
     files = table_files(data, sources)
     link_files = [Path(pairs)] if pairs else [path for path in files if data.is_dir() and is_link_file(path)]
     tables = choose_tables(data, [path for path in files if path not in link_files])
-    sheets = [open_sheet(path, sources) for path in tables]
+    sheets = [open_sheet(path, sources, reader.named_columns) for path in tables]
     labelled = bool(reader.label_column or reader.label_pattern) or sheets[0].find(LABEL_COLUMNS) is not None
     if not (labelled or link_files):
         raise InputError(

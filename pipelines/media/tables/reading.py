@@ -1,6 +1,5 @@
 """From sheets to items with labels and a matrix of features."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,9 +19,12 @@ from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
 from pipelines.io.times import parse_time
 from pipelines.media.tables.columns import ID_COLUMNS, find_features, holds_row_numbers, identifies
+from pipelines.media.tables.leaks import leak_cautions
+from pipelines.media.tables.summaries import find_summaries
 
 _GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
 _NAMES_SHOWN = 8
+_FEATURES_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,13 @@ class TableReader:
     numbers_only: bool = False
     needs_features: bool = True  # False when the user brings embeddings
 
+    @property
+    def named_columns(self) -> list[str]:
+        return [self.label_column, self.group_column, self.id_column]
+
     def read(self, data: Path, sources: Sources) -> Dataset:
         paths = choose_tables(data, table_files(data, sources))
-        return self.tabulate([open_sheet(path, sources) for path in paths])
+        return self.tabulate([open_sheet(path, sources, self.named_columns) for path in paths])
 
     def tabulate(self, sheets: Sequence[Sheet]) -> Dataset:
         """Several sheets are a split, and their names say which is train and which is test."""
@@ -83,9 +89,8 @@ class TableReader:
             item.label = label
         if self.labels == "classes":
             structure.cut_labels(items, self.label_pattern, from_ids=not label_columns)
-        *above, last = sheet.texts(0)
-        if above and last not in above and re.fullmatch(r"(grand )?(totals?|sum|average|mean):?", last.lower()):
-            items[-1].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[-1]})"
+        for row in find_summaries(sheet, numbers):
+            items[row].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[row]})"
         return items
 
     def _label_columns(self, sheet: Sheet) -> list[int]:
@@ -143,6 +148,9 @@ class TableReader:
         if labels:
             summary += f", labelled by {some(labels)}"
         dataset.notes += [f"{summary}.", *remarks, *_encoding_notes(columns, dataset.values)]
+        if columns.names and not self.numbers_only:
+            dataset.notes.append(f"The features are {some(columns.names, _FEATURES_LISTED)}.")
+            dataset.cautions += leak_cautions(columns, dataset.values, dataset.items)[:_NAMES_SHOWN]
 
     def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
         """Read new rows of a table that was read before. Columns are found by name, and others ignored."""
@@ -199,10 +207,10 @@ class _Stacked(Sheet):
         return sheet.place(own_row)
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     """The first few names, and how many more there are."""
-    shown = ", ".join(names[:_NAMES_SHOWN])
-    return f"{shown} and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else shown
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:

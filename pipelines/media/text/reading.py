@@ -13,10 +13,11 @@ from pipelines.datasets.listed import RecordFlags, make_ids_distinct
 from pipelines.datasets.qrels import find_qrels, judge_queries
 from pipelines.io.keys import content_key
 from pipelines.io.limits import OverLimit
-from pipelines.io.listings import LISTING_SUFFIXES, read_listing
+from pipelines.io.listings import LISTING_SUFFIXES, column_key, read_listing
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.text import UndecodableFile, suffix_of, visible
+from pipelines.media.text.collections import marco_records, refuse_trec_documents, trec_topics
 
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
 _TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
@@ -83,6 +84,11 @@ class DocumentReader(RecordFlags):
         return items
 
     def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources) -> list[Item]:
+        if not labelled and suffix_of(path) == ".tsv":
+            records = marco_records(sources.read_table_text(sources.use(path)))
+            names = set(map(column_key, (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text")))
+            if records and names.isdisjoint(map(column_key, records[0])):  # no header
+                return [Item(name, content=words) for name, words in records]
         listing = read_listing(sources.use(path), (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text"), sources)
         text = listing.require(self.text_column, "--text-column") if self.text_column else listing.find(_TEXTS)
         if text is None and self.needs_text:
@@ -106,6 +112,7 @@ class DocumentReader(RecordFlags):
         queries = self._queries(named[0], sources)
         reader = DocumentReader(text_column=self.text_column, needs_text=self.needs_text)
         documents = reader.documents(data, sources, labelled=False, but=(*qrels, *named))
+        refuse_trec_documents(Path(documents[0].path or data), documents[0].content or "")
         for item in documents:  # qrels name a file without its folder and extension
             item.id = Path(item.id).stem if item.path else item.id
         make_ids_distinct(documents, data)
@@ -120,14 +127,12 @@ class DocumentReader(RecordFlags):
         text = sources.read_text(sources.use(path))
         if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS), sources).columns:
             return replace(self, text_column="").documents(path, sources, labelled=False)
-        queries = []
-        for line in text.split("\n"):
-            name, *rest = re.split(r"[\s,;]+", line.strip(" \t,;"), maxsplit=1)
-            if name or rest:
-                words = rest[0] if rest else ""
-                fault = "" if words else "the query is empty"
-                queries.append(Item(name.strip('"'), content=words, digest=_wording(words), fault=fault))
-        return queries
+        lines = (re.split(r"[\s,;]+", line.strip(" \t,;"), maxsplit=1) for line in text.split("\n"))
+        queries = trec_topics(text) or [(name.strip('"'), "".join(rest)) for name, *rest in lines if name or rest]
+        return [
+            Item(name, content=words, digest=_wording(words), fault="" if words else "the query is empty")
+            for name, words in queries
+        ]
 
 
 def _wording(text: str) -> str | None:

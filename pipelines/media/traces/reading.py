@@ -15,7 +15,7 @@ from pipelines.datasets.listed import RecordFlags, make_ids_distinct
 from pipelines.io.listings import read_listing
 from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.text import UndecodableFile, read_bytes, suffix_of
-from pipelines.media.traces.backtraces import parse_backtrace
+from pipelines.media.traces.backtraces import parse_backtrace, why_no_backtrace
 from pipelines.media.traces.profiles import parse_profile
 
 _LISTS = (".jsonl", ".ndjson", ".json")
@@ -72,13 +72,13 @@ class RunReader(RecordFlags):
                     run.split = item.split
                 return runs
             item.content = parse_profile(read_bytes(sources.use(path))) or parse_backtrace(sources.read_text(path))
+            if not item.content and self.needs_trace:
+                item.fault = why_no_backtrace(sources.read_text(path))
         except UndecodableFile as error:
             if self.needs_trace:
                 item.fault = str(error).replace(str(path), "it").removesuffix(".")
         except InputError as error:
             item.fault = str(error).removeprefix(str(path)).strip(",: .")
-        if not (item.content or item.fault) and self.needs_trace:
-            item.fault = "it holds no Python traceback, gdb backtrace or cProfile data"
         return [item]
 
     def _listed(self, path: Path, labelled: bool, several: bool, sources: Sources) -> list[Item]:
