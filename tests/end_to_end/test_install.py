@@ -1,6 +1,7 @@
 """The built wheel, away from the checkout."""
 
 import os
+import shutil
 import site
 import sys
 import sysconfig
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+import mlcore
 from pipelines.workflow.registry import APPLICATIONS
 from tests import pinned
 from tests.end_to_end.processes import call

@@ -59,7 +59,8 @@ class RecordingReader(RecordFlags):
         structure.assign_groups(dataset, grouped_by, chosen=bool(grouped_by), pattern=self.group_pattern)
         if self.needs_files:
             dataset.recipe = self._recipe(dataset, data, sources)
-        if not dataset.grouped_by or len({item.group for item in dataset.items}) < structure.FEWEST_GROUPS:
+        people = {item.group for item in dataset.items if item.digest or not self.needs_files}  # a file may be missing
+        if not dataset.grouped_by or len(people) < structure.FEWEST_GROUPS:
             self._group_few_people(dataset, sources)
         return settle_classes(dataset, data, "activity")
 

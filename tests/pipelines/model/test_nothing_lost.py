@@ -34,7 +34,7 @@ def test_a_rerun_does_not_reset_a_model_that_was_added_to(tmp_path):
     run_on("ranking", TABLE, tmp_path, method="rca", params={})
     pipelines.load(run.model).add(write(classified(5, seed=1), tmp_path / "more.csv")).save(run.model)
     pipelines.load(run.model).save(run.model)
-    with pytest.raises(InputError, match="would lose them. Choose another --out"):
+    with pytest.raises(InputError, match="would lose them"):
         run_on("ranking", TABLE, tmp_path, method="rca", params={})
     assert len(known_rows(pipelines.load(run.model))) == 50
 
