@@ -36,9 +36,9 @@ def _ranked_labels(predictor: Predictor, unlabelled: Dataset, features: Features
         return list(predictor.rank(queries, features, count))
     ranked = []
     for item, best in zip(queries.items, predictor.best_labels(features.vectors, count), strict=True):
-        answers = []
+        answers, fields = [], item.content if isinstance(item.content, dict) else {}
         for code, score in best:
-            cells = {"label": predictor.gallery.classes[code], "path": item.path}
-            answers.append(Answer(cells["label"], score, tuple(cells[name] for name in predictor.columns)))
+            cells = fields | {"label": predictor.gallery.classes[code], "path": item.path}
+            answers.append(Answer(cells["label"], score, tuple(cells.get(name, "") for name in predictor.columns)))
         ranked.append(answers)
     return ranked

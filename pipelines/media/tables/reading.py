@@ -147,10 +147,11 @@ class TableReader:
         summary += f" of {len(columns.names):,} features"
         if labels:
             summary += f", labelled by {some(labels)}"
-        dataset.notes += [f"{summary}.", *remarks, *_encoding_notes(columns, dataset.values)]
+        dataset.notes.append(f"{summary}.")
         if columns.names and not self.numbers_only:
             dataset.notes.append(f"The features are {some(columns.names, _FEATURES_LISTED)}.")
             dataset.cautions += leak_cautions(columns, dataset.values, dataset.items)[:_NAMES_SHOWN]
+        dataset.notes += [*remarks, *_encoding_notes(columns, dataset.values)]
 
     def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
         """Read new rows of a table that was read before. Columns are found by name, and others ignored."""

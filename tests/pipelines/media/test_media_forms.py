@@ -96,7 +96,7 @@ def test_equal_titles_make_one_track_only_on_one_album(tmp_path):
         write_tune(tmp_path / f"A/{seed}.flac", "Reed", seed, seconds=0.1, title=title, album=album)
     for seed in (7, 8, 9):
         write_tune(tmp_path / f"B/{seed}.flac", "Reed", seed, seconds=0.1, title="Suite", tracknumber=str(seed))
-    items = TrackReader().read(tmp_path, Sources()).items
+    items = TrackReader("artist").read(tmp_path, Sources()).items
     keys, groups = [item.content["key"] for item in items], [item.group for item in items]
     assert list(map(keys.index, keys)) == [0, 0, 2, 3, 4, 5, 6, 7]
     assert list(map(groups.index, groups[:5])) == [0, 0, 0, 3, 4]  # two releases may hold one recording
