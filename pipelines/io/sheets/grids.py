@@ -153,6 +153,8 @@ def _has_decimal_commas(cells: Sequence[str]) -> bool:
 
 def _gives_units(row: Row, below: Row) -> bool:
     """Nothing but units and gaps, and a unit above a number."""
+    if {row.text(column) for column in range(len(row.cells))} <= {"", "-"}:  # nothing has a unit
+        return True
     filled = [column for column in range(len(row.cells)) if row.text(column).lower() not in MISSING]
     return all(_UNIT.fullmatch(row.text(c)) for c in filled) and any(is_number(below.text(c)) for c in filled)
 

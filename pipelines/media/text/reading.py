@@ -128,7 +128,9 @@ class DocumentReader(RecordFlags):
         if suffix_of(path) in _LISTS and read_listing(path, (*_IDS, *_TEXTS), sources).columns:
             return replace(self, text_column="").documents(path, sources, labelled=False)
         lines = (re.split(r"[\s,;]+", line.strip(" \t,;"), maxsplit=1) for line in text.split("\n"))
-        queries = trec_topics(text) or [(name.strip('"'), "".join(rest)) for name, *rest in lines if name or rest]
+        queries = trec_topics(text) or [
+            (name.strip('"'), "".join(rest).strip('"')) for name, *rest in lines if name or rest
+        ]
         return [
             Item(name, content=words, digest=_wording(words), fault="" if words else "the query is empty")
             for name, words in queries

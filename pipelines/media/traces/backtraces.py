@@ -40,7 +40,7 @@ def why_no_backtrace(text: str) -> str:
 
 def parse_backtrace(text: str) -> dict[str, Any] | None:
     """None if the text holds neither kind."""
-    text = visible(text)
+    text = "\n".join(line.rstrip() for line in visible(text).replace("\xa0", " ").split("\n"))
     return _python(text) or _gdb(text)
 
 

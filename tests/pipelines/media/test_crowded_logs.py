@@ -38,6 +38,7 @@ def test_a_log_gives_what_the_tracer_sees(step, error, functions, tmp_path):
     expected = {"frames": [f"app:{name}" for name in (*functions, "<module>")], "error": error}
     assert "Exception ignored" in log
     assert parse_backtrace(log) == expected
+    assert parse_backtrace(log.replace(" ", "\xa0").replace("\n", " \n")) == expected  # as copied from a page
     command = [sys.executable, "-m", "pipelines.tracer", "--out", tmp_path / "runs.jsonl", script]
     subprocess.run(command, capture_output=True, check=False)
     assert expected.items() <= json.loads((tmp_path / "runs.jsonl").read_text()).items()

@@ -256,3 +256,10 @@ def test_ms_marco_and_trec_collections_are_read_or_refused_by_name(tmp_path):
     (tmp_path / "ap880212").write_text("<DOC>\n<DOCNO> 1 </DOCNO>\n<TEXT>words</TEXT>\n</DOC>\n")
     with pytest.raises(InputError, match="TREC's SGML"):
         read(tmp_path, "text_retrieval")
+
+
+def test_a_row_of_units_may_be_all_dashes(tmp_path):
+    dataset = read(
+        write(pd.concat([pd.DataFrame([["", "-", "-", "-"]], columns=SHOPS.columns), SHOPS]), tmp_path / "a.csv")
+    )
+    assert (len(dataset.items), dataset.skipped) == (40, [])

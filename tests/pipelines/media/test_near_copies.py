@@ -12,8 +12,9 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from pipelines.datasets.dataset import Dataset, file_item
 from pipelines.io.sources import Sources
 from pipelines.media.audio import MUSIC, Tracks
-from pipelines.media.faces import FACES, Faces
+from pipelines.media.faces import Faces
 from pipelines.media.faces.cascades import FRAMING
+from pipelines.media.faces.recipes import CLASSIC as FACES
 from pipelines.media.images import LAYOUT, Images, PosedImages
 from pipelines.media.images.recipes import choose_image_recipe
 from tests.media import write_tune
