@@ -29,13 +29,14 @@ def judge_models(problem: AnyProblem, application: str, trials: Sequence[tuple[P
         raise InputError(f"Too few of the {len(examples.items):,} new items can be scored to say anything.")
 
     first, *others = (own.score[counted] for own in results)
+    interval = _difference(measure, first, np.zeros(len(first)), groups, 1)["ci95"]
     scores: Scores = {
         "format_version": FORMAT_VERSION,
         "application": application,
         "measure": measure.name,
         "higher_is_better": measure.higher_is_better,
         "results": {measure.name: measure.of(first), **scored[0].figures},
-        "ci95": _difference(measure, first, np.zeros(len(first)), groups, 1)["ci95"],
+        "ci95": np.clip(interval, *problem.job.limits).tolist(),
         "counts": {"scored": len(examples.items), "groups": len(set(groups))},
         "skipped": [],
         "notes": list(scored[0].notes),

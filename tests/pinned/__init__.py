@@ -45,6 +45,11 @@ def _comparable(metrics):
     """Without the timings, the sentences, which quote rounded figures, and what is counted against a threshold."""
     kept = {key: value for key, value in metrics.items() if key not in UNPINNED}
     kept["counts"] = {name: count for name, count in metrics["counts"].items() if name != "suspects"}
+    if "permutation_test" in kept:  # a near tie in one shuffle moves that one's score by a whole sample
+        shuffled = kept["permutation_test"]["shuffled"]
+        kept["permutation_test"] = kept["permutation_test"] | {
+            "shuffled": [len(shuffled), sum(shuffled) / len(shuffled)]
+        }
     return kept | {"cautions": len(metrics["cautions"]), "job": metrics["job"] | {"sentence": ""}}
 
 
