@@ -25,6 +25,10 @@ def judge_models(problem: AnyProblem, application: str, trials: Sequence[tuple[P
         results = [_by_item(own) for own in results]
     counted = ~np.isnan(np.sum([own.score for own in results], axis=0))
     groups = problem.independent_groups(examples)[results[0].rows[counted]]
+    notes = list(scored[0].notes)
+    if len(set(groups)) == 1:
+        groups = results[0].rows[counted]
+        notes.append("The items are all of one group, such as a person, so the figures hold for that one alone.")
     if len(set(groups)) < 2:
         raise InputError(f"Too few of the {len(examples.items):,} new items can be scored to say anything.")
 
@@ -39,7 +43,7 @@ def judge_models(problem: AnyProblem, application: str, trials: Sequence[tuple[P
         "ci95": np.clip(interval, *problem.job.limits).tolist(),
         "counts": {"scored": len(examples.items), "groups": len(set(groups))},
         "skipped": [],
-        "notes": list(scored[0].notes),
+        "notes": notes,
     }
     if len(set(groups)) < _FEW_GROUPS:
         scores["notes"].append(f"With {len(set(groups))} independent items or groups, the intervals are rough.")

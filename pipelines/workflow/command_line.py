@@ -7,7 +7,9 @@ command line only, and only where the user has not chosen otherwise.
 
 import multiprocessing
 import os
+import signal
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from itertools import count
@@ -145,6 +147,7 @@ def _set_defaults(arguments: Sequence[str]) -> None:
             luigi.configuration.get_config().set(section, name, value)
     terminal.prepare_streams()
     sys.excepthook = _end_quietly_on_interrupt
+    sys.unraisablehook = _repeat_lost_interrupt
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=terminal.end_silently_on_interrupt)
 
@@ -154,3 +157,11 @@ def _end_quietly_on_interrupt(kind: type[BaseException], error: BaseException, t
         print("Interrupted. Run the same command to resume.", file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, trace)
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives within a finaliser, or within a callback from C."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -181,3 +182,20 @@ def test_two_runs_into_one_folder(runs, tmp_path):
         seed = seed_in(tmp_path / "out", runs)
         assert contents(tmp_path / "out").keys() == contents(runs.folder / str(seed)).keys()
         shutil.rmtree(tmp_path / "out")
+
+
+def test_a_ctrl_c_within_a_finaliser_is_not_lost():
+    program = """
+import signal, time
+from pipelines.workflow.command_line import _set_defaults
+class Unlucky:
+    def __del__(self):
+        raise KeyboardInterrupt
+signal.signal(signal.SIGINT, signal.default_int_handler)
+_set_defaults([])
+Unlucky()
+for _ in range(300):
+    time.sleep(0.1)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert done.stderr == "Interrupted. Run the same command to resume.\n"

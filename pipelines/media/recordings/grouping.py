@@ -24,7 +24,8 @@ def group_few_people(dataset: Dataset, duration: Duration | None, window: float,
     scope = f"The figures hold for {whom} alone, and say nothing of anyone else."
     if not n_people:
         scope = "No subjects are known, so one person may be on both sides of a split. " + scope
-    if duration is None or (_has_enough_recordings(dataset.items) and not by_time):
+    present = [item for item in dataset.items if item.digest]
+    if duration is None or (_has_enough_recordings(present) and not by_time):
         for item in dataset.items:
             item.group = item.path
         dataset.grouped_by = BY_RECORDING
