@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -59,7 +59,9 @@ def _opened(path: Path) -> Iterator["av.AudioStream"]:
     import av
 
     try:
-        with av.open(f"file:{path}", container_options=_ALLOWED, metadata_errors="ignore") as container:
+        # PyAV 19 has no such option; before it, a tag in another encoding would stop the reading.
+        lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+        with av.open(f"file:{path}", container_options=_ALLOWED, **lenient) as container:
             stream = container.streams.audio[0]
             if not (stream.codec_context and _RATES[0] <= stream.rate <= _RATES[1]):
                 raise ValueError("no sound that can be decoded")
