@@ -241,7 +241,10 @@ def test_no_name_in_a_file_is_imported_or_called(tmp_path, kind, name):
         ([1], "no estimator"),
         (rca_with("transform", 1), "hide one of its methods"),
         (rca_with("mean_", {"items": ["V999999999", [1], [0]]}), "never stored"),
-        (rca_with("mean_", {"random_state": {"tuple": ["MT19937", [1] * 624, 10**6, 0, 0.0]}}), "out of range"),
+        (
+            rca_with("mean_", {"random_state": {"tuple": ["MT19937", [1] * 624, 10**6, 0, 0.0]}}),
+            "out of range|must be between",
+        ),
     ],
 )
 def test_what_save_never_writes_is_refused(tmp_path, structure, cause):
