@@ -52,6 +52,13 @@ _PARAMETERS = {
         'the two scales of "auto" with each other, as far as cross-validation advises. That takes up to ten fits. It '
         "does not apply with `alpha=0` or an `n_components`.",
     ),
+    "n_principal": (
+        'int, "auto" or None',
+        "Given labels or targets, learn only in this many leading principal directions, and in those along which the "
+        "classes' means or the targets differ. Any others keep an even weight. None learns in all directions. "
+        '"auto" is 112, or twice the root of the number of rows if that is more. It applies only where it leaves out '
+        "40% of the directions, and never in the paper's form.",
+    ),
     "shrinkage:scatter": (
         'float or "auto"',
         "How far, from 0 to 1, the scatter within classes or chunklets moves towards a multiple of the identity. "

@@ -249,4 +249,6 @@ class AutoMetric(LinearLearner):
             candidates[name] = method(self.n_components, normalize=self.normalize, random_state=seed, **parameters)
             if method in (LMNN, NCA):  # the choice among the candidates is the hedge here
                 candidates[name].set_params(hedge=False)
+            if method is ITML:
+                candidates[name].set_params(n_principal="auto")
         return candidates

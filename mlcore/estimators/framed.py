@@ -2,18 +2,20 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from mlcore._parallel import own_threads
+from mlcore._checks import check_number
+from mlcore._parallel import own_threads, product
 from mlcore._typing import Matrix, Seed
 from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes, Targets
 from mlcore.distances.frame import Frame, build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
+from mlcore.estimators.narrowing import Subspace, telling_subspace
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import best_on_holdouts, choose_scale
 from mlcore.estimators.unlearned import is_multiple_of_identity, is_negligible, stayed_at_start
@@ -36,6 +38,10 @@ class FramedLearner(LinearLearner):
     @abstractmethod
     def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
         """Return G for the frame's points."""
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("n_principal", getattr(self, "n_principal", None), 1, whole=True, also=("auto", None))
 
     def _frame(self, X: Matrix, supervision: Constraints, random: np.random.RandomState) -> Frame:
         self.scale_ = choose_scale(X, supervision, self._wanted_scale(), random)
@@ -64,6 +70,22 @@ class FramedLearner(LinearLearner):
             self._unlearned_cause = stayed_at_start(self)
         return factor
 
+    def _subspace(self, points: np.ndarray, supervision: Constraints) -> Subspace | None:
+        """The directions to which `n_principal` confines the fit, for a method that has this parameter."""
+        parameters = self.get_params(deep=False)
+        n_principal = parameters.get("n_principal")
+        is_exact = self.scale is None or parameters.get("alpha") == 0 or parameters.get("bounds") is not None
+        if not self._may_rotate() or (is_exact and n_principal == "auto"):
+            return None
+        return telling_subspace(points, supervision, n_principal, self.n_components)
+
+    def _narrowly(
+        self, fit: Callable[[np.ndarray], np.ndarray], points: np.ndarray, supervision: Constraints
+    ) -> np.ndarray:
+        """Return `fit`'s G for the points, having shown it only those directions."""
+        subspace = self._subspace(points, supervision)
+        return fit(points) if subspace is None else subspace.widen(fit(subspace.narrow(points)))
+
     def _ordered(self, factor: np.ndarray, points: np.ndarray) -> np.ndarray:
         return principal_rows(factor, points)
 
@@ -84,9 +106,14 @@ class FramedLearner(LinearLearner):
     ) -> np.ndarray:
         """Fit, then give the share `shrinkage` of the embedding's variance back to the unlearned metric."""
 
-        def trial(some_points: np.ndarray, some_supervision: Constraints) -> list[np.ndarray]:
+        def optimum(some_points: np.ndarray, some_supervision: Constraints, progress: Progress) -> np.ndarray:
+            return self._narrowly(lambda shown: fit(shown, some_supervision, progress), some_points, some_supervision)
+
+        def trial(some_points: np.ndarray, some_supervision: Constraints) -> Iterable[np.ndarray]:
             with self._trial_progress() as progress:
-                factor = fit(some_points, some_supervision, progress)
+                factor = optimum(some_points, some_supervision, progress)
+            if self.n_components is None:
+                return _blends(factor, points)
             return [self._ordered(shrink(factor, points, share), points)[: self.n_components] for share in _SHRINKAGES]
 
         if isinstance(shrinkage, str):
@@ -94,7 +121,7 @@ class FramedLearner(LinearLearner):
         else:
             self.shrinkage_ = float(shrinkage)
         with self._iterations() as progress:
-            factor = fit(points, supervision, progress)
+            factor = optimum(points, supervision, progress)
         return shrink(factor, points, self.shrinkage_)
 
 
@@ -118,7 +145,7 @@ def labelled_part(X: Matrix, supervision: Constraints) -> tuple[Matrix, Constrai
 def principal_rows(factor: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Rotate the embedding, which keeps its distances, so that its variance falls from row to row."""
     stride = math.ceil(len(points) / 20_000)
-    embedded = points[::stride] @ factor.T
+    embedded = product(points[::stride], factor.T)
     if (np.count_nonzero(factor, axis=1) <= 1).all():  # a diagonal metric is only reordered
         return factor[np.argsort(-np.einsum("ij,ij->j", embedded, embedded), kind="stable")]
     return np.linalg.eigh(embedded.T @ embedded)[1].T[::-1] @ factor
@@ -145,6 +172,15 @@ def shrink(factor: np.ndarray, points: np.ndarray, share: float) -> np.ndarray:
     blended = (1 - share) * A + share * multiple * np.eye(len(A))
     is_diagonal = np.array_equal(A, np.diag(np.diag(A)))
     return factor_of(np.diag(blended) if is_diagonal else blended)
+
+
+def _blends(factor: np.ndarray, points: np.ndarray) -> Iterator[np.ndarray]:
+    """What `shrink` gives for each of the shrinkages, up to a rotation. A Cholesky factor is much the cheapest."""
+    A = factor.T @ factor
+    moment = (points.T @ points).astype(np.float64)
+    unlearned = (np.vdot(A, moment) / np.trace(moment) or 1) * np.eye(len(A))
+    for share in _SHRINKAGES:
+        yield np.linalg.cholesky((1 - share) * A + share * unlearned).T if share else factor
 
 
 def first_factor(points: np.ndarray, supervision: Constraints, rank: int) -> np.ndarray:

@@ -51,7 +51,12 @@ class HedgedLearner(FramedLearner):
 
     def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         with self._iterations() as progress:
-            return self._minimise(frame.points, supervision, progress, random)
+            return self._optimum(frame.points, supervision, progress, random)
+
+    def _optimum(
+        self, points: np.ndarray, supervision: Constraints, progress: Progress, random: np.random.RandomState
+    ) -> np.ndarray:
+        return self._narrowly(lambda shown: self._minimise(shown, supervision, progress, random), points, supervision)
 
     def _learn_components(self, X: Matrix, supervision: Constraints) -> np.ndarray:
         X, supervision = labelled_part(X, supervision)
@@ -83,7 +88,7 @@ class HedgedLearner(FramedLearner):
         for index in others:
             frame = list(frames.values())[index]
             with Progress(self.max_iter, self.tol) as progress:
-                factor = self._minimise(frame.points, classes, progress, random)
+                factor = self._optimum(frame.points, classes, progress, random)
             fits.append((frame, shrink(factor, frame.points, shrinkages[index])))
         return fix_signs(_mean_metric(fits, scale_weights[[first, *others]]))
 
@@ -100,7 +105,7 @@ class HedgedLearner(FramedLearner):
         scores = []
         for fold in folds:
             with self._trial_progress() as progress:
-                factor = self._minimise(points[fold.rows], fold.supervision, progress, random)
+                factor = self._optimum(points[fold.rows], fold.supervision, progress, random)
             learned, unlearned = (part / (np.linalg.norm(part) or 1) for part in (points @ factor.T, points))
             blends = (np.hstack([np.sqrt(1 - share) * learned, np.sqrt(share) * unlearned]) for share in _SHRINKAGES)
             scores.append([fold.judge(blend) for blend in blends])

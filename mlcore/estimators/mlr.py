@@ -58,6 +58,7 @@ class MLR(FramedLearner):
     {shrinkage:blend}
     max_samples : int or None, default=2000
         With more labelled rows or queries than this, learn from a random sample. None uses all.
+    {n_principal}
     {scale}
     {normalize}
     max_iter : int, default=500
@@ -110,6 +111,7 @@ class MLR(FramedLearner):
     regularizer: str = "trace"
     shrinkage: float | str = "auto"
     max_samples: int | None = 2000
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 500

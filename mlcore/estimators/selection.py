@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlcore._parallel import product
 from mlcore._typing import Matrix
 from mlcore.constraints import Constraints, Pairs, Relevance
 from mlcore.constraints.base import select
@@ -123,7 +124,7 @@ def best_on_holdouts(
     scores = []  # (n_holdouts, n_factors)
     for holdout in holdouts(supervision, random, enough=300):
         factors = fit_each(points[holdout.rows], holdout.supervision)
-        scores.append([holdout.judge(points @ factor.T.astype(points.dtype)) for factor in factors])
+        scores.append([holdout.judge(product(points, factor.T.astype(points.dtype))) for factor in factors])
     if not scores:
         return 0
     return int(np.sum(scores, axis=0).round(9).argmax())

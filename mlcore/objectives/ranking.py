@@ -32,43 +32,57 @@ class RankingLoss:
     def of_matrix(self, A: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the loss, and the slope of the plane that touches it at A."""
         eigenvalues, vectors = np.linalg.eigh(A)
-        embedded = self.points @ (vectors * np.sqrt(np.maximum(eigenvalues, 0))).astype(self.points.dtype)
+        used = eigenvalues > 1e-12 * np.abs(eigenvalues).max()  # the trace leaves few
+        embedded = self.points @ (vectors[:, used] * np.sqrt(eigenvalues[used])).astype(self.points.dtype)
 
         def weigh(tile: np.ndarray, rows: slice) -> np.ndarray:
-            return np.array([_weigh(tile, np.argsort(tile, axis=1), self._judge(rows), self._measure, self._k)])
+            return np.array([_weigh(tile, _rising(tile), self._judge(rows), self._measure, self._k)])
 
         total, slope = sum_over_tiles(self.points, embedded, weigh, self._n_queries)
         return float(total[0]) / self._n_queries, slope / self._n_queries
 
 
+def _rising(tile: np.ndarray) -> np.ndarray:
+    """Each row's argsort. A float32 leaves 29 bits of a float64 free to carry its index, and sorting is faster."""
+    if tile.dtype != np.float32:
+        return np.argsort(tile, axis=1)
+    keys = tile.astype(np.float64)
+    bits = keys.view(np.int64)
+    bits |= np.arange(tile.shape[1])
+    keys.sort(axis=1)
+    bits &= 2**29 - 1
+    return bits
+
+
 @compiled()
 def _weigh(tile: np.ndarray, rising: np.ndarray, judged: np.ndarray, measure: int, k: int) -> float:
     total = 0.0
-    # A query's items by falling score, in three rows: those that take no part, the irrelevant and the relevant.
-    items = np.empty((3, tile.shape[1]), np.intp)
-    scores = np.empty((3, tile.shape[1]))
-    counts = np.empty(3, np.intp)
+    # A query's irrelevant and relevant items, and their scores, falling.
+    irrelevant, relevant = np.empty(tile.shape[1], np.uint32), np.empty(tile.shape[1], np.uint32)
+    low_scores, high_scores = np.empty(tile.shape[1]), np.empty(tile.shape[1])
     for query in range(len(tile)):
-        counts[:] = 0
-        for item in rising[query, ::-1]:
-            kind = judged[query, item] + 1
-            items[kind, counts[kind]] = item
-            scores[kind, counts[kind]] = tile[query, item]
-            counts[kind] += 1
-        tile[query] = 0
-        n_irrelevant, n_relevant = counts[1], counts[2]
+        row, order, kinds = tile[query], rising[query], judged[query]
+        n_irrelevant = n_relevant = 0
+        for place in range(len(order) - 1, -1, -1):
+            item = np.uint32(order[place])
+            # Each item goes to both lists, and stays in the one whose length grows. That spares the loop a branch.
+            irrelevant[n_irrelevant] = relevant[n_relevant] = item
+            low_scores[n_irrelevant] = high_scores[n_relevant] = row[item]
+            n_irrelevant += kinds[item] == 0
+            n_relevant += kinds[item] == 1
+        row[:] = 0
         if n_relevant == 0 or n_irrelevant == 0:
             continue
-        value, ahead = most_violated_ranking(scores[2, :n_relevant], scores[1, :n_irrelevant], measure, k)
+        value, ahead = most_violated_ranking(high_scores[:n_relevant], low_scores[:n_irrelevant], measure, k)
         total += value
         unit = 2 / (n_relevant * n_irrelevant)
         for j in range(n_irrelevant):
-            tile[query, items[1, j]] = -unit * (n_relevant - ahead[j])
+            row[irrelevant[j]] = -unit * (n_relevant - ahead[j])
         passed = 0
         for i in range(n_relevant):
             while passed < n_irrelevant and ahead[passed] <= i:
                 passed += 1
-            tile[query, items[2, i]] = unit * passed
+            row[relevant[i]] = unit * passed
     return total
 
 
@@ -140,29 +154,28 @@ def _by_score(relevant: np.ndarray, irrelevant: np.ndarray, bonus: float) -> np.
     return ahead
 
 
-@compiled()
+@compiled(error_model="numpy")
 def _average_precision(relevant: np.ndarray, irrelevant: np.ndarray) -> tuple[float, np.ndarray]:
     """Each irrelevant item's best position is independent of the others' (Yue et al., SIGIR 2007), and rises
     with its own rank, so that halving the list finds them all (Mohapatra et al., CVPR 2018)."""
     n_relevant = len(relevant)
     ahead = np.empty(len(irrelevant), np.intp)
-    pending = [(0, len(irrelevant), 0, n_relevant)]
-    while pending:
-        start, stop, low, high = pending.pop()
-        if start >= stop or low == high:
-            for j in range(start, stop):
-                ahead[j] = low
-            continue
-        j = (start + stop) // 2
-        gain = 0.0
-        best, best_gain = high, 0.0
-        for i in range(high - 1, low - 1, -1):
-            gain += irrelevant[j] - relevant[i] + (i + 1) / (n_relevant * (i + j + 1.0) * (i + j + 2.0))
-            if gain > best_gain:
-                best, best_gain = i, gain
-        ahead[j] = best
-        pending.append((start, j, low, best))
-        pending.append((j + 1, stop, best, high))
+    # At each stride, an item's position lies between those of the two that are a stride before and after it.
+    stride = 1
+    while 2 * stride <= len(irrelevant):
+        stride *= 2
+    while stride:
+        for j in range(stride - 1, len(irrelevant), 2 * stride):
+            low = ahead[j - stride] if j >= stride else 0
+            high = ahead[j + stride] if j + stride < len(irrelevant) else n_relevant
+            gain = 0.0
+            best, best_gain = high, 0.0
+            for i in range(high - 1, low - 1, -1):
+                gain += irrelevant[j] - relevant[i] + (i + 1) / (n_relevant * (i + j + 1.0) * (i + j + 2.0))
+                if gain > best_gain:
+                    best, best_gain = i, gain
+            ahead[j] = best
+        stride //= 2
     precision = 0.0
     passed = 0
     for i in range(n_relevant):

@@ -31,6 +31,7 @@ class ConstrainedMeans:
         self._diagonal = diagonal
         self._shared = shared
         self._shrinkage = shrinkage
+        self._floor = 1e-6 * float(np.mean(points**2))  # broken cannot-links can leave a covariance indefinite
         # A row's links, (the other row, the pair's index), run from its entry of `_starts` to the next.
         ends = np.concatenate([pairs[:, 0], pairs[:, 1]])
         other_ends = np.concatenate([pairs[:, 1], pairs[:, 0]])
@@ -126,10 +127,9 @@ class ConstrainedMeans:
         return [(1 - self._shrinkage) * one + self._shrinkage * (common + few * (level - common)) for one in own]
 
     def _inverse(self, covariance: np.ndarray) -> np.ndarray:
-        floor = 1e-6 * float(np.mean(self.points**2))  # broken cannot-links can leave it indefinite
         if self._diagonal:
-            return 1 / np.maximum(covariance, floor)
-        return map_spectrum(covariance, lambda values: 1 / np.maximum(values, floor))
+            return 1 / np.maximum(covariance, self._floor)
+        return map_spectrum(covariance, lambda values: 1 / np.maximum(values, self._floor))
 
 
 def embed(points: np.ndarray, metric: np.ndarray) -> tuple[np.ndarray, float]:

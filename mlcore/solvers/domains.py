@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from mlcore.objectives.regularizers import L1, L21, Frobenius, LogDet, Regularizer, Spectral, TraceProduct, map_spectrum
+from mlcore.objectives.regularizers import (
+    L1,
+    L21,
+    Frobenius,
+    LogDet,
+    Regularizer,
+    Spectral,
+    Trace,
+    TraceProduct,
+    map_spectrum,
+)
 
 DOMAINS = ("psd", "diagonal", "unconstrained")
 _MOST_ALTERNATIONS = 100
@@ -22,6 +32,8 @@ class Penalty:
         return np.ones(dimension) if self.domain == "diagonal" else np.eye(dimension)
 
     def value(self, A: np.ndarray) -> float:
+        if A.ndim == 2 and self.domain == "psd" and type(self.regularizer) is Trace:
+            return float(np.trace(A))  # which needs no eigenvalues
         if A.ndim == 2:
             return float(self.regularizer.value(A))
         if isinstance(self.regularizer, Spectral):

@@ -1,8 +1,12 @@
 """Scatter within and between chunklets, and the directions that tell chunklets apart."""
 
+import math
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from scipy import sparse
 
+from mlcore._parallel import product
 from mlcore._typing import Matrix
 
 _SHRINKAGE_IF_SINGULAR = 1e-6
@@ -52,6 +56,35 @@ def discriminant_directions(within: np.ndarray, between: np.ndarray) -> tuple[np
     ratios, rotation = np.linalg.eigh(whitener @ between @ whitener.T)
     ratios[ratios < 1e-10 * max(ratios[-1], 0)] = 0
     return ratios[::-1], (rotation.T @ whitener)[::-1]
+
+
+class Whitenings:
+    """The points under the metric of each shrinkage and emphasis, up to a rotation, from one decomposition."""
+
+    def __init__(self, points: np.ndarray, scatter: Scatter, between: np.ndarray) -> None:
+        self._scatter = scatter
+        self._variances, axes = np.linalg.eigh(scatter.within)
+        self._points = product(points, axes)
+        # The chunklets' means span at most as many directions as there are chunklets.
+        span = np.linalg.qr(scatter.means.T).Q
+        sizes, mixtures = np.linalg.eigh(span.T @ between @ span)
+        self._root_of_between = axes.T @ (span @ mixtures * np.sqrt(np.maximum(sizes, 0)))
+
+    def embeddings(self, shrinkage: float, emphases: Sequence[float]) -> Iterator[np.ndarray]:
+        """Yield what `discriminant_directions` and `emphasise` make of the points."""
+        kept, added = self._scatter.shrinkage_terms(shrinkage)
+        deviations = np.sqrt(kept * self._variances + added)
+        directions, spread, _ = np.linalg.svd(self._root_of_between / deviations[:, None], full_matrices=False)
+        whitened = (self._points / deviations).astype(np.float32)
+        directions = directions.astype(np.float32)
+        along = whitened @ directions
+        for emphasis in emphases:
+            if emphasis == 0 or not spread.any():
+                yield whitened
+                continue
+            plain = math.sqrt(1 - emphasis)
+            weights = 1 - emphasis + emphasis * spread * len(deviations) / spread.sum()
+            yield plain * whitened + (along * (np.sqrt(weights) - plain).astype(np.float32)) @ directions.T
 
 
 def emphasise(ratios: np.ndarray, directions: np.ndarray, emphasis: float | None) -> np.ndarray:

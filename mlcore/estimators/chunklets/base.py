@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -17,7 +18,7 @@ from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.selection import sample_in_runs
 from mlcore.estimators.unlearned import is_multiple_of_identity
 from mlcore.evaluation.agreement import agreement
-from mlcore.solvers.scatter import Scatter, discriminant_directions, emphasise
+from mlcore.solvers.scatter import Scatter, Whitenings, discriminant_directions, emphasise
 
 # Cautious values come first, as they win ties.
 _SCALES = ("uniform", "standard")
@@ -106,12 +107,28 @@ class ChunkletLearner(LinearLearner):
                 queries = np.flatnonzero(held_out)
                 scatter = Scatter(points[~held_out], sample.memberships[~held_out])
                 between = scatter.between(self._links(sample))
-                for shrinkage in shrinkages:
-                    within = scatter.shrunk(scatter.shrinkage_terms(shrinkage))
-                    ratios, directions = discriminant_directions(within, between)
-                    for weight in emphases:
-                        factor = emphasise(ratios, directions, weight)[: self.n_components]
-                        embedded = points @ factor.T
-                        embedded = unit_rows(embedded) if self.normalize else embedded / np.abs(factor).max()
-                        scores[_Settings(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
+                for shrinkage, weight, embedded in self._embeddings(points, scatter, between, shrinkages, emphases):
+                    embedded = unit_rows(embedded) if self.normalize else embedded
+                    scores[_Settings(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
         return max(scores, key=lambda settings: round(scores[settings], 9))
+
+    def _embeddings(
+        self,
+        points: np.ndarray,
+        scatter: Scatter,
+        between: np.ndarray,
+        shrinkages: Sequence[float],
+        emphases: Sequence[Any],
+    ) -> Iterator[tuple[float, float | None, np.ndarray]]:
+        """Yield each shrinkage and emphasis with the points under its metric."""
+        if self.n_components is None and None not in emphases:  # no direction is dropped, so their order is no matter
+            whitenings = Whitenings(points, scatter, between)
+            for shrinkage in shrinkages:
+                for weight, embedded in zip(emphases, whitenings.embeddings(shrinkage, emphases), strict=True):
+                    yield shrinkage, weight, embedded
+            return
+        for shrinkage in shrinkages:
+            ratios, directions = discriminant_directions(scatter.shrunk(scatter.shrinkage_terms(shrinkage)), between)
+            for weight in emphases:
+                factor = emphasise(ratios, directions, weight)[: self.n_components]
+                yield shrinkage, weight, points @ factor.T / np.abs(factor).max()

@@ -21,6 +21,7 @@ from mlcore.distances.euclidean import pairwise_euclidean, squared_norms
 from mlcore.distances.frame import Frame, build_frame, column_means
 from mlcore.estimators.base import DistanceLearner
 from mlcore.estimators.framed import labelled_part
+from mlcore.estimators.narrowing import telling_subspace
 from mlcore.estimators.pairs.bounds import pairs_from, weights_of
 from mlcore.estimators.selection import choose_scale
 from mlcore.search import nearest_neighbors
@@ -55,6 +56,10 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     n_init : int, default=3
         The number of starts, of which the best is kept. The first is from the groups that must-links form. The others
         are from k-means, every other one under the metric that the must-links suggest.
+    n_principal : int, "auto" or None, default="auto"
+        Given labels, cluster only in this many leading principal directions, and in those along which the classes'
+        means differ. None uses all. "auto" is 112, or twice the root of the number of rows if that is more. It applies
+        only where it leaves out 40% of the directions, and neither with `diagonal` nor with `scale=None`.
     scale : {"auto", "uniform", "standard"} or None, default="auto"
         The unlearned metric. "standard" standardises the columns, "uniform" divides them all by one number, and None
         leaves their units alone. "auto" takes whichever of the first two agrees better with the supervision, and
@@ -110,6 +115,7 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
     constraint_weight: float = 1.0
     shrinkage: float = 0.5
     n_init: int = 3
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     max_iter: int = 100
     tol: float = 1e-4
@@ -142,6 +148,7 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
         super()._check_parameters()
         check_number("n_clusters", self.n_clusters, 1, whole=True, also=(None,))
         check_number("n_init", self.n_init, 1, whole=True)
+        check_number("n_principal", self.n_principal, 1, whole=True, also=("auto", None))
         check_number("constraint_weight", self.constraint_weight, 0, 1e100)
         check_number("shrinkage", self.shrinkage, 0, 1)
         for name in ("diagonal", "shared"):
@@ -156,7 +163,7 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
             self.scale_ = "standard" if self.scale == "auto" else self.scale
         else:
             self.scale_ = choose_scale(*labelled_part(X, supervision), self.scale, random)
-        frame = build_frame(X, self.scale_, rotate=not self.diagonal)
+        frame = self._frame(X, supervision)
         pairs, groups, needed = _read_constraints(supervision, X.shape[0], random)
         count = self.n_clusters or needed
         if count > X.shape[0]:
@@ -186,6 +193,13 @@ class MPCKMeans(ClusterMixin, DistanceLearner):
                 progress.record(value)
             progress.converged = own.converged
         self._keep(best, frame, X)
+
+    def _frame(self, X: Matrix, supervision: Constraints | None) -> Frame:
+        frame = build_frame(X, self.scale_, rotate=not self.diagonal)
+        if self.diagonal or (self.scale is None and self.n_principal == "auto"):
+            return frame
+        subspace = telling_subspace(frame.points, supervision, self.n_principal)
+        return frame if subspace is None else frame.turned(subspace.inside)
 
     def _keep(self, best: ConstrainedMeans, frame: Frame, X: Matrix) -> None:
         used, self.labels_ = np.unique(best.labels, return_inverse=True)

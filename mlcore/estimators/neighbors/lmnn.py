@@ -53,6 +53,7 @@ class LMNN(HedgedLearner):
         rows on, the passes before the last see a sample.
     {max_impostors}
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -100,6 +101,7 @@ class LMNN(HedgedLearner):
     n_passes: int = 3
     max_impostors: int | None = 24
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 1000

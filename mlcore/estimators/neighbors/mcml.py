@@ -35,6 +35,7 @@ class MCML(FramedLearner):
         The share, from 0 to 1, of the embedding's variance that is given back to the unlearned metric. It restores what
         collapsing loses when a class has several clusters. "auto" chooses it on held-out rows.
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -75,6 +76,7 @@ class MCML(FramedLearner):
     alpha: float = 1.0
     shrinkage: float | str = "auto"
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 300

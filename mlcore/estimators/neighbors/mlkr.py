@@ -40,6 +40,7 @@ class MLKR(RegressorMixin, FramedLearner):
         With more rows than this, learn from a random sample, which `predict` then averages over. Past 20,000 rows they
         are also dealt into pools of 4,000 and compared only within these, which keeps the time linear. None is the
         exact form.
+    {n_principal}
     {scale}
     normalize : bool, default=False
         Centre the rows and scale their embedding to unit length, so that distances rank as the cosine does. It does not
@@ -81,6 +82,7 @@ class MLKR(RegressorMixin, FramedLearner):
     _: KW_ONLY
     alpha: float = 1.0
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 300
@@ -130,9 +132,12 @@ class MLKR(RegressorMixin, FramedLearner):
         self._classes = supervision.classes
 
     def _solve(self, frame: Frame, supervision: Targets, random: np.random.RandomState) -> np.ndarray:
+        return self._narrowly(lambda points: self._minimise(points, supervision), frame.points, supervision)
+
+    def _minimise(self, points: np.ndarray, supervision: Targets) -> np.ndarray:
         targets = _standardised(supervision)
-        directions = first_factor(frame.points, Targets(targets), self._rank(frame.points))
-        losses = [KernelRegressionLoss(frame.points[pool], targets[pool]) for pool in supervision.pools]
+        directions = first_factor(points, Targets(targets), self._rank(points))
+        losses = [KernelRegressionLoss(points[pool], targets[pool]) for pool in supervision.pools]
         with self._iterations() as progress:
             return fit_soft_neighbors(losses, directions, self.alpha, progress)
 

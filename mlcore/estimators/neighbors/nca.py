@@ -34,6 +34,7 @@ class NCA(HedgedLearner):
     {alpha}
     {hedge}
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -77,6 +78,7 @@ class NCA(HedgedLearner):
     alpha: float = 0.3
     hedge: bool = True
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 300

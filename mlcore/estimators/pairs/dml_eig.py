@@ -40,6 +40,7 @@ class DMLEig(FramedLearner):
     {shrinkage:blend}
     {n_neighbors:pairs}
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -82,6 +83,7 @@ class DMLEig(FramedLearner):
     shrinkage: float | str = "auto"
     n_neighbors: int | None = 3
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 100

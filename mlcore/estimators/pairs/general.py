@@ -11,13 +11,14 @@ from mlcore.constraints.labels import Classes
 from mlcore.constraints.sampling import local_triplets
 from mlcore.distances.frame import Frame
 from mlcore.estimators.framed import factor_of, first_factor
+from mlcore.estimators.narrowing import OUTSIDE_SHARE
 from mlcore.estimators.pairs.bounds import Bounded, bound_pairs, bound_triplets, check_bounds, pairs_from, reweighted
 from mlcore.estimators.pairs.indefinite import PossiblyIndefinite
 from mlcore.estimators.unlearned import shrank_to_zero
 from mlcore.objectives import Loss, Regularizer, TraceProduct
 from mlcore.objectives.comparisons import ComparisonLoss, Comparisons
 from mlcore.objectives.pair_sums import pair_scatter
-from mlcore.objectives.regularizers import Spectral
+from mlcore.objectives.regularizers import Spectral, Trace
 from mlcore.solvers.domains import Penalty
 from mlcore.solvers.general import choose_solver, solve
 
@@ -45,6 +46,14 @@ class GeneralModel(PossiblyIndefinite):
         return self.domain != "diagonal" and isinstance(self._parts()[1], Spectral)
 
     def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
+        subspace = self._subspace(frame.points, supervision) if self.domain == "psd" else None
+        if subspace is None:
+            return self._optimum(frame, supervision, random)
+        factor = self._optimum(frame.turned(subspace.inside).rounded(frame.points.dtype.type), supervision, random)
+        # The trace takes all weight from a direction that no constraint needs.
+        return subspace.widen(factor, 0 if isinstance(self._parts()[1], Trace) else OUTSIDE_SHARE)
+
+    def _optimum(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         loss, regularizer = self._parts()
         comparisons, stretch = self._comparisons(frame.points, supervision, loss, random)
         unit = 1.0 if self.scale_ is None else float(np.abs(comparisons.bounds).mean())

@@ -94,6 +94,7 @@ class ITML(InformationTheoretic, FramedLearner):
         on the columns as `scale` leaves them.
     {solver}
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -135,6 +136,7 @@ class ITML(InformationTheoretic, FramedLearner):
     prior: str | ArrayLike | None = None
     solver: str = "auto"
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = None
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 1000
@@ -163,7 +165,11 @@ class ITML(InformationTheoretic, FramedLearner):
 
     def _solve(self, frame: Frame, supervision: Constraints, random: np.random.RandomState) -> np.ndarray:
         may_stretch = self.scale_ is not None and self.prior is None
-        return self._solve_in(frame.points, supervision, self.n_neighbors, random, may_stretch=may_stretch)[0]
+
+        def solve(points: np.ndarray) -> np.ndarray:
+            return self._solve_in(points, supervision, self.n_neighbors, random, may_stretch=may_stretch)[0]
+
+        return self._narrowly(solve, frame.points, supervision)
 
 
 def _prior_root(prior: np.ndarray, n_features: int) -> np.ndarray:

@@ -64,6 +64,7 @@ class RegularizedMetric(GeneralModel):
     {margin}
     {n_neighbors:general}
     {max_samples:pools}
+    {n_principal}
     {scale}
     {normalize}
     {max_iter}
@@ -111,6 +112,7 @@ class RegularizedMetric(GeneralModel):
     margin: float | None = None
     n_neighbors: int | None = 3
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 2000

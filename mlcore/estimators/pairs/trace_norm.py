@@ -38,6 +38,7 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
     n_basis : int or None, default=200
         How many of a nonlinear kernel's principal components to keep. None keeps all.
     {max_samples:pools}
+    {n_principal}
     {scale:kernel}
     {normalize}
     {max_iter}
@@ -87,6 +88,7 @@ class TraceNormMetric(OptionallyKernel, GeneralModel):
     n_landmarks: int | None = 1000
     n_basis: int | None = 200
     max_samples: int | None = MAX_SAMPLES
+    n_principal: int | str | None = "auto"
     scale: str | None = "auto"
     normalize: bool = False
     max_iter: int = 2000
