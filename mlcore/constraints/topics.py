@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
 from mlcore._checks import check_choice, check_number
 from mlcore._parallel import own_threads
@@ -52,6 +51,8 @@ def _count_tags(tag_lists: Iterable[Iterable[str]], min_count: int) -> tuple[lis
     shared = {tag for tag, count in uses.items() if count >= min_count}
     if not shared:
         raise ValueError(f"No tag is on {min_count} rows or more, so there are no chunklets to discover.")
+    from sklearn.preprocessing import MultiLabelBinarizer
+
     binarizer = MultiLabelBinarizer(classes=sorted(shared), sparse_output=True)
     counts = binarizer.fit_transform(tags & shared for tags in rows)
     return sorted(shared), csr_matrix(counts, dtype=np.float64).sorted_indices()
@@ -60,6 +61,7 @@ def _count_tags(tag_lists: Iterable[Iterable[str]], min_count: int) -> tuple[lis
 def _fit_nmf(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.decomposition import NMF
     from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.preprocessing import normalize
 
     # The SVD start is close, and later sweeps move the memberships far less than the tags' noise does.
     model = NMF(n_topics, init="nndsvd", max_iter=25, tol=1e-3, random_state=seed)

@@ -1,11 +1,6 @@
 """Vectorised passes over a run of one row of a tile. A row fits a core's cache, so several passes cost little."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from mlcore._compiling import compiled
 
@@ -13,16 +8,10 @@ LEFT_OUT = -1e30
 _LOWEST_EXPONENT = -40.0  # below this, float32 products turn denormal, which is very slow
 
 
-@intrinsic
-def _power_of_two(_context: Any, _whole: Any) -> Any:
-    """2ⁿ for a whole float32 n, by writing the exponent's bits."""
-
-    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        integer = ir.IntType(32)
-        biased = builder.add(builder.fptosi(arguments[0], integer), integer(127))
-        return builder.bitcast(builder.shl(biased, integer(23)), ir.FloatType())
-
-    return types.float32(types.float32), build
+@compiled()
+def _power_of_two(whole: np.float32) -> np.float32:
+    """2ⁿ for a whole n, by writing the exponent's bits."""
+    return np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
 @compiled(fastmath=True)

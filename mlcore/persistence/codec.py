@@ -5,7 +5,6 @@ A file can name only classes on a fixed list, so reading one imports nothing and
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,19 @@ class MissingObjectError(ValueError):
     """The model needs something of the user's that `custom_objects` does not hold."""
 
 
-@cache
-def _known_classes() -> dict[str, type]:
+def _known_class(name: str) -> type | None:
+    """Imports that class's module alone."""
     import mlcore
 
-    exported = (getattr(mlcore, name) for name in mlcore.__all__)
-    ours = [cls for cls in exported if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
-    return {cls.__name__: cls for cls in (*ours, FrozenEstimator)}
+    if name == "FrozenEstimator":
+        return FrozenEstimator
+    exported = getattr(mlcore, name) if name in mlcore.__all__ else None
+    return exported if isinstance(exported, type) and issubclass(exported, BaseEstimator) else None
 
 
 def is_known(value: object) -> bool:
     """Whether the value's own class is on the list. A user's subclass is not."""
-    return _known_classes().get(type(value).__name__) is type(value)
+    return _known_class(type(value).__name__) is type(value)
 
 
 def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -82,8 +82,12 @@ def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> dict[str,
 
 
 def _build_part(name: str, values: dict[str, Any]) -> Any:
-    if name not in BY_NAME:
-        _known_classes()  # the estimators' modules put their parts on the list
+    import mlcore
+
+    for exported in mlcore.__all__:  # the estimators' modules put their parts on the list
+        if name in BY_NAME:
+            break
+        _known_class(exported)
     return BY_NAME[name].build(**values)
 
 
@@ -108,6 +112,8 @@ def decode(
     if not isinstance(data, dict):
         return data
     ((kind, body),) = data.items()
+    if kind == "estimator":
+        _known_class(body[0])  # before its parts, which its module has
     body = decode(body, arrays, custom_objects, build_part)
     match kind:
         case "float":
@@ -139,7 +145,7 @@ def decode(
             return random
         case "estimator":
             name, parameters, state = body
-            cls = custom_objects.get(name) or _known_classes().get(name) or custom(name)
+            cls = custom_objects.get(name) or _known_class(name) or custom(name)
             estimator = cls(**parameters)
             if any(key.startswith("__") or callable(getattr(type(estimator), key, None)) for key in state):
                 raise ValueError(f"an attribute of {name} would hide one of its methods")

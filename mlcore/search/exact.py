@@ -15,6 +15,7 @@ from mlcore._typing import Matrix
 _QUERY_BLOCK = 256
 _GALLERY_BLOCK = 1024  # a float32 tile fits a core's own cache
 _SPARE_CANDIDATES = 4  # the product's rounding can swap near-ties at the cut
+_SMALL_GALLERY = 2**21  # numbers
 _NO_GROUPS = np.empty(0, dtype=np.intp)
 
 
@@ -60,6 +61,8 @@ def nearest_neighbors(
         gallery_groups = query_groups = _NO_GROUPS
     dtype = np.result_type(stored, asked)
     stored, asked = np.ascontiguousarray(stored, dtype), np.ascontiguousarray(asked, dtype)
+    if len(asked) == 1 and not len(query_groups) and stored.size <= _SMALL_GALLERY:
+        return _search_for_one(stored, asked[0], k)
     return _search(stored, asked, k, gallery_groups, query_groups)
 
 
@@ -114,6 +117,13 @@ def _check_points(points: ArrayLike, name: str) -> np.ndarray:
         if math.isfinite(array.min()) and math.isfinite(array.max()):
             return array
     return check_array(points, dtype=floats, input_name=name)
+
+
+def _search_for_one(gallery: np.ndarray, query: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """With no compiled loop, since loading the first takes far longer than this."""
+    distances = np.sqrt(np.square(gallery - query, dtype=np.float64).sum(axis=1))
+    nearest = np.argsort(distances, kind="stable")[:k]
+    return distances[None, nearest], nearest[None]
 
 
 def _search(

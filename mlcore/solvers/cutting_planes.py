@@ -31,7 +31,7 @@ def cut_planes(loss: Objective, penalty: Penalty, start: np.ndarray, progress: P
     best = Cuts(penalty.prox(start, 1e-12))
     value, slope = loss(best.A)
     lowest = value + penalty.value(best.A)
-    bundle = _Bundle(best.A.size)
+    bundle = _Bundle(best.A.size, progress.tol)
     bundle.add(slope, value - np.vdot(slope, best.A))
     size = np.linalg.norm(best.A) or 1.0
     reach = widest = float(0.3 * size / max(np.linalg.norm(slope), 1e-3 * lowest / size, 1e-300))
@@ -64,12 +64,14 @@ def cut_planes(loss: Objective, penalty: Penalty, start: np.ndarray, progress: P
 class _Bundle:
     """Planes offset + ⟨slope, A⟩, and their shares in the last minimum."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, tol: float) -> None:
         self._slopes = np.empty((0, size))
         self._offsets = np.empty(0)
         self._gram = np.empty((0, 0))
         self.shares = np.empty(0)
         self._most = int(np.clip(_MOST_PLANE_ENTRIES // size, 10, _MOST_PLANES))
+        # Each step decomposes a matrix, and the next plane corrects a rough minimum anyway.
+        self._most_steps = int(np.clip(min(2**22 // size, 0.2 / max(tol, 1e-9)), 8, 200))
 
     def add(self, slope: np.ndarray, offset: float) -> None:
         if len(self.shares) >= self._most:
@@ -100,10 +102,10 @@ class _Bundle:
 
         probe = self.shares
         curvature = reach * self._gram
-        for step in range(int(np.clip(2**22 // centre.size, 8, 200))):
+        for step in range(self._most_steps):
             A, heights, rest = respond(probe)
             slack = heights.max() - heights @ self.shares
-            if step and slack <= 0.1 * (lowest - rest - heights.max()):
+            if step and slack <= 0.5 * (lowest - rest - heights.max()):
                 break
             earlier = self.shares
             self.shares = _best_on_simplex(curvature, heights + curvature @ probe, earlier.copy(), 0.01 * slack)

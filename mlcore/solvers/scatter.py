@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
-from mlcore._parallel import product
+from mlcore._parallel import own_threads, product
 from mlcore._typing import Matrix
 
 _SHRINKAGE_IF_SINGULAR = 1e-6
@@ -36,6 +36,12 @@ class Scatter:
         )
         return self.means.T @ ((incidence.T @ incidence) @ self.means) / len(links)
 
+    def root_of(self, between: np.ndarray) -> np.ndarray:
+        """An R with RRᵀ = `between`, which has no more columns than there are chunklets."""
+        span = np.linalg.qr(self.means.T).Q
+        sizes, mixtures = np.linalg.eigh(span.T @ between @ span)
+        return span @ mixtures * np.sqrt(np.where(sizes > 1e-14 * sizes[-1], sizes, 0))
+
     def shrinkage_terms(self, shrinkage: float) -> tuple[float, float]:
         """Return (a, b) such that the shrunk scatter is a·within + b·I, which is never singular."""
         dimension = len(self.within)
@@ -58,6 +64,22 @@ def discriminant_directions(within: np.ndarray, between: np.ndarray) -> tuple[np
     return ratios[::-1], (rotation.T @ whitener)[::-1]
 
 
+def directions_from_root(within: np.ndarray, root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`discriminant_directions` for between = root·rootᵀ, which is several times faster if the root is thin."""
+    with own_threads():
+        lower = linalg.cholesky(within, lower=True, check_finite=False)
+        whitener = linalg.lapack.dtrtri(lower, lower=True, overwrite_c=True)[0]
+        (reflectors, sizes), triangle = linalg.qr(whitener @ root, mode="raw", check_finite=False)
+        directions = linalg.lapack.dormqr("L", "T", reflectors, sizes, whitener, 64 * len(within), overwrite_c=True)[0]
+        n_spanned = root.shape[1]
+        ratios = np.zeros(len(within))
+        spanned, rotation = np.linalg.eigh(triangle @ triangle.T)
+        ratios[:n_spanned] = spanned[::-1]
+        directions[:n_spanned] = rotation.T[::-1] @ directions[:n_spanned]
+    ratios[ratios < 1e-10 * ratios[0]] = 0
+    return ratios, directions
+
+
 class Whitenings:
     """The points under the metric of each shrinkage and emphasis, up to a rotation, from one decomposition."""
 
@@ -65,10 +87,7 @@ class Whitenings:
         self._scatter = scatter
         self._variances, axes = np.linalg.eigh(scatter.within)
         self._points = product(points, axes)
-        # The chunklets' means span at most as many directions as there are chunklets.
-        span = np.linalg.qr(scatter.means.T).Q
-        sizes, mixtures = np.linalg.eigh(span.T @ between @ span)
-        self._root_of_between = axes.T @ (span @ mixtures * np.sqrt(np.maximum(sizes, 0)))
+        self._root_of_between = axes.T @ scatter.root_of(between)
 
     def embeddings(self, shrinkage: float, emphases: Sequence[float]) -> Iterator[np.ndarray]:
         """Yield what `discriminant_directions` and `emphasise` make of the points."""

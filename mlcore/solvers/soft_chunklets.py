@@ -6,10 +6,10 @@ three steps is exact, so the objective never rises.
 """
 
 import numpy as np
-from scipy import optimize
+from scipy import linalg, optimize
 
 from mlcore._compiling import compiled
-from mlcore._parallel import map_blocks
+from mlcore._parallel import map_blocks, own_threads
 from mlcore.solvers.progress import Progress
 from mlcore.solvers.scatter import Scatter
 
@@ -25,7 +25,10 @@ def alternate(
     costs = np.empty_like(prior)
     while True:
         covariance = scatter.shrunk(terms)
-        progress.record(len(covariance) + np.linalg.slogdet(covariance)[1])  # as M = covariance⁻¹
+        with own_threads():
+            root = linalg.cho_factor(covariance.T, check_finite=False)
+            weighted_means = linalg.cho_solve(root, scatter.means.T, check_finite=False)
+        progress.record(len(covariance) + 2 * np.log(root[0].diagonal()).sum())  # as M = covariance⁻¹
         settled = len(progress.history) > 1 and (
             progress.history[-2] - progress.history[-1]
             <= progress.tol * max(progress.history[0] - progress.history[-1], 1e-6)
@@ -34,7 +37,6 @@ def alternate(
         if not progress.running:
             return memberships, scatter, covariance
         # ‖x − μ‖²_M less xᵀMx, which is the same along a row and so does not move the projection.
-        weighted_means = np.linalg.solve(covariance, scatter.means.T)
         np.matmul(points, -2 * weighted_means, out=costs)
         costs += np.einsum("kd,dk->k", scatter.means, weighted_means)
         step = move_memberships(prior, costs, gamma * len(points), memberships, step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -114,6 +115,7 @@ class Subset:
     rows: np.ndarray
     shared_seconds: float = 0.0
     _done: dict[Hashable, Any] = field(default_factory=dict)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -156,8 +158,9 @@ class Subset:
         return self.once((compute, arguments), lambda: compute(self, *arguments))
 
     def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        if key not in self._done:
-            self._done[key] = compute()
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._done:
+                self._done[key] = compute()
         return self._done[key]
 
     @contextmanager

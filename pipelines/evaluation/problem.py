@@ -36,6 +36,7 @@ class Problem(Options, ABC, Generic[P, R]):
 
     measure: ClassVar[Measure]  # by which methods are compared
     job: ClassVar[Job]
+    fits_side_by_side: ClassVar[bool] = False  # whether threads pay: its fits spend their time outside Python
 
     @property
     @abstractmethod

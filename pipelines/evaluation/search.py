@@ -1,10 +1,13 @@
 """One outer fold: choose each method's parameters on the inner folds, refit, and answer the test items."""
 
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, product
 from typing import Any, Generic, Self
 
 import numpy as np
@@ -19,6 +22,8 @@ from pipelines.evaluation.splits import Fold, InnerFold
 from pipelines.evaluation.suggestions import Suggested, suggest_for_tests
 from pipelines.io.records import Record
 from pipelines.model.space import Space
+
+FEW_ITEMS = 2000  # whose matrices are too small for BLAS to share among threads
 
 
 class CannotFit(Exception):
@@ -147,12 +152,46 @@ def fit_fold(
 
 
 def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, progress: Iterator[int]) -> list[Trials[R]]:
+    # A method that the user names may have state that threads would share, as torch's seed is.
+    if problem.fits_side_by_side and len(experiment.examples.items) <= FEW_ITEMS and not experiment.settings.method:
+        return _search_side_by_side(problem, experiment, fold, progress)
+
     def indices() -> Iterator[int]:
         for index in range(len(experiment.candidates)):
             next(progress)
             yield index
 
     return [try_candidates(problem, experiment, indices(), inner) for inner in fold.inner]
+
+
+def _search_side_by_side(
+    problem: Problem[P, R], experiment: Experiment, fold: Fold, progress: Iterator[int]
+) -> list[Trials[R]]:
+    """Small fits cannot each use several cores, so each core takes a fit."""
+    subsets = [tuple(map(experiment.examples.subset, inner)) for inner in fold.inner]
+    searched = [Trials[R]() for _ in subsets]
+    one_at_a_time = threading.Lock()
+
+    def attempt(jobs: list[tuple[int, int]], block: slice) -> None:
+        ((index, inner),) = jobs[block]
+        train, held_out = subsets[inner]
+        with one_at_a_time:
+            next(progress)
+        try:
+            with _refusing():
+                predictor = problem.fit(experiment.candidates[index], train, experiment.medium)
+        except CannotFit as error:
+            searched[inner].failures[index] = str(error)
+        else:
+            searched[inner].results[index] = problem.validate(predictor, held_out)
+
+    # Warnings are caught for the whole process, so one method's fits end before another's begin.
+    for _, own in groupby(enumerate(experiment.candidates), lambda numbered: numbered[1].method):
+        candidates = dict(own)
+        jobs = list(product(candidates, range(len(subsets))))
+        with _remarking(next(iter(candidates.values())), searched[0].remarks if searched else None):
+            toolkit.map_blocks(partial(attempt, jobs), len(jobs), 1)
+    return searched
 
 
 def best_candidate(candidates: Sequence[Candidate], scores: Sequence[float], method: str) -> int:
@@ -178,6 +217,22 @@ class FitOutcome:
 @contextmanager
 def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[FitOutcome]:
     """Turn a refusal of the data into CannotFit, and the estimator's warnings into remarks for the report."""
+    with _remarking(candidate, remarks) as outcome, _refusing():
+        yield outcome
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:  # mlcore's way of refusing data
+        raise CannotFit(str(error)) from error
+
+
+@contextmanager
+def _remarking(candidate: Candidate, remarks: set[str] | None) -> Iterator[FitOutcome]:
     from sklearn.exceptions import ConvergenceWarning
 
     remark_for = {
@@ -189,12 +244,7 @@ def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[F
     outcome = FitOutcome()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        try:
-            yield outcome
-        except InputError:
-            raise
-        except ValueError as error:  # mlcore's way of refusing data
-            raise CannotFit(str(error)) from error
+        yield outcome
     outcome.learned_nothing = any(one.category is mlcore.NothingLearnedWarning for one in caught)
     if remarks is not None:
         remarks.update(

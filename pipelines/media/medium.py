@@ -111,7 +111,7 @@ class FileMedium(Medium):
         """Import the decoders here, as they are slow to load."""
 
     def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
-        return FeatureStore(cache, recipe, self.extractor) if recipe.get("version") == 1 else None
+        return FeatureStore(cache, recipe, self.extractor) if recipe.get("version") in (1, 2) else None
 
     def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
         store = self.feature_store(recipe, cache, dataset.encoding)

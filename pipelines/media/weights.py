@@ -80,6 +80,12 @@ def load_network(weights: Weights) -> "torch.nn.Module":
     return network
 
 
+def best_device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def cannot_run(weights: Weights, items: str, error: Exception) -> InputError:
     cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
     return InputError(f"The backbone {weights.name} cannot describe {items}: {cause}")
@@ -103,10 +109,8 @@ def _hash_of_files(folder: Path, names: Sequence[str]) -> str:
 
 def _external_files(path: Path) -> list[str]:
     """Those in which an ONNX model keeps its weights."""
-    try:
-        import onnx
-    except ImportError:
-        raise InputError(f'The backbone {path} needs the onnx extra: pip install ".[onnx]".') from None
+    import onnx
+
     try:
         tensors = onnx.load(path, load_external_data=False).graph.initializer
     except Exception:  # protobuf's own error types

@@ -13,7 +13,7 @@ from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.media.tables.encoding import Encoding
 from pipelines.media.text.encoded import EncodedPart
-from pipelines.media.text.encoder import ENCODED, load_encoder
+from pipelines.media.text.encoder import is_encoded, load_encoder
 from pipelines.media.text.weighting import TermWeighting
 from pipelines.media.transformers import Projection, Scaling, Transformer, UnitLength
 from pipelines.model.space import Space
@@ -28,7 +28,7 @@ def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path) ->
     """The folder appears whole or not at all."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
-    has_encoder = ENCODED.items() <= recipe.items()
+    has_encoder = is_encoded(recipe)
     width = space.step(EncodedPart).width if has_encoder else n_features
     outputs = _outputs(space, width)
     try:

@@ -5,6 +5,8 @@ when a task fails, and gives up on tasks that another process runs. All this is 
 command line only, and only where the user has not chosen otherwise.
 """
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -145,6 +147,9 @@ def _set_defaults(arguments: Sequence[str]) -> None:
     for (section, name), value in defaults.items():
         if not _is_set(section, name):
             luigi.configuration.get_config().set(section, name, value)
+    # Importing scikit-learn makes very many lasting objects, which the collector would go over again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     terminal.prepare_streams()
     sys.excepthook = _end_quietly_on_interrupt
     sys.unraisablehook = _repeat_lost_interrupt

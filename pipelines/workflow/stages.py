@@ -15,7 +15,7 @@ from pipelines.evaluation import splits
 from pipelines.evaluation.experiment import Evaluation, Experiment
 from pipelines.evaluation.gain import evaluate
 from pipelines.evaluation.problem import AnyProblem
-from pipelines.evaluation.search import FoldResults, Trials, fit_fold, share_out, try_candidates
+from pipelines.evaluation.search import FEW_ITEMS, FoldResults, Trials, fit_fold, share_out, try_candidates
 from pipelines.io.records import Record
 from pipelines.media.medium import extract_features
 from pipelines.media.repeats import mark_repeats
@@ -23,7 +23,6 @@ from pipelines.reporting.verdict import judge
 from pipelines.workflow.stage import Job, Stage
 
 _NOTES_KEPT = 20
-_FEW_ITEMS = 2000
 
 
 class ExtractShare(Stage):
@@ -121,7 +120,7 @@ class AfterSplit(Stage):
 
     def store(self) -> None:
         """On small matrices, the threads of numpy's and of scipy's BLAS spend their time waiting for each other."""
-        is_small = len(Split.of(self.job).load().data["groups"]) <= _FEW_ITEMS
+        is_small = len(Split.of(self.job).load().data["groups"]) <= FEW_ITEMS
         with toolkit.own_threads() if is_small else nullcontext():
             super().store()
 

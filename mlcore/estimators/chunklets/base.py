@@ -18,7 +18,7 @@ from mlcore.estimators.base import LinearLearner
 from mlcore.estimators.selection import sample_in_runs
 from mlcore.estimators.unlearned import is_multiple_of_identity
 from mlcore.evaluation.agreement import agreement
-from mlcore.solvers.scatter import Scatter, Whitenings, discriminant_directions, emphasise
+from mlcore.solvers.scatter import Scatter, Whitenings, directions_from_root, emphasise
 
 # Cautious values come first, as they win ties.
 _SCALES = ("uniform", "standard")
@@ -71,7 +71,7 @@ class ChunkletLearner(LinearLearner):
         if not assigned.all():
             points, used = points[assigned], used[assigned]
         scatter, within = self._scatter(points, used)
-        ratios, directions = discriminant_directions(within, scatter.between(self._links(chunklets)))
+        ratios, directions = directions_from_root(within, scatter.root_of(scatter.between(self._links(chunklets))))
         factor = emphasise(ratios, directions, self.emphasis_)
         self._unlearned_cause = None
         if is_multiple_of_identity(factor.T @ factor):
@@ -127,8 +127,9 @@ class ChunkletLearner(LinearLearner):
                 for weight, embedded in zip(emphases, whitenings.embeddings(shrinkage, emphases), strict=True):
                     yield shrinkage, weight, embedded
             return
+        root = scatter.root_of(between)
         for shrinkage in shrinkages:
-            ratios, directions = discriminant_directions(scatter.shrunk(scatter.shrinkage_terms(shrinkage)), between)
+            ratios, directions = directions_from_root(scatter.shrunk(scatter.shrinkage_terms(shrinkage)), root)
             for weight in emphases:
                 factor = emphasise(ratios, directions, weight)[: self.n_components]
                 yield shrinkage, weight, points @ factor.T / np.abs(factor).max()

@@ -13,11 +13,12 @@ from pipelines.datasets.labels import drop_unlabelled, settle_classes
 from pipelines.datasets.listed import RecordFlags
 from pipelines.io.sources import Sources
 from pipelines.media.copies import Likeness
+from pipelines.media.eight_bit import in_eight_bits
 from pipelines.media.extraction import Extractor
 from pipelines.media.images.classed import read_classed_images
 from pipelines.media.images.photos import PhotoReader, list_photos
 from pipelines.media.images.poses import read_poses
-from pipelines.media.images.recipes import MIDDLE_QUARTERS, build_image_extractor, choose_image_recipe
+from pipelines.media.images.recipes import DEFAULT_BACKBONE, MIDDLE_QUARTERS, build_image_extractor, choose_image_recipe
 from pipelines.media.images.tags import unify_spellings
 from pipelines.media.medium import FileMedium, Reading
 from pipelines.media.tables.reading import TableReader
@@ -49,7 +50,8 @@ class Images(FileMedium):
         return drop_unlabelled(read_classed_images(path, RecordFlags(*reading.columns), reading.sources))
 
     def recipe(self, settings: Settings) -> Recipe:
-        return choose_image_recipe(settings.features, settings.backbone)
+        recipe = choose_image_recipe(settings.features, settings.backbone)
+        return in_eight_bits(recipe, DEFAULT_BACKBONE, settings.backbone)
 
     def extractor(self, recipe: Recipe) -> Extractor:
         return build_image_extractor(recipe)

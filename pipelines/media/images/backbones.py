@@ -5,16 +5,21 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from pipelines._errors import InputError
+from pipelines.media.eight_bit import EightBitNetwork, Original
 from pipelines.media.extraction import Extractor, Prepared, available_threads
 from pipelines.media.images.decoding import encode_for_review, encode_thumbnail, quiet_decoders, read_image
 from pipelines.media.images.recipes import MIDDLE_QUARTERS
-from pipelines.media.weights import Weights, cannot_run, load_network
+from pipelines.media.medium import Recipe
+from pipelines.media.weights import Weights, best_device, cannot_run, load_network
+
+if TYPE_CHECKING:
+    import torch
 
 _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
 
@@ -26,11 +31,11 @@ class Backbone(Extractor):
     mean = np.array([0.485, 0.456, 0.406])
     deviation = np.array([0.229, 0.224, 0.225])
 
-    def __init__(self, weights: Weights, *, with_middle_layers: bool = False, side: int | None = None) -> None:
-        self.with_middle_layers = with_middle_layers
+    def __init__(self, weights: Weights, recipe: Recipe) -> None:
+        self._recipe = recipe
         try:
             self._load(weights)
-            if side:
+            if side := recipe.get("size"):
                 self.size = (side, side)
             self.describe([np.zeros((3, *self.size[::-1]), dtype=np.float32)])
         except InputError:
@@ -81,21 +86,41 @@ class TorchBackbone(Backbone):
     def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
         import torch
 
+        device = best_device()
+        self._network.to(device)
         with torch.inference_mode():
-            outputs = self._network(pixel_values=torch.from_numpy(pixels), output_hidden_states=self.with_middle_layers)
+            return [layer.cpu().numpy() for layer in self._layers(torch.from_numpy(pixels).to(device))]
+
+    def _layers(self, pixels: "torch.Tensor") -> list["torch.Tensor"]:
+        with_middle_layers = self._recipe.get("layers") == "middle"
+        outputs = self._network(pixel_values=pixels, output_hidden_states=with_middle_layers)
         layers = [outputs.last_hidden_state]
-        if self.with_middle_layers:  # state 0 is the input's
+        if with_middle_layers:  # state 0 is the input's
             depth = len(outputs.hidden_states) - 1
             layers += [outputs.hidden_states[depth * quarters // 4] for quarters in MIDDLE_QUARTERS]
-        return [layer.numpy() for layer in layers]
+        return layers
+
+    def to_convert(self) -> Original:
+        example = np.zeros((1, 3, *self.size[::-1]), dtype=np.float32)
+        settings = {"size": list(self.size), "mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
+        return Original(self._network.cpu(), self._layers, example, [], settings)
+
+
+class EightBitBackbone(Backbone):
+    def _load(self, weights: Weights) -> None:
+        self._network = EightBitNetwork(self._recipe, lambda: TorchBackbone(weights, self._recipe).to_convert())
+        settings = self._network.settings
+        self.size = tuple(settings["size"])
+        self.mean, self.deviation = np.array(settings["mean"]), np.array(settings["deviation"])
+
+    def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
+        return self._network.run(list(pixels))
 
 
 class OnnxBackbone(Backbone):
     def _load(self, weights: Weights) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise InputError(f'The backbone {weights.path} needs the onnx extra: pip install ".[onnx]".') from None
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = available_threads()
         options.log_severity_level = 4  # fatal errors only

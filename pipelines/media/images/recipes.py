@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
+from pipelines.media.eight_bit import EIGHT_BIT, is_eight_bit
 from pipelines.media.extraction import Extractor
 from pipelines.media.hub import Companions
 from pipelines.media.weights import find_weights, weights_of
@@ -48,14 +49,14 @@ def build_image_extractor(recipe: Recipe) -> Extractor:
         from pipelines.media.images.classic import ClassicImageExtractor
 
         return ClassicImageExtractor()
-    if not _PRETRAINED.items() <= recipe.items():
+    if not any(known.items() <= recipe.items() for known in (_PRETRAINED, _PRETRAINED | EIGHT_BIT)):
         raise InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")
     return build_backbone(recipe)
 
 
 def build_backbone(recipe: Recipe) -> "Backbone":
-    from pipelines.media.images.backbones import OnnxBackbone, TorchBackbone
+    from pipelines.media.images.backbones import EightBitBackbone, OnnxBackbone, TorchBackbone
 
     weights = weights_of(recipe, _COMPANIONS)
-    kind = TorchBackbone if weights.path.is_dir() else OnnxBackbone
-    return kind(weights, with_middle_layers=recipe.get("layers") == "middle", side=recipe.get("size"))
+    kind = EightBitBackbone if is_eight_bit(recipe) else TorchBackbone if weights.path.is_dir() else OnnxBackbone
+    return kind(weights, recipe)

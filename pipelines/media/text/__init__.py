@@ -16,7 +16,7 @@ from pipelines.io.sheets.arrays import sheet_of_frame
 from pipelines.io.sources import Sources
 from pipelines.media.medium import Medium, Reading, unknown_recipe
 from pipelines.media.text.encoded import EncodedPart, encoded_features
-from pipelines.media.text.encoder import ENCODED, Text, encoder_recipe
+from pipelines.media.text.encoder import Text, encoder_recipe, is_encoded
 from pipelines.media.text.reading import DocumentReader
 from pipelines.media.text.weighting import fit_tf_idf, lsa_directions
 from pipelines.media.transformers import Transformer
@@ -107,7 +107,7 @@ class Documents(Medium):
     def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
         from pipelines.media.text.terms import count_terms
 
-        if ENCODED.items() <= recipe.items():
+        if is_encoded(recipe):
             texts = [Text(item.content, dataset.schema.judged and item.split != GALLERY) for item in dataset.items]
             return encoded_features(texts, recipe, cache, track)
         if not TERMS.items() <= recipe.items():

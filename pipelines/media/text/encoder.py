@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,11 +13,13 @@ from pipelines._progress import Track
 from pipelines.datasets.features import Recipe
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record, find_record, write_record
+from pipelines.media.eight_bit import EIGHT_BIT, EightBitNetwork, Original, in_eight_bits, is_eight_bit
 from pipelines.media.extraction import entry_path
 from pipelines.media.hub import Companions
-from pipelines.media.weights import Weights, cannot_run, find_weights, load_network, weights_of
+from pipelines.media.weights import Weights, best_device, cannot_run, find_weights, load_network, weights_of
 
 if TYPE_CHECKING:
+    import torch
     from sentence_transformers import SentenceTransformer
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,7 +47,11 @@ def encoder_recipe(backbone: str) -> Recipe:
     weights = find_weights(backbone or DEFAULT_ENCODER, _COMPANIONS)
     if not weights.path.is_dir():
         raise InputError(f"The backbone {backbone} must be a hub name or a folder: an ONNX file has no tokenizer.")
-    return ENCODED | weights.recipe
+    return in_eight_bits(ENCODED | weights.recipe, DEFAULT_ENCODER, backbone)
+
+
+def is_encoded(recipe: Recipe) -> bool:
+    return any(known.items() <= recipe.items() for known in (ENCODED, ENCODED | EIGHT_BIT))
 
 
 def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Track) -> list[Record]:
@@ -57,8 +63,11 @@ def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Trac
         missing = [text for text in paths if text not in records and text.is_query == is_query]
         missing.sort(key=lambda text: -len(text.words))  # a batch is padded to its longest
         batches += [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    if not batches:
+        return [records[text] for text in texts]
+    encode = _EightBitEncoder(recipe).encode if is_eight_bit(recipe) else partial(_encode, load_encoder(recipe))
     for batch in track(batches, "Encoding texts") if len(batches) > 1 else batches:
-        for text, record in zip(batch, _encode(load_encoder(recipe), batch), strict=True):
+        for text, record in zip(batch, encode(batch), strict=True):
             write_record(paths[text], *record)
             records[text] = record
     return [records[text] for text in texts]
@@ -78,7 +87,7 @@ def _load(backbone: str, revision: str, companions: str) -> "SentenceTransformer
         _check_modules(weights)
         load_network(weights)  # which, unlike the library, refuses missing weights
         encoder = SentenceTransformer(
-            str(weights.path), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
+            str(weights.path), device=best_device(), local_files_only=True, model_kwargs={"use_safetensors": True}
         ).float()
         encoder.encode_document("a trial")
     except InputError:
@@ -104,5 +113,38 @@ def _encode(encoder: "SentenceTransformer", batch: list[Text]) -> list[Record]:
     encode = encoder.encode_query if batch[0].is_query else encoder.encode_document
     vectors = np.asarray(encode(words, batch_size=len(words), show_progress_bar=False), np.float32)
     tokens = encoder.tokenizer(words, truncation=True, max_length=limit + 1)["input_ids"]
+    return _records(vectors, tokens, limit)
+
+
+class _EightBitEncoder:
+    """For an encoder without prompts, as the default is."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        from tokenizers import Tokenizer
+
+        self._network = EightBitNetwork(recipe, lambda: _to_convert(load_encoder(recipe)))
+        self._limit = self._network.settings["limit"]
+        self._tokenizer = Tokenizer.from_str(self._network.settings["tokenizer"])
+        self._tokenizer.no_padding()
+
+    def encode(self, batch: list[Text]) -> list[Record]:
+        (vectors,) = self._network.run([np.array(own, np.int64) for own in self._tokens(batch, self._limit)])
+        return _records(vectors, self._tokens(batch, self._limit + 1), self._limit)
+
+    def _tokens(self, batch: list[Text], most: int) -> list[list[int]]:
+        self._tokenizer.enable_truncation(most)
+        return [self._tokenizer.encode(text.words).ids for text in batch]
+
+
+def _to_convert(encoder: "SentenceTransformer") -> Original:
+
+    def forward(tokens: "torch.Tensor") -> list["torch.Tensor"]:
+        return [encoder({"input_ids": tokens})["sentence_embedding"]]
+
+    settings = {"limit": encoder.max_seq_length, "tokenizer": encoder.tokenizer.backend_tokenizer.to_str()}
+    return Original(encoder.cpu(), forward, np.array([encoder.tokenizer("a trial")["input_ids"]]), [1], settings)
+
+
+def _records(vectors: np.ndarray, tokens: Sequence[Sequence[int]], limit: int) -> list[Record]:
     notes = [f"the encoder read only its first {limit} tokens" if len(own) > limit else "" for own in tokens]
     return [Record({"note": note}, {"vector": vector}) for note, vector in zip(notes, vectors, strict=True)]

@@ -53,11 +53,11 @@ class Tagger(Predictor):
     reach: float | None = None  # of a vote by the whole gallery. With None, a query's nearest photos vote
     ridge: float = _USUAL_RIDGE
 
-    def suggest(self, vectors: Matrix, top_k: int) -> Suggestions:
+    def suggest(self, vectors: Matrix, top_k: int, n_shown: int = N_SHOWN) -> Suggestions:
         """Nothing is fitted beforehand, so the gallery can grow."""
         points, queries = self.gallery.points, self.space.embed(vectors).astype(np.float32)
         if self.reach and len(points) <= _MOST_GROWN:
-            neighbors = nearest(points, queries, N_SHOWN).entries
+            neighbors = nearest(points, queries, n_shown).entries if n_shown else np.empty((len(queries), 0), np.intp)
             blocks = toolkit.row_blocks(len(queries), 2**22 // len(points))
             ranked = [self._ranked(self._whole_vote.weights(queries[block]), top_k) for block in blocks]
         else:
@@ -92,7 +92,7 @@ class Tagger(Predictor):
         return WholeGalleryVote(self.gallery.points, self.reach, self.ridge)
 
     def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
-        suggestions = self.suggest(vectors, top_k)
+        suggestions = self.suggest(vectors, top_k, n_shown=0)
         rows = zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True)
         return [[(tag, score) for tag, score in zip(*row, strict=True) if tag >= 0] for row in rows]
 

@@ -46,6 +46,7 @@ class TagResults(HeldOutResults):
 
 @dataclass(frozen=True, kw_only=True)
 class Tagging(Problem[Tagger, TagResults]):
+    fits_side_by_side = True
     measure = Measure("precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1")
     job = Job(
         measure="precision@1",
@@ -87,7 +88,7 @@ class Tagging(Problem[Tagger, TagResults]):
         return Tagger(space=fitted.space, gallery=gallery, reach=vote.reach, ridge=vote.ridge)
 
     def validate(self, predictor: Tagger, held_out: Subset) -> TagResults:
-        return _suggest(predictor, held_out, self._training_tags(held_out.examples))
+        return _suggest(predictor, held_out, self._training_tags(held_out.examples), n_shown=0)
 
     def evaluate(self, predictor: Tagger, test: Subset) -> TagResults:
         """Test photos are always scored on their true tags."""
@@ -141,7 +142,7 @@ class Tagging(Problem[Tagger, TagResults]):
 class _Frequency(Tagger):
     """Gives every photo the most frequent tags. It is never saved."""
 
-    def suggest(self, vectors: Matrix, top_k: int) -> Suggestions:
+    def suggest(self, vectors: Matrix, top_k: int, n_shown: int = 0) -> Suggestions:
         shares, n_queries = self.gallery.labels.mean(axis=0), len(vectors)
         tags, scores = best_tags(np.where(shares > 0, shares, -np.inf)[None], top_k)
         return Suggestions(
@@ -149,11 +150,11 @@ class _Frequency(Tagger):
         )
 
 
-def _suggest(tagger: Tagger, photos: Subset, truth: Tags) -> TagResults:
-    suggestions = tagger.suggest(photos.vectors, N_RANKS)
+def _suggest(tagger: Tagger, photos: Subset, truth: Tags, n_shown: int = N_SHOWN) -> TagResults:
+    suggestions = tagger.suggest(photos.vectors, N_RANKS, n_shown)
     tags = _padded(suggestions.tags, N_RANKS)
     hits = (truth.matrix[photos.rows[:, None], np.maximum(tags, 0)].toarray() > 0) & (tags >= 0)
-    neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :N_SHOWN]], N_SHOWN)
+    neighbors = _padded(tagger.gallery.rows[suggestions.neighbors[:, :n_shown]], n_shown)
     score = hits[:, :TAGS_A_PHOTO].mean(axis=1)
     return TagResults(
         rows=photos.rows,

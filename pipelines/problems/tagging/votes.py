@@ -37,7 +37,7 @@ def best_vote(tagger: Tagger, groups: np.ndarray, n_photos: int, seed: int) -> V
         n_validated += len(asked)
         for index, vote in enumerate(votes):
             voter = replace(tagger, gallery=gallery.take(known), reach=vote.reach, ridge=vote.ridge)
-            tags = voter.suggest(asked.points, TAGS_A_PHOTO).tags
+            tags = voter.suggest(asked.points, TAGS_A_PHOTO, n_shown=0).tags
             rows, ranks = np.nonzero(tags >= 0)
             hits[index] += asked.labels[rows, tags[rows, ranks]].sum()
     return votes[int(hits.argmax())]
