@@ -2,9 +2,7 @@
 
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, product
@@ -12,11 +10,10 @@ from typing import Any, Generic, Self
 
 import numpy as np
 
-import mlcore
 from mlcore import toolkit
-from pipelines._errors import InputError
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Experiment, R, flatten, unflatten
+from pipelines.evaluation.fitting import CannotFit, fitting, refusing, remarking
 from pipelines.evaluation.problem import P, Problem
 from pipelines.evaluation.splits import Fold, InnerFold
 from pipelines.evaluation.suggestions import Suggested, suggest_for_tests
@@ -24,10 +21,6 @@ from pipelines.io.records import Record
 from pipelines.model.space import Space
 
 FEW_ITEMS = 2000  # whose matrices are too small for BLAS to share among threads
-
-
-class CannotFit(Exception):
-    """A method cannot be fitted on these rows. The others may go on."""
 
 
 @dataclass
@@ -178,7 +171,7 @@ def _search_side_by_side(
         with one_at_a_time:
             next(progress)
         try:
-            with _refusing():
+            with refusing():
                 predictor = problem.fit(experiment.candidates[index], train, experiment.medium)
         except CannotFit as error:
             searched[inner].failures[index] = str(error)
@@ -189,7 +182,7 @@ def _search_side_by_side(
     for _, own in groupby(enumerate(experiment.candidates), lambda numbered: numbered[1].method):
         candidates = dict(own)
         jobs = list(product(candidates, range(len(subsets))))
-        with _remarking(next(iter(candidates.values())), searched[0].remarks if searched else None):
+        with remarking(next(iter(candidates.values())), searched[0].remarks if searched else None):
             toolkit.map_blocks(partial(attempt, jobs), len(jobs), 1)
     return searched
 
@@ -207,46 +200,3 @@ def share_out(candidates: Sequence[Candidate], most_shares: int) -> list[list[in
     for index, candidate in enumerate(candidates):
         shares[keys.index(candidate.fit_key) % most_shares].append(index)
     return shares
-
-
-@dataclass
-class FitOutcome:
-    learned_nothing: bool = False
-
-
-@contextmanager
-def fitting(candidate: Candidate, remarks: set[str] | None = None) -> Iterator[FitOutcome]:
-    """Turn a refusal of the data into CannotFit, and the estimator's warnings into remarks for the report."""
-    with _remarking(candidate, remarks) as outcome, _refusing():
-        yield outcome
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except ValueError as error:  # mlcore's way of refusing data
-        raise CannotFit(str(error)) from error
-
-
-@contextmanager
-def _remarking(candidate: Candidate, remarks: set[str] | None) -> Iterator[FitOutcome]:
-    from sklearn.exceptions import ConvergenceWarning
-
-    remark_for = {
-        ConvergenceWarning: "stopped at max_iter in some fits",
-        mlcore.UnsatisfiableConstraintWarning: "met identical items with different labels",
-        mlcore.WildRowWarning: "clipped a few items that lie very far from the rest, as one of -9999 would",
-        mlcore.NothingLearnedWarning: "learned nothing in some fits, and fell back to the unlearned distance",
-    }
-    outcome = FitOutcome()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield outcome
-    outcome.learned_nothing = any(one.category is mlcore.NothingLearnedWarning for one in caught)
-    if remarks is not None:
-        remarks.update(
-            f"{candidate.method} {remark_for[one.category]}." for one in caught if one.category in remark_for
-        )

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     import torch
 
 EIGHT_BIT: Recipe = {"version": 2}
-# Processors without VNNI add two products in 16 bits, which larger weights would overflow.
-_LARGEST_WEIGHT = 63
 
 
 class Original(NamedTuple):
@@ -39,9 +37,12 @@ class Original(NamedTuple):
 
 
 def in_eight_bits(recipe: Recipe, default: str, named: str) -> Recipe:
-    """Only the default backbone is known to lose nothing by rounding, and on a GPU it is faster as it is."""
-    has_gpu = shutil.which("nvidia-smi") is not None  # asking torch would slow every rerun down
-    return recipe | EIGHT_BIT if recipe.get("backbone") == default and not named and not has_gpu else recipe
+    """Only the default backbone is known to lose little by rounding, and on a GPU it is faster as it is."""
+    return recipe | EIGHT_BIT if recipe.get("backbone") == default and not named and not _has_gpu() else recipe
+
+
+def _has_gpu() -> bool:
+    return shutil.which("nvidia-smi") is not None  # asking torch would slow every rerun down
 
 
 def is_eight_bit(recipe: Recipe) -> bool:
@@ -58,8 +59,10 @@ class EightBitNetwork:
         path = Path(constants.HF_ASSETS_CACHE) / "mlcore-pipelines" / f"{content_key(recipe)}.safetensors"
         converted = find_record(path)
         if converted is None:
+            from pipelines.media.quantising import quantised
+
             original = load_original()
-            converted = Record(original.settings, {"onnx": as_array(_with_rounded_weights(_exported(original)))})
+            converted = Record(original.settings, {"onnx": as_array(quantised(_exported(original)))})
             with suppress(OSError):  # the hub's cache may be read-only
                 write_record(path, *converted)
         self.settings = converted.data
@@ -91,24 +94,7 @@ def _exported(original: Original) -> bytes:
     example = (torch.from_numpy(original.example),)
     varying = {"input": original.varying_axes}
     with warnings.catch_warnings(action="ignore"):  # tracing warns of every `if` on a shape
-        torch.onnx.export(Wrapper().eval(), example, file, input_names=["input"], dynamic_axes=varying, dynamo=False)
+        torch.onnx.export(
+            Wrapper().eval(), example, file, input_names=["input"], dynamic_axes=varying, opset_version=20, dynamo=False
+        )
     return file.getvalue()
-
-
-def _with_rounded_weights(exported: bytes) -> bytes:
-    import onnx
-    from onnx import helper, numpy_helper
-
-    model = onnx.load_from_string(exported)
-    constants = {constant.name: constant for constant in model.graph.initializer}
-    products = [node for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in constants]
-    for name in dict.fromkeys(node.input[1] for node in products):
-        weights = numpy_helper.to_array(constants[name])
-        steps = np.maximum(np.abs(weights).max(axis=0), np.float32(1e-12)) / _LARGEST_WEIGHT
-        constants[name].CopyFrom(numpy_helper.from_array(np.rint(weights / steps).astype(np.int8), name))
-        model.graph.initializer.append(numpy_helper.from_array(steps, f"{name} steps"))
-    for node in products:
-        node.op_type, node.domain = "DynamicQuantizeMatMul", "com.microsoft"
-        node.input.append(f"{node.input[1]} steps")
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    return model.SerializeToString()

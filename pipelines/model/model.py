@@ -176,7 +176,7 @@ class Model:
         return np.ascontiguousarray(points, dtype=np.float32)
 
     def export(self, path: PathLike) -> None:
-        """Write `embed` for other runtimes, into a new folder. It needs the `onnx` extra.
+        """Write `embed` for other runtimes, into a new folder.
 
         `metric.onnx` maps the features `X` to their `embedding`, and to a `query_embedding` where that differs. For a
         sentence encoder the folder also loads in sentence-transformers, and then maps texts.

@@ -8,8 +8,8 @@ from pathlib import Path
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features as ItemFeatures
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.metrics import Metrics
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.io.records import Record, as_array
 from pipelines.io.text import printable
 from pipelines.media.counts import in_vocabulary

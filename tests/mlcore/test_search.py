@@ -79,3 +79,11 @@ def test_bad_rows_are_named(rows, cause):
         nearest_neighbors(rows, np.eye(2))
     with pytest.raises(ValueError, match=cause):
         nearest_neighbors(np.eye(2), rows)
+
+
+@given(st.integers(0, 10_000), st.sampled_from([np.float32, np.float64]))
+def test_a_query_alone_equals_brute_force_and_a_tie_goes_to_the_earlier_row(seed, dtype):
+    gallery, queries = np.random.default_rng(seed).integers(3, size=(2, 30, 4)).astype(dtype)  # many tie
+    (distances,), (rows,) = nearest_neighbors(gallery, queries[:1], k=7)
+    expected = sorted((distance, row) for row, distance in enumerate(cdist(queries[:1], gallery)[0]))[:7]
+    assert_allclose(np.column_stack([distances, rows]), expected)

@@ -12,9 +12,9 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate, Unlearned, has_embedding
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.metrics import figure
 from pipelines.evaluation.results import mean_scores
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Split
 from pipelines.media.domains.reading import TARGET, source_rows
 from pipelines.media.domains.scaling import fit_source_scaling

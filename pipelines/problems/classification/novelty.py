@@ -10,8 +10,8 @@ import mlcore
 from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Experiment
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.metrics import Novelty
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.media.medium import Medium
 from pipelines.model.calibration import reliability
 from pipelines.model.predictors.open_set import OpenSetClassifier

@@ -8,8 +8,8 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.results import optional
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Split, make_split
 from pipelines.media.expression.genes import GeneSelection, rank_genes
 from pipelines.media.medium import Medium

@@ -13,9 +13,9 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.problem import Problem, Scored
 from pipelines.evaluation.results import HeldOutResults, Job, Measure, mean_score, optional
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.evaluation.splits import Fold, Split, make_split
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery

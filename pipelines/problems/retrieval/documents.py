@@ -12,9 +12,9 @@ from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Unlearned
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.fitting import CannotFit, fitting
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.results import mean_score, optional
-from pipelines.evaluation.search import CannotFit, fitting
 from pipelines.media.medium import Medium
 from pipelines.media.text import is_embedded
 from pipelines.media.text.weighting import LSA_DIMENSIONS

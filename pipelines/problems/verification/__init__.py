@@ -14,9 +14,9 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Evaluation, Experiment
+from pipelines.evaluation.fitting import fitting
 from pipelines.evaluation.problem import Problem, Scored, codes_in
 from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
-from pipelines.evaluation.search import fitting
 from pipelines.evaluation.splits import Split
 from pipelines.media.medium import Medium
 from pipelines.model.gallery import Gallery

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.experiment import Experiment
+from pipelines.evaluation.fitting import CannotFit
 from pipelines.evaluation.metrics import NamingFigures
-from pipelines.evaluation.search import CannotFit
 from pipelines.model.calibration import reliability
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.naming import Naming, Trial, weights_for_rate

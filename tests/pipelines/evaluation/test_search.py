@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
+from pipelines.evaluation import search
 from tests.datasets import MAKERS, label_of, noisy_vectors, split_at
 from tests.photos import write_list
 from tests.pipelines.problems.evaluating import evaluate_files, evaluate_table
@@ -36,3 +38,15 @@ def test_test_photos_tags_change_no_choice(tmp_path):
 def test_another_method_is_a_flag_away(application, tmp_path):
     table = split_at(MAKERS[application](48), 36)
     assert evaluate_table(application, table, tmp_path, method="rca", params={})["method"] == "RCA"
+
+
+def test_fits_side_by_side_choose_as_fits_in_turn_do(tmp_path, monkeypatch):
+    tags, flags = noisy_vectors(tmp_path / "photos", 120)
+    write_list(tmp_path / "photos/tags.csv", tags, split=["train"] * 90 + ["test"] * 30)
+    del flags["method"]  # a method that is named is fitted in turn
+    with threadpool_limits(2):
+        side_by_side = evaluate_files("photo_tagging", **flags)
+    monkeypatch.setattr(search, "FEW_ITEMS", 0)
+    in_turn = evaluate_files("photo_tagging", **flags)
+    assert side_by_side["parameters"] == in_turn["parameters"]
+    assert side_by_side["validation"] == pytest.approx(in_turn["validation"])
