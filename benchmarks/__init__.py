@@ -1,1 +1,1 @@
-"""Measurements that fill reports/README.md. Run each as `python -m benchmarks.<name>`."""
+"""Measurements that fill the pages in reports/. Run each as `python -m benchmarks.<name>`."""

@@ -1,36 +1,47 @@
-"""Run every benchmark in turn, which takes hours and rewrites reports/README.md."""
+"""Run every benchmark in turn, which takes hours and rewrites the pages in reports/.
+
+A run that was stopped goes on where it was, unless the product's code has changed since.
+"""
 
 import argparse
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.applications import RUNS
 from benchmarks.recording import ROOT
+from pipelines.io.keys import code_version
 
 WITHOUT_DATA = (
-    "verdicts",
+    "methods digits xor streams",
+    "whole_runs",
     "peers",
-    "safe_defaults",
     "limits",
     "search",
     "scale",
-    "methods digits xor streams",
-    "kernel_map",
-    "defaults clusters",
     "tenfold",
     "long_recordings",
     "photo_tagging cost",
     "review_page",
+    "verdicts",
+    "safe_defaults",
+    "kernel_map",
+    "defaults clusters",
 )
 WITH_DATA = (
     "methods tables",
-    "applications",
-    "worn_sensors",
+    "wide_fits",
+    "networks",
+    "adapter_fits",
+    "large_fits",
     "modern_nca",
+    *(f"applications {name}" for name in RUNS),
+    "worn_sensors",
     "copies",
     "embeddings",
-    "adapter_fits",
     "photo_tagging quality",
     "photo_tagging noise",
     "wrong_labels",
@@ -39,8 +50,31 @@ WITH_DATA = (
     "defaults tables",
     "defaults lmnn-paper",
     "defaults mlr-paper",
-    "large_fits",
 )
+
+
+def run_benchmark(name: str, data: Path | None) -> bool:
+    command = [sys.executable, "-m", *f"benchmarks.{name}".split()]
+    if data and name in WITH_DATA:
+        command += ["--data", str(data.absolute())]
+    threads = {"OMP_NUM_THREADS": "1"} if name == "methods tables" else {}
+    return subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode == 0
+
+
+def run_unfinished(names: Sequence[str], data: Path | None, finished: Path) -> list[str]:
+    """Return those that failed. Each of the others gets a file in the folder `finished`."""
+    finished.mkdir(parents=True, exist_ok=True)
+    failed = []
+    for name in names:
+        if (finished / name).exists():
+            continue
+        print(f"== {name}", flush=True)
+        started = time.perf_counter()
+        if run_benchmark(name, data):
+            (finished / name).write_text(f"{time.perf_counter() - started:.0f} s\n")
+        else:
+            failed.append(name)
+    return failed
 
 
 def main() -> None:
@@ -48,16 +82,11 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, help="the folder of public sets; without it, those that need it are left out"
     )
-    data, failed = parser.parse_args().data, []
-    names = WITHOUT_DATA + WITH_DATA if data else WITHOUT_DATA
-    for name in names:
-        command = [sys.executable, "-m", *f"benchmarks.{name}".split()]
-        if name in WITH_DATA:
-            command += ["--data", str(data.absolute())]
-        threads = {"OMP_NUM_THREADS": "1"} if name == "methods tables" else {}
-        if subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode:
-            failed.append(name)
-    sys.exit(f"These failed: {', '.join(failed)}." if failed else 0)
+    data = parser.parse_args().data
+    finished = ROOT / "build" / "benchmarks" / code_version()
+    if failed := run_unfinished(WITHOUT_DATA + WITH_DATA if data else WITHOUT_DATA, data, finished):
+        sys.exit(f"These failed, and the same command tries them again: {', '.join(failed)}.")
+    print(f"All are measured. To measure them again, delete {finished}.")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from pipelines.evaluation.metrics import figure
 
 class Run(NamedTuple):
     folder: str  # under DATA; empty for the bundled sample
-    target: str = ""
     flags: tuple[str, ...] = ()
 
 
@@ -28,35 +27,35 @@ _DLIB = "DLIB"  # stands for the folder of its models, which the benchmarks extr
 BASIC_ACTIVITIES = "walking,walking_upstairs,walking_downstairs,sitting,standing,laying"
 RUNS = {
     "face_verification": [
-        Run("face_verification/lfwcrop", "0.775", _CLASSIC),
-        Run("face_verification/lfw_uncropped", "", _CLASSIC),
-        Run("face_verification/lfw_uncropped", "0.985", ("--backbone", _DLIB)),
+        Run("face_verification/lfwcrop", _CLASSIC),
+        Run("face_verification/lfw_uncropped", _CLASSIC),
+        Run("face_verification/lfw_uncropped", ("--backbone", _DLIB)),
     ],
-    "music_similarity": [Run("music/game_soundtracks", "0.62")],
+    "music_similarity": [Run("music/game_soundtracks")],
     "activity_recognition": [
-        Run("activity_recognition/uci_hapt", "0.94", ("--classes", BASIC_ACTIVITIES)),
-        Run("activity_recognition/weizmann_silhouettes", "0.97"),
+        Run("activity_recognition/uci_hapt", ("--classes", BASIC_ACTIVITIES)),
+        Run("activity_recognition/weizmann_silhouettes"),
         Run("activity_recognition/weizmann_colour4"),
     ],
-    "text_retrieval": [Run("text/20newsgroups", "0.69"), Run("text/classic3", "0.99"), Run("text/cranfield", "0.32")],
-    "microarray_classification": [Run(f"microarray/{name}", "0.93, as a mean") for name in _TUMOURS],
+    "text_retrieval": [Run("text/20newsgroups"), Run("text/classic3"), Run("text/cranfield")],
+    "microarray_classification": [Run(f"microarray/{name}") for name in _TUMOURS],
     "program_debugging": [
-        Run("debugging/siemens_replace", "0.67", ("--group-column", "test")),
-        Run("debugging/ubuntu_nautilus_crashes", "0.72", ("--split", "time")),
+        Run("debugging/siemens_replace", ("--group-column", "test")),
+        Run("debugging/ubuntu_nautilus_crashes", ("--split", "time")),
     ],
     "kernel_regression": [
-        Run("regression/kin8nm", "0.087"),
-        Run("regression/puma32h", "0.0073"),
-        Run("regression/concrete", "5.0"),
+        Run("regression/kin8nm"),
+        Run("regression/puma32h"),
+        Run("regression/concrete"),
     ],
-    "table_classification": [Run("tabular_mixed/telco_churn", "AUC 0.84", ("--label-column", "Churn"))],
-    "ranking": [Run(f"tabular/{name}", "above Euclidean") for name in ("balance", "ionosphere", "wdbc", "wine")],
+    "table_classification": [Run("tabular_mixed/telco_churn", ("--label-column", "Churn"))],
+    "ranking": [Run(f"tabular/{name}") for name in ("balance", "ionosphere", "wdbc", "wine")],
     "domain_adaptation": [],
     "image_retrieval": [
-        Run("domain_adaptation/office_caltech10", "", _CLASSIC),
-        Run("domain_adaptation/office_caltech10/images/caltech", "", ("--features", "pretrained")),
+        Run("domain_adaptation/office_caltech10", _CLASSIC),
+        Run("domain_adaptation/office_caltech10/images/caltech", ("--features", "pretrained")),
     ],
-    "pose_estimation": [Run("pose_estimation/isomap_faces", "0.10")],
+    "pose_estimation": [Run("pose_estimation/isomap_faces")],
     "clustering": [Run(f"tabular/{name}") for name in ("wine", "wdbc")],
 }
 
@@ -107,7 +106,6 @@ def measure_run(application: str, run: Run, data: Path) -> list[str]:
     return [
         title,
         f"**{learned}**",
-        run.target or "none",
         unlearned,
         f"{metrics['gain']['mean']:+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f})",
         metrics["deployed"],
@@ -126,7 +124,7 @@ def main() -> None:
         for run in (Run(""), *RUNS[application]):
             rows.append(measure_run(application, run, arguments.data.absolute()))
             print(*rows[-1], file=sys.stderr)
-        columns = ("Data", "Learned", "Target", "Unlearned", "Gain (95% interval)", "Deployed", "Others", "Cost")
+        columns = ("Data", "Learned", "Unlearned", "Gain (95% interval)", "Deployed", "Others", "Cost")
         publish(application, table(columns, rows))
     publish("applications hardware", hardware())
 

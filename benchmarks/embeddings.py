@@ -18,7 +18,7 @@ class Run(NamedTuple):
     title: str
     application: str
     data: Path | pd.DataFrame
-    targets: dict[str, str]  # by measure
+    measures: tuple[str, ...]
     image_size: int | None = None
 
 
@@ -30,13 +30,13 @@ def runs(data: Path) -> list[Run]:
     unseen = banking[is_test != is_trained]
     text, images = "text_retrieval", "image_retrieval"
     return [
-        Run("banking77", text, banking, {"MAP": "0.88", "recall@1": "0.92", "unseen_class_MAP": "none"}),
-        Run("banking77, 10 texts a class", text, few, {"MAP": "0.71"}),
-        Run("banking77, 27 unseen classes", text, unseen, {"MAP": "above frozen"}),
-        Run("hwu64", text, data / "text/hwu64", {"MAP": "see below", "unseen_class_MAP": "none"}),
-        Run("scifact", text, data / "text/scifact", {"NDCG@10": "0.82", "fresh_document_NDCG@10": "0.72"}),
-        Run("omniglot `--image-size 84`", images, data / "images/omniglot", {"MAP": "0.43"}, image_size=84),
-        Run("grocery", images, data / "images/grocery", {"MAP": "0.63", "recall@1": "0.92"}),
+        Run("banking77", text, banking, ("MAP", "recall@1", "unseen_class_MAP")),
+        Run("banking77, 10 texts a class", text, few, ("MAP",)),
+        Run("banking77, 27 unseen classes", text, unseen, ("MAP",)),
+        Run("hwu64", text, data / "text/hwu64", ("MAP", "unseen_class_MAP")),
+        Run("scifact", text, data / "text/scifact", ("NDCG@10", "fresh_document_NDCG@10")),
+        Run("omniglot `--image-size 84`", images, data / "images/omniglot", ("MAP",), image_size=84),
+        Run("grocery", images, data / "images/grocery", ("MAP", "recall@1")),
     ]
 
 
@@ -45,12 +45,12 @@ def rows_of(run: Run) -> list[list[str]]:
     with tempfile.TemporaryDirectory() as out:
         metrics = pipelines.run(run.application, data=run.data, features="pretrained", out=out, **flags).metrics
     rows = []
-    for measure, target in run.targets.items():
+    for measure in run.measures:
         scores = {name: own[measure] for name, own in metrics["results"].items() if measure in own}
         scores.pop(metrics["job"]["trivial"], None)
         adapted = scores.pop(ADAPTER)
         others = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
-        rows.append([run.title, f"`{measure}`", f"**{adapted:.3f}**", target, others, metrics["deployed"]])
+        rows.append([run.title, f"`{measure}`", f"**{adapted:.3f}**", others, metrics["deployed"]])
         print(*rows[-1], flush=True)
     return rows
 
@@ -59,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds text/ and images/")
     rows = [row for run in runs(parser.parse_args().data.absolute()) for row in rows_of(run)]
-    publish("embeddings", table(("Data", "Measure", "Adapter", "Target", "Others", "Deployed"), rows))
+    publish("embeddings", table(("Data", "Measure", "Adapter", "Others", "Deployed"), rows))
 
 
 if __name__ == "__main__":

@@ -15,10 +15,10 @@ from mlcore import MLR, KernelITML
 from mlcore.evaluation import retrieval_measures
 
 NEWS, SYNTHETIC = "20 Newsgroups, 11,293 TF-IDF rows", "2,000 × 50 synthetic"
-CASES: list[tuple[Any, str, str]] = [
-    (KernelITML(), NEWS, "30 s, 2 GB"),
-    (KernelITML(n_neighbors=None, normalize=True), NEWS, "30 s, 2 GB"),
-    *((MLR(loss=loss), SYNTHETIC, "30 s") for loss in ("map", "auc", "precision", "mrr", "ndcg")),
+CASES: list[tuple[Any, str]] = [
+    (KernelITML(), NEWS),
+    (KernelITML(n_neighbors=None, normalize=True), NEWS),
+    *((MLR(loss=loss), SYNTHETIC) for loss in ("map", "auc", "precision", "mrr", "ndcg")),
 ]
 
 
@@ -33,7 +33,7 @@ def load_split(name: str, data: Path) -> tuple[Any, Any, Any, Any]:
 
 def fit_case(place: int, data: Path) -> None:
     """Print the seconds of the fit, and the MAP of the test rows searching each other, without and with it."""
-    metric, name, _ = CASES[place]
+    metric, name = CASES[place]
     split = load_split(name, data)
     metric.set_params(random_state=0).fit(split[0][::50], split[1][::50])  # compilation
     started = time.perf_counter()
@@ -50,13 +50,11 @@ def main() -> None:
     if arguments.case is not None:
         return fit_case(arguments.case, arguments.data)
     rows = []
-    for place, (metric, name, target) in enumerate(CASES):
+    for place, (metric, name) in enumerate(CASES):
         run = measure([sys.executable, "-m", __spec__.name, "--data", arguments.data.absolute(), "--case", place])
         seconds, before, after = map(float, run.output.split())
-        rows.append(
-            [f"`{metric}`", name, f"{seconds:.1f}", f"{run.megabytes:,.0f}", target, f"{before:.3f}", f"{after:.3f}"]
-        )
-    columns = ("Fit", "Data", "Seconds", "Peak MB", "Target", "MAP, unlearned", "MAP, learned")
+        rows.append([f"`{metric}`", name, f"{seconds:.1f}", f"{run.megabytes:,.0f}", f"{before:.3f}", f"{after:.3f}"])
+    columns = ("Fit", "Data", "Seconds", "Peak MB", "MAP, unlearned", "MAP, learned")
     return publish("large fits", f"{table(columns, rows)}\n\n{hardware()}")
 
 

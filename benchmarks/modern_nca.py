@@ -22,7 +22,7 @@ from benchmarks.tabular_sets import SETS, splits
 from mlcore import MLKR, ModernNCA
 
 N_SPLITS = {"isolet1": 1, "letters": 1, "segment": 5}
-TARGETS = {5000: "10 s", 200_000: "180 s, 2 GB"}
+SIZES = (5000, 200_000)
 _ROWS_TESTED = 2000
 
 
@@ -69,11 +69,11 @@ def fit_once(n_rows: int) -> None:
 
 def measure_cost() -> None:
     rows = []
-    for n_rows, target in TARGETS.items():
+    for n_rows in SIZES:
         run = measure([sys.executable, "-c", f"from benchmarks.modern_nca import fit_once; fit_once({n_rows})"])
         seconds, error = map(float, run.output.split())
-        rows.append([f"{n_rows:,} × 50", f"{seconds:.1f}", f"{run.megabytes:,.0f}", target, f"{error:.1f}%"])
-    publish("modern nca cost", f"{table(('Rows', 'Seconds', 'Peak MB', 'Target', 'Error'), rows)}\n\n{hardware()}")
+        rows.append([f"{n_rows:,} × 50", f"{seconds:.1f}", f"{run.megabytes:,.0f}", f"{error:.1f}%"])
+    publish("modern nca cost", f"{table(('Rows', 'Seconds', 'Peak MB', 'Error'), rows)}\n\n{hardware()}")
 
 
 def main() -> None:

@@ -21,22 +21,21 @@ class Case(NamedTuple):
     method: str
     data: str
     peer: str | None
-    target: str
 
 
 CASES = (
-    Case("LMNN", "digits", "metric-learn", "80×"),
-    Case("LMNN", "20,000 × 50", "PyLMNN", "10×"),
-    Case("NCA", "5,000 × 50", "scikit-learn", "20×"),
-    Case("NCA", "20,000 × 50", None, "500 MB"),
-    Case("ITML", "digits", "metric-learn", "100×"),
-    Case("MMC", "digits", "metric-learn", "50×"),
-    Case("MLKR", "friedman1 5,000 × 10", "metric-learn", "20×"),
+    Case("LMNN", "digits", "metric-learn"),
+    Case("LMNN", "20,000 × 50", "PyLMNN"),
+    Case("NCA", "5,000 × 50", "scikit-learn"),
+    Case("NCA", "20,000 × 50", None),
+    Case("ITML", "digits", "metric-learn"),
+    Case("MMC", "digits", "metric-learn"),
+    Case("MLKR", "friedman1 5,000 × 10", "metric-learn"),
 )
-# Those that are here so that metric-learn's users can move over. They have no target.
+# Those that are here so that metric-learn's users can move over.
 COUNTERPARTS = (
-    *(Case(method, "2,000 × 50", "metric-learn", "") for method in ("LFDA", "LSML", "SCML")),
-    Case("PairClassifier", "digits", "metric-learn", ""),
+    *(Case(method, "2,000 × 50", "metric-learn") for method in ("LFDA", "LSML", "SCML")),
+    Case("PairClassifier", "digits", "metric-learn"),
 )
 TABLES = {"peers": CASES, "counterparts": COUNTERPARTS}
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
@@ -87,7 +86,7 @@ def compare(case: Case, python: Path, scratch: Path) -> list[str]:
         sides.append(run_case(case, case.peer, interpreter, scratch))
     cells = [" / ".join(f"{side[place]:,.{digits}f}" for side in sides) for place, digits in enumerate((2, 0, 2))]
     gain = f"{sides[1][0] / sides[0][0]:.1f}×" if case.peer else ""
-    return [f"{case.method}, {case.data}", case.peer or "none", *cells, gain, case.target or "none"]
+    return [f"{case.method}, {case.data}", case.peer or "none", *cells, gain]
 
 
 def main() -> None:
@@ -98,7 +97,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     python = peer_environment(arguments.peers.absolute())
-    columns = ("Fit", "Peer", "Seconds", "Peak MB", "Error", "Faster by", "Target")
+    columns = ("Fit", "Peer", "Seconds", "Peak MB", "Error", "Faster by")
     for name in arguments.tables or TABLES:
         with tempfile.TemporaryDirectory() as folder:
             rows = [compare(case, python, Path(folder)) for case in TABLES[name]]

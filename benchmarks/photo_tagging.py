@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks.recording import hardware, measure, publish, run_application, table
 
-# Folder, features, further flags, and the target for precision@5.
+# Folder, features and further flags.
 RUNS = (
-    ("corel5k", "classic", (), 0.39),
-    ("corel5k", "pretrained", (), 0.545),
-    ("nuswide_flickr", "classic", ("--min-tag-count", 5), 0.18),
-    ("nuswide_flickr", "pretrained", ("--min-tag-count", 5), 0.39),
+    ("corel5k", "classic", ()),
+    ("corel5k", "pretrained", ()),
+    ("nuswide_flickr", "classic", ("--min-tag-count", 5)),
+    ("nuswide_flickr", "pretrained", ("--min-tag-count", 5)),
 )
 METHODS = ("Frequency", "Euclidean", "Cosine", "RCA", "DCA", "PRCA")
 
@@ -25,7 +25,7 @@ METHODS = ("Frequency", "Euclidean", "Cosine", "RCA", "DCA", "PRCA")
 run_pipeline = partial(run_application, "photo_tagging")
 
 
-def quality_row(name: str, metrics: dict[str, Any], target: object) -> list[object]:
+def quality_row(name: str, metrics: dict[str, Any]) -> list[object]:
     low, high = metrics["gain"]["ci95"]
     return [
         name,
@@ -33,7 +33,6 @@ def quality_row(name: str, metrics: dict[str, Any], target: object) -> list[obje
         *(f"{metrics['results'][method]['precision@5']:.3f}" for method in METHODS),
         f"{metrics['method']} − {metrics['baseline']}: {metrics['gain']['mean']:+.3f} ({low:+.3f} to {high:+.3f})",
         metrics["deployed"],
-        target,
     ]
 
 
@@ -43,14 +42,14 @@ def measure_quality(data: Path, cache: Path | None) -> None:
         shared = ("--cache-dir", cache or Path(folder) / "cache")
         for features in ("classic", "pretrained"):
             metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
-            rows.append(quality_row("bundled clip art", metrics, "none"))
-        for name, features, flags, target in RUNS:
+            rows.append(quality_row("bundled clip art", metrics))
+        for name, features, flags in RUNS:
             metrics = run_pipeline(Path(folder), *shared, "--data", data / name, "--features", features, *flags)[1]
-            rows.append(quality_row(name, metrics, target))
+            rows.append(quality_row(name, metrics))
             if (name, features) == ("corel5k", "pretrained"):
                 measures = ("word_precision", "word_recall", "words_recalled")
                 words = [[m, *(f"{100 * metrics['results'][m][key]:.1f}" for key in measures)] for m in METHODS]
-    publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "Target"), rows))
+    publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed"), rows))
     publish("tagging words", table(("Method", "Precision %", "Recall %", "Words recalled %"), words))
 
 
@@ -58,10 +57,10 @@ def measure_noise(data: Path, cache: Path | None) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         shared = ("--cache-dir", cache or Path(folder) / "cache", "--data", data / "corel5k", "--tag-noise", 0.4)
-        for features, target in (("classic", "none"), ("pretrained", 0.50)):
+        for features in ("classic", "pretrained"):
             metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
-            rows.append([*quality_row("corel5k", metrics, target), metrics["parameters"]["PRCA"]["gamma"]])
-    columns = ("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "Target", "γ chosen")
+            rows.append([*quality_row("corel5k", metrics), metrics["parameters"]["PRCA"]["gamma"]])
+    columns = ("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "γ chosen")
     publish("tagging noise", table(columns, rows))
 
 
@@ -84,16 +83,16 @@ def fit_large_prca() -> None:
 
 def measure_cost() -> None:
     rows = []
-    for name, flags, target in (("default", (), "180 s"), ("`--features classic`", ("--features", "classic"), "45 s")):
+    for name, flags in (("default", ()), ("`--features classic`", ("--features", "classic"))):
         with tempfile.TemporaryDirectory() as folder:
-            for run, limit in ((f"{name}, empty cache", f"{target}, 2 GB"), (f"{name}, again", "5 s")):
+            for run in (f"{name}, empty cache", f"{name}, again"):
                 measured, metrics = run_pipeline(Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
                 label = f"Bundled sample, {run} ({metrics['features']['name']})"
-                rows.append([label, f"{measured.seconds:.1f} s", f"{measured.megabytes:,.0f} MB", limit])
+                rows.append([label, f"{measured.seconds:.1f} s", f"{measured.megabytes:,.0f} MB"])
     large = measure([sys.executable, "-c", "from benchmarks.photo_tagging import *; fit_large_prca()"])
     label = "`PRCA().fit`, 100,000 × 512 synthetic, 200 soft chunklets"
-    rows.append([label, f"{float(large.output):.1f} s", f"{large.megabytes:,.0f} MB", "60 s, 2 GB"])
-    publish("tagging cost", table(("Run", "Time", "Peak memory", "Target"), rows) + f"\n\n{hardware()}")
+    rows.append([label, f"{float(large.output):.1f} s", f"{large.megabytes:,.0f} MB"])
+    publish("tagging cost", table(("Run", "Time", "Peak memory"), rows) + f"\n\n{hardware()}")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Timing a process, and writing figures into their place in reports/README.md."""
+"""Timing a process, and writing figures into their place in the pages of reports/."""
 
 import json
 import os
@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[1]
 IMAGES = ROOT / "docs" / "images"
-FIGURES = ROOT / "reports" / "README.md"
+PAGES = ROOT / "reports"
+LUIGI = Path(sys.executable).with_name("luigi")
 # A child's peak memory starts at its parent's, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys, time
@@ -30,10 +31,11 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(command: Sequence[object]) -> Measured:
-    """Run a command to its end, and return its wall time and its peak resident memory."""
+def measure(command: Sequence[object], checkout: Path = ROOT) -> Measured:
+    """Run a command to its end, on the checkout's code, and return its wall time and its peak resident memory."""
     watched = [sys.executable, "-S", "-c", _WATCHER, *map(str, command)]
-    run = subprocess.run(watched, capture_output=True, text=True, cwd=ROOT, check=False)
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    run = subprocess.run(watched, capture_output=True, text=True, cwd=checkout, env=environment, check=False)
     if run.returncode:
         raise RuntimeError(f"{command} failed:\n{run.stderr}")
     seconds, peak = map(float, run.stderr.split()[-2:])
@@ -42,8 +44,7 @@ def measure(command: Sequence[object]) -> Measured:
 
 def run_application(name: str, scratch: Path, *flags: object) -> tuple[Measured, dict[str, Any]]:
     """Run a pipeline as a user would, and return its cost and its metrics.json."""
-    luigi = Path(sys.executable).with_name("luigi")
-    measured = measure([luigi, "--module", f"pipelines.{name}", "--out", scratch / "out", *flags])
+    measured = measure([LUIGI, "--module", f"pipelines.{name}", "--out", scratch / "out", *flags])
     return measured, json.loads((scratch / "out" / "metrics.json").read_bytes())
 
 
@@ -59,13 +60,15 @@ def hardware() -> str:
 
 
 def publish(name: str, text: str) -> None:
-    """Print the text, and put it between the page's two comments of this name."""
+    """Print the text, and put it between the two comments of this name, on the page that has them."""
     print(text, flush=True)
     start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    before, found, rest = FIGURES.read_text(encoding="utf-8").partition(start)
-    if not found or end not in rest:
-        raise RuntimeError(f"{FIGURES} lacks {start} and {end}.")
-    FIGURES.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2]}", encoding="utf-8")
+    for page in PAGES.glob("*.md"):
+        before, _, rest = page.read_text(encoding="utf-8").partition(start)
+        if end in rest:
+            page.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2]}", encoding="utf-8")
+            return
+    raise RuntimeError(f"No page in {PAGES} has {start} and {end}.")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from mlcore.evaluation import knn_accuracy, retrieval_measures
 
 METHODS = ("LMNN", "NCA", "ITML", "MLKR")
 SIZES = (1000, 3000, 10_000, 30_000, 200_000, 1_000_000)
-TARGETS = {200_000: "120 s, 1.5 GB", 1_000_000: "600 s, 3 GB"}
+FEWEST_IN_TABLE = 100_000  # smaller fits are only drawn
 PEERS = {"LMNN": "PyLMNN", "NCA": "scikit-learn", "ITML": "metric-learn", "MLKR": "metric-learn"}
 N_HELD_OUT = 2000
 
@@ -65,7 +65,7 @@ def held_out_errors(method: str, metric: Any, X: Any, y: np.ndarray, held: Any, 
     )
 
 
-def run_ours(method: str, count: int, folder: Path, target: str | None) -> tuple[float, list[str]]:
+def run_ours(method: str, count: int, folder: Path) -> tuple[float, list[str]]:
     X, y = make_documents(count + N_HELD_OUT) if method == "KernelITML" else make_rows(method, count + N_HELD_OUT)
     if sparse.issparse(X):
         sparse.save_npz(folder / "X.npz", X[:count], compressed=False)
@@ -74,7 +74,7 @@ def run_ours(method: str, count: int, folder: Path, target: str | None) -> tuple
     np.save(folder / "y.npy", y[:count])
     run = measure([sys.executable, "-m", __spec__.name, "--fit", method, folder])
     print(method, count, run, file=sys.stderr)
-    if target is None:
+    if count < FEWEST_IN_TABLE:
         return float(run.output), []
     errors = held_out_errors(method, mlcore.load(folder / "metric"), X[:count], y[:count], X[count:], y[count:])
     return float(run.output), [
@@ -82,7 +82,6 @@ def run_ours(method: str, count: int, folder: Path, target: str | None) -> tuple
         f"{count:,}",
         f"{float(run.output):.1f}",
         f"{run.megabytes:,.0f}",
-        target,
         errors,
     ]
 
@@ -123,7 +122,7 @@ def main() -> None:
     python, rows = peer_environment(arguments.peers.absolute()), []
     with tempfile.TemporaryDirectory() as scratch, chart("scaling", "Rows, of 50 columns", "Seconds to fit") as axes:
         for method in METHODS:
-            found = [run_ours(method, count, Path(scratch), TARGETS.get(count)) for count in SIZES]
+            found = [run_ours(method, count, Path(scratch)) for count in SIZES]
             rows += [row for _, row in found if row]
             (line,) = axes.loglog(SIZES, [seconds for seconds, _ in found], marker="o", label=method)
             theirs: list[float] = []
@@ -132,8 +131,8 @@ def main() -> None:
             ):
                 theirs.append(seconds)
             axes.loglog(SIZES[: len(theirs)], theirs, "s--", color=line.get_color(), label=f"{method}, {PEERS[method]}")
-        rows.append(run_ours("KernelITML", 100_000, Path(scratch), "180 s, 4 GB")[1])
-    columns = ("Method", "Rows", "Seconds", "Peak MB", "Target", "Held out, unlearned / learned")
+        rows.append(run_ours("KernelITML", 100_000, Path(scratch))[1])
+    columns = ("Method", "Rows", "Seconds", "Peak MB", "Held out, unlearned / learned")
     return publish("scale", f"{table(columns, rows)}\n\n{hardware()}")
 
 

@@ -24,7 +24,7 @@ from pipelines.media.transformers import principal_directions
 from pipelines.problems.tagging.tags import tags_of
 from pipelines.workflow.registry import root_task_type
 
-TARGETS = {"aggregate": 0.95, "random1": 0.96, "worst": 0.95}
+NOISY_LABELS = ("aggregate", "random1", "worst")
 PENALTIES = (0.3, 3.0, 30.0)  # as C, on rows of unit length
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
@@ -41,11 +41,11 @@ def features_of(subset: Subset) -> np.ndarray:
     return principal_directions(subset).apply(subset.vectors)
 
 
-def row(name: str, is_wrong: np.ndarray, ours: np.ndarray, qualities: list[np.ndarray], target: float) -> list[object]:
+def row(name: str, is_wrong: np.ndarray, ours: np.ndarray, qualities: list[np.ndarray]) -> list[object]:
     theirs = max(roc_auc_score(is_wrong, -quality) for quality in qualities)
     listed = ours > 0
     found = f"{listed[is_wrong].mean():.0%} of them; {is_wrong[listed].mean():.0%} of the list"
-    return [name, f"{is_wrong.mean():.0%}", f"**{roc_auc_score(is_wrong, ours):.3f}**", target, f"{theirs:.3f}", found]
+    return [name, f"{is_wrong.mean():.0%}", f"**{roc_auc_score(is_wrong, ours):.3f}**", f"{theirs:.3f}", found]
 
 
 def cifar_rows(folder: Path) -> list[list[object]]:
@@ -55,7 +55,7 @@ def cifar_rows(folder: Path) -> list[list[object]]:
         pd.read_csv(folder / "labels.csv", index_col="image").loc[examples.ids],
     )
     rows = []
-    for column, target in TARGETS.items():
+    for column in NOISY_LABELS:
         codes, qualities = pd.factorize(labels[column], sort=True)[0], []
         for C in PENALTIES:
             classifier = LogisticRegression(C=C, max_iter=500)
@@ -63,7 +63,7 @@ def cifar_rows(folder: Path) -> list[list[object]]:
             for method in ("self_confidence", "normalized_margin", "confidence_weighted_entropy"):
                 qualities.append(get_label_quality_scores(codes, chances, method=method))
         is_wrong = (labels[column] != labels["clean"]).to_numpy()
-        rows.append(row(f"CIFAR-10N, `{column}`", is_wrong, label_suspicion(X, codes), qualities, target))
+        rows.append(row(f"CIFAR-10N, `{column}`", is_wrong, label_suspicion(X, codes), qualities))
     return rows
 
 
@@ -81,7 +81,7 @@ def corel_row(folder: Path) -> list[object]:
             )
             chances[held_out] = classifier.predict_proba(normalize(X[held_out]))
         qualities.append(np.asarray(get_label_quality_scores_per_class(lists, chances))[given > 0])
-    return row("Corel5k's tags", true[given > 0] == 0, label_suspicion(X, given)[given > 0], qualities, 0.90)
+    return row("Corel5k's tags", true[given > 0] == 0, label_suspicion(X, given)[given > 0], qualities)
 
 
 def main() -> None:
@@ -90,7 +90,7 @@ def main() -> None:
     data = parser.parse_args().data
     warnings.filterwarnings("ignore", "Label not")  # of tags that one fold has to itself
     rows = [*cifar_rows(data / "images" / "cifar10n"), corel_row(data / "photo_tagging" / "corel5k")]
-    columns = ("Labels", "Wrong", "`label_suspicion`", "Target", "cleanlab", "Wrong ones listed as suspects")
+    columns = ("Labels", "Wrong", "`label_suspicion`", "cleanlab", "Wrong ones listed as suspects")
     publish("wrong labels", table(columns, rows))
 
 

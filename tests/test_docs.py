@@ -28,6 +28,7 @@ from tests.photos import read_metrics
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+FIGURES = [f"reports/{path.name}" for path in sorted(ROOT.glob("reports/*.md"))]
 NEW_APPLICATION = "docs/architecture.md"  # its code is a module, and its commands need that in the package
 NIGHTLY = "docs/nightly.md"  # test_graphs runs it
 RUNNABLE = [page for page in PAGES if page not in (NEW_APPLICATION, NIGHTLY)]
@@ -138,10 +139,17 @@ def test_the_notebooks_run(path, tmp_path):
     assert any(output.output_type == "display_data" for cell in notebook.cells for output in cell.get("outputs", ()))
 
 
-@pytest.mark.parametrize("page", [*PAGES, "reports/README.md", "data/README.md"])
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [*PAGES, *FIGURES, "data/README.md"])
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", (ROOT / page).read_text(encoding="utf-8"))
-    assert [link for link in links if not ((ROOT / page).parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", (ROOT / page).read_text(encoding="utf-8")):
+        target = (ROOT / page).parent / link if link else ROOT / page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_every_method_application_and_flag_is_in_the_manual():

@@ -1,0 +1,34 @@
+"""The benchmarks' bookkeeping. What they measure is not tested."""
+
+import re
+
+import pytest
+
+from benchmarks import __main__ as everything
+from benchmarks import recording
+
+
+def test_a_second_run_takes_up_only_what_failed(tmp_path, monkeypatch):
+    tried = []
+    monkeypatch.setattr(everything, "run_benchmark", lambda name, _: tried.append(name) or len(tried) != 2)
+    assert everything.run_unfinished(["a", "b", "c"], None, tmp_path) == ["b"]
+    assert everything.run_unfinished(["a", "b", "c"], None, tmp_path) == []
+    assert tried == ["a", "b", "c", "b"]
+
+
+def test_every_benchmark_is_run():
+    publishing = {
+        path.stem for path in (recording.ROOT / "benchmarks").glob("*.py") if re.search(r" publish\(", path.read_text())
+    }
+    assert publishing - {"recording"} == {name.split()[0] for name in everything.WITHOUT_DATA + everything.WITH_DATA}
+
+
+def test_figures_replace_those_on_their_own_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "PAGES", tmp_path)
+    for name in "ab":
+        (tmp_path / f"{name}.md").write_text(f"Before\n<!-- {name} -->\nold\n<!-- /{name} -->\nAfter")
+    recording.publish("b", "new")
+    assert (tmp_path / "b.md").read_text() == "Before\n<!-- b -->\nnew\n<!-- /b -->\nAfter"
+    assert "old" in (tmp_path / "a.md").read_text()
+    with pytest.raises(RuntimeError, match="<!-- c -->"):
+        recording.publish("c", "new")
