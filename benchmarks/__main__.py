@@ -1,9 +1,10 @@
 """Run every benchmark in turn, which takes hours and rewrites the pages in reports/.
 
-A run that was stopped goes on where it was, unless the product's code has changed since.
+Those that have measured today's code are left out, so a run that was stopped goes on where it was.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from benchmarks.applications import RUNS
 from benchmarks.recording import ROOT
 from pipelines.io.keys import code_version
 
+RECORD = Path(__file__).with_name("measured.json")  # the hash of the code that each benchmark last measured
 WITHOUT_DATA = (
     "methods digits xor streams",
     "whole_runs",
@@ -61,17 +63,15 @@ def run_benchmark(name: str, data: Path | None) -> bool:
     return subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode == 0
 
 
-def run_unfinished(names: Sequence[str], data: Path | None, finished: Path) -> list[str]:
-    """Return those that failed. Each of the others gets a file in the folder `finished`."""
-    finished.mkdir(parents=True, exist_ok=True)
-    failed = []
+def run_outdated(names: Sequence[str], data: Path | None, record: Path = RECORD) -> list[str]:
+    """Run those that the record does not have for today's code. Return the ones that failed."""
+    version, failed = code_version(), []
     for name in names:
-        if (finished / name).exists():
+        if json.loads(record.read_bytes()).get(name) == version:
             continue
-        print(f"== {name}", flush=True)
-        started = time.perf_counter()
+        print(f"== {name}, from {time.strftime('%X')}", flush=True)
         if run_benchmark(name, data):
-            (finished / name).write_text(f"{time.perf_counter() - started:.0f} s\n")
+            record.write_text(json.dumps(json.loads(record.read_bytes()) | {name: version}, indent=1) + "\n")
         else:
             failed.append(name)
     return failed
@@ -82,11 +82,12 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, help="the folder of public sets; without it, those that need it are left out"
     )
-    data = parser.parse_args().data
-    finished = ROOT / "build" / "benchmarks" / code_version()
-    if failed := run_unfinished(WITHOUT_DATA + WITH_DATA if data else WITHOUT_DATA, data, finished):
-        sys.exit(f"These failed, and the same command tries them again: {', '.join(failed)}.")
-    print(f"All are measured. To measure them again, delete {finished}.")
+    parser.add_argument("--again", action="store_true", help="start afresh, as on another machine")
+    arguments = parser.parse_args()
+    if arguments.again:
+        RECORD.write_text("{}\n")
+    if failed := run_outdated(WITHOUT_DATA + WITH_DATA if arguments.data else WITHOUT_DATA, arguments.data):
+        sys.exit(f"These failed, and the next run tries them again: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -56,8 +56,8 @@ _PARAMETERS = {
         'int, "auto" or None',
         "Given labels or targets, learn only in this many leading principal directions, and in those along which the "
         "classes' means or the targets differ. Any others keep an even weight. None learns in all directions. "
-        '"auto" is 112, or twice the root of the number of rows if that is more. It applies only where it leaves out '
-        "40% of the directions, and never in the paper's form.",
+        '"auto" is 112, or twice the root of the number of rows if that is more; LMNN and NCA take up to 200. '
+        "It applies only where it leaves out 40% of the directions, and never in the paper's form.",
     ),
     "shrinkage:scatter": (
         'float or "auto"',

@@ -8,12 +8,16 @@ from benchmarks import __main__ as everything
 from benchmarks import recording
 
 
-def test_a_second_run_takes_up_only_what_failed(tmp_path, monkeypatch):
+def test_a_second_run_takes_up_only_what_failed_until_the_code_changes(tmp_path, monkeypatch):
     tried = []
     monkeypatch.setattr(everything, "run_benchmark", lambda name, _: tried.append(name) or len(tried) != 2)
-    assert everything.run_unfinished(["a", "b", "c"], None, tmp_path) == ["b"]
-    assert everything.run_unfinished(["a", "b", "c"], None, tmp_path) == []
-    assert tried == ["a", "b", "c", "b"]
+    (record := tmp_path / "measured.json").write_text("{}")
+    assert everything.run_outdated("abc", None, record) == ["b"]
+    assert everything.run_outdated("abc", None, record) == []
+    assert tried == [*"abcb"]
+    monkeypatch.setattr(everything, "code_version", lambda: "another")
+    everything.run_outdated("abc", None, record)
+    assert tried == [*"abcbabc"]
 
 
 def test_every_benchmark_is_run():

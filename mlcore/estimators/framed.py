@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -15,7 +15,7 @@ from mlcore.constraints import Chunklets, Constraints
 from mlcore.constraints.labels import Classes, Targets
 from mlcore.distances.frame import Frame, build_frame, fix_signs
 from mlcore.estimators.base import LinearLearner
-from mlcore.estimators.narrowing import Subspace, telling_subspace
+from mlcore.estimators.narrowing import FEWEST_PRINCIPAL, Subspace, telling_subspace
 from mlcore.estimators.pooling import pooled
 from mlcore.estimators.selection import best_on_holdouts, choose_scale
 from mlcore.estimators.unlearned import is_multiple_of_identity, is_negligible, stayed_at_start
@@ -34,6 +34,8 @@ class FramedLearner(LinearLearner):
     max_iter: int
     tol: float
     random_state: Seed
+
+    _wanted_principal: ClassVar[int] = FEWEST_PRINCIPAL
 
     @abstractmethod
     def _solve(self, frame: Frame, supervision: Any, random: np.random.RandomState) -> np.ndarray:
@@ -77,7 +79,7 @@ class FramedLearner(LinearLearner):
         is_exact = self.scale is None or parameters.get("alpha") == 0 or parameters.get("bounds") is not None
         if not self._may_rotate() or (is_exact and n_principal == "auto"):
             return None
-        return telling_subspace(points, supervision, n_principal, self.n_components)
+        return telling_subspace(points, supervision, n_principal, self.n_components, self._wanted_principal)
 
     def _narrowly(
         self, fit: Callable[[np.ndarray], np.ndarray], points: np.ndarray, supervision: Constraints

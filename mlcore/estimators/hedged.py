@@ -39,6 +39,8 @@ class HedgedLearner(FramedLearner):
     alpha: float
     hedge: bool
 
+    _wanted_principal = 200  # with fewer, their error on wide data rises by up to a point
+
     @abstractmethod
     def _minimise(
         self, points: np.ndarray, supervision: Any, progress: Progress, random: np.random.RandomState

@@ -11,7 +11,7 @@ from mlcore.constraints.labels import Classes, Targets
 from mlcore.distances.frame import fix_signs
 from mlcore.estimators.unlearned import is_multiple_of_identity
 
-_FEWEST_PRINCIPAL = 112
+FEWEST_PRINCIPAL = 112
 _LARGEST_SHARE_WORTH_NARROWING_TO = 0.6
 _RIDGE = 0.1
 # The fit set its margins without the noise of the other directions, so they get less than a typical one of its own.
@@ -37,20 +37,25 @@ class Subspace(NamedTuple):
 
 
 def telling_subspace(
-    points: np.ndarray, supervision: Constraints | None, n_principal: int | str | None, rank: int | None = None
+    points: np.ndarray,
+    supervision: Constraints | None,
+    n_principal: int | str | None,
+    rank: int | None = None,
+    wanted: int = FEWEST_PRINCIPAL,
 ) -> Subspace | None:
     """The leading principal directions, and every further one along which the classes' means or the targets differ.
 
     None if the fit should use all directions: pairs and triplets do not say which of the quiet ones matter.
+    "auto" takes the `wanted` number of principal directions if there is room.
     """
     if n_principal is None or not isinstance(supervision, Classes | Targets):
         return None
+    n_trends = supervision.values.shape[1] if isinstance(supervision, Targets) else int(supervision.codes.max())
     most = points.shape[1] - 1
     if isinstance(n_principal, str):
-        n_principal = max(_FEWEST_PRINCIPAL, math.ceil(2 * math.sqrt(len(points))))
         most = int(_LARGEST_SHARE_WORTH_NARROWING_TO * points.shape[1])
+        n_principal = max(FEWEST_PRINCIPAL, math.ceil(2 * math.sqrt(len(points))), min(wanted, most - n_trends))
     n_principal = max(n_principal, (rank or 0) + 1)
-    n_trends = supervision.values.shape[1] if isinstance(supervision, Targets) else int(supervision.codes.max())
     if n_principal + n_trends > most:
         return None
 

@@ -6,6 +6,7 @@ Leaving a group of rows out has a closed form: with K the kernel plus the ridge,
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import scipy
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from mlcore._parallel import map_blocks
 from mlcore._typing import Matrix
 from mlcore.distances.frame import column_moments
 
@@ -50,14 +52,19 @@ def held_out_estimates(X: Matrix, Y: Matrix, groups: np.ndarray) -> np.ndarray:
 
 def _choose(X: Matrix, Y: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> _Kernel:
     """The one with the least held-out error. The more labels are wrong, the higher its ridge."""
-    errors = {}
-    for scaling in _SCALINGS:
-        squares = _squared_distances(X, scaling, weights)
-        for sharpness in _SHARPNESSES:
-            values, vectors = np.linalg.eigh(np.exp(-sharpness * squares) + 1)  # the 1 gives an intercept
-            for ridge in _RIDGES:
-                estimates = _without_own_group(vectors / np.sqrt(np.maximum(values, 0) + ridge), Y, groups)
-                errors[_Kernel(scaling, sharpness, ridge)] = ((estimates - Y) ** 2).sum()
+    squares = {scaling: _squared_distances(X, scaling, weights) for scaling in _SCALINGS}
+    shapes = list(product(_SCALINGS, _SHARPNESSES))
+
+    def try_ridges(block: slice) -> dict[_Kernel, float]:
+        scaling, sharpness = shapes[block.start]
+        values, vectors = np.linalg.eigh(np.exp(-sharpness * squares[scaling]) + 1)  # the 1 gives an intercept
+        errors = {}
+        for ridge in _RIDGES:
+            estimates = _without_own_group(vectors / np.sqrt(np.maximum(values, 0) + ridge), Y, groups)
+            errors[_Kernel(scaling, sharpness, ridge)] = ((estimates - Y) ** 2).sum()
+        return errors
+
+    errors = {kernel: error for own in map_blocks(try_ridges, len(shapes), 1) for kernel, error in own.items()}
     return min(errors, key=lambda kernel: round(errors[kernel], 6))
 
 

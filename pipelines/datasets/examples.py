@@ -113,7 +113,7 @@ class Subset:
 
     examples: Examples
     rows: np.ndarray
-    shared_seconds: float = 0.0
+    _shared_seconds: dict[int, float] = field(default_factory=dict)  # by thread
     _done: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
@@ -168,4 +168,9 @@ class Subset:
         """Around work that serves many candidates, whose time counts towards none of them."""
         started = time.perf_counter()
         yield
-        self.shared_seconds += time.perf_counter() - started
+        self._shared_seconds[threading.get_ident()] = self.shared_seconds + time.perf_counter() - started
+
+    @property
+    def shared_seconds(self) -> float:
+        """How long this thread has spent `sharing`."""
+        return self._shared_seconds.get(threading.get_ident(), 0.0)

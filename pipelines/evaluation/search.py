@@ -2,18 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import groupby, product
+from itertools import product
 from typing import Any, Generic, Self
 
 import numpy as np
 
 from mlcore import toolkit
+from pipelines.datasets.examples import Subset
 from pipelines.evaluation.candidates import Candidate
 from pipelines.evaluation.experiment import Experiment, R, flatten, unflatten
-from pipelines.evaluation.fitting import CannotFit, fitting, refusing, remarking
+from pipelines.evaluation.fitting import CannotFit, fitting, map_side_by_side
 from pipelines.evaluation.problem import P, Problem
 from pipelines.evaluation.splits import Fold, InnerFold
 from pipelines.evaluation.suggestions import Suggested, suggest_for_tests
@@ -76,21 +76,38 @@ class FoldResults(Generic[R]):
         return cls(**data)
 
 
+@dataclass
+class _Refit(Generic[R]):
+    """A method's best candidate, fitted on all the fold's training items."""
+
+    seconds: float
+    learned_nothing: bool
+    test: R
+    suggested: Suggested | None
+    space: Space | None
+
+
 def try_candidates(
     problem: Problem[P, R], experiment: Experiment, indices: Iterable[int], fold: InnerFold
 ) -> Trials[R]:
     train, held_out = map(experiment.examples.subset, fold)
     trials = Trials[R]()
     for index in indices:
-        candidate = experiment.candidates[index]
-        try:
-            with fitting(candidate, trials.remarks):
-                predictor = problem.fit(candidate, train, experiment.medium)
-        except CannotFit as error:
-            trials.failures[index] = str(error)
-        else:
-            trials.results[index] = problem.validate(predictor, held_out)
+        _try(problem, experiment, index, (train, held_out), trials)
     return trials
+
+
+def _try(
+    problem: Problem[P, R], experiment: Experiment, index: int, sides: Sequence[Subset], trials: Trials[R]
+) -> None:
+    candidate, (train, held_out) = experiment.candidates[index], sides
+    try:
+        with fitting(candidate, trials.remarks):
+            predictor = problem.fit(candidate, train, experiment.medium)
+    except CannotFit as error:
+        trials.failures[index] = str(error)
+    else:
+        trials.results[index] = problem.validate(predictor, held_out)
 
 
 def fit_fold(
@@ -101,9 +118,13 @@ def fit_fold(
     methods = list(dict.fromkeys(candidate.method for candidate in candidates))
     n_trials = 0 if searched else len(fold.inner) * len(candidates)
     label = f"Fitting fold {number + 1} of {len(experiment.split.folds)}"
-    progress = iter(experiment.track(range(n_trials + len(methods)), label))
-    searched = searched or _search(problem, experiment, fold, progress)
+    progress, one_at_a_time = iter(experiment.track(range(n_trials + len(methods)), label)), threading.Lock()
 
+    def step() -> None:
+        with one_at_a_time:
+            next(progress, None)
+
+    searched = searched or _search(problem, experiment, fold, step)
     remarks = {remark for trials in searched for remark in trials.remarks}
     failures = {index: reason for trials in searched for index, reason in trials.failures.items()}
     validation = {
@@ -115,75 +136,73 @@ def fit_fold(
     for index, results in validation.items():
         scores[index] = problem.measure.sign * problem.measure.of(results.score)
 
-    found = FoldResults[R](scores, [])
     train, test = experiment.examples.subset(fold.train), experiment.examples.subset(fold.test)
-    for method, _ in zip(methods, progress, strict=True):
-        best = best_candidate(candidates, scores, method)
-        if best in failures:
-            found.dropped[method] = failures[best]
-            continue
+
+    def refit(index: int) -> _Refit[R] | str:
+        """Or why it cannot be fitted."""
+        step()
+        if index in failures:
+            return failures[index]
         started = time.perf_counter() - train.shared_seconds
         try:
-            with fitting(candidates[best], remarks) as fit:
-                predictor = problem.fit(candidates[best], train, experiment.medium)
+            with fitting(candidates[index], remarks) as fit:
+                predictor = problem.fit(candidates[index], train, experiment.medium)
         except CannotFit as error:
-            found.dropped[method] = str(error)
+            return str(error)
+        seconds = max(time.perf_counter() - train.shared_seconds - started, 0)
+        predictor = problem.calibrate(predictor, validation[index])
+        is_rival = candidates[index].role != "reference"
+        return _Refit(
+            seconds,
+            fit.learned_nothing,
+            problem.evaluate(predictor, test),
+            suggest_for_tests(predictor, test) if is_rival and experiment.examples.dataset.unlabelled else None,
+            predictor.space if is_rival and number == 0 else None,
+        )
+
+    best = [best_candidate(candidates, scores, method) for method in methods]
+    refits = map_side_by_side(refit, best) if _is_side_by_side(problem, experiment) else list(map(refit, best))
+    step()  # ends the progress bar
+    found = FoldResults[R](scores, sorted(remarks))
+    for method, index, own in zip(methods, best, refits, strict=True):
+        if isinstance(own, str):
+            found.dropped[method] = own
             continue
-        found.seconds[method] = max(time.perf_counter() - train.shared_seconds - started, 0)
-        found.chosen[method] = best
-        if fit.learned_nothing:
+        found.chosen[method], found.validation[method] = index, validation[index]
+        found.seconds[method], found.test[method] = own.seconds, own.test
+        if own.learned_nothing:
             found.learned_nothing.append(method)
-        found.validation[method] = validation[best]
-        predictor = problem.calibrate(predictor, validation[best])
-        found.test[method] = problem.evaluate(predictor, test)
-        if experiment.examples.dataset.unlabelled and candidates[best].role != "reference":
-            found.suggested[method] = suggest_for_tests(predictor, test)
-        if number == 0 and candidates[best].role != "reference":
-            found.spaces[method] = predictor.space
-    found.remarks = sorted(remarks)
+        if own.suggested is not None:
+            found.suggested[method] = own.suggested
+        if own.space is not None:
+            found.spaces[method] = own.space
     return found
 
 
-def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, progress: Iterator[int]) -> list[Trials[R]]:
-    # A method that the user names may have state that threads would share, as torch's seed is.
-    if problem.fits_side_by_side and len(experiment.examples.items) <= FEW_ITEMS and not experiment.settings.method:
-        return _search_side_by_side(problem, experiment, fold, progress)
-
-    def indices() -> Iterator[int]:
-        for index in range(len(experiment.candidates)):
-            next(progress)
-            yield index
-
-    return [try_candidates(problem, experiment, indices(), inner) for inner in fold.inner]
+def _is_side_by_side(problem: Problem[P, R], experiment: Experiment) -> bool:
+    """A method that the user names may have state that threads would share, as torch's seed is."""
+    return problem.fits_side_by_side and len(experiment.examples.items) <= FEW_ITEMS and not experiment.settings.method
 
 
-def _search_side_by_side(
-    problem: Problem[P, R], experiment: Experiment, fold: Fold, progress: Iterator[int]
-) -> list[Trials[R]]:
-    """Small fits cannot each use several cores, so each core takes a fit."""
-    subsets = [tuple(map(experiment.examples.subset, inner)) for inner in fold.inner]
-    searched = [Trials[R]() for _ in subsets]
-    one_at_a_time = threading.Lock()
+def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, step: Callable[[], None]) -> list[Trials[R]]:
+    indices = range(len(experiment.candidates))
+    searched = [Trials[R]() for _ in fold.inner]
+    # In turn, each inner fold's preprocessed rows are let go before the next one's are made.
+    inner_folds = (
+        (list(map(experiment.examples.subset, inner)), trials)
+        for inner, trials in zip(fold.inner, searched, strict=True)
+    )
 
-    def attempt(jobs: list[tuple[int, int]], block: slice) -> None:
-        ((index, inner),) = jobs[block]
-        train, held_out = subsets[inner]
-        with one_at_a_time:
-            next(progress)
-        try:
-            with refusing():
-                predictor = problem.fit(experiment.candidates[index], train, experiment.medium)
-        except CannotFit as error:
-            searched[inner].failures[index] = str(error)
-        else:
-            searched[inner].results[index] = problem.validate(predictor, held_out)
+    def attempt(index: int, inner_fold: tuple[list[Subset], Trials[R]]) -> None:
+        step()
+        _try(problem, experiment, index, *inner_fold)
 
-    # Warnings are caught for the whole process, so one method's fits end before another's begin.
-    for _, own in groupby(enumerate(experiment.candidates), lambda numbered: numbered[1].method):
-        candidates = dict(own)
-        jobs = list(product(candidates, range(len(subsets))))
-        with remarking(next(iter(candidates.values())), searched[0].remarks if searched else None):
-            toolkit.map_blocks(partial(attempt, jobs), len(jobs), 1)
+    if _is_side_by_side(problem, experiment):
+        map_side_by_side(lambda job: attempt(*job), list(product(indices, inner_folds)))
+    else:
+        for inner_fold in inner_folds:
+            for index in indices:
+                attempt(index, inner_fold)
     return searched
 
 

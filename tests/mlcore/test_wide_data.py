@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 
 import mlcore
 from mlcore.constraints.labels import Classes
+from mlcore.estimators.chunklets import base as chunklet_base
 from mlcore.estimators.narrowing import telling_subspace
 from mlcore.evaluation import knn_accuracy
 from mlcore.objectives.ranking import _rising
@@ -113,3 +114,10 @@ def test_the_packed_sort_orders_scores_of_any_sign_and_with_ties(seed):
     order = _rising(tile)
     assert_array_equal(np.sort(order), np.tile(np.arange(50), (4, 1)))
     assert_array_equal(np.take_along_axis(tile, order, axis=1), np.sort(tile))
+
+
+def test_dropping_settings_early_keeps_the_winner(monkeypatch):
+    X, y = quiet_classes(1800, 20)
+    hurried = mlcore.DCA(random_state=0).fit(X, y)
+    monkeypatch.setattr(chunklet_base, "_N_FINALISTS", 1000)
+    assert_array_equal(hurried.components_, mlcore.DCA(random_state=0).fit(X, y).components_)

@@ -1,8 +1,8 @@
 """What RCA, DCA and pRCA share: reading chunklets, and settling "auto" by cross-validation."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _EMPHASES = (0.0, 0.5, 0.9, 0.99)
 _SELECTION_ROWS = 3000
 _ENOUGH_QUERIES = 700
 _N_FOLDS = 4
+_QUERIES_TO_DROP_ON, _N_FINALISTS = 400, 6  # a fold of so many is enough to tell which settings could win
 
 
 class _Settings(NamedTuple):
@@ -99,17 +100,22 @@ class ChunkletLearner(LinearLearner):
         one_chunklet_each = (sample.memberships > 0).sum() == len(rows)
         judged = Classes(likeliest[rows]) if one_chunklet_each else sample
         n_folds = min(_N_FOLDS, len(rows), math.ceil(_ENOUGH_QUERIES * _N_FOLDS / len(rows)))
-        scores: dict[_Settings, float] = defaultdict(float)
-        for scale in scales:
-            points = build_frame(X, scale).points[rows]
-            for fold in range(n_folds):
-                held_out = np.arange(len(rows)) % _N_FOLDS == fold
-                queries = np.flatnonzero(held_out)
-                scatter = Scatter(points[~held_out], sample.memberships[~held_out])
+        points = {scale: build_frame(X, scale).points[rows] for scale in scales}
+        scores = {_Settings(*values): 0.0 for values in product(scales, shrinkages, emphases)}
+        for fold in range(n_folds):
+            held_out = np.arange(len(rows)) % _N_FOLDS == fold
+            queries = np.flatnonzero(held_out)
+            for scale in dict.fromkeys(settings.scale for settings in scores):
+                scatter = Scatter(points[scale][~held_out], sample.memberships[~held_out])
                 between = scatter.between(self._links(sample))
-                for shrinkage, weight, embedded in self._embeddings(points, scatter, between, shrinkages, emphases):
-                    embedded = unit_rows(embedded) if self.normalize else embedded
-                    scores[_Settings(scale, shrinkage, weight)] += agreement(embedded, judged, queries)
+                left = list(dict.fromkeys(settings.shrinkage for settings in scores if settings.scale == scale))
+                for shrinkage, weight, embedded in self._embeddings(points[scale], scatter, between, left, emphases):
+                    if (settings := _Settings(scale, shrinkage, weight)) in scores:
+                        embedded = unit_rows(embedded) if self.normalize else embedded
+                        scores[settings] += agreement(embedded, judged, queries)
+            if len(queries) >= _QUERIES_TO_DROP_ON:
+                finalists = sorted(scores, key=lambda settings: -round(scores[settings], 9))[:_N_FINALISTS]
+                scores = {settings: score for settings, score in scores.items() if settings in finalists}
         return max(scores, key=lambda settings: round(scores[settings], 9))
 
     def _embeddings(

@@ -27,6 +27,8 @@ N_VOTERS = 5
 class Retrieval(Searching[Searcher, SearchResults]):
     """By classes, or by judgements."""
 
+    fits_side_by_side = True
+
     @property
     def results_type(self) -> type[SearchResults]:
         return SearchResults

@@ -1,8 +1,14 @@
+import threading
+import warnings
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+import mlcore
 from pipelines.evaluation import search
+from pipelines.evaluation.fitting import fitting, map_side_by_side
 from tests.datasets import MAKERS, label_of, noisy_vectors, split_at
 from tests.photos import write_list
 from tests.pipelines.problems.evaluating import evaluate_files, evaluate_table
@@ -50,3 +56,19 @@ def test_fits_side_by_side_choose_as_fits_in_turn_do(tmp_path, monkeypatch):
     in_turn = evaluate_files("photo_tagging", **flags)
     assert side_by_side["parameters"] == in_turn["parameters"]
     assert side_by_side["validation"] == pytest.approx(in_turn["validation"])
+
+
+def test_fits_side_by_side_each_keep_their_own_warnings():
+    both_have_begun = threading.Barrier(2)
+
+    def fit(method):
+        remarks = set()
+        with fitting(SimpleNamespace(method=method), remarks) as outcome:
+            both_have_begun.wait(timeout=30)
+            if method == "Idle":
+                warnings.warn("no change", mlcore.NothingLearnedWarning, stacklevel=1)
+            both_have_begun.wait(timeout=30)
+        return outcome.learned_nothing, [remark.split()[0] for remark in remarks]
+
+    with threadpool_limits(2):
+        assert map_side_by_side(fit, ["Idle", "Busy"]) == [(True, ["Idle"]), (False, [])]
