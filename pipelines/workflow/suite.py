@@ -23,6 +23,8 @@ from pipelines.workflow.registry import APPLICATIONS, find_application
 from pipelines.workflow.terminal import ERROR_PREFIX
 
 _MOST_AT_ONCE = 4  # each may take a gigabyte
+# These start first, so that none of them is left running alone at the end.
+_SLOWEST = ("photo_tagging", "kernel_regression", "table_classification", "activity_recognition")
 
 
 class SuiteTask(ReceiptTask):
@@ -54,7 +56,9 @@ class SuiteTask(ReceiptTask):
             at_once = min(cores, _MOST_AT_ONCE, len(headings))
         pool = ThreadPoolExecutor(at_once)
         try:
-            found = list(pool.map(lambda name: self._run_one(name, max(cores // at_once, 1)), self.names))
+            in_order = sorted(self.names, key=lambda name: name not in _SLOWEST)
+            runs = {name: pool.submit(self._run_one, name, max(cores // at_once, 1)) for name in in_order}
+            found = [runs[name].result() for name in self.names]
         finally:
             pool.shutdown(cancel_futures=True)
         write_atomically(index, render_index(list(zip(headings, found, strict=True))).encode(errors="replace"))
