@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.recording import hardware, measure, publish, run_application, table
+from pipelines.io.keys import cache_folder
 
 # Folder, features and further flags.
 RUNS = (
@@ -36,10 +37,10 @@ def quality_row(name: str, metrics: dict[str, Any]) -> list[object]:
     ]
 
 
-def measure_quality(data: Path, cache: Path | None) -> None:
+def measure_quality(data: Path, cache: Path) -> None:
     rows, words = [], []
     with tempfile.TemporaryDirectory() as folder:
-        shared = ("--cache-dir", cache or Path(folder) / "cache")
+        shared = ("--cache-dir", cache)
         for features in ("classic", "pretrained"):
             metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
             rows.append(quality_row("bundled clip art", metrics))
@@ -53,10 +54,10 @@ def measure_quality(data: Path, cache: Path | None) -> None:
     publish("tagging words", table(("Method", "Precision %", "Recall %", "Words recalled %"), words))
 
 
-def measure_noise(data: Path, cache: Path | None) -> None:
+def measure_noise(data: Path, cache: Path) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        shared = ("--cache-dir", cache or Path(folder) / "cache", "--data", data / "corel5k", "--tag-noise", 0.4)
+        shared = ("--cache-dir", cache, "--data", data / "corel5k", "--tag-noise", 0.4)
         for features in ("classic", "pretrained"):
             metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
             rows.append([*quality_row("corel5k", metrics), metrics["parameters"]["PRCA"]["gamma"]])
@@ -99,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=("quality", "noise", "cost"))
     parser.add_argument("--data", type=Path, help="the folder that holds photo_tagging/corel5k and so on")
-    parser.add_argument("--cache-dir", type=Path, help="keep the features here between runs")
+    parser.add_argument("--cache-dir", type=Path, help="default: the user's cache, which other benchmarks share")
     arguments = parser.parse_args()
     if arguments.part == "cost":
         measure_cost()
@@ -107,7 +108,7 @@ def main() -> None:
         parser.error(f"{arguments.part} needs --data")
     else:
         part = measure_quality if arguments.part == "quality" else measure_noise
-        part(arguments.data.absolute() / "photo_tagging", arguments.cache_dir)
+        part(arguments.data.absolute() / "photo_tagging", cache_folder(arguments.cache_dir))
 
 
 if __name__ == "__main__":
