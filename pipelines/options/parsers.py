@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -26,7 +27,11 @@ def path(flag: str, given: str) -> str:
 
 
 def absolute(given: str | Path) -> Path:
-    return Path(given).expanduser().absolute()
+    """Without `..`, so that the files below it can be matched to it. Only the links before a `..` are followed."""
+    plain = Path()
+    for part in Path(given).expanduser().absolute().parts:
+        plain = Path(os.path.realpath(plain)).parent if part == ".." else plain / part
+    return plain
 
 
 def names(flag: str, given: str) -> list[str]:
