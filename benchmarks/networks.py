@@ -1,4 +1,4 @@
-"""The default networks in 8 bits beside the same in torch: their speed, and how far their vectors differ."""
+"""The default networks in ONNX Runtime beside the same in torch: their speed, and how far their vectors differ."""
 
 import argparse
 import tempfile
@@ -16,7 +16,7 @@ from benchmarks.recording import hardware, publish, table
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.features import Recipe
 from pipelines.io.keys import file_digest
-from pipelines.media.eight_bit import EIGHT_BIT
+from pipelines.media.converted import CONVERTED
 from pipelines.media.extraction import FeatureStore
 from pipelines.media.images.recipes import build_image_extractor, choose_image_recipe
 from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
@@ -42,7 +42,7 @@ def describe_abstracts(texts: Sequence[str], version: Recipe, cache: Path) -> np
 
 def compare(name: str, describe: Callable[[Recipe, Path], np.ndarray], warm_up: Callable[..., object]) -> list[str]:
     rates, vectors = [], []
-    for version in (IN_TORCH, EIGHT_BIT):
+    for version in (IN_TORCH, CONVERTED):
         with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as cache:
             warm_up(version, Path(first))  # imports and conversion
             started = time.perf_counter()
@@ -61,7 +61,7 @@ def main() -> None:
         compare("Grocery's photos", partial(describe_photos, photos), partial(describe_photos, photos[:1])),
         compare("SciFact's abstracts", partial(describe_abstracts, abstracts), partial(describe_abstracts, ["a"])),
     ]
-    columns = ("Items", "A second, in torch", "A second, in 8 bits", "Mean cosine between the two")
+    columns = ("Items", "A second, in torch", "A second, in ONNX Runtime", "Mean cosine between the two")
     publish("networks", f"{table(columns, rows)}\n\n{hardware()}")
 
 

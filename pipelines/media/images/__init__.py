@@ -12,8 +12,8 @@ from pipelines.datasets.features import Recipe
 from pipelines.datasets.labels import drop_unlabelled, settle_classes
 from pipelines.datasets.listed import RecordFlags
 from pipelines.io.sources import Sources
+from pipelines.media.converted import converted_if_default
 from pipelines.media.copies import Likeness
-from pipelines.media.eight_bit import in_eight_bits
 from pipelines.media.extraction import Extractor
 from pipelines.media.images.classed import read_classed_images
 from pipelines.media.images.photos import PhotoReader, list_photos
@@ -51,7 +51,7 @@ class Images(FileMedium):
 
     def recipe(self, settings: Settings) -> Recipe:
         recipe = choose_image_recipe(settings.features, settings.backbone)
-        return in_eight_bits(recipe, DEFAULT_BACKBONE, settings.backbone)
+        return converted_if_default(recipe, DEFAULT_BACKBONE, settings.backbone)
 
     def extractor(self, recipe: Recipe) -> Extractor:
         return build_image_extractor(recipe)

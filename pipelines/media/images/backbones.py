@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from pipelines._errors import InputError
-from pipelines.media.eight_bit import EightBitNetwork, Original
+from pipelines.media.converted import ConvertedNetwork, Original
 from pipelines.media.extraction import Extractor, Prepared, available_threads
 from pipelines.media.images.decoding import encode_for_review, encode_thumbnail, quiet_decoders, read_image
 from pipelines.media.images.recipes import MIDDLE_QUARTERS
@@ -103,12 +103,12 @@ class TorchBackbone(Backbone):
     def to_convert(self) -> Original:
         example = np.zeros((1, 3, *self.size[::-1]), dtype=np.float32)
         settings = {"size": list(self.size), "mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
-        return Original(self._network.cpu(), self._layers, example, [], settings)
+        return Original(self._network.cpu(), self._layers, example, [], settings, in_eight_bits=True)
 
 
 class EightBitBackbone(Backbone):
     def _load(self, weights: Weights) -> None:
-        self._network = EightBitNetwork(self._recipe, lambda: TorchBackbone(weights, self._recipe).to_convert())
+        self._network = ConvertedNetwork(self._recipe, lambda: TorchBackbone(weights, self._recipe).to_convert())
         settings = self._network.settings
         self.size = tuple(settings["size"])
         self.mean, self.deviation = np.array(settings["mean"]), np.array(settings["deviation"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
-from pipelines.media.eight_bit import EIGHT_BIT, is_eight_bit
+from pipelines.media.converted import CONVERTED, is_converted
 from pipelines.media.extraction import Extractor
 from pipelines.media.hub import Companions
 from pipelines.media.weights import find_weights, weights_of
@@ -49,7 +49,7 @@ def build_image_extractor(recipe: Recipe) -> Extractor:
         from pipelines.media.images.classic import ClassicImageExtractor
 
         return ClassicImageExtractor()
-    if not any(known.items() <= recipe.items() for known in (_PRETRAINED, _PRETRAINED | EIGHT_BIT)):
+    if not any(known.items() <= recipe.items() for known in (_PRETRAINED, _PRETRAINED | CONVERTED)):
         raise InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")
     return build_backbone(recipe)
 
@@ -58,5 +58,5 @@ def build_backbone(recipe: Recipe) -> "Backbone":
     from pipelines.media.images.backbones import EightBitBackbone, OnnxBackbone, TorchBackbone
 
     weights = weights_of(recipe, _COMPANIONS)
-    kind = EightBitBackbone if is_eight_bit(recipe) else TorchBackbone if weights.path.is_dir() else OnnxBackbone
+    kind = EightBitBackbone if is_converted(recipe) else TorchBackbone if weights.path.is_dir() else OnnxBackbone
     return kind(weights, recipe)

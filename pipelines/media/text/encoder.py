@@ -13,7 +13,7 @@ from pipelines._progress import Track
 from pipelines.datasets.features import Recipe
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record, find_record, write_record
-from pipelines.media.eight_bit import EIGHT_BIT, EightBitNetwork, Original, in_eight_bits, is_eight_bit
+from pipelines.media.converted import CONVERTED, ConvertedNetwork, Original, converted_if_default, is_converted
 from pipelines.media.extraction import entry_path
 from pipelines.media.hub import Companions
 from pipelines.media.weights import Weights, best_device, cannot_run, find_weights, load_network, weights_of
@@ -47,11 +47,11 @@ def encoder_recipe(backbone: str) -> Recipe:
     weights = find_weights(backbone or DEFAULT_ENCODER, _COMPANIONS)
     if not weights.path.is_dir():
         raise InputError(f"The backbone {backbone} must be a hub name or a folder: an ONNX file has no tokenizer.")
-    return in_eight_bits(ENCODED | weights.recipe, DEFAULT_ENCODER, backbone)
+    return converted_if_default(ENCODED | weights.recipe, DEFAULT_ENCODER, backbone)
 
 
 def is_encoded(recipe: Recipe) -> bool:
-    return any(known.items() <= recipe.items() for known in (ENCODED, ENCODED | EIGHT_BIT))
+    return any(known.items() <= recipe.items() for known in (ENCODED, ENCODED | CONVERTED))
 
 
 def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Track) -> list[Record]:
@@ -65,7 +65,7 @@ def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Trac
         batches += [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
     if not batches:
         return [records[text] for text in texts]
-    encode = _EightBitEncoder(recipe).encode if is_eight_bit(recipe) else partial(_encode, load_encoder(recipe))
+    encode = _ConvertedEncoder(recipe).encode if is_converted(recipe) else partial(_encode, load_encoder(recipe))
     for batch in track(batches, "Encoding texts") if len(batches) > 1 else batches:
         for text, record in zip(batch, encode(batch), strict=True):
             write_record(paths[text], *record)
@@ -116,13 +116,13 @@ def _encode(encoder: "SentenceTransformer", batch: list[Text]) -> list[Record]:
     return _records(vectors, tokens, limit)
 
 
-class _EightBitEncoder:
+class _ConvertedEncoder:
     """For an encoder without prompts, as the default is."""
 
     def __init__(self, recipe: Recipe) -> None:
         from tokenizers import Tokenizer
 
-        self._network = EightBitNetwork(recipe, lambda: _to_convert(load_encoder(recipe)))
+        self._network = ConvertedNetwork(recipe, lambda: _to_convert(load_encoder(recipe)))
         self._limit = self._network.settings["limit"]
         self._tokenizer = Tokenizer.from_str(self._network.settings["tokenizer"])
         self._tokenizer.no_padding()
@@ -137,12 +137,14 @@ class _EightBitEncoder:
 
 
 def _to_convert(encoder: "SentenceTransformer") -> Original:
+    """It stays unrounded: in 8 bits it would reorder search results, and differ from an exported encoder."""
 
     def forward(tokens: "torch.Tensor") -> list["torch.Tensor"]:
         return [encoder({"input_ids": tokens})["sentence_embedding"]]
 
     settings = {"limit": encoder.max_seq_length, "tokenizer": encoder.tokenizer.backend_tokenizer.to_str()}
-    return Original(encoder.cpu(), forward, np.array([encoder.tokenizer("a trial")["input_ids"]]), [1], settings)
+    example = np.array([encoder.tokenizer("a trial")["input_ids"]])
+    return Original(encoder.cpu(), forward, example, [1], settings, in_eight_bits=False)
 
 
 def _records(vectors: np.ndarray, tokens: Sequence[Sequence[int]], limit: int) -> list[Record]:

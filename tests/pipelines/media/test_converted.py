@@ -1,16 +1,15 @@
-"""The default networks in 8 bits, beside the same networks in torch."""
+"""The default networks in ONNX Runtime, beside the same networks in torch."""
 
 import numpy as np
 import pytest
 from huggingface_hub import constants
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
-from sklearn.metrics.pairwise import paired_cosine_distances
+from numpy.testing import assert_allclose, assert_array_equal
 
 import pipelines
-from pipelines.media import eight_bit, images
-from pipelines.media.eight_bit import EIGHT_BIT, in_eight_bits
+from pipelines.media import converted, images
+from pipelines.media.converted import CONVERTED, converted_if_default
 from pipelines.media.images import backbones, recipes
 from pipelines.media.images.recipes import build_image_extractor, choose_image_recipe
 from pipelines.media.quantising import round_weights
@@ -25,7 +24,7 @@ PIXELS = list(np.random.default_rng(0).normal(size=(4, 3, 154, 154)).astype(np.f
 @pytest.fixture(autouse=True)
 def no_gpu_and_nothing_converted(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setattr(eight_bit, "_has_gpu", lambda: False)
+    monkeypatch.setattr(converted, "_has_gpu", lambda: False)
 
 
 @pytest.fixture
@@ -39,43 +38,43 @@ def describe(recipe, pixels=PIXELS):
 
 
 def test_images_get_nearly_torchs_vectors_whatever_their_batch(recipe):
-    exact, rounded = describe(recipe), describe(recipe | EIGHT_BIT)
+    exact, rounded = describe(recipe), describe(recipe | CONVERTED)
     assert 0 < np.linalg.norm(rounded - exact) < 0.05 * np.linalg.norm(exact - exact.mean(axis=0))
-    assert_array_equal(describe(recipe | EIGHT_BIT, PIXELS[2:3]), rounded[2:3])
+    assert_array_equal(describe(recipe | CONVERTED, PIXELS[2:3]), rounded[2:3])
 
 
-def test_texts_of_any_length_get_nearly_torchs_vectors_and_the_same_notes(tmp_path):
+def test_texts_of_any_length_get_torchs_vectors_and_the_same_notes(tmp_path):
     folder = save_tiny_encoder(tmp_path / "net")
     (folder / "config_sentence_transformers.json").unlink()  # the default encoder has no prompts
     texts = [Text(words, False) for words in ("topic0x1", *documents()["text"][:5], "topic2x3 " * 60)]
-    exact, rounded = (
+    in_torch, in_onnx = (
         encode_texts(texts, encoder_recipe(str(folder)) | version, tmp_path, lambda steps, _: steps)
-        for version in ({}, EIGHT_BIT)
+        for version in ({}, CONVERTED)
     )
-    vectors = [np.array([record.arrays["vector"] for record in records]) for records in (exact, rounded)]
-    assert not np.array_equal(*vectors)
-    assert paired_cosine_distances(*vectors).max() < 1e-4
-    assert [record.data for record in rounded] == [record.data for record in exact]
-    assert rounded[-1].data["note"]
+    vectors = [np.array([record.arrays["vector"] for record in records]) for records in (in_torch, in_onnx)]
+    assert list((tmp_path / "assets").rglob("*.safetensors"))
+    assert_allclose(*vectors, atol=1e-5)
+    assert [record.data for record in in_onnx] == [record.data for record in in_torch]
+    assert in_onnx[-1].data["note"]
 
 
 def test_a_network_is_converted_once_and_again_if_that_is_damaged(recipe, tmp_path, monkeypatch):
-    expected = describe(recipe | EIGHT_BIT)
+    expected = describe(recipe | CONVERTED)
     with monkeypatch.context() as patch:
         patch.setattr(backbones, "TorchBackbone", None)
-        assert_array_equal(describe(recipe | EIGHT_BIT), expected)
-    (converted,) = (tmp_path / "assets").rglob("*.safetensors")
-    converted.write_bytes(converted.read_bytes()[:-100])
-    assert_array_equal(describe(recipe | EIGHT_BIT), expected)
+        assert_array_equal(describe(recipe | CONVERTED), expected)
+    (stored,) = (tmp_path / "assets").rglob("*.safetensors")
+    stored.write_bytes(stored.read_bytes()[:-100])
+    assert_array_equal(describe(recipe | CONVERTED), expected)
 
 
-def test_only_the_unnamed_default_is_rounded_and_not_on_a_gpu(monkeypatch):
+def test_only_the_unnamed_default_is_converted_and_not_on_a_gpu(monkeypatch):
     recipe = {"version": 1, "backbone": "default"}
-    assert in_eight_bits(recipe, "default", "")["version"] == 2
-    assert in_eight_bits(recipe, "default", "default") == recipe
-    assert in_eight_bits(recipe, "another", "") == recipe
-    monkeypatch.setattr(eight_bit, "_has_gpu", lambda: True)
-    assert in_eight_bits(recipe, "default", "") == recipe
+    assert converted_if_default(recipe, "default", "")["version"] == 2
+    assert converted_if_default(recipe, "default", "default") == recipe
+    assert converted_if_default(recipe, "another", "") == recipe
+    monkeypatch.setattr(converted, "_has_gpu", lambda: True)
+    assert converted_if_default(recipe, "default", "") == recipe
 
 
 @pytest.mark.parametrize(

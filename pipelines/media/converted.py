@@ -1,7 +1,7 @@
-"""The default networks with their weights in 8 bits, run by ONNX Runtime.
+"""The default networks, converted for ONNX Runtime.
 
 A network is converted once, and kept beside the hub's cache. From then on it needs no torch, which is slow to import.
-Items go through it one at a time, so that none changes how another is rounded.
+Items go through it one at a time, so that none is padded, or changes how another is rounded.
 """
 
 import io
@@ -23,7 +23,7 @@ from pipelines.media.medium import Recipe
 if TYPE_CHECKING:
     import torch
 
-EIGHT_BIT: Recipe = {"version": 2}
+CONVERTED: Recipe = {"version": 2}
 
 
 class Original(NamedTuple):
@@ -34,22 +34,23 @@ class Original(NamedTuple):
     example: np.ndarray  # a batch of one
     varying_axes: list[int]
     settings: dict[str, Any]  # what it takes to prepare an input
+    in_eight_bits: bool
 
 
-def in_eight_bits(recipe: Recipe, default: str, named: str) -> Recipe:
-    """Only the default backbone is known to lose little by rounding, and on a GPU it is faster as it is."""
-    return recipe | EIGHT_BIT if recipe.get("backbone") == default and not named and not _has_gpu() else recipe
+def converted_if_default(recipe: Recipe, default: str, named: str) -> Recipe:
+    """Only the default backbone is known to convert well, and on a GPU it is faster as it is."""
+    return recipe | CONVERTED if recipe.get("backbone") == default and not named and not _has_gpu() else recipe
 
 
 def _has_gpu() -> bool:
     return shutil.which("nvidia-smi") is not None  # asking torch would slow every rerun down
 
 
-def is_eight_bit(recipe: Recipe) -> bool:
-    return EIGHT_BIT.items() <= recipe.items()
+def is_converted(recipe: Recipe) -> bool:
+    return CONVERTED.items() <= recipe.items()
 
 
-class EightBitNetwork:
+class ConvertedNetwork:
     """`load_original` is called only if the recipe's network has not been converted before."""
 
     def __init__(self, recipe: Recipe, load_original: Callable[[], Original]) -> None:
@@ -59,10 +60,8 @@ class EightBitNetwork:
         path = Path(constants.HF_ASSETS_CACHE) / "mlcore-pipelines" / f"{content_key(recipe)}.safetensors"
         converted = find_record(path)
         if converted is None:
-            from pipelines.media.quantising import quantised
-
             original = load_original()
-            converted = Record(original.settings, {"onnx": as_array(quantised(_exported(original)))})
+            converted = Record(original.settings, {"onnx": as_array(_as_onnx(original))})
             with suppress(OSError):  # the hub's cache may be read-only
                 write_record(path, *converted)
         self.settings = converted.data
@@ -79,8 +78,10 @@ class EightBitNetwork:
             return [np.concatenate(rows) for rows in zip(*outputs, strict=True)]
 
 
-def _exported(original: Original) -> bytes:
+def _as_onnx(original: Original) -> bytes:
     import torch
+
+    from pipelines.media.quantising import quantised
 
     class Wrapper(torch.nn.Module):
         def __init__(self) -> None:
@@ -97,4 +98,4 @@ def _exported(original: Original) -> bytes:
         torch.onnx.export(
             Wrapper().eval(), example, file, input_names=["input"], dynamic_axes=varying, opset_version=20, dynamo=False
         )
-    return file.getvalue()
+    return quantised(file.getvalue()) if original.in_eight_bits else file.getvalue()
