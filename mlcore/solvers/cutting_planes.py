@@ -105,7 +105,7 @@ class _Bundle:
         for step in range(self._most_steps):
             A, heights, rest = respond(probe)
             slack = heights.max() - heights @ self.shares
-            if step and slack <= 0.5 * (lowest - rest - heights.max()):
+            if step and slack <= 0.1 * (lowest - rest - heights.max()):
                 break
             earlier = self.shares
             self.shares = _best_on_simplex(curvature, heights + curvature @ probe, earlier.copy(), 0.01 * slack)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
 
 from mlcore import MLR, Relevance
 from mlcore.evaluation import ranking_measures, retrieval_measures
@@ -81,3 +82,17 @@ def test_defaults_learn_to_rank_from_a_few_judgements():
         retrieval_measures(X[200:], y[200:], metric=one)["average_precision"].mean() for one in (None, metric)
     )
     assert after > before + 0.1
+
+
+@pytest.mark.slow
+def test_defaults_improve_the_ranking_of_classes_of_several_clusters():
+    """The objective is nearly flat here, so rough steps reach as low a value with half the gain."""
+    gains = []
+    for seed in range(3):
+        X, y = make_classification(3000, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=seed)
+        metric = MLR(random_state=0).fit(X[:2000], y[:2000])
+        before, after = (
+            retrieval_measures(X[2000:], y[2000:], metric=one)["average_precision"].mean() for one in (None, metric)
+        )
+        gains.append(after - before)
+    assert np.mean(gains) > 0.027
