@@ -30,8 +30,13 @@ def examples_of(vectors: Matrix, labels: Sequence[object], dataset: Dataset | No
     return Examples(dataset, Features(list(range(len(dataset.items))), vectors, [vectors.shape[1]], {}), GIVEN)
 
 
-def run_in_memory(name: str, examples: Examples, *, follow_up: bool = True, **flags: object) -> Run:
-    """Split, fit and evaluate as the pipeline does. `flags` are the command line's."""
+def run_in_memory(
+    name: str, examples: Examples, *, follow_up: bool = True, references: bool = True, **flags: object
+) -> Run:
+    """Split, fit and evaluate as the pipeline does. `flags` are the command line's.
+
+    `references` are the methods that are run for comparison only. The gain does not depend on them.
+    """
     texts = {flag: as_flag_text(value) for flag, value in flags.items()}
     if examples.recipe == GIVEN:
         texts.setdefault("embeddings", "arrays")
@@ -39,13 +44,14 @@ def run_in_memory(name: str, examples: Examples, *, follow_up: bool = True, **fl
     problem, settings = application.problem, application.settings
     examples.seed = settings.seed
     mark_repeats(examples, are_natural=application.medium.repeats_are_natural)
+    candidates = application.methods.candidates(settings, examples.dataset)
     experiment = Experiment(
         application=name,
         settings=settings,
         medium=application.medium,
         examples=examples,
         split=problem.split(examples.dataset, settings),
-        candidates=application.methods.candidates(settings, examples.dataset),
+        candidates=[one for one in candidates if references or one.role != "reference"],
         track=_quietly,
     )
     folds = [fit_fold(problem, experiment, number) for number in range(len(experiment.split.folds))]

@@ -54,7 +54,9 @@ CONDITIONS = {
 def says_helped(kind: Kind, condition: Condition, seed: int) -> bool:
     examples = kind.data(Draw(seed, *condition))
     with threadpool_limits(1):  # the seeds run side by side
-        run = run_in_memory(kind.application, examples, follow_up=False, method=kind.methods, seed=seed)
+        run = run_in_memory(
+            kind.application, examples, follow_up=False, references=False, method=kind.methods, seed=seed
+        )
     return judge(run.evaluation.metrics).kind == "helped"
 
 

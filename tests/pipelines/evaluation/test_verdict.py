@@ -34,6 +34,17 @@ def test_every_shape_of_noise_is_no_gain_and_a_planted_one_is_found(kind):
     assert any(says_helped(KINDS[kind], CONDITIONS["Planted, small"], seed) for seed in range(3))
 
 
+def test_the_gain_does_not_depend_on_the_references():
+    vectors = load_wine().data
+    beside, alone = (
+        metrics_of("kernel_regression", vectors[:, 1:], vectors[:, :1].tolist(), method="MLKR", references=references)
+        for references in (True, False)
+    )
+    assert beside["results"].keys() - alone["results"].keys() == {"Ridge", "Boosted trees"}
+    for gain in ("gain", "nested_gain", "gain_over_trivial"):
+        assert beside[gain] == alone[gain]
+
+
 def test_pulling_the_training_gallery_together_is_no_gain():
     of_training, of_held_out = [], []
     for seed in range(4):
