@@ -163,6 +163,10 @@ class Subset:
                 self._done[key] = compute()
         return self._done[key]
 
+    def forget(self) -> None:
+        """Let go of the shared work, which may refer to this subset and so outlive it."""
+        self._done.clear()
+
     @contextmanager
     def sharing(self) -> Iterator[None]:
         """Around work that serves many candidates, whose time counts towards none of them."""

@@ -8,6 +8,7 @@ import numpy as np
 from pipelines.evaluation.experiment import Experiment
 from pipelines.evaluation.metrics import Metrics, figure
 from pipelines.evaluation.results import HeldOutResults, Measure, mean_score
+from pipelines.io.text import counted
 
 _UNEVEN = 1.5  # the largest class's share, as a multiple of an even one
 
@@ -86,7 +87,7 @@ def caution_of_corrections(metrics: Metrics) -> None:
     counts = metrics["counts"]
     if counts.get("accepted"):
         metrics["cautions"].append(
-            f"{counts['accepted']:,} items have their labels from a review. The saved model learns from them, but the "
+            f"A review labelled {counted(counts['accepted'], 'item')}. The saved model learns from such items, but the "
             "figures leave them out, since a test on accepted suggestions would flatter it."
         )
     if counts.get("corrected"):

@@ -187,7 +187,6 @@ def _is_side_by_side(problem: Problem[P, R], experiment: Experiment) -> bool:
 def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, step: Callable[[], None]) -> list[Trials[R]]:
     indices = range(len(experiment.candidates))
     searched = [Trials[R]() for _ in fold.inner]
-    # In turn, each inner fold's preprocessed rows are let go before the next one's are made.
     inner_folds = (
         (list(map(experiment.examples.subset, inner)), trials)
         for inner, trials in zip(fold.inner, searched, strict=True)
@@ -203,6 +202,8 @@ def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, step: Ca
         for inner_fold in inner_folds:
             for index in indices:
                 attempt(index, inner_fold)
+            for side in inner_fold[0]:  # before the next inner fold's preprocessed rows are made
+                side.forget()
     return searched
 
 

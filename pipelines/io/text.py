@@ -108,6 +108,10 @@ def printable(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def abridged(names: list[str], most: int) -> str:
     """The first `most` names, and dots if there are more."""
     shown = ", ".join(names[:most])

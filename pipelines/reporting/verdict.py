@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pipelines.datasets.features import GIVEN
 from pipelines.evaluation.metrics import Gain, Metrics, figure
+from pipelines.io.text import counted
 
 Kind: TypeAlias = Literal["helped", "unclear", "lost"]
 OUTCOMES = {"helped": "Helped", "unclear": "No clear gain", "lost": "Did worse"}
@@ -77,7 +78,8 @@ def next_command(metrics: Metrics, model: str) -> str:
 def review_line(metrics: Metrics) -> str:
     """What the review page holds."""
     counts = metrics["counts"]
-    return f"suggestions for {counts['suggested_for']:,} items, and {counts['suspects']:,} labels that others dispute"
+    items, labels = counted(counts["suggested_for"], "item"), counted(counts["suspects"], "label")
+    return f"suggestions for {items}, and {labels} that others dispute"
 
 
 def gain_figures(gain: Gain) -> str:

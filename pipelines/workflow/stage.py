@@ -1,5 +1,6 @@
 """A step after reading: one record in the cache, under a key made of all that decides its content."""
 
+import gc
 import json
 import os
 from collections.abc import Iterator
@@ -125,6 +126,7 @@ class Stage(Task):
         workers = self.job.workers
         with limited_threads(max(available_threads() // workers, 1)) if workers > 1 else nullcontext():
             self.store()
+        gc.collect(1)  # a few objects that refer to each other hold the stage's large arrays
 
 
 @contextmanager

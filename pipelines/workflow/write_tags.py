@@ -4,7 +4,7 @@ import sys
 
 from pipelines._errors import InputError
 from pipelines.io.sources import Sources
-from pipelines.io.text import abridged, printable
+from pipelines.io.text import abridged, counted, printable
 from pipelines.options import parsers
 from pipelines.workflow.base import SwitchParameter, TextParameter
 from pipelines.workflow.receipts import ReceiptTask
@@ -39,7 +39,8 @@ class WriteTags(ReceiptTask):
                     change.write()
         n_added, n_removed = (sum(len(getattr(one, kind)) for one in plan.changes) for kind in ("added", "removed"))
         done = "Would write" if self.dry_run else "Wrote"
-        print(f"{done} {len(plan.changes):,} sidecars, with {n_added:,} tags added and {n_removed:,} removed.")
+        sidecars = counted(len(plan.changes), "sidecar")
+        print(f"{done} {sidecars}, with {counted(n_added, 'tag')} added and {n_removed:,} removed.")
         if plan.unknown:
             print(f"Warning: {len(plan.unknown):,} are not in {root}: {abridged(plan.unknown, 5)}.", file=sys.stderr)
         if plan.refusals:

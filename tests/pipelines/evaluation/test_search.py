@@ -1,5 +1,7 @@
+import gc
 import threading
 import warnings
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -44,6 +46,25 @@ def test_test_photos_tags_change_no_choice(tmp_path):
 def test_another_method_is_a_flag_away(application, tmp_path):
     table = split_at(MAKERS[application](48), 36)
     assert evaluate_table(application, table, tmp_path, method="rca", params={})["method"] == "RCA"
+
+
+@each
+def test_an_inner_fold_is_let_go_before_the_next_is_fitted(application, tmp_path, monkeypatch):
+    alive, counts, try_one = weakref.WeakSet(), [], search._try
+
+    def counting(problem, experiment, index, sides, trials):
+        alive.add(sides[0])
+        counts.append(len(alive))
+        try_one(problem, experiment, index, sides, trials)
+
+    monkeypatch.setattr(search, "FEW_ITEMS", 0)
+    monkeypatch.setattr(search, "_try", counting)
+    gc.disable()  # the command line collects seldom
+    try:
+        evaluate_table(application, split_at(MAKERS[application](48), 36), tmp_path, method="rca", params={})
+    finally:
+        gc.enable()
+    assert set(counts) == {1}
 
 
 def test_fits_side_by_side_choose_as_fits_in_turn_do(tmp_path, monkeypatch):
