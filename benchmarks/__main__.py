@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.applications import RUNS
 from benchmarks.recording import ROOT
+from benchmarks.verdicts import KINDS
 from pipelines.io.keys import code_version
 
 RECORD = Path(__file__).with_name("measured.json")  # the hash of the code that each benchmark last measured
@@ -28,7 +29,7 @@ WITHOUT_DATA = (
     "long_recordings",
     "photo_tagging cost",
     "review_page",
-    "verdicts",
+    *(f"verdicts {name}" for name in KINDS),
     "safe_defaults",
     "kernel_map",
     "defaults clusters",

@@ -59,16 +59,29 @@ def hardware() -> str:
     return f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.processor()}, without a GPU."
 
 
+def _find_place(name: str) -> tuple[Path, str, str, str]:
+    """The page that has the two comments of this name, and its text before, between and after them."""
+    start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
+    for page in PAGES.glob("*.md"):
+        before, _, rest = page.read_text(encoding="utf-8").partition(start)
+        between, found, after = rest.partition(end)
+        if found:
+            return page, before + start, between, end + after
+    raise RuntimeError(f"No page in {PAGES} has {start.strip()} and {end}.")
+
+
 def publish(name: str, text: str) -> None:
     """Print the text, and put it between the two comments of this name, on the page that has them."""
     print(text, flush=True)
-    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    for page in PAGES.glob("*.md"):
-        before, _, rest = page.read_text(encoding="utf-8").partition(start)
-        if end in rest:
-            page.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2]}", encoding="utf-8")
-            return
-    raise RuntimeError(f"No page in {PAGES} has {start} and {end}.")
+    page, before, _, after = _find_place(name)
+    page.write_text(f"{before}{text}\n{after}", encoding="utf-8")
+
+
+def published_rows(name: str) -> dict[str, list[str]]:
+    """The rows of the table that stands under this name, by their first cell."""
+    _, _, between, _ = _find_place(name)
+    rows = [line.strip("| ").split(" | ") for line in between.splitlines()[2:]]
+    return {row[0]: row for row in rows}
 
 
 @contextmanager

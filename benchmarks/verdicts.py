@@ -11,27 +11,28 @@ from threadpoolctl import threadpool_limits
 from benchmarks import planted
 from benchmarks.in_memory import run_in_memory
 from benchmarks.planted import SMALL, WIDE, Draw, Shape
-from benchmarks.recording import publish, table
+from benchmarks.recording import publish, published_rows, table
 from pipelines.reporting.verdict import judge
 
 
 class Kind(NamedTuple):
+    title: str
     application: str
     data: planted.Maker
     methods: str
 
 
 KINDS = {
-    "Retrieval by class": Kind("ranking", planted.classes, "LDA"),
-    "Retrieval of images": Kind("image_retrieval", planted.classes, "ITML"),
-    "Retrieval by judgements": Kind("ranking", planted.judgements, "ITML"),
-    "Classification": Kind("microarray_classification", planted.classes, "ITML"),
-    "Classification of tables": Kind("table_classification", planted.classes, "LDA"),
-    "Regression": Kind("kernel_regression", planted.numbers, "MLKR"),
-    "Clustering": Kind("clustering", planted.classes, "ITML"),
-    "Verification": Kind("face_verification", planted.people, "LDML"),
-    "Tagging": Kind("photo_tagging", planted.tags, "PRCA"),
-    "Domain adaptation": Kind("domain_adaptation", planted.two_domains, "AsymmetricTransform,ITML"),
+    "classes": Kind("Retrieval by class", "ranking", planted.classes, "LDA"),
+    "images": Kind("Retrieval of images", "image_retrieval", planted.classes, "ITML"),
+    "judgements": Kind("Retrieval by judgements", "ranking", planted.judgements, "ITML"),
+    "classification": Kind("Classification", "microarray_classification", planted.classes, "ITML"),
+    "tables": Kind("Classification of tables", "table_classification", planted.classes, "LDA"),
+    "regression": Kind("Regression", "kernel_regression", planted.numbers, "MLKR"),
+    "clustering": Kind("Clustering", "clustering", planted.classes, "ITML"),
+    "verification": Kind("Verification", "face_verification", planted.people, "LDML"),
+    "tagging": Kind("Tagging", "photo_tagging", planted.tags, "PRCA"),
+    "domains": Kind("Domain adaptation", "domain_adaptation", planted.two_domains, "AsymmetricTransform,ITML"),
 }
 
 
@@ -60,21 +61,22 @@ def says_helped(kind: Kind, condition: Condition, seed: int) -> bool:
     return judge(run.evaluation.metrics).kind == "helped"
 
 
-def count_verdicts(seeds: Sequence[int]) -> str:
-    rows = []
+def count_verdicts(kind: Kind, seeds: Sequence[int]) -> list[str]:
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        for name, kind in KINDS.items():
-            runs = [
-                [pool.submit(says_helped, kind, condition, seed) for seed in seeds] for condition in CONDITIONS.values()
-            ]
-            rows.append([name, kind.methods.replace(",", ", "), *(sum(run.result() for run in own) for own in runs)])
-            print(*rows[-1], flush=True)
-    return table(["Problem", "Method", *CONDITIONS], rows)
+        runs = [
+            [pool.submit(says_helped, kind, condition, seed) for seed in seeds] for condition in CONDITIONS.values()
+        ]
+        counts = [sum(run.result() for run in own) for own in runs]
+    return [kind.title, kind.methods.replace(",", ", "), *map(str, counts)]
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    publish("verdicts", count_verdicts(range(40)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="*", metavar="problem", help=f"of {', '.join(KINDS)}; default: all")
+    for name in parser.parse_args().problems or KINDS:
+        rows = published_rows("verdicts") | {KINDS[name].title: count_verdicts(KINDS[name], range(40))}
+        in_order = [rows[kind.title] for kind in KINDS.values() if kind.title in rows]
+        publish("verdicts", table(["Problem", "Method", *CONDITIONS], in_order))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks import __main__ as everything
-from benchmarks import recording
+from benchmarks import recording, verdicts
 
 
 def test_a_second_run_takes_up_only_what_failed_until_the_code_changes(tmp_path, monkeypatch):
@@ -36,3 +36,14 @@ def test_figures_replace_those_on_their_own_page(tmp_path, monkeypatch):
     assert "old" in (tmp_path / "a.md").read_text()
     with pytest.raises(RuntimeError, match="<!-- c -->"):
         recording.publish("c", "new")
+
+
+def test_a_problem_measured_alone_keeps_the_other_rows_of_the_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "PAGES", tmp_path)
+    (tmp_path / "verdict.md").write_text("<!-- verdicts -->\n<!-- /verdicts -->")
+    for count, problem in enumerate(["tagging", "regression", "tables", "tagging"]):
+        monkeypatch.setattr(verdicts, "count_verdicts", lambda kind, _, count=count: [kind.title, str(count)])
+        monkeypatch.setattr("sys.argv", ["verdicts", problem])
+        verdicts.main()
+    rows = list(recording.published_rows("verdicts").values())
+    assert rows == [["Classification of tables", "2"], ["Regression", "1"], ["Tagging", "3"]]
