@@ -30,9 +30,12 @@ def read_excerpts(path: Path) -> list[np.ndarray]:
     """Evenly spread, mono, at RATE. Silent ones are left out."""
     if path.stat().st_size == 0:
         raise UnreadableItem("the file is empty")
-    starts = _starts(read_duration(path))
-    excerpts = [_excerpt(path, start) for start in starts]
-    excerpts = [sound for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]
+    duration = read_duration(path)
+    excerpts = _spread_excerpts(path, duration)
+    if not excerpts and duration > _SECONDS:  # the timestamps may lead past the end of the sound
+        excerpts = _spread_excerpts(path, _decoded_duration(path))
+    if not excerpts and duration >= 2 * _SHORTEST:
+        raise UnreadableItem(f"the file is damaged: little of the {duration:,.0f} s that it claims can be decoded")
     if not excerpts:
         raise UnreadableItem(f"it is shorter than {_SHORTEST:g} s")
     loudest = max(sound.std() for sound in excerpts)
@@ -49,9 +52,25 @@ def read_duration(path: Path) -> float:
         end = 0
         with suppress(av.FFmpegError):  # a file that was cut off keeps what came before
             for packet in _source(stream).demux(stream):
-                end = max(end, (packet.pts or 0) + (packet.duration or 0))
+                end = max(end, (packet.pts or 0) + _signed(packet.duration or 0))
         counted, stated = _seconds(stream, end - (stream.start_time or 0)), _seconds(stream, stream.duration)
     return stated if abs(stated - counted) < 0.1 else counted  # only the header knows of an encoder's padding
+
+
+def _signed(ticks: int) -> int:
+    """An Ogg stream may end before its last packet starts. FFmpeg wraps that negative duration round 32 bits."""
+    return ticks - 2**32 if 2**31 <= ticks < 2**32 else ticks
+
+
+def _decoded_duration(path: Path) -> float:
+    """Count the seconds of sound by decoding all of it, which is slow but needs no timestamps."""
+    with _opened(path) as stream:
+        return sum(frame.samples for frame in _frames(stream)) / stream.rate
+
+
+def _spread_excerpts(path: Path, duration: float) -> list[np.ndarray]:
+    excerpts = [_excerpt(path, start) for start in _starts(duration)]
+    return [sound for sound in excerpts if len(sound) >= 0.99 * _SHORTEST * RATE]
 
 
 @contextmanager

@@ -23,6 +23,17 @@ _FEWEST_LABELLED = 10
 _FIELDS = ("artist", "album", "genre", "title")
 # What rippers and recorders call any track.
 _NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unknown( title)?|intro|outro|)[\W\d_]*")
+_GUESTS = re.compile(
+    r"""
+    (?: [(\[{] \s* (?:featuring|feat|ft) [\s_.:]
+      | [\s_,;] (?: featuring [\s_:] | feat [.:] | ft [\s_.:]
+                  | (?-i:feat) [\s_] )  # without its dot, Feat is a word of a name, as in Little Feat Revue
+    )
+    [\s_]* (?! [\s_&+/,(\[] | (?:and|with|featuring|feat|ft) \b ) \S  # a guest's name must follow
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_LENGTH_IN_FEET = re.compile(r"(The )?[0-9]+ Ft\b")  # as in the band 10 Ft. Ganja Plant
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,8 @@ class TrackReader(RecordFlags):
                 told[name] = text
         number = told.pop("track number", "")
         fields = from_folders | told
+        if "artist" in fields:
+            fields["artist"] = main_artist(fields["artist"])
         if "track" in fields:
             key = [fields.get(name, "") for name in ("artist", "album", "track")]
         elif song := _song(fields):  # not the folder's album, which a query by itself would lack
@@ -112,6 +125,13 @@ class TrackReader(RecordFlags):
         item = replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
         structure.cut_labels([item], self.label_pattern, from_ids=not self.label_column)
         return item
+
+
+def main_artist(credit: str) -> str:
+    """Return the credit without its guests: "A feat. B" is by A."""
+    length = _LENGTH_IN_FEET.match(credit)
+    guests = _GUESTS.search(credit, length.end() if length else 0)
+    return (guests and credit[: guests.start()].rstrip(" _,;-–")) or credit
 
 
 def _without_learning(items: list[Item], n_artists: int) -> Dataset:

@@ -1,4 +1,5 @@
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -10,7 +11,7 @@ from pipelines import InputError
 from pipelines._errors import UnreadableItem
 from pipelines.io.sources import Sources
 from pipelines.media.audio.decoding import RATE, read_duration, read_excerpts
-from pipelines.media.audio.reading import TrackReader
+from pipelines.media.audio.reading import TrackReader, main_artist
 from tests.media import write_tune
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg makes the test's files")
@@ -80,3 +81,64 @@ def test_a_list_outranks_tags_which_outrank_folders(tmp_path):
         TrackReader("genre").read(tmp_path / "Folder/x", Sources())
     with pytest.raises(InputError, match=r"no file has a known mood.*album, artist, file, genre"):
         TrackReader("mood").read(tmp_path, Sources())
+
+
+def ogg_pages(content):
+    pages = []
+    while content:
+        n_segments = content[26]
+        size = 27 + n_segments + sum(content[27 : 27 + n_segments])
+        pages.append(content[:size])
+        content = content[size:]
+    return pages
+
+
+def ending_at(page, sample):
+    """The Ogg page with another final sample, and the checksum that goes with it."""
+    page = page[:6] + struct.pack("<q", sample) + page[14:22] + bytes(4) + page[26:]
+    checksum = 0
+    for byte in page:
+        checksum ^= byte << 24
+        for _ in range(8):
+            checksum = (checksum << 1) ^ (0x104C11DB7 if checksum >> 31 else 0)
+    return page[:22] + struct.pack("<I", checksum) + page[26:]
+
+
+def test_an_ogg_stream_may_end_before_its_last_packet(tmp_path):
+    whole = write_tune(tmp_path / "whole.ogg", "Reed", 0, seconds=10)
+    *pages, last = ogg_pages(whole.read_bytes())
+    (tmp_path / "a.ogg").write_bytes(b"".join([*pages, ending_at(last, 10 * RATE - 1500)]))
+    assert read_duration(tmp_path / "a.ogg") == pytest.approx(10 - 1500 / RATE, abs=0.01)
+    assert [round(len(sound) / RATE) for sound in read_excerpts(tmp_path / "a.ogg")] == [5, 5]
+
+
+def test_a_timestamp_far_past_the_end_does_not_hide_the_sound(tmp_path):
+    whole = write_tune(tmp_path / "whole.ogg", "Reed", 0, seconds=10)
+    *pages, last = ogg_pages(whole.read_bytes())
+    (tmp_path / "a.ogg").write_bytes(b"".join([*pages, ending_at(last, 5000 * RATE)]))
+    assert [round(len(sound) / RATE) for sound in read_excerpts(tmp_path / "a.ogg")] == [5, 5]
+
+
+@pytest.mark.parametrize("artist", ["Ana", "Little Feat", "Simon & Garfunkel", "Maroon 5", "10 Ft. Ganja Plant"])
+@pytest.mark.parametrize(
+    "guests",
+    ["", " feat. Bo", " FT. Bo & Cy", " Featuring Bo", " (feat. Bo)", " [Ft Bo]", "(Feat Bo)", ", feat.Bo", " feat Bo"],
+)
+def test_a_credit_is_its_main_artists(artist, guests):
+    assert main_artist(artist + guests) == artist
+
+
+@pytest.mark.parametrize(
+    "band",
+    ["Little Feat Revue", "little feat & friends", "Little Feat.", "Daft Punk", "Ft. Worth Four", "The Feathers"],
+)
+def test_a_bands_name_stays_whole(band):
+    assert main_artist(band) == band
+
+
+def test_tracks_with_guests_are_labelled_and_grouped_by_their_main_artist(tmp_path):
+    for seed in range(24):
+        artist = f"Band {seed % 6}" + ("", " feat. Bo", " (Ft. Cy)", " featuring Di")[seed // 6]
+        write_tune(tmp_path / f"{seed}.flac", "Reed", seed, seconds=1, tag_artist=artist, genre="AB"[seed % 2])
+    assert {item.label for item in TrackReader().read(tmp_path, Sources()).items} == {f"Band {n}" for n in range(6)}
+    assert len({item.group for item in TrackReader("genre").read(tmp_path, Sources()).items}) == 6
