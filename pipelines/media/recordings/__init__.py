@@ -11,6 +11,7 @@ from pipelines.datasets.labels import drop_unlabelled
 from pipelines.io.sources import Sources
 from pipelines.media.extraction import Extractor, FeatureStore
 from pipelines.media.medium import FileMedium, Reading, without_backbone
+from pipelines.media.recordings.conforming import in_common_units
 from pipelines.media.recordings.reading import RecordingReader, list_recordings
 from pipelines.media.recordings.sensors import follows_clocks
 from pipelines.media.transformers import Transformer, standardised_or_reduced
@@ -38,7 +39,7 @@ class Recordings(FileMedium):
         default=None,
     )
     orientation: str = flag(
-        "fixed if the sensors are always worn one way round; any for features that do not depend on that.",
+        "fixed if the sensors are worn one way round in training; any for features that do not depend on that.",
         parsers.choice("fixed", "any"),
         default="fixed",
     )
@@ -76,11 +77,14 @@ class Recordings(FileMedium):
 
     def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
         if recipe.get("medium") == "sensors":
-            recipe = recipe | {"encoding": encoding, "reader": 2}
+            recipe = recipe | {"encoding": encoding, "reader": 3}
         return super().feature_store(recipe, cache)
 
     def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
         features = super().extract(dataset, recipe, cache, track)
+        # Only training data brings a recipe. New recordings are compared with training by the model.
+        if dataset.recipe.get("medium") == "sensors" and features.rows:
+            features = in_common_units(dataset, features, recipe)
         if dataset.in_stretches:  # items with one digest would stay on one side
             for item in dataset.items:
                 item.digest = item.digest and f"{item.digest} {item.content}"

@@ -18,6 +18,7 @@ from pipelines.io.sources import Sources
 from pipelines.media.recordings.channels import AXES, Channel, parse_channel
 from pipelines.media.recordings.clocks import Clock, find_clock, is_time
 from pipelines.media.recordings.exports import sensor_tables
+from pipelines.media.recordings.units import named_factor, written_unit
 from pipelines.media.tables.reading import TableReader, some
 
 USUAL_RATE = 50.0
@@ -36,7 +37,10 @@ class _Table(NamedTuple):
 
 
 def read_signals(path: Path, channels: Sequence[str], rate: float | None = None, encoding: str = "") -> Signals:
-    """Gaps are bridged by straight lines. Given a `rate`, what has a clock is resampled to that many rows a second."""
+    """Read the channels, in the units that their names give if the columns name others.
+
+    Gaps are bridged by straight lines. Given a `rate`, what has a clock is resampled to that many rows a second.
+    """
     try:
         sheets = _open(path, Sources(encoding=encoding))
         places = _find_channels(sheets, channels)
@@ -49,7 +53,12 @@ def read_signals(path: Path, channels: Sequence[str], rate: float | None = None,
                 tables.append(_Table(_bridged(sheet, list(own.values()), clock), clock))
                 order += own
         notes = dict.fromkeys(clock.note for _, clock in tables if clock and clock.note)
-        return Signals(_joined(tables, rate)[:, np.argsort(order)], "; ".join(notes))
+        values = _joined(tables, rate)[:, np.argsort(order)]
+        for index, (channel, (_, column)) in enumerate(zip(channels, places, strict=True)):
+            if (factor := named_factor(column, channel)) != 1:
+                values[:, index] *= factor
+                notes[f"it was converted from {written_unit(column)} to {written_unit(channel)}"] = None
+        return Signals(values, "; ".join(notes))
     except InputError as error:
         message = str(error).replace(f"{path}/", "").replace(str(path), "it").replace("it, ", "")
         raise UnreadableItem(message.rstrip(".")) from (MemoryError() if isinstance(error, OverLimit) else None)

@@ -25,18 +25,29 @@ class SignalExtractor(Extractor):
 
     def prepare(self, path: Path) -> Prepared:
         signals, note = recipe_signals(path, self._recipe, self._recipe.get("encoding", ""))
-        hop = self._length // 2
-        if len(signals) < self._length:
-            raise UnreadableItem(f"it is shorter than one window of {self._length} rows")
+        windows, spans = self.cut(signals)
         if not np.ptp(signals, axis=0).any():
             raise UnreadableItem("its signals never change")
-        windows = sliding_window_view(signals, self._length, axis=0)[::hop]  # (windows, channels, time)
         parts = [
             self._describe_windows(windows[start : start + _WINDOWS_AT_ONCE])
             for start in range(0, len(windows), _WINDOWS_AT_ONCE)
         ]
-        spans = (hop * np.arange(len(windows))[:, None] + [0, self._length]) / self._recipe["rate"]
         return Prepared([np.vstack(parts)], b"", note, spans=spans)
+
+    def cut(self, signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the windows, of shape (windows, channels, time), and the start and end of each in seconds."""
+        if len(signals) < self._length:
+            raise UnreadableItem(f"it is shorter than one window of {self._length} rows")
+        hop = self._length // 2
+        windows = sliding_window_view(signals, self._length, axis=0)[::hop]
+        return windows, (hop * np.arange(len(windows))[:, None] + [0, self._length]) / self._recipe["rate"]
+
+    def describe_changed(self, windows: np.ndarray, chosen: np.ndarray, change: np.ndarray) -> np.ndarray:
+        """Return the features of the chosen windows, after multiplying their channels by the matrix `change`."""
+        starts = range(0, len(chosen), _WINDOWS_AT_ONCE)
+        return np.vstack(
+            [self._describe_windows(change @ windows[chosen[at : at + _WINDOWS_AT_ONCE]]) for at in starts]
+        )
 
     def _describe_windows(self, windows: np.ndarray) -> np.ndarray:
         count, n_channels, length = windows.shape
@@ -54,8 +65,8 @@ def sensor_levels(vectors: np.ndarray, recipe: Recipe) -> tuple[dict[str, np.nda
     width = _N_FIXED_STATISTICS + len(_band_edges(_window_length(recipe)))
     means, spreads = {}, {}
     for sensor, indices in find_triples(recipe["channels"]).items():
-        columns = width * np.array(indices[:1] if recipe.get("orientation") == "any" else indices)
-        means[sensor] = vectors[:, columns]
+        columns = width * np.array(indices)
+        means[sensor] = vectors[:, columns[:1] if recipe.get("orientation") == "any" else columns]
         spreads[sensor] = np.linalg.norm(np.exp(vectors[:, columns + 1]), axis=1)
     return means, spreads
 

@@ -1,17 +1,20 @@
 """From the votes of a recording's windows to its activity, or to a timeline."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mlcore import toolkit
-from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.features import Features
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.features import Features, Matrix
+from pipelines.media.recordings.conforming import as_in_gallery, as_in_training
+from pipelines.media.recordings.turning import UNKNOWN
 from pipelines.media.recordings.wear import Wear
-from pipelines.model.answers import Answer
+from pipelines.model.answers import Answer, Answers
 from pipelines.model.predictors.open_set import OpenSetClassifier
 from pipelines.model.predictors.predictor import best_first
 from pipelines.model.predictors.voting import Votes
@@ -48,6 +51,37 @@ class Recogniser(OpenSetClassifier):
         distances = np.sqrt(np.maximum(2 - 2 * best, 0)) if self.space.cosine else -best
         return distances / (np.sqrt(self.gallery.points.var(axis=0).sum()) or 1)
 
+    def conformed(self, dataset: Dataset, features: Features) -> Features:
+        """Return new recordings' features in the units of training, and as if they were worn the same way round."""
+        if not (self.wear and features.rows):
+            return features
+        return as_in_training(dataset, features, self.wear, self._name_windows)
+
+    def predict(self, queries: Dataset, features: Features, top_k: int) -> Answers:
+        features = self.conformed(queries, features)
+        for row, note in features.notes.items():
+            queries.items[row].note = note
+        return super().predict(queries, features, top_k)
+
+    def add(self, items: Sequence[Item], vectors: Matrix) -> Self:
+        if not self.wear:
+            return super().add(items, vectors)
+        # An item is given once for each of its windows.
+        runs = [list(run) for _, run in groupby(items, key=id)]
+        owners = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
+        windows = np.column_stack([owners, np.full((len(owners), 2), np.nan)])
+        dataset = Dataset([run[0] for run in runs])
+        features = Features(list(range(len(runs))), vectors, [], {}, windows=windows)
+        features = as_in_gallery(dataset, features, self.wear, self._name_windows, self.gallery.classes)
+        if features.failures:
+            row, reason = min(features.failures.items())
+            raise InputError(f"{dataset.items[row].id} cannot be added: {reason}.")
+        return replace(super().add(items, features.vectors), wear=self.wear.including(features.vectors))
+
+    def _name_windows(self, vectors: np.ndarray) -> np.ndarray:
+        votes = self.votes(vectors)
+        return np.where(self.chance_of_new(self.remoteness(votes)) >= 0.5, UNKNOWN, np.nanargmax(votes.shares, axis=1))
+
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
         names = [*self.gallery.classes, "unknown"]
         votes, owners = self.votes(features.vectors), features.owners
@@ -55,9 +89,8 @@ class Recogniser(OpenSetClassifier):
         for index in range(len(queries.items)):
             own = owners == index
             stretches = self._judge(votes.shares[own], remoteness[own], features.spans[own], queries.timeline)
-            note = "; ".join(self.wear.oddities(features.vectors[own])) if self.wear else ""
             yield [
-                Answer(names[code], shares[code], (round(start, 3), round(end, 3)), note, rank)
+                Answer(names[code], shares[code], (round(start, 3), round(end, 3)), rank=rank)
                 for shares, start, end in _merge_alike(stretches)
                 for rank, code in enumerate(best_first(shares, top_k), start=1)
             ]

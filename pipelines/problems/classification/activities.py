@@ -1,10 +1,10 @@
 """Classification of recordings: by the clip for video, and by the window for sensors."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
+from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.evaluation.candidates import Candidate
@@ -74,7 +74,7 @@ class WindowClassification(Classifying[Recogniser, WindowResults]):
 
     def score(self, predictor: Recogniser, new: Subset) -> Scored:
         if scores_windows(new.examples):
-            return super().score(predictor, new)
+            return _score_windows(predictor, new.examples)
         shares = np.nan_to_num(new.mean_by_item(predictor.class_scores(new.vectors)))
         truth = codes_in(predictor.gallery.classes, new)[np.unique(new.owners, return_index=True)[1]]
         return score_classes(shares.argmax(axis=1), truth, new.rows, predictor)
@@ -88,13 +88,12 @@ class WindowClassification(Classifying[Recogniser, WindowResults]):
     def follow_up(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> None:
         deployed = evaluation.deployed(experiment)
         evaluation.metrics["unknown_activity"] = measure_novelty(self.fit, deployed, experiment, self.unknown_rate)
-        if scores_windows(experiment.examples):
-            evaluation.metrics["cautions"] += _odd_recordings(experiment.examples)
 
     def fit_deployed(self, evaluation: Evaluation[WindowResults], experiment: Experiment) -> Recogniser:
         recogniser, novelty = super().fit_deployed(evaluation, experiment), evaluation.metrics["unknown_activity"]
         if scores_windows(experiment.examples):
-            recogniser = replace(recogniser, wear=Wear.of(experiment.examples.vectors, experiment.examples.recipe))
+            wear = Wear.of_training(experiment.examples.vectors, experiment.examples.recipe)
+            recogniser = replace(recogniser, wear=wear)
         return replace(recogniser, calibration=novelty["calibration"]) if novelty else recogniser
 
 
@@ -102,13 +101,21 @@ def scores_windows(examples: Examples) -> bool:
     return examples.recipe.get("medium") == "sensors"
 
 
-def _odd_recordings(examples: Examples) -> list[str]:
-    """A caution if some seem to be in other units than the rest."""
-    wear = Wear.of(examples.vectors, examples.recipe)
-    paths = np.array([item.path for item in examples.items])[examples.features.owners]
-    odd = {path: wear.unit_notes(examples.vectors[paths == path]) for path in np.unique(paths)}
-    remarks = [f"{Path(path).name}: {notes[0]}" for path, notes in odd.items() if notes]
-    return [f"{len(remarks):,} recording(s) are unlike the rest, such as {remarks[0]}."] if remarks else []
+def _score_windows(predictor: Recogniser, new: Examples) -> Scored:
+    """A recording that gets no answer counts against the model, as another model may have one."""
+    features = predictor.conformed(new.dataset, replace(new.features, failures={}, notes={}))
+    refusals = [f"{new.items[row].id}: {reason}" for row, reason in sorted(features.failures.items())]
+    if not features.rows:
+        raise InputError(f"None of the new recordings can be scored, such as {refusals[0]}.")
+    owners = new.features.owners
+    answers = np.full(len(owners), -1)
+    answers[np.isin(owners, features.rows)] = np.nanargmax(predictor.class_scores(features.vectors), axis=1)
+    scored = score_classes(answers, codes_in(predictor.gallery.classes, new.everything), owners, predictor)
+    notes = [f"{len(refusals):,} items get no answer and count as wrong, such as {refusals[0]}."] if refusals else []
+    changed = [f"{new.items[row].id}: {features.notes[row]}" for row in features.rows if row in features.notes]
+    if changed:
+        notes.append(f"{len(changed):,} items were adjusted first, such as {changed[0]}.")
+    return scored._replace(notes=[*scored.notes, *notes])
 
 
 def _supervision(train: Subset, X: np.ndarray) -> GroupedLabels:

@@ -1,4 +1,4 @@
-"""Sensors as phones export them, of one person, in other units and turned round."""
+"""Sensors as phones export them, of one person, and with features for any orientation."""
 
 import numpy as np
 import pandas as pd
@@ -108,16 +108,6 @@ def test_sorting_is_noted_in_the_answer(untimed, tmp_path):
     path = write_table(tmp_path / "a.csv", "walk", 1, timed=True)
     pd.read_csv(path)[::-1].to_csv(path, index=False)
     assert "sorted by time" in untimed.predict(path)["note"][0]
-
-
-@pytest.mark.parametrize(
-    ("factors", "note"),
-    [([1] * 6, "^$"), ([9.81] * 3 + [1] * 3, "divide it by 9.81"), ([-1, -1, 1] * 2, "another way round")],
-    ids=["usual", "units", "upside down"],
-)
-def test_other_units_and_a_turned_device_are_noted(untimed, factors, note, tmp_path):
-    answers = untimed.predict(write_table(tmp_path / "a.csv", "walk", 1, change=np.diag(factors)))
-    assert answers["note"].str.contains(note).all()
 
 
 @pytest.mark.parametrize("seed", range(3))
