@@ -10,16 +10,18 @@ from sklearn.utils import check_array, check_consistent_length
 from mlcore._typing import Matrix, MatrixLike
 from mlcore.constraints.labels import encode_labels
 from mlcore.evaluation.held_out_ridge import held_out_estimates
+from mlcore.evaluation.label_noise import chances_of_error
 
 _LEAST_DOUBT = 0.1  # of a tag that is worth a look
+_LEAST_CHANCE = 1 / 3  # that a listed label is wrong: a missed error is taken to cost as much as two needless looks
 
 
 class Disputes(NamedTuple):
-    """An entry for each label that a row has."""
+    """An entry for each disputed label."""
 
     rows: np.ndarray
     labels: np.ndarray
-    suspicions: np.ndarray
+    chances: np.ndarray  # that the label is wrong
     alternatives: np.ndarray  # the likeliest label that the row lacks
 
 
@@ -44,7 +46,7 @@ def label_suspicion(X: MatrixLike, y: ArrayLike, *, groups: ArrayLike | None = N
     ndarray of y's shape
         For classes, the estimate of the likeliest other class less that of the row's own, so that above 0 the others
         would label it differently. For tags, above 0 the tag can be recognised on its other rows and not on this one,
-        and NaN stands where the row lacks it.
+        and NaN stands where the row lacks it. Many right labels of a rare or overlapping class are above 0 too.
 
     Examples
     --------
@@ -68,29 +70,53 @@ def label_suspicion(X: MatrixLike, y: ArrayLike, *, groups: ArrayLike | None = N
         if len(classes) < 2:
             raise ValueError("y has one class only, so no label can be disputed.")
         indicators = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-        return find_disputes(X, indicators, numbers, exclusive=True).suspicions
+        return _suspicions(X, indicators, numbers, exclusive=True)
     tags = sparse.csr_array(check_array(y, accept_sparse="csr", input_name="y"))
     if not np.isin(tags.data, (0, 1)).all():
         raise ValueError("A matrix y must hold 0 or 1 for each row and tag.")
-    found, suspicions = find_disputes(X, tags, numbers, exclusive=False), np.full(tags.shape, np.nan)
-    suspicions[found.rows, found.labels] = found.suspicions
+    suspicions = np.full(tags.shape, np.nan)
+    suspicions[tags.nonzero()] = _suspicions(X, tags, numbers, exclusive=False)
     return suspicions
 
 
 def find_disputes(X: Matrix, indicators: sparse.csr_array, groups: np.ndarray, *, exclusive: bool) -> Disputes:
-    """`exclusive` says that the labels are classes, of which a row has one."""
+    """Return the labels that are likely enough to be wrong, most doubtful first.
+
+    `exclusive` says that the labels are classes, of which a row has one.
+    """
+    estimates = held_out_estimates(X, indicators, groups)
+    rows, labels = indicators.nonzero()
+    chances = chances_of_error(estimates, rows, labels, groups, exclusive=exclusive)
+    own = estimates[rows, labels]
+    alternatives = _best_alternatives(estimates, rows, labels)
+    is_listed = chances > _LEAST_CHANCE
+    if exclusive:
+        is_listed &= estimates[rows, alternatives] > own
+    listed = np.flatnonzero(is_listed)
+    listed = listed[np.argsort(-chances[listed], kind="stable")]
+    return Disputes(rows[listed], labels[listed], chances[listed], alternatives[listed])
+
+
+def _best_alternatives(estimates: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the likeliest label that each of `rows` lacks."""
+    own = estimates[rows, labels]
+    estimates[rows, labels] = -np.inf  # and put back below, since a copy of the matrix may be large
+    alternatives = estimates.argmax(axis=1)[rows]
+    estimates[rows, labels] = own
+    return np.asarray(alternatives)
+
+
+def _suspicions(X: Matrix, indicators: sparse.csr_array, groups: np.ndarray, *, exclusive: bool) -> np.ndarray:
+    """Return a suspicion for each entry of `indicators.nonzero()`."""
     estimates = held_out_estimates(X, indicators, groups)
     rows, labels = indicators.nonzero()
     own = estimates[rows, labels].astype(np.float64)
-    spreads = estimates.std(axis=0)[labels]
-    estimates[rows, labels] = -np.inf
-    alternatives = estimates.argmax(axis=1)[rows]
     if exclusive:
-        return Disputes(rows, labels, estimates[rows, alternatives] - own, alternatives)
+        return np.asarray(estimates[rows, _best_alternatives(estimates, rows, labels)] - own)
     # A tag's absence from the estimate says little unless the tag can be recognised on its other rows.
     counts = np.bincount(labels)[labels]
     shares = counts / X.shape[0]
     usual = (np.bincount(labels, own)[labels] - own + 2 * shares) / (counts + 1)
     skill = np.maximum(usual - shares, 0)
-    shortfall = (shares + skill / 10 - own) / np.maximum(spreads, 1e-6)
-    return Disputes(rows, labels, np.sqrt(skill) * shortfall - _LEAST_DOUBT, alternatives)
+    shortfall = (shares + skill / 10 - own) / np.maximum(estimates.std(axis=0)[labels], 1e-6)
+    return np.asarray(np.sqrt(skill) * shortfall - _LEAST_DOUBT)

@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from mlcore import toolkit
 from pipelines.datasets.corrections import Key
 from pipelines.datasets.dataset import REVIEWED
@@ -15,14 +13,13 @@ from pipelines.media.transformers import apply_steps
 from pipelines.model.predictors.tagger import tag_matrix
 from pipelines.options.setup import Setup
 
-_FEWEST_WITNESSES = 3  # items of other groups that have the label; fewer cannot say what it looks like
 _MOST_LABELS = 1000
 
 
 class Suspect(NamedTuple):
     row: int
     label: str
-    suspicion: float
+    suspicion: float  # the estimated chance that the label is wrong
     suggested: str
 
 
@@ -40,15 +37,12 @@ def find_suspects(experiment: Experiment, setup: Setup, key: Key) -> list[Suspec
     X = apply_steps(steps, examples.vectors)
     found = toolkit.find_disputes(X, indicators, examples.groups, exclusive=not has_tags(examples))
 
-    in_group = Counter(zip(examples.groups[found.rows].tolist(), found.labels.tolist(), strict=True))
     confirmed = {(one.item, key(one.label)) for one in examples.dataset.decisions if one.accepted}
     rejected = {(one.item, key(one.label)) for one in examples.dataset.decisions if not one.accepted}
     suspects = []
-    for index in np.argsort(-found.suspicions, kind="stable")[: np.count_nonzero(found.suspicions > 0)]:
-        row, code, other = int(found.rows[index]), int(found.labels[index]), names[found.alternatives[index]]
-        item, n_witnesses = examples.items[row], uses[names[code]] - in_group[examples.groups[row], code]
-        is_confirmed = item.split == REVIEWED or (item.id, key(names[code])) in confirmed
-        if n_witnesses >= _FEWEST_WITNESSES and not is_confirmed:
+    for row, code, chance, alternative in zip(*(column.tolist() for column in found), strict=True):
+        item, label, other = examples.items[row], names[code], names[alternative]
+        if item.split != REVIEWED and (item.id, key(label)) not in confirmed:
             is_offered = other not in item.labels and (item.id, key(other)) not in rejected
-            suspects.append(Suspect(row, names[code], float(found.suspicions[index]), other if is_offered else ""))
+            suspects.append(Suspect(row, label, chance, other if is_offered else ""))
     return suspects
