@@ -29,7 +29,7 @@ WITHOUT_DATA = (
     "long_recordings",
     "photo_tagging cost",
     "review_page",
-    *(f"verdicts {name}" for name in KINDS),
+    *(f"verdicts {name}" for name in (*KINDS, "noise")),
     "safe_defaults",
     "kernel_map",
     "defaults clusters",

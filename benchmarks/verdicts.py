@@ -2,17 +2,25 @@
 
 import argparse
 import multiprocessing
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks import planted
 from benchmarks.in_memory import run_in_memory
+from benchmarks.noise import NOISES, Noise
 from benchmarks.planted import SMALL, WIDE, Draw, Shape
 from benchmarks.recording import publish, published_rows, table
+from pipelines.datasets.examples import Examples
+from pipelines.io.sources import Sources
 from pipelines.reporting.verdict import judge
+from pipelines.workflow.registry import find_application
 
 
 class Kind(NamedTuple):
@@ -70,10 +78,36 @@ def count_verdicts(kind: Kind, seeds: Sequence[int]) -> list[str]:
     return [kind.title, kind.methods.replace(",", ", "), *map(str, counts)]
 
 
+def judge_noise(noise: Noise, seed: int) -> tuple[bool, float, float]:
+    """Return whether the verdict is "helped", the saved model's figure, and the trivial answer's."""
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        data = noise.write(seed, Path(folder))
+        application = find_application(noise.application).with_texts({"data": str(data)})
+        dataset = application.medium.read(application.settings, Sources())
+        recipe = application.medium.recipe(application.settings)
+        features = application.medium.extract(dataset, recipe, Path(folder), lambda steps, _: steps)
+        examples = Examples(dataset, features, recipe)
+        run = run_in_memory(
+            noise.application, examples, follow_up=False, references=False, method=noise.method, seed=seed
+        )
+    metrics = run.evaluation.metrics
+    return judge(metrics).kind == "helped", metrics["job"]["value"], metrics["job"]["trivial_value"]
+
+
+def count_noise_verdicts(noise: Noise, seeds: Sequence[int]) -> list[str]:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        helped, values, trivial_values = zip(*pool.map(partial(judge_noise, noise), seeds), strict=True)
+    return [noise.title, noise.method, str(sum(helped)), f"{mean(values):.2f}", f"{mean(trivial_values):.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", nargs="*", metavar="problem", help=f"of {', '.join(KINDS)}; default: all")
-    for name in parser.parse_args().problems or KINDS:
+    parser.add_argument("problems", nargs="*", metavar="problem", help=f"of {', '.join(KINDS)}, noise; default: all")
+    for name in parser.parse_args().problems or [*KINDS, "noise"]:
+        if name == "noise":
+            columns = ["Data", "Method", "Helped", "The saved model's mean figure", "The trivial answer's"]
+            publish("noise", table(columns, [count_noise_verdicts(noise, range(40)) for noise in NOISES]))
+            continue
         rows = published_rows("verdicts") | {KINDS[name].title: count_verdicts(KINDS[name], range(40))}
         in_order = [rows[kind.title] for kind in KINDS.values() if kind.title in rows]
         publish("verdicts", table(["Problem", "Method", *CONDITIONS], in_order))

@@ -12,6 +12,7 @@ from mlcore._checks import check_choice, check_number
 from mlcore._parallel import own_threads
 from mlcore._typing import Matrix, Seed
 
+_FEW_TAGS = 50  # for which a second start costs next to nothing
 _TAGS_SHOWN = 6
 
 
@@ -63,12 +64,19 @@ def _fit_nmf(counts: Matrix, n_topics: int, seed: Seed) -> tuple[np.ndarray, np.
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.preprocessing import normalize
 
-    # The SVD start is close, and later sweeps move the memberships far less than the tags' noise does.
-    model = NMF(n_topics, init="nndsvd", max_iter=25, tol=1e-3, random_state=seed)
+    weighted = TfidfTransformer().fit_transform(counts)
     with warnings.catch_warnings(), own_threads():  # its products are too small to share
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", RuntimeWarning)  # the start divides by 0 on topics past the rank
-        weights = model.fit_transform(TfidfTransformer().fit_transform(counts))
+        # The SVD start is close, and later sweeps move the memberships far less than the tags' noise does.
+        model = NMF(n_topics, init="nndsvd", max_iter=25, tol=1e-3, random_state=seed)
+        weights = model.fit_transform(weighted)
+        # Equally common tags tie in the SVD, whose vectors then mix them, and that start can leave out whole topics.
+        if counts.shape[1] <= _FEW_TAGS and model.reconstruction_err_ > 1e-3:
+            other = NMF(n_topics, init="random", tol=1e-3, random_state=seed)
+            other_weights = other.fit_transform(weighted)
+            if other.reconstruction_err_ < model.reconstruction_err_ / 2:
+                model, weights = other, other_weights
     # Each topic's scale is arbitrary; unit length makes the weights of a row comparable.
     topics, lengths = normalize(model.components_, return_norm=True)
     return np.where(topics.any(axis=1), weights * lengths, 0), topics

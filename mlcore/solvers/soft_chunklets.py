@@ -51,6 +51,9 @@ def move_memberships(
     It is the projection of prior − t·costs, for the one t that spends the budget. Returns t.
     """
     costs -= costs.min(axis=1, keepdims=True)
+    if not costs.any():  # no chunklet is cheaper than another, as when there is only one
+        out[:] = prior
+        return 0.0
     target = budget * (1 - 1e-10)  # aim just inside, so that the root finder's error cannot cross the limit
 
     def overspend(step: float) -> float:

@@ -2,20 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import REVIEWED, Dataset, Decision, Item
+from pipelines.datasets.following import follow, remember_names, take_fingerprints
+from pipelines.datasets.label_cells import unlabel_minus_one
 from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import read_listing
 from pipelines.io.sources import Sources
-from pipelines.io.text import abridged, composed, visible
+from pipelines.io.text import abridged, counted, some, visible
 
 _COLUMNS = ("item", "label", "decision")
 _GUARDED = re.compile(r"^'(?='*\s*[-=+@])")  # the apostrophe that keeps a spreadsheet from running text
+_UNKNOWN_NAMED = 20
+
 Key = Callable[[str], str]
+Interpret = Callable[[list[Decision]], list[Decision]]
 
 
 def class_key(label: str) -> str:
@@ -32,6 +37,7 @@ def read_corrections(path: str, sources: Sources, key: Key) -> list[Decision]:
     if None in columns:
         raise InputError(f"{path} needs the columns item, label and decision. {listing.describe_columns()}")
     decisions: dict[tuple[str, str], Decision] = {}
+    fingerprints = listing.find(["fingerprint"])
     for row in listing.rows:
         item, label, verdict = (_GUARDED.sub("", row.text(column)) for column in columns)
         label, verdict = " ".join(visible(label).split()), verdict.lower()
@@ -41,30 +47,35 @@ def read_corrections(path: str, sources: Sources, key: Key) -> list[Decision]:
             raise InputError(f"{listing.place(row)}: the decision must be accept or reject; got {verdict!r}.")
         if not (item and label):
             raise InputError(f"{listing.place(row)}: it names no {'label' if item else 'item'}.")
-        decisions.pop((item, key(label)), None)
-        decisions[item, key(label)] = Decision(item, label, verdict == "accept")
+        decision = Decision(item, label, verdict == "accept", row.text(fingerprints))
+        subject = (f"{item} {decision.fingerprint}", key(label))
+        decisions.pop(subject, None)
+        decisions[subject] = decision
     return list(decisions.values())
 
 
-def matched(decisions: Sequence[Decision], ids: Collection[str], source: str) -> list[Decision]:
-    """With each item spelled as in `ids`, where it is among them."""
-    id_of = {_plain(name): name for name in ids}
-    found = [one if one.item in ids else one._replace(item=id_of.get(_plain(one.item), one.item)) for one in decisions]
-    if found and not any(one.item in ids for one in found):
-        example = next(iter(ids), "")
-        raise InputError(
-            f"{source}: none of its items, such as {found[0].item!r}, is one of --data, such as {example!r}."
-        )
-    return found
+def for_review(
+    dataset: Dataset, corrections: str, sources: Sources, key: Key = class_key, interpret: Interpret = list
+) -> Dataset:
+    """Apply the corrections, and move the items that then have no label to `unlabelled`.
 
-
-def for_review(dataset: Dataset, corrections: str, sources: Sources, key: Key = class_key) -> Dataset:
-    """Apply the corrections, and move the items that then have no label to `unlabelled`."""
+    `interpret` may change or drop decisions, once they have found their items.
+    """
     decisions = read_corrections(corrections, sources, key)
-    ids = {item.id for item in dataset.items}
-    if decisions and len(ids) < len(dataset.items):
+    if dataset.doubtful_ids and not all(one.fingerprint for one in decisions):
+        raise InputError(f"--corrections cannot tell which rows it means. {dataset.doubtful_ids}")
+    nameless = [item.id for item in dataset.items if item.numbered and not item.fault]
+    if 0 < len(nameless) < sum(not item.fault for item in dataset.items):
+        dataset.cautions.append(f"Where the id is empty, an item goes by its place in the file: {some(nameless)}.")
+    unlabel_minus_one(dataset)
+    take_fingerprints(dataset)
+    fingerprints = {item.id: item.fingerprint for item in dataset.items}
+    if decisions and len(fingerprints) < len(dataset.items):
         raise InputError("--corrections names items by their ids, and some items share one.")
-    decisions = matched(decisions, ids, corrections)
+    decisions, unknown = follow(decisions, fingerprints, fingerprints.__getitem__, corrections, sources)
+    remember_names({name: own for name, own in fingerprints.items() if own}, sources)
+    decisions = list({(one.item, key(one.label)): one for one in interpret(decisions)}.values())
+
     by_item = defaultdict(list)
     for decision in decisions:
         by_item[decision.item].append(decision)
@@ -85,9 +96,8 @@ def for_review(dataset: Dataset, corrections: str, sources: Sources, key: Key = 
         "accepted": sum(item.split == REVIEWED for item in kept.items),
     }
     kept.counts |= {name: count for name, count in counts.items() if count}
-    unknown = [name for name in by_item if name not in ids]
     if unknown:
-        kept.notes.append(f"{len(unknown):,} items of --corrections are not in the data: {abridged(unknown, 5)}.")
+        kept.cautions.append(describe_unknown(unknown))
     return kept
 
 
@@ -104,5 +114,6 @@ def _correct(item: Item, decisions: Sequence[Decision], key: Key) -> bool:
     return set(map(key, item.labels)) != set(map(key, before))
 
 
-def _plain(name: str) -> str:
-    return composed(name).replace("\\", "/").removeprefix("./").strip()
+def describe_unknown(names: list[str]) -> str:
+    listed = abridged(names, _UNKNOWN_NAMED)
+    return f"The decisions on {counted(len(names), 'item')} match nothing in the data, and were not applied: {listed}."

@@ -19,6 +19,7 @@ GALLERY = "gallery"  # the split of items that every fold may use and none tests
 # The split of items whose labels are all accepted suggestions. Those echo the other items' labels, and would flatter
 # any test, on either side of it. So they train the saved model alone.
 REVIEWED = "reviewed"
+QUERY = "query"  # the split of a text that a user has typed
 EXCLUDED = "--exclude names it"  # a fault that is not worth listing
 
 
@@ -36,6 +37,7 @@ class Item:
     fault: str = ""  # why it cannot be used
     note: str = ""  # what to say beside its answers
     copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
+    fingerprint: str = ""  # by which decisions find it under another name
 
     @property
     def labels(self) -> list[str]:
@@ -63,6 +65,7 @@ class Decision(NamedTuple):
     item: str
     label: str
     accepted: bool
+    fingerprint: str = ""  # of the item, where the review page saved it
 
 
 class Comparison(NamedTuple):
@@ -88,6 +91,8 @@ class Dataset:
     source_features: Columns | None = None  # of a source domain, unless they are the target's too
     natural_repeats: bool = False  # whether equal items are distinct cases, rather than copies
     in_stretches: bool = False  # whether items that are cut from one file may lie on both sides of a split
+    time_memory: int = 0  # if neighbours in time share their labels: how many items apart they still do
+    doubtful_ids: str = ""  # why a row's number could be mistaken for an id that the table has
     unlearnable: str = ""  # why the labels cannot be learned from, where a model is of use without them
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
@@ -97,6 +102,7 @@ class Dataset:
     comparisons: list[Comparison] = field(default_factory=list)
     timeline: str = "auto"
     per_artist: int | None = None
+    library: str = ""  # where the files of the gallery are now
 
     def keeping(self, rows: Sequence[int]) -> Self:
         values = None if self.values is None else self.values[list(rows)]

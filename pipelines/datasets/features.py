@@ -20,6 +20,7 @@ class Recipe(TypedDict, total=False):
     layers: str
     size: int
     language: str
+    prompts: str  # "e5" for the prefixes that those encoders need
     network: str  # one that was trained on faces
     aligner: str  # a hash of the detector that aligns faces for an ONNX model
     every_face: bool

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
-from pipelines.datasets.dataset import EXCLUDED, Item, file_item
-from pipelines.datasets.labels import clean_label
+from pipelines.datasets.dataset import EXCLUDED, Dataset, Item, file_item
+from pipelines.datasets.dependence import choose_group_column, names_an_owner, order_in_time
+from pipelines.datasets.label_cells import read_classes
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, read_listing, without_empty_tail
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources, is_own_output
 from pipelines.io.splits import parse_split, split_in_name
-from pipelines.io.text import printable, suffix_of
-from pipelines.io.times import parse_time
+from pipelines.io.text import printable, suffix_of, visible
+from pipelines.io.times import parse_time, times_in_column
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,14 @@ class RecordFlags:
         name = listing.find(ids)
         time = listing.find(structure.TIME_COLUMNS)
         split = listing.find(structure.SPLIT_COLUMNS)
+        cells = [row.cell(label) for row in listing.rows]
+        classes = read_classes(cells, lambda row: listing.place(listing.rows[row]), are_whole=bool(self.label_pattern))
+        has_ids = any(row.text(name) for row in listing.rows)
         items = []
         for number, row in enumerate(listing.rows):
-            item = Item(row.text(name) or f"{prefix}{number}", clean_label(row.cell(label)), group=row.text(group))
+            nameless = f"{prefix}row {row.line}" if has_ids else f"{prefix}{number}"  # which no other row's id is
+            item = Item(row.text(name) or nameless, classes[number], group=row.text(group))
             item.numbered = not row.text(name)
-            if isinstance(row.cell(label), list | dict):
-                raise InputError(f"{listing.place(row)}: an item takes one label; got {row.text(label)[:60]}.")
             if self.split == "auto":
                 item.split = parse_split(row.text(split), listing.place(row)) or split_in_name(listing.path.name)
             if self.split == "time" and row.text(time):
@@ -57,6 +62,24 @@ class RecordFlags:
         if labels:
             structure.cut_labels(items, self.label_pattern, from_ids=label is None)
         return items
+
+    def keep_apart(self, dataset: Dataset, listings: Sequence[Listing], grouped_by: str = "") -> None:
+        """Settle the groups and any order in time. The dataset's first items are the rows of the lists."""
+        columns = _shared_columns(listings, len(dataset.items))
+        columns = {name: cells for name, cells in columns.items() if name != self.label_column}
+        grouped_by = self.group_column or grouped_by
+        if not (grouped_by or self.group_pattern):
+            owners = {name: cells for name, cells in columns.items() if names_an_owner(name, cells)}
+            grouped_by = choose_group_column(owners, dataset.items)
+            for item, group in zip(dataset.items, owners.get(grouped_by, ()), strict=False):
+                item.group = group
+        structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
+
+        are_chosen = bool(self.group_column or self.group_pattern)
+        for name, cells in columns.items() if self.split == "auto" else ():
+            times = times_in_column(name, np.array(cells, dtype=object))
+            if times is not None and order_in_time(dataset, times, name, must_keep_groups=are_chosen):
+                return
 
     def filed_items(self, paths: Sequence[Path], root: Path) -> list[Item]:
         """An item a file, labelled by its folder under `root`, or under its train and test folders."""
@@ -68,11 +91,21 @@ class RecordFlags:
         depth = 1 if is_split else 0  # of the classes' folders
         items = []
         for path, parts in zip(paths, names, strict=True):
-            label = clean_label(parts[depth]) if len(parts) > depth + 1 else None
+            label = " ".join(visible(parts[depth]).split()) if len(parts) > depth + 1 else None
             split = _split_of_folder(parts[0]) if is_split and self.split == "auto" else ""
             items.append(Item("/".join(parts), label, str(path), split=split))
         structure.cut_labels(items, self.label_pattern, from_ids=True)
         return items
+
+
+def _shared_columns(listings: Sequence[Listing], n_items: int) -> dict[str, list[str]]:
+    """The first list's columns, with the cells of all the lists, and then an empty one for each further item."""
+    columns = {}
+    for name in (listings[0].columns or ()) if listings else ():
+        found = [(listing, listing.find([name])) for listing in listings]
+        cells = [row.text(column) for listing, column in found for row in listing.rows]
+        columns[name] = cells + [""] * (n_items - len(cells))
+    return columns
 
 
 def _split_of_folder(name: str) -> str:

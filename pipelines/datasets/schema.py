@@ -1,5 +1,6 @@
 """What reading found out about the form of the data. A model keeps it, to read new items alike."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -18,10 +19,19 @@ class Columns:
     names: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
     ranges: dict[str, list[float]] = field(default_factory=dict)  # of the numbers that vary: least and greatest
+    units: dict[str, str] = field(default_factory=dict)  # of the numbers that were written with % or a currency
 
     def codes(self, name: str, texts: list[str]) -> np.ndarray:
         index_of = {label_key(level): index for index, level in enumerate(self.levels[name])}
         return np.array([index_of.get(label_key(text), np.nan if text.lower() in MISSING else -1) for text in texts])
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(
+            self,
+            names=[name for name in self.names if name not in names],
+            levels={name: own for name, own in self.levels.items() if name not in names},
+            units={name: own for name, own in self.units.items() if name not in names},
+        )
 
     def with_ranges_of(self, values: np.ndarray) -> Self:
         bounds = zip(self.names, np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist(), strict=True)
@@ -46,3 +56,5 @@ class Schema:
     features: Columns = field(default_factory=Columns)
     judged: bool = False  # whether the labels are relevance judgements
     label_pattern: str = ""
+    angles: dict[str, list[float]] = field(default_factory=dict)  # the targets that are: where each starts, its period
+    encoding: str = ""  # of the training files, if the user named one

@@ -28,7 +28,8 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
         n_groups = len({value for value, _ in groups_by_split})
         if n_groups < FEWEST_GROUPS or len(groups_by_split) > n_groups:
             reason = "has too few values" if n_groups < FEWEST_GROUPS else "crosses the given split"
-            dataset.notes.append(f"The column {column} {reason}, so it is not used to keep groups together.")
+            said = dataset.notes if n_groups < FEWEST_GROUPS else dataset.cautions
+            said.append(f"The column {column} {reason}, so it is not used to keep groups together.")
             values = [""] * len(items)
             dataset.grouped_by = ""
     for item, value in zip(items, values, strict=True):
@@ -42,7 +43,7 @@ def cut_labels(items: Sequence[Item], pattern: str, *, from_ids: bool) -> None:
     known = [item for item in items if from_ids or item.label]
     parts = _cut_out("--label-pattern", pattern, [item.id if from_ids else item.label for item in known])
     for item, part in zip(known, parts, strict=True):
-        item.label = clean_label(part)
+        item.label = part if part == item.label else clean_label(part)
 
 
 def _cut_out(flag: str, pattern: str, texts: Sequence[str]) -> list[str]:

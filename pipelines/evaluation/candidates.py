@@ -125,7 +125,8 @@ class Methods(MethodChoice):
         ]
         for candidate in found:
             self._check(candidate, settings.seed)
-        for unlearned in self.unlearned:
+        learners = {candidate.method for candidate in found}
+        for unlearned in (one for one in self.unlearned if one.name not in learners):
             for setup in _combinations({**setups, **unlearned.setups}):
                 found.append(Candidate(unlearned.name, unlearned.role, Setup(**setup), unlearned=unlearned))
         return found
@@ -139,7 +140,11 @@ class Methods(MethodChoice):
         available = {name: learner for name, learner in all_learners().items() if self.suits(learner)}
         spelling = {name.lower(): name for name in available}
         always_run = {unlearned.name.lower() for unlearned in self.unlearned}
-        asked = [name for name in settings.method if name not in always_run]
+        asked = [name for name in settings.method if name in spelling or name not in always_run]
+        if settings.method and not asked:
+            raise InputError(
+                f"--method {settings.method[0]} learns no metric, and runs in any case. Name one to compare with it."
+            )
         unknown = [name for name in asked if name not in spelling]
         if unknown:
             choices = ", ".join(sorted(available))

@@ -23,7 +23,9 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
     scores = np.mean([fold.scores for fold in folds], axis=0).tolist()
     dropped = _dropped(experiment, folds, scores)
     roles = {candidate.method: candidate.role for candidate in candidates if candidate.method not in dropped}
-    if "learned" not in roles.values() or "baseline" not in roles.values():
+    has_learned = "learned" in roles.values()
+    is_users_choice = bool(experiment.settings.method or experiment.settings.params)
+    if "baseline" not in roles.values() or (is_users_choice and not has_learned):
         name, reason = next(iter(dropped.items()))
         raise InputError(f"{experiment.settings.data}: {name} cannot be fitted on the training items. {reason}")
 
@@ -90,6 +92,8 @@ def evaluate(problem: Problem[P, R], experiment: Experiment, folds: Sequence[Fol
             *(f"{name} was left out. {reason}" for name, reason in dropped.items()),
         ],
     }
+    if not has_learned:
+        metrics["cautions"] += [f"{name} could not be fitted. {reason}" for name, reason in dropped.items()]
     if results[method].control.any():
         learned, unlearned = (
             replace(own, score=own.score - own.control) for own in (results[method], results[baseline])
@@ -118,9 +122,12 @@ def _dropped(experiment: Experiment, folds: Sequence[FoldResults[R]], scores: Se
 
 
 def _winners(scores: Mapping[str, float], roles: Mapping[str, Role]) -> tuple[str, str]:
-    """The best learned method and the best unlearned distance. The first wins a tie."""
+    """The best learned method and the best unlearned distance. The first wins a tie.
+
+    Where no method could be fitted, the unlearned distance stands for both.
+    """
 
     def best(role: Role) -> str:
         return max((name for name in scores if roles[name] == role), key=lambda name: round(scores[name], 12))
 
-    return best("learned"), best("baseline")
+    return best("learned" if "learned" in roles.values() else "baseline"), best("baseline")

@@ -42,6 +42,10 @@ class Problem(Options, ABC, Generic[P, R]):
     @abstractmethod
     def results_type(self) -> type[R]: ...
 
+    def job_for(self, dataset: Dataset) -> Job:
+        """The job in words that fit this data."""
+        return self.job
+
     def split(self, dataset: Dataset, settings: Settings) -> Split:
         has_classes = all(isinstance(item.label, str) for item in dataset.items)
         return make_split(dataset, settings, stratified=has_classes)

@@ -22,6 +22,8 @@ _N_INNER_FOLDS = 4
 _ENOUGH_TO_VALIDATE = 450
 _MOST_TO_VALIDATE = 2000
 _LATER_SHARE = 0.25
+_NEVER_TESTED = 0.4  # the earliest share of items in order of time
+_STRETCHES = (15, 200)  # the fewest and the most
 
 
 class InnerFold(NamedTuple):
@@ -76,7 +78,8 @@ def inner_folds(
     n_folds = min(_N_INNER_FOLDS, len(set(groups[train])))
     folds = mlcore.evaluation.group_folds(groups[train], n_folds, y=labels[train], random_state=seed)
     if times is not None:
-        folds = list(_back_in_time(groups[train], times[train])) or folds
+        earlier = _back_in_time(groups[train], times[train])
+        folds = [fold for fold in earlier if _can_teach(labels[train[fold[0]]], labels)] or folds
     inner: list[InnerFold] = []
     for fitted, validated in folds:
         if sum(len(fold.validation) for fold in inner) >= _ENOUGH_TO_VALIDATE:
@@ -93,10 +96,13 @@ def _split_all(
     groups = item_groups(items)
     _require_enough(dataset, settings, groups)
     labels = np.array([item.label if stratified else 0 for item in items])
-    times = _times(items) if settings.split == "time" else None
+    times = _times(items) if settings.split == "time" or dataset.time_memory else None
     given_test = np.array([item.split == "test" for item in items])
     bundles = bundle(groups, labels, settings.seed) if bundle and times is None else groups
-    if times is not None:
+    if times is not None and dataset.time_memory:
+        outer, notes = _step_forward(groups, labels, times, settings)
+        groups = _stretches(times, dataset.time_memory)
+    elif times is not None:
         outer, notes = _hold_out(groups, _later(times), "A split by time", settings)
     elif given_test.any():
         outer, notes = _hold_out(groups, given_test, "The given split", settings)
@@ -142,6 +148,42 @@ def _hold_out(
     if n_set_aside:
         notes.append(f"{n_set_aside:,} training items were set aside, as copies or group mates of test items.")
     return [(train, test)], notes
+
+
+def _step_forward(
+    groups: np.ndarray, labels: np.ndarray, times: np.ndarray, settings: Settings
+) -> tuple[list[tuple[np.ndarray, np.ndarray]], list[str]]:
+    """Test on five periods in turn, each after training on all that came before it."""
+    starts = np.unique(np.quantile(times, np.linspace(_NEVER_TESTED, 1, _N_FOLDS + 1)[:-1], method="higher"))
+    periods = np.searchsorted(starts, times, side="right")
+    folds = []
+    for period in range(1, len(starts) + 1):
+        train, test = _keep_apart(groups, periods == period)
+        train = train[periods[train] < period]
+        if len(set(groups[train])) >= _FEWEST_ITEMS and _can_teach(labels[train], labels):
+            folds.append((train, test))
+
+    in_order = labels[np.argsort(times, kind="stable")]
+    are_in_blocks = 0 < np.count_nonzero(in_order[1:] != in_order[:-1]) < len(set(labels))
+    n_tested = sum(len(test) for _, test in folds)
+    n_of_known_classes = sum(np.isin(labels[test], labels[train]).sum() for train, test in folds)
+    if are_in_blocks or len(folds) < max(len(starts) - 1, 1) or 2 * n_of_known_classes < n_tested:
+        raise InputError(
+            f"{settings.data}: the classes come one after another in time, so no test can tell a class from its "
+            "time. If time has no bearing on the items, give --split folds."
+        )
+    return folds, [f"{len(folds)} periods are tested in turn, each by models that saw only earlier items."]
+
+
+def _can_teach(labels: np.ndarray, all_labels: np.ndarray) -> bool:
+    """Where there are classes, it takes two to learn from."""
+    return len(set(labels)) >= min(len(set(all_labels)), 2)
+
+
+def _stretches(times: np.ndarray, memory: int) -> np.ndarray:
+    """Number the stretches of time that are long enough to count as independent, for the intervals."""
+    count = int(np.clip(len(times) // (2 * memory), *_STRETCHES))
+    return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
 def _require_enough(dataset: Dataset, settings: Settings, groups: np.ndarray) -> None:

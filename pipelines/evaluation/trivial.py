@@ -40,7 +40,7 @@ def add_trivial_answer(
 def describe_job(
     problem: Problem[P, R], experiment: Experiment, deployed: HeldOutResults, guessed: HeldOutResults
 ) -> Achievement:
-    job, measure, rows = problem.job, problem.measure, deployed.rows
+    job, measure, rows = problem.job_for(experiment.examples.dataset), problem.measure, deployed.rows
     bootstrap = Bootstrap.of(experiment, measure)
     achieved = bootstrap.value(deployed.job_score, rows)
     value, trivial_value = achieved["mean"], measure.of(guessed.job_score)

@@ -29,3 +29,8 @@ def code_version() -> str:
 def cache_folder(chosen: str | Path | None) -> Path:
     """The folder that the user named, else the platform's cache folder."""
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("mlcore-pipelines")
+
+
+def names_path(cache: Path, data: Path) -> Path:
+    """Where the cache remembers which content each of the data's names stood for."""
+    return cache / "names" / f"{content_key(str(data.resolve()))}.safetensors"

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -107,18 +107,46 @@ def _parse(path: Path, text: str, delimiter: str) -> list[Row]:
     for strict in (True, False):
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
         rows = []
+        last_lines = {}  # of the rows that span several
         line = 1
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
                     rows.append(Row(line, cells))
+                if reader.line_num > line:
+                    last_lines[line] = reader.line_num
                 line = reader.line_num + 1
-            return rows
+            return _without_stray_quotes(rows, last_lines, text, delimiter) if last_lines else rows
         except csv.Error as error:
             # Text after a closing quote is harmless on one line. A quote left open would swallow rows.
             if not strict or reader.line_num > line or "end of data" in str(error):
                 raise InputError(f"{path}, row {line}: a quotation mark is opened and not closed.") from None
     return rows
+
+
+def _without_stray_quotes(rows: list[Row], last_lines: dict[int, int], text: str, delimiter: str) -> list[Row]:
+    """Give back the rows that lie between two quotation marks which were only text."""
+    lines = text.split("\n")
+    plain = [row for row in rows if row.line not in last_lines]
+
+    @cache
+    def values_in(column: int) -> set[str]:
+        return {row.text(column) for row in plain} - {""}
+
+    def fits(cell: str, column: int) -> bool:
+        return cell.strip() in values_in(column) or cell.strip().isdecimal()
+
+    found = []
+    for row in rows:
+        numbers = range(row.line, last_lines.get(row.line, 0) + 1)
+        swallowed = [Row(line, lines[line - 1].split(delimiter)) for line in numbers if lines[line - 1].strip()]
+        width = len(row.cells)
+        are_rows = len(swallowed) > 1 and width > 1 and all(len(one.cells) == width for one in swallowed)
+        # A text may have a comma on each of its lines, but it has no tab there.
+        if are_rows and delimiter != "\t":
+            are_rows = any(all(fits(one.cells[column], column) for one in swallowed) for column in range(width))
+        found += swallowed if are_rows else [row]
+    return found
 
 
 def _fitness(text: str, delimiter: str, known: set[str]) -> tuple[int, int, int]:

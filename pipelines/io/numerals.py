@@ -30,6 +30,11 @@ def currency_of(cell: str) -> str:
     return found[0] if found else ""
 
 
+def unit_of(cell: str) -> str:
+    """Its percent sign or its currency, if any."""
+    return "%" if "%" in cell else currency_of(cell)
+
+
 def is_number(cell: str) -> bool:
     text = undecorated(cell)
     return any(form.fullmatch(text) for form in _FORMS.values())

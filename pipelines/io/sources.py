@@ -14,7 +14,7 @@ from pipelines._errors import InputError
 from pipelines.io.keys import content_key, file_digest
 from pipelines.io.limits import changed_limits
 from pipelines.io.sizes import check_delimited
-from pipelines.io.text import WINDOWS_1252, decode_file, decode_leniently, printable, suffix_of
+from pipelines.io.text import WINDOWS_1252, UndecodableFile, decode_file, decode_leniently, printable, suffix_of
 from pipelines.io.unsupported import refuse_unsupported
 
 _CLUTTER = frozenset(
@@ -47,11 +47,19 @@ class Sources:
 
     `state` is JSON data for a later `unchanged`, and `earlier` is such a state, whose hashes are used again.
     `encoding` is that of the user's text files; without one, each file's is detected. `exclude` holds the glob
-    patterns of files and folders to pass over.
+    patterns of files and folders to pass over. `names` is the cache's record of what the data's names stood for.
     """
 
-    def __init__(self, earlier: dict[str, Any] | None = None, encoding: str = "", exclude: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        earlier: dict[str, Any] | None = None,
+        encoding: str = "",
+        exclude: Sequence[str] = (),
+        names: Path | None = None,
+    ) -> None:
         self.encoding = encoding
+        self.names = names
+        self.trained_encoding = ""  # what --encoding was for the model that these files are read for
         self._patterns = [
             printable(one).replace("\\", "/").removeprefix("./").rstrip("/").casefold() for one in exclude
         ]
@@ -81,6 +89,11 @@ class Sources:
         """The text of one of the user's files, with plain line ends and composed accents."""
         text, encoding = decode_file(path, self.encoding)
         if encoding == WINDOWS_1252 and not self.encoding:
+            if self.trained_encoding not in ("", WINDOWS_1252):
+                raise UndecodableFile(
+                    f"{path} is not Unicode. Name its encoding with --encoding; "
+                    f"in training that was {self.trained_encoding}."
+                )
             self._read_as_windows_1252.add(path)
         return text
 

@@ -4,6 +4,7 @@ import codecs
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,3 +117,9 @@ def abridged(names: list[str], most: int) -> str:
     """The first `most` names, and dots if there are more."""
     shown = ", ".join(names[:most])
     return f"{shown}, ..." if len(names) > most else shown
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

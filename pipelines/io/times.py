@@ -1,6 +1,7 @@
 """Dates and times as seconds."""
 
 import re
+import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
@@ -13,6 +14,11 @@ from pipelines.io.numerals import lone_number
 # Listed, because dateutil and pandas guess which of two numbers is the month, and fill in what is missing.
 _DAYS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%Y/%m/%d", "%Y-%m-%d")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S")
+_DATE = re.compile(r"\d{4}-\d\d|\d{1,4}[-/.]\d\d?[-/.]\d\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d|[A-Za-z]{3,9} \d\d?, \d{4}")
+_TIME_NAME = re.compile(
+    r"(?<![a-z])(t|time|timestamp|date|datetime|day|week|month|year|period|step|frame)(?![a-z])|_at$"
+)
+_BIRTH = re.compile("birth|born|dob")
 
 
 def parse_time(text: str, location: str) -> float:
@@ -34,6 +40,39 @@ def epoch_seconds(stamps: list[str]) -> np.ndarray:
     cells = cells.str.replace(r"^(?=\d\d:\d\d:\d\d)", "2000-01-01 ", regex=True)  # the time of day alone
     moments = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     return (moments - pd.Timestamp(0, tz=UTC)).dt.total_seconds().to_numpy(float)
+
+
+def times_in_column(name: str, cells: np.ndarray) -> np.ndarray | None:
+    """Return numbers that put the rows in order of time, with NaN for gaps; or None if the column holds no times."""
+    has_dates = cells.dtype == object and any(_DATE.match(str(cell)) for cell in cells[:5])
+    if _BIRTH.search(name.lower()) or not (has_dates or _TIME_NAME.search(name.lower())):
+        return None
+    import pandas as pd
+
+    if has_dates:
+        readings = [_as_dates(cells, day_first=day_first) for day_first in (False, True)]
+        # 03/04 may be either of two days. The right reading fits more of the cells, or puts the rows in order.
+        times = min(readings, key=lambda times: (np.isnan(times).sum(), not _is_sorted(times)))
+    else:
+        times = pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float)
+        is_stamp = (times > 19_000_000).mean() > 0.9  # 20241231, or a Unix time
+        if not (is_stamp or _is_sorted(times)):  # such as a duration, or the day of the week
+            return None
+    return times if np.isnan(times).mean() <= 0.1 else None
+
+
+def _as_dates(cells: np.ndarray, *, day_first: bool) -> np.ndarray:
+    import pandas as pd
+
+    is_year_first = any(re.match(r"\d{4}", str(cell)) for cell in cells[:5])
+    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the format that it takes
+        moments = pd.to_datetime(pd.Series(cells), dayfirst=day_first and not is_year_first, errors="coerce", utc=True)
+    return (moments - pd.Timestamp(0, tz=UTC)).dt.total_seconds().to_numpy(float)
+
+
+def _is_sorted(times: np.ndarray) -> bool:
+    steps = np.diff(times[~np.isnan(times)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _parse_date(text: str) -> datetime | None:

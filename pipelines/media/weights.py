@@ -1,8 +1,10 @@
 """Finding a backbone's weights, on disk or on the hub, and making sure that they are a saved model's."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from weakref import WeakSet
 
 from safetensors import SafetensorError, safe_open
 
@@ -15,6 +17,10 @@ from pipelines.media.extraction import available_threads
 
 if TYPE_CHECKING:
     import torch
+
+
+Result = TypeVar("Result")
+_failed_on_gpu: "WeakSet[torch.nn.Module]" = WeakSet()
 
 
 class Weights(NamedTuple):
@@ -80,15 +86,30 @@ def load_network(weights: Weights) -> "torch.nn.Module":
     return network
 
 
-def best_device() -> str:
+def run_on_best_device(network: "torch.nn.Module", work: Callable[[str], Result]) -> Result:
+    """Call `work` with the name of the device that the network is on: the GPU, or the CPU once the GPU has failed.
+
+    torch finds GPUs that it then cannot use, such as one that is too old for its build, or whose memory is full.
+    """
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    if network not in _failed_on_gpu and torch.cuda.is_available():
+        try:
+            network.to("cuda")
+            return work("cuda")
+        except (RuntimeError, AssertionError) as error:
+            _failed_on_gpu.add(network)
+            print(f"Using the CPU, as the GPU failed: {_first_line(error)}", file=sys.stderr)
+    network.to("cpu")
+    return work("cpu")
 
 
 def cannot_run(weights: Weights, items: str, error: Exception) -> InputError:
-    cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-    return InputError(f"The backbone {weights.name} cannot describe {items}: {cause}")
+    return InputError(f"The backbone {weights.name} cannot describe {items}: {_first_line(error)}")
+
+
+def _first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
 def _check_folder(name: str, folder: Path) -> None:

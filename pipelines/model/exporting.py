@@ -2,7 +2,7 @@
 
 import copy
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,7 @@ def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path) ->
         draft.mkdir()
         (draft / ONNX_FILE).write_bytes(onnx)
         if has_encoder:
-            _save_encoder(recipe, outputs.get(toolkit.QUERY_EMBEDDING, outputs[toolkit.EMBEDDING]), draft)
+            _save_encoder(recipe, outputs, draft)
         draft.replace(folder)
 
 
@@ -72,11 +72,17 @@ def _layer_of(step: Transformer, n_features: int) -> "toolkit.Layer":
     )
 
 
-def _save_encoder(recipe: Recipe, layers: Sequence["toolkit.Layer"], folder: Path) -> None:
-    encoder = copy.deepcopy(load_encoder(recipe))
-    for layer in layers:
-        for module in _modules_of(layer):
-            encoder.add_module(str(len(encoder)), module)
+def _save_encoder(recipe: Recipe, outputs: Mapping[str, Sequence["toolkit.Layer"]], folder: Path) -> None:
+    """Where queries have their own map, `encode_document` passes it by, and `encode` takes its text for a query."""
+    from sentence_transformers.sentence_transformer.modules import Router
+
+    encoder = copy.deepcopy(load_encoder(recipe)).cpu()
+    modules = {name: [one for layer in layers for one in _modules_of(layer)] for name, layers in outputs.items()}
+    added = modules[toolkit.EMBEDDING]
+    if toolkit.QUERY_EMBEDDING in modules:
+        added = [Router.for_query_document(modules[toolkit.QUERY_EMBEDDING], added, default_route="query")]
+    for module in added:
+        encoder.add_module(str(len(encoder)), module)
     encoder.save(str(folder), create_model_card=False)
 
 

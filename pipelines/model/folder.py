@@ -18,7 +18,7 @@ from pipelines.io.atomic import holds, write_together
 from pipelines.io.switching import folder_lock, switch_together
 
 Result = TypeVar("Result")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "model.json"
 SWITCH = ".switch"  # exists only while a run's files are being replaced
 _FORMAT = "mlcore-pipelines model"
@@ -34,6 +34,7 @@ class Manifest(TypedDict):
     features: Recipe
     n_features: int
     n_added: NotRequired[int]
+    library: NotRequired[str]  # the way from the model's folder to the one from which its gallery's paths count
     parts: dict[str, str]  # their checksums
 
 
@@ -43,6 +44,15 @@ def model_files(description: Mapping[str, object], parts: Mapping[str, bytes]) -
     manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, **description, "parts": checksums}
     files = {_part_file(name, checksums[name]): content for name, content in parts.items()}
     return {**files, MANIFEST: json.dumps({**manifest, "sha256": manifest_checksum(manifest)}, indent=1).encode()}
+
+
+def with_library(files: Mapping[str, bytes], library: str) -> dict[str, bytes]:
+    """Say in the manifest where the gallery's files lie, if it has any. That depends on where the model goes."""
+    manifest = json.loads(files[MANIFEST])
+    if "library" in manifest:
+        manifest["library"] = library
+        manifest["sha256"] = manifest_checksum(manifest)
+    return {**files, MANIFEST: json.dumps(manifest, indent=1).encode()}
 
 
 def manifest_checksum(manifest: Mapping[str, object]) -> str:
@@ -128,6 +138,7 @@ def _read_manifest(folder: Path) -> Manifest:
             and version in range(1, FORMAT_VERSION + 1)
             and all(type(manifest[name]) is kind for name, kind in _FIELDS.items())
             and isinstance(manifest["features"]["name"], str)
+            and isinstance(manifest.get("library", ""), str)
             and all(_PART_FILE.fullmatch(_part_file(*part)) for part in manifest["parts"].items())
         ):
             return manifest

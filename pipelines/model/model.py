@@ -1,10 +1,10 @@
 """The saved model of any application."""
 
+import dataclasses
 import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
 
@@ -17,12 +17,13 @@ from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Features
 from pipelines.io.frames import as_path
 from pipelines.io.sources import Sources
-from pipelines.io.text import parse_encoding
+from pipelines.io.text import parse_encoding, some
 from pipelines.media.counts import in_vocabulary
 from pipelines.media.given import array_features
 from pipelines.media.medium import Medium, Reading, extract_features
 from pipelines.model.answers import Answers
-from pipelines.model.folder import write_model
+from pipelines.model.folder import with_library, write_model
+from pipelines.model.library import find_library, relative_path, with_absolute_paths, with_relative_paths
 from pipelines.model.new_items import Items, PathLike, existing, is_numeric_array, read_new_items
 from pipelines.model.predictors.predictor import Predictor
 from pipelines.model.scores import Scores
@@ -64,6 +65,7 @@ class Model:
         judge: Judge,
         cache: Path,
         track: Track = show_progress,
+        library: Path | None = None,
     ) -> None:
         self.application = description.application
         self.method = description.method
@@ -75,6 +77,7 @@ class Model:
         self._judge = judge
         self._cache = cache
         self._track = track
+        self._library = library  # the folder of the gallery's files, where its answers name them
 
     @property
     def tags(self) -> list[str]:
@@ -185,13 +188,15 @@ class Model:
 
         export_space(self._contents.predictor.space, self.features, self._n_features, parsers.absolute(os.fspath(path)))
 
-    def add(self, data: PathLike, *, embeddings: PathLike | None = None, **reading: str) -> Self:
+    def add(self, data: PathLike, *, replace: bool = False, embeddings: PathLike | None = None, **reading: str) -> Self:
         """Put more labelled items into the gallery, without refitting the metric.
 
         Parameters
         ----------
         data : path
             Laid out as for training. An item that is in the gallery already gets the new labels.
+        replace : bool, default=False
+            Let an item take the place of a different one that has its id. Without this, such an item is refused.
         embeddings : path, default=None
             The items' vectors, for a model that was built on your own.
         **reading
@@ -211,17 +216,24 @@ class Model:
         if not features.rows:
             raise InputError(f"{data}: none of its labelled items can be read.")
         items = [dataset.items[features.rows[owner]] for owner in features.owners]
+        if not replace and (taken := self._contents.predictor.ids_of_others(items, features.vectors)):
+            raise InputError(
+                f"{data}: the model has other items under the ids {some(taken, 5)}, which would be lost. Give the new "
+                "ones ids of their own, or pass replace=True to replace the old ones."
+            )
         grown, seen = self._contents.predictor.add(items, features.vectors), self._contents.seen
         if seen is not None and not self._contents.schema.judged:
             seen = np.union1d(seen, fingerprints(dataset.keeping(features.rows), features))
-        self._contents = replace(self._contents, predictor=grown, vocabulary=features.names, seen=seen)
+        self._contents = dataclasses.replace(self._contents, predictor=grown, vocabulary=features.names, seen=seen)
         self._n_added += len(features.rows)
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the model as a folder, replacing any model there whole or not at all."""
         description = Description(self.application, self.method, self.features, self._n_features, self._n_added)
-        write_model(parsers.absolute(os.fspath(path)), to_files(description, self._contents))
+        folder = parsers.absolute(os.fspath(path))
+        files = to_files(description, self._contents, self._library)
+        write_model(folder, with_library(files, relative_path(self._library or folder, folder.resolve())))
 
     def __repr__(self) -> str:
         return f"<{self.application} model: {self.method} on {self.features['name']} features>"
@@ -236,6 +248,7 @@ class Model:
         encoding = parse_encoding("--encoding", texts.get("encoding", ""))
         sources = sources or Sources(encoding=encoding, exclude=parsers.names("--exclude", texts.get("exclude", "")))
         schema, label_column = self._contents.schema, texts.get("label_column", "")
+        sources.trained_encoding = schema.encoding
         is_another = label_column and schema.label_columns not in ([], [label_column])
         pattern = texts.get("label_pattern", "" if is_another else schema.label_pattern)
         reading = Reading(schema, self.features, sources, label_column, pattern, texts.get("group_column", ""))
@@ -277,7 +290,12 @@ def answer(
     """What `Model.predict` tabulates. It also holds the items that were read."""
     predictor = model._contents.predictor
     count = predictor.default_top_k if top_k is None else parsers.whole(1)("--top-k", top_k)
-    answers = predictor.predict(*_describe(model, items, embeddings, flags, sources, as_queries=True), count)
+    queries, features = _describe(model, items, embeddings, flags, sources, as_queries=True)
+    if model._library:
+        clues = [*(Path(item.path) for item in queries.items[:1]), Path.cwd(), model._library]
+        library = Path(queries.library) if queries.library else find_library(predictor, model._library, clues)
+        predictor = with_absolute_paths(with_relative_paths(predictor, model._library), library)
+    answers = predictor.predict(queries, features, count)
     if predictor.answers_with_labels and not predictor.scores_are_probabilities:
         answers.chances = model._contents.chances
     return answers
@@ -298,7 +316,7 @@ def _describe(
     medium, reading = model._prepare_reading(flags, Command.PREDICT, sources)
     if embeddings is None or isinstance(embeddings, str | os.PathLike):
         dataset = read_new_items(medium, items, reading)
-        dataset.schema = replace(dataset.schema, judged=as_queries and reading.schema.judged)
+        dataset.schema = dataclasses.replace(dataset.schema, judged=as_queries and reading.schema.judged)
         if not as_queries:
             dataset.recipe = {}  # a photo's main face, rather than each
         return dataset, model._extract(dataset, embeddings, reading)

@@ -13,6 +13,7 @@ from pipelines.datasets.schema import Schema
 from pipelines.io.records import pack, read_record
 from pipelines.model.calibration import ChanceCurve
 from pipelines.model.folder import Manifest, model_files
+from pipelines.model.library import with_relative_paths
 from pipelines.model.predictors.predictor import Predictor
 
 
@@ -37,8 +38,12 @@ class Contents:
     seen: np.ndarray | None = None  # the fingerprints of the items that were trained on or added
 
 
-def to_files(description: Description, contents: Contents) -> dict[str, bytes]:
-    """The metric is a file of its own, which `mlcore.load` reads."""
+def to_files(description: Description, contents: Contents, library: Path | None = None) -> dict[str, bytes]:
+    """The metric is a file of its own, which `mlcore.load` reads. The gallery's paths count from `library`."""
+    manifest = dict(vars(description))
+    if library and contents.predictor.gallery.paths is not None:
+        contents = replace(contents, predictor=with_relative_paths(contents.predictor, library))
+        manifest["library"] = "."
     metric = contents.predictor.space.metric
     arrays: dict[str, np.ndarray] = {}
     structure = toolkit.encode(with_metric(contents, None), arrays)
@@ -48,7 +53,7 @@ def to_files(description: Description, contents: Contents) -> dict[str, bytes]:
             path = Path(folder, "metric")
             mlcore.save(metric, path)
             parts["metric"] = path.read_bytes()
-    return model_files(vars(description), parts)
+    return model_files(manifest, parts)
 
 
 def from_files(manifest: Manifest, parts: dict[str, Path]) -> tuple[Description, Contents]:

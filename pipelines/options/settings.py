@@ -62,6 +62,11 @@ class Settings(Options):
         return Path(self.data)
 
     @property
+    def data_folder(self) -> Path:
+        """The folder from which the items' paths count."""
+        return self.data_path if self.data_path.is_dir() else self.data_path.parent
+
+    @property
     def cache(self) -> Path:
         return Path(self.cache_dir)
 

@@ -27,6 +27,9 @@ def write_playlist(table: "pd.DataFrame", items: Sequence[Item], path: Path) -> 
             names.setdefault(seed.path, (seed.content.get("artist", ""), seed.content.get("title", "")))
             for file, artist, title in answers[seed.id][["path", "artist", "title"]].itertuples(index=False):
                 names.setdefault(file, (artist, title))
+    found = [Path(file) for file in table["path"].dropna()]
+    if found and not any(file.is_file() for file in found):
+        raise InputError(f"--m3u: the model's tracks have moved, such as {found[0]}. Name their folder with --library.")
     entries = [_entry(file, *name) for file, name in names.items() if len(file.splitlines()) == 1]
     write_atomically(path, "".join([_START, *entries]).encode(errors="surrogateescape"))
     return [f"Wrote a playlist of {len(entries):,} tracks: {path}"]

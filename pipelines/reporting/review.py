@@ -1,22 +1,34 @@
 """The files under review/: the two lists, and the page on which to accept or reject what they hold."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 from pipelines.datasets.dataset import Item
 from pipelines.evaluation.experiment import Experiment
 from pipelines.evaluation.metrics import Metrics
 from pipelines.evaluation.suggestions import has_tags
 from pipelines.io.keys import content_key
+from pipelines.model.library import relative_path
 from pipelines.reporting.export import predictions_csv
 from pipelines.reporting.page import render
 from pipelines.review.findings import Findings
+
+_NO_FOLDER = 'data-folder=""'
 
 
 class ReviewFiles(NamedTuple):
     texts: dict[str, str]  # by their names
     media: dict[str, str]  # for each picture or sound that the page names, the digest of its item
+
+    def linked_to(self, data_folder: str) -> "ReviewFiles":
+        """Tell the page the relative path from itself to the items' files."""
+        if '"original":' not in self.texts.get("index.html", ""):
+            return self
+        page = self.texts["index.html"].replace(_NO_FOLDER, f'data-folder="{_as_url(data_folder)}/"', 1)
+        return self._replace(texts=self.texts | {"index.html": page})
 
 
 def review_files(findings: Findings, experiment: Experiment, metrics: Metrics, *, has_media: bool) -> ReviewFiles:
@@ -84,7 +96,8 @@ class _Page:
         fields = {
             "id": item.id,
             "media": f"media/{self._media_name(item)}" if self.media_type and item.digest else "",
-            "original": Path(item.path).as_uri() if medium.preview_type and item.path and item.digest else "",
+            "fingerprint": item.fingerprint,
+            "original": self._original(item) if medium.preview_type and item.path and item.digest else "",
             "text": medium.summary(examples, row),
             "labels": [self.code_of[label] for label in item.labels],
             "near": self._indices(findings.labelled_neighbors.get(number, ())),
@@ -102,8 +115,15 @@ class _Page:
             for answer, chance in zip(own, answers.chances([one.score for one in own]), strict=True)
         ]
 
+    def _original(self, item: Item) -> str:
+        return _as_url(relative_path(Path(item.path), self.experiment.settings.data_folder))
+
     def _indices(self, numbers: Sequence[int]) -> list[int]:
         return [self.index_of[number] for number in numbers]
 
     def _media_name(self, item: Item) -> str:
         return f"{str(item.digest)[:24]}.{self.media_type}"
+
+
+def _as_url(path: str) -> str:
+    return quote(os.fsencode(path))

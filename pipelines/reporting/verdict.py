@@ -48,12 +48,16 @@ def judge(metrics: Metrics) -> Verdict:
         f"against {figure(unlearned)} for the unlearned {baseline} distance, "
         f"a gain of {gain_figures(metrics['gain'])}{ending}"
     )
+    if method == baseline:
+        learning = "No metric could be learned from this data."
     if not doubt and _kind(metrics["nested_gain"]) != kind:
         details.append(
             "The folds disagree on which methods are best: with each fold's own choice, the gain is "
             f"{gain_figures(metrics['nested_gain'])}."
         )
-    if metrics["deployed"] == method:
+    if method == baseline:
+        details.append(f"The saved model uses the unlearned {baseline} distance.")
+    elif metrics["deployed"] == method:
         details.append(f"The saved model uses {method}, which validation ranked first.")
     else:
         details.append(f"Validation preferred the unlearned {baseline} distance, so the saved model uses it.")

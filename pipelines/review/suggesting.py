@@ -38,7 +38,7 @@ def _ranked_labels(predictor: Predictor, unlabelled: Dataset, features: Features
     for item, best in zip(queries.items, predictor.best_labels(features.vectors, count), strict=True):
         answers, fields = [], item.content if isinstance(item.content, dict) else {}
         for code, score in best:
-            cells = fields | {"label": predictor.gallery.classes[code], "path": item.path}
+            cells = fields | {"label": predictor.gallery.classes[code], "path": item.id}
             answers.append(Answer(cells["label"], score, tuple(cells.get(name, "") for name in predictor.columns)))
         ranked.append(answers)
     return ranked

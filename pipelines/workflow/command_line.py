@@ -2,7 +2,7 @@
 
 Luigi has no default task, waits a minute for a scheduler that is not there, logs at debug level, exits with 0
 when a task fails, and gives up on tasks that another process runs. All this is changed here, for our own
-command line only, and only where the user has not chosen otherwise.
+command line, and only where the user has not chosen otherwise. In a user's graph only the exit status changes.
 """
 
 import atexit
@@ -13,7 +13,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -51,8 +51,14 @@ def serve(root: type[NamedTask], *others: type[NamedTask]) -> None:
     program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
     is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
     is_ours = _value_of("--module", arguments) == root.__module__
-    if is_luigi and is_ours and named_task(arguments) in (None, *(task.__name__ for task in (root, *others))):
+    if not is_luigi:
+        return
+    task = named_task(arguments)
+    is_luigis_own = task in Register.task_names() and Register.get_task_cls(task).__module__.startswith("luigi")
+    if is_ours and not is_luigis_own:
         run_command(root, root.__module__, arguments, others)
+    else:  # a graph of the user's, which must not end with 0 after one of our tasks has failed
+        _set_unless_chosen({("retcode", failure): "1" for failure in _FAILURES})
 
 
 def wait_for_others(first_time: bool) -> None:
@@ -68,14 +74,17 @@ def run_command(
     """Run the task that `arguments` name, or else `root`, and exit."""
     task = named_task(arguments)
     ours: dict[str | None, type[NamedTask]] = {None: root, **{one.__name__: one for one in (root, *others)}}
-    if {"-h", "--help"} & set(arguments) and task in ours:
+    if task not in ours:
+        names = ", ".join(filter(None, ours))
+        sys.exit(f"{terminal.ERROR_PREFIX}{module} has no task {task!r}. Its tasks are {names}.")
+    if {"-h", "--help"} & set(arguments):
         print(usage(root, others, module, ours[task]))
         sys.exit()
     _set_defaults(arguments)
-    ReceiptTask.is_the_command = task in ours
+    ReceiptTask.is_the_command = True
     position = _task_position(arguments)
     flags = [argument for index, argument in enumerate(arguments) if index != position]
-    family = ours[task].task_family if task in ours else task
+    family = ours[task].task_family
     with terminal.command_signs():
         for attempt in count():
             try:
@@ -134,6 +143,12 @@ def _is_set(section: str, name: str) -> bool:
     return any(config.has_option(section, spelling) for spelling in (name, name.replace("_", "-")))
 
 
+def _set_unless_chosen(defaults: Mapping[tuple[str, str], str]) -> None:
+    for (section, name), value in defaults.items():
+        if not _is_set(section, name):
+            luigi.configuration.get_config().set(section, name, value)
+
+
 def _set_defaults(arguments: Sequence[str]) -> None:
     defaults = {("retcode", failure): "1" for failure in _FAILURES}
     shared = scheduler_is_configured(arguments)
@@ -144,9 +159,7 @@ def _set_defaults(arguments: Sequence[str]) -> None:
     if not (_is_set("core", "log_level") or _value_of("--log-level", arguments)):
         defaults["core", "log_level"] = "ERROR"
         terminal.hide_expected_tracebacks()
-    for (section, name), value in defaults.items():
-        if not _is_set(section, name):
-            luigi.configuration.get_config().set(section, name, value)
+    _set_unless_chosen(defaults)
     # Importing scikit-learn makes very many lasting objects, which the collector would go over again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

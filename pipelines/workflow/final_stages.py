@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features as ItemFeatures
 from pipelines.evaluation.fitting import CannotFit, fitting
@@ -19,6 +18,7 @@ from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Contents, Description, from_files, to_files
 from pipelines.reporting import report
 from pipelines.reporting.review import ReviewFiles, review_files
+from pipelines.reporting.sections import plain_report
 from pipelines.reporting.sections.suggestions import suggestions_section
 from pipelines.review.findings import review
 from pipelines.workflow.stage import Job, Stage
@@ -76,8 +76,10 @@ class Refit(AfterSplit):
         try:
             with fitting(deployed) as fit:
                 predictor = self.job.problem.fit_deployed(evaluation, experiment)
-        except CannotFit as error:
-            raise InputError(f"{self.job.settings.data}: {deployed.method} cannot be fitted. {error}") from None
+        except CannotFit:  # on all the items, although it could in each fold
+            evaluation.metrics["deployed"] = evaluation.metrics["baseline"]
+            deployed, fit.learned_nothing = evaluation.deployed(experiment), True
+            predictor = self.job.problem.fit_deployed(evaluation, experiment)
         unlabelled, features = Unlabelled.of(self.job).described()
         if features.rows and experiment.medium.preview_type and not predictor.answers_with_labels:
             predictor = predictor.add(unlabelled.keeping(features.rows).items, features.vectors)  # to be found
@@ -85,6 +87,7 @@ class Refit(AfterSplit):
         files = to_files(
             Description(experiment.application, deployed.method, examples.recipe, examples.vectors.shape[1]),
             Contents(predictor, examples.dataset.schema, examples.features.names, evaluation.chances, seen),
+            library=self.job.settings.data_folder,
         )
         contents = {name: as_array(content) for name, content in files.items()}
         return Record({"learned_nothing": fit.learned_nothing}, contents)
@@ -136,7 +139,8 @@ class Report(AfterSplit):
         evaluation, spaces = Evaluate.of(job).evaluation(), Fit.of(job).results().spaces
         self._add_later_findings(evaluation.metrics)
         of_sample = job.settings.data_path.is_relative_to(application.sample)
-        sections = application.report(
+        has_learned = evaluation.metrics["method"] != evaluation.metrics["baseline"]
+        sections = (application.report if has_learned else plain_report)(
             report.Report(job.problem, self.experiment(), evaluation, spaces, job.feature_store, of_sample)
         )
         if "suggestions" in evaluation.metrics:

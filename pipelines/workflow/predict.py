@@ -8,6 +8,7 @@ import luigi
 from pipelines._errors import InputError
 from pipelines.io.atomic import holds, write_atomically
 from pipelines.io.sources import Sources
+from pipelines.io.text import counted
 from pipelines.model.model import answer, parse_min_score, useless_flag
 from pipelines.options import parsers
 from pipelines.reporting.export import check_csv_destination, predictions_csv
@@ -62,6 +63,7 @@ class Predict(ReceiptTask):
         min_score = parse_min_score(self.min_score or None)
         answers = answer(model, self.items or None, self.top_k or None, self.embeddings or None, given, sources)
         table = answers.table(min_score)
+        table.attrs["has_own_threshold"] = bool(self.min_score)
         content = predictions_csv(table)
         with sources.own_changes(destination):
             if not holds(destination, content):
@@ -70,6 +72,13 @@ class Predict(ReceiptTask):
         unanswered = table[table["rank"].isna()]
         for name, note in unanswered[["item", "note"]].head(_NOTES_SHOWN).itertuples(index=False):
             print(f"Warning: {name}: {note}.", file=sys.stderr)
+        noted = table[table["rank"].notna() & (table["note"] != "")].drop_duplicates("item")
+        if len(noted):
+            name, note = noted[["item", "note"]].iloc[0]
+            print(
+                f"Warning: the answers for {counted(len(noted), 'item')} have a note, such as {name}: {note}.",
+                file=sys.stderr,
+            )
         n_asked = len(answers.items)
         print(f"Answered for {n_asked - len(unanswered):,} of {n_asked:,} items: {destination}")
         for export, path in exports.items():
@@ -78,4 +87,4 @@ class Predict(ReceiptTask):
 
 
 # Any application's Predict opens any model, so it takes these whichever module was imported.
-Predict.take_flags("decimal", "m3u", "per_artist", "query", "text_column", "timeline", "trec_run", "xmp_dir")
+Predict.take_flags("decimal", "library", "m3u", "per_artist", "query", "text_column", "timeline", "trec_run", "xmp_dir")

@@ -14,7 +14,8 @@ from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
 from pipelines.media.extraction import FeatureStore
-from pipelines.model.folder import SWITCH, check_replaceable, count_additions, write_model
+from pipelines.model.folder import SWITCH, check_replaceable, count_additions, with_library, write_model
+from pipelines.model.library import relative_path
 from pipelines.reporting.review import ReviewFiles
 from pipelines.reporting.verdict import judge, next_command, review_line
 from pipelines.workflow.registry import gallery_size
@@ -30,6 +31,7 @@ class Finished(NamedTuple):
     report: Record
     model: Record
     review: ReviewFiles
+    data_folder: Path  # which the model and the review page know only by the way from themselves
 
 
 def check_destination(out: Path) -> None:
@@ -67,12 +69,11 @@ def _was_added_to(out: Path) -> bool:
 
 
 def is_published(out: Path, run: Finished) -> bool:
-    report, model, review = run
     files = {
-        **_report_files(out, report),
-        **{out / "model" / name: data for name, data in _model_files(model).items()},
+        **_report_files(out, run.report),
+        **{out / "model" / name: data for name, data in _model_files(out, run).items()},
     }
-    is_whole = not (out / "model" / SWITCH).exists() and holds_review(out / "review", review)
+    is_whole = not (out / "model" / SWITCH).exists() and holds_review(out / "review", _review_files(out, run))
     return is_whole and all(holds(path, content) for path, content in files.items())
 
 
@@ -82,8 +83,8 @@ def publish(out: Path, run: Finished, cache: Path, store: FeatureStore | None) -
     with FileLock(cache / "locks" / content_key(str(out.resolve()))):
         if not is_published(out, run):
             check_destination(out)
-            write_model(out / "model", _model_files(run.model), along_with=_report_files(out, run.report))
-            write_review(out / "review", run.review, store)
+            write_model(out / "model", _model_files(out, run), along_with=_report_files(out, run.report))
+            write_review(out / "review", _review_files(out, run), store)
 
 
 def print_summary(out: Path, metrics: Metrics) -> None:
@@ -107,5 +108,10 @@ def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
     return {out / name: text.encode(errors="replace") for name, text in report.data.items()}
 
 
-def _model_files(model: Record) -> dict[str, bytes]:
-    return {name: content.tobytes() for name, content in model.arrays.items()}
+def _model_files(out: Path, run: Finished) -> dict[str, bytes]:
+    files = {name: content.tobytes() for name, content in run.model.arrays.items()}
+    return with_library(files, relative_path(run.data_folder, (out / "model").resolve()))
+
+
+def _review_files(out: Path, run: Finished) -> ReviewFiles:
+    return run.review.linked_to(relative_path(run.data_folder, out / "review"))

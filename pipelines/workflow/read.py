@@ -9,7 +9,7 @@ import luigi
 from pipelines._errors import InputError, PipelineError
 from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import write_atomically
-from pipelines.io.keys import code_version, content_key
+from pipelines.io.keys import code_version, content_key, names_path
 from pipelines.io.records import find_record, pack, read_record, write_record
 from pipelines.io.sources import Sources, unchanged
 from pipelines.workflow.application import AnyApplication
@@ -60,7 +60,8 @@ class Read(Task):
         if not settings.data_path.exists():
             raise InputError(f"{settings.data} does not exist.")
         earlier = find_record(Path(self.output().path))
-        sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding, settings.exclude)
+        names = names_path(settings.cache, settings.data_path)
+        sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding, settings.exclude, names)
         embeddings = sources.digest(sources.use(Path(settings.embeddings))) if settings.embeddings else ""
         if settings.label_pattern and not application.medium.has_classes:
             raise InputError(f"--label-pattern cuts out classes, and {application.name} learns from none.")
@@ -72,7 +73,7 @@ class Read(Task):
             )
         dataset.notes += sources.notes
         dataset.cautions += dict.fromkeys(sources.cautions)
-        dataset.encoding = settings.encoding
+        dataset.encoding = dataset.schema.encoding = settings.encoding
         content = pack(*dataset.to_record())
         dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)
         write_atomically(dataset_path(settings.cache, dataset_key), content, durable=False)

@@ -1,5 +1,7 @@
 """The applications by name, and opening a model of any of them."""
 
+import os
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +13,7 @@ from pipelines.evaluation.scoring import judge_models
 from pipelines.io.keys import cache_folder
 from pipelines.io.sources import Sources
 from pipelines.model.folder import MANIFEST, read_model, while_unchanged
+from pipelines.model.library import library_of, with_absolute_paths
 from pipelines.model.model import Model
 from pipelines.model.stored import Contents, Description, from_files
 from pipelines.workflow.application import AnyApplication
@@ -49,10 +52,10 @@ def find_application(name: str) -> AnyApplication:
 
 def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track: Track = show_progress) -> Model:
     """Open a model folder, or the --out folder that holds one."""
-    description, contents = while_unchanged(_model_folder(folder), _read)
+    description, contents, library = while_unchanged(_model_folder(folder), _read)
     application = find_application(description.application)
     judge = partial(judge_models, application.problem, application.name)
-    model = Model(description, contents, application.medium, judge, cache_folder(cache_dir), track)
+    model = Model(description, contents, application.medium, judge, cache_folder(cache_dir), track, library)
     if backbone:
         if "backbone" not in model.features:
             raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
@@ -74,13 +77,18 @@ def _model_folder(folder: Path) -> Path:
     return inner if holds_one else folder
 
 
-def _read(folder: Path) -> tuple[Description, Contents]:
+def _read(folder: Path) -> tuple[Description, Contents, Path | None]:
+    """Return also the folder of the gallery's files, if it has any."""
     manifest, parts = read_model(folder)
     if manifest["application"] not in APPLICATIONS:
         raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
     find_application(manifest["application"])  # its module names the predictor
     try:
-        return from_files(manifest, parts)
+        description, contents = from_files(manifest, parts)
+        if "library" not in manifest:
+            return description, contents, library_of(contents.predictor.gallery)
+        library = Path(os.path.normpath(folder.resolve() / manifest["library"]))
+        return description, replace(contents, predictor=with_absolute_paths(contents.predictor, library)), library
     except (InputError, MemoryError):
         raise
     except Exception as error:  # whoever altered it may have renewed the checksums, so it can fail in any way

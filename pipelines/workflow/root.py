@@ -137,8 +137,8 @@ class PipelineTask(NamedTask):
 def _finished(job: Job) -> Finished:
     if not job.is_learnable:
         record = UnlearnedRun.of(job).load()
-        return Finished(record, record, ReviewFiles({}, {}))
-    return Finished(Report.of(job).load(), Refit.of(job).load(), Review.of(job).files())
+        return Finished(record, record, ReviewFiles({}, {}), job.settings.data_folder)
+    return Finished(Report.of(job).load(), Refit.of(job).load(), Review.of(job).files(), job.settings.data_folder)
 
 
 PipelineTask.take_flags(Settings().flags())

@@ -18,7 +18,16 @@ from pipelines.workflow.base import TextParameter
 from pipelines.workflow.receipts import ReceiptTask
 from pipelines.workflow.registry import load_model, watch_model
 
-_READING = ("label_column", "label_pattern", "group_column", "group_pattern", "qrels", "decimal", "text_column")
+_READING = (
+    "label_column",
+    "label_pattern",
+    "group_column",
+    "group_pattern",
+    "qrels",
+    "decimal",
+    "text_column",
+    "tag_separator",
+)
 _PASSING = {"no-worse": ("better", "unclear"), "better": ("better",), "nothing": ("better", "unclear", "worse")}
 _SKIPS_SHOWN = 20
 
@@ -39,6 +48,7 @@ class Score(ReceiptTask):
     qrels = TextParameter("For a model of judged queries: the judgements of the queries in --data.")
     decimal = TextParameter("For tables: the decimal mark, point or comma. Default: detected.")
     text_column = TextParameter("For documents: the column that holds the text. Default: as in training.")
+    tag_separator = TextParameter("For photos: what separates tags in text. Default: detected.")
     embeddings = TextParameter("The items' vectors, for a model that was built on your own.")
     encoding = TextParameter("The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.")
     exclude = TextParameter("Files and folders of --data to pass over: glob patterns, separated by commas.")

@@ -17,8 +17,10 @@ from pipelines.evaluation.gain import evaluate
 from pipelines.evaluation.problem import AnyProblem
 from pipelines.evaluation.search import FEW_ITEMS, FoldResults, Trials, fit_fold, share_out, try_candidates
 from pipelines.io.records import Record
+from pipelines.io.text import counted
 from pipelines.media.medium import extract_features
 from pipelines.media.repeats import mark_repeats
+from pipelines.media.text.encoder import CUT_NOTE
 from pipelines.reporting.verdict import judge
 from pipelines.workflow.stage import Job, Stage
 
@@ -68,6 +70,8 @@ class Features(Stage):
         dataset.notes += notes[:_NOTES_KEPT]
         if len(notes) > _NOTES_KEPT:
             dataset.notes.append(f"Likewise for {len(notes) - _NOTES_KEPT:,} more.")
+        if n_cut := sum(item.note.startswith(CUT_NOTE) for item in dataset.items):
+            dataset.cautions.append(f"The encoder read only the beginning of {counted(n_cut, 'long text')}.")
         arrays = {"vectors": found.vectors}
         if found.windows is not None:
             arrays["windows"] = found.windows

@@ -32,9 +32,8 @@ class UnlearnedRun(Stage):
         candidate = next(one for one in job.candidates(dataset) if one.role == "baseline")
         predictor = job.problem.fit(candidate, examples.everything, application.medium)
         description = Description(application.name, candidate.method, examples.recipe, examples.vectors.shape[1])
-        files = to_files(
-            description, Contents(predictor, dataset.schema, examples.features.names, seen=np.empty(0, np.int64))
-        )
+        contents = Contents(predictor, dataset.schema, examples.features.names, seen=np.empty(0, np.int64))
+        files = to_files(description, contents, library=job.settings.data_folder)
         figures = {
             "format_version": FORMAT_VERSION,
             "application": application.name,

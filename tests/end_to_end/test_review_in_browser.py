@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import pipelines
-from pipelines.media.images.xmp import xmp_keywords
+from pipelines.media.images.xmp import Packet
+from pipelines.media.images.xmp_reading import KeywordLists
 from tests.datasets import classified, run_on, split_at
 from tests.end_to_end.processes import BIN, call
 from tests.end_to_end.test_report_in_browser import CHROMIUM, MARKUP
@@ -43,7 +44,7 @@ def saved(page, path):
     with page.expect_download() as download:
         page.locator("#save").click()
     download.value.save_as(path)
-    return set(pd.read_csv(path).itertuples(index=False, name=None))
+    return set(pd.read_csv(path).dropna().drop(columns="fingerprint").itertuples(index=False, name=None))
 
 
 def test_from_a_half_tagged_library_to_its_sidecars(open_page, tmp_path):
@@ -110,7 +111,10 @@ def test_from_a_half_tagged_library_to_its_sidecars(open_page, tmp_path):
     assert (dry.returncode, "p000.png.xmp: +red, -blue" in dry.stdout) == (0, True), dry.stderr
     assert not (photos / "p054.png.xmp").exists()
     assert call(*command, "--corrections", tmp_path / "decisions.csv").returncode == 0
-    written = {name: xmp_keywords((photos / f"{name}.png.xmp").read_bytes()).tags for name in ("p000", "p054", "p057")}
+    written = {
+        name: KeywordLists(Packet((photos / f"{name}.png.xmp").read_bytes())).tags()
+        for name in ("p000", "p054", "p057")
+    }
     assert written == {"p000": ["stripes", "red"], "p054": [HOSTILE], "p057": ["bars"]}
 
 

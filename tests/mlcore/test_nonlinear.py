@@ -1,5 +1,7 @@
 """The kernel, boosted, neural and local methods, on the cases that a global linear metric cannot solve."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -227,7 +229,10 @@ def test_auto_takes_a_gpu_where_there_is_one(monkeypatch):
 
     with pytest.raises(ValueError, match="device='abacus'"):
         NeuralNCA(device="abacus").fit(IRIS, SPECIES)
-    monkeypatch.setattr(torch, "empty", lambda *_, **__: None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("CUDA error: no kernel image is available")))
+    assert choose_device("auto").type == "cpu"
+    monkeypatch.setattr(torch, "ones", lambda *_, **__: None)
     for present, expected in ((True, "cuda"), (False, "cpu")):
         monkeypatch.setattr(torch.cuda, "is_available", lambda present=present: present)
         assert choose_device("auto").type == expected

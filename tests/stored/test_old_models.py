@@ -47,6 +47,8 @@ def test_a_model_answers_as_it_did_and_so_after_saving(folder, tmp_path):
     model, expected = pipelines.load(folder / "model"), pd.read_csv(folder / "answers.csv")
     found = model.predict(items_of(folder), top_k=2)
     written = pd.read_csv(io.StringIO(found.to_csv(index=False)))
+    if "path" in expected:  # of tracks, which an answer now gives from the root
+        written["path"] = [path[-len(stored) :] for path, stored in zip(written["path"], expected["path"], strict=True)]
     # Releases add columns, and their decoders differ a little.
     pd.testing.assert_frame_equal(written[expected.columns], expected, rtol=1e-2, atol=1e-2)
     again = saved_again(model, tmp_path / "again")

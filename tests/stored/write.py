@@ -80,13 +80,11 @@ def write_application(name, folder, scratch):
     flags, items = write_example(name, scratch)
     result = pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags)
     model = pipelines.load(result.model, cache_dir=scratch / "cache")
-    paths = model._contents.predictor.gallery.paths
-    if paths is not None:  # of tracks, which would name this machine's temporary folder
-        paths[:] = [Path(path).relative_to(scratch).as_posix() for path in paths]
-    model.save(folder / "model")
+    shutil.copytree(result.model, folder / "model")
     (folder / "items").mkdir()
     (shutil.copytree if items.is_dir() else shutil.copyfile)(items, kept := folder / "items" / items.name)
-    model.predict(kept, top_k=2).to_csv(folder / "answers.csv", index=False, lineterminator="\n")
+    answers = model.predict(kept, top_k=2).drop(columns="path", errors="ignore")  # which names this machine's folders
+    answers.to_csv(folder / "answers.csv", index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

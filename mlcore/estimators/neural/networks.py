@@ -61,14 +61,16 @@ def _convolutions(image_shape: tuple[int, ...]) -> tuple[list[nn.Module], int]:
 
 
 def choose_device(device: str) -> torch.device:
-    """With "auto", a CUDA GPU where there is one."""
+    """With "auto", a CUDA GPU where there is one that torch can use."""
     name = device
     if device == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         chosen = torch.device(name)
-        torch.empty(1, device=chosen)
+        torch.ones(1, device=chosen)  # on a GPU that is too old for this torch, only running a kernel fails
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        if device == "auto":
+            return torch.device("cpu")
         raise ValueError(f"device={device!r} cannot be used here: {str(error).splitlines()[0]}") from None
     return chosen
 

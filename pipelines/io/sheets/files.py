@@ -1,5 +1,6 @@
 """Opening a table by its kind, and finding the tables of a folder."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -58,10 +59,11 @@ def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> lis
 
 
 def choose_tables(data: Path, files: list[Path]) -> list[Path]:
-    """One table, or the train and test tables."""
+    """One table, or the train and test tables with any that is for validation."""
     files = [path for path in files if suffix_of(path) not in _PLAIN_SUFFIXES] or files
     parts = [path for path in files if split_in_name(path.name)]
     if {split_in_name(path.name) for path in parts} == {"train", "test"}:
+        parts += [path for path in files if re.match(r"(val|valid|validation|dev)(?![a-z])", path.name.lower())]
         return sorted(parts, key=lambda path: split_in_name(path.name) == "test")
     if not files:
         for path in sorted(data.iterdir()):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pipelines._errors import InputError
 from pipelines.io.limits import check_table
 from pipelines.io.listings import Row, column_key, read_delimited, without_empty_tail
 from pipelines.io.numerals import is_number, shown_mark, undecorated
+from pipelines.io.sheets.merges import fill_merges, merges_in
 from pipelines.io.sheets.numbers import DOUBTFUL, MISSING
 from pipelines.io.sheets.sheet import Sheet, as_text
 from pipelines.io.sizes import check_archive
@@ -52,7 +54,7 @@ def read_workbook(path: Path, wanted: Collection[str], sources: Sources) -> Shee
             book = CalamineWorkbook.from_filelike(file)
             every = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
             shown = [about.name for about in every if about.visible == SheetVisibleEnum.Visible]
-            pages = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in shown}
+            pages = {name: _cells_of(book.get_sheet_by_name(name), path) for name in shown}
     except (OSError, InputError):
         raise
     except Exception as error:  # the library has no one error for a damaged file
@@ -82,6 +84,12 @@ def read_workbook(path: Path, wanted: Collection[str], sources: Sources) -> Shee
     ):
         sheet.decimal = ","
     return sheet
+
+
+def _cells_of(worksheet: Any, path: Path) -> list[list[Any]]:
+    rows = worksheet.to_python(skip_empty_area=False)
+    fill_merges(rows, merges_in(worksheet, path))
+    return rows
 
 
 def _promise(page: Sequence[Sequence[object]], keys: set[str]) -> tuple[int, bool, int]:

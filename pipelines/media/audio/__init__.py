@@ -33,11 +33,15 @@ class Tracks(FileMedium):
         commands=(Command.PREDICT,),
     )
 
+    library: str = flag(
+        "Where the model's tracks are now, if they have moved.", parsers.path, commands=(Command.PREDICT,)
+    )
+
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         return TrackReader(*settings.columns, corrections=settings.corrections).read(settings.data_path, sources)
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
-        return replace(self.read_additions(path, reading), per_artist=self.per_artist)
+        return replace(self.read_additions(path, reading), per_artist=self.per_artist, library=self.library)
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         field = reading.label_column or reading.schema.label_columns[0]

@@ -15,8 +15,9 @@ from pipelines.datasets.schema import Columns
 from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import column_key
 from pipelines.io.sources import Sources
+from pipelines.io.text import some
 from pipelines.media.images.decoding import IMAGE_SUFFIXES
-from pipelines.media.tables.reading import TableReader, some
+from pipelines.media.tables.reading import TableReader
 
 SOURCE, TARGET = "source/", "target/"  # in front of the ids
 
@@ -123,6 +124,8 @@ def _joined(source: Dataset, target: Dataset) -> Dataset:
         source.items + target.items,
         skipped=source.skipped + target.skipped,
         notes=[*(f"Source: {note}" for note in source.notes), *(f"Target: {note}" for note in target.notes)],
+        cautions=[*(f"Source: {one}" for one in source.cautions), *(f"Target: {one}" for one in target.cautions)],
+        time_memory=target.time_memory,
         counts={
             "source": len(source.items),
             "target": len(target.items),

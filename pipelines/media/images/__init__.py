@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipelines._errors import InputError
+from pipelines.datasets.angles import ANGLE_COLUMNS_HELP, find_angles
 from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
@@ -138,7 +139,7 @@ class TaggedPhotos(Images):
         for item, tags in zip(dataset.items, tag_lists, strict=True):
             item.label = [tag for tag in tags if tag in kept]
         dataset.counts["tags"] = len(kept)
-        note = f"There are {len(uses):,} different tags, after merging letter case, separators and plurals."
+        note = f"There are {len(uses):,} different tags."
         if self.min_tag_count > 1:
             note += f" The {len(kept):,} that are on {self.min_tag_count} photos or more are used."
         dataset.notes.append(note)
@@ -158,6 +159,7 @@ class PosedImages(Images):
     has_classes = False
 
     id_column: str = flag("The column that names the images' files. Default: detected.")
+    angle_columns: list[str] = flag(ANGLE_COLUMNS_HELP, parsers.names)
     ignore_columns: list[str] = flag("Columns to keep out of the pose, separated by commas.", parsers.names)
     decimal: str = flag("The decimal mark, point or comma. Default: detected.", commands=(Command.RUN, Command.ADD))
 
@@ -169,6 +171,7 @@ class PosedImages(Images):
         if len({tuple(item.label) for item in dataset.items}) < 2:
             joints = ", ".join(dataset.schema.label_columns)
             raise InputError(f"{settings.data}: the pose ({joints}) is empty or never varies.")
+        find_angles(dataset, self.angle_columns, expects_angles=True)
         return dataset
 
     def read_additions(self, path: Path, reading: Reading) -> Dataset:

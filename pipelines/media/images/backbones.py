@@ -16,7 +16,7 @@ from pipelines.media.extraction import Extractor, Prepared, available_threads
 from pipelines.media.images.decoding import encode_for_review, encode_thumbnail, quiet_decoders, read_image
 from pipelines.media.images.recipes import MIDDLE_QUARTERS
 from pipelines.media.medium import Recipe
-from pipelines.media.weights import Weights, best_device, cannot_run, load_network
+from pipelines.media.weights import Weights, cannot_run, load_network, run_on_best_device
 
 if TYPE_CHECKING:
     import torch
@@ -86,10 +86,11 @@ class TorchBackbone(Backbone):
     def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
         import torch
 
-        device = best_device()
-        self._network.to(device)
-        with torch.inference_mode():
-            return [layer.cpu().numpy() for layer in self._layers(torch.from_numpy(pixels).to(device))]
+        def run(device: str) -> list[np.ndarray]:
+            with torch.inference_mode():
+                return [layer.cpu().numpy() for layer in self._layers(torch.from_numpy(pixels).to(device))]
+
+        return run_on_best_device(self._network, run)
 
     def _layers(self, pixels: "torch.Tensor") -> list["torch.Tensor"]:
         with_middle_layers = self._recipe.get("layers") == "middle"

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipelines._errors import InputError
-from pipelines.datasets import structure
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dataset import Dataset, file_item
+from pipelines.datasets.dependence import group_numbered_files
 from pipelines.datasets.listed import RecordFlags, find_media_list, located, make_ids_distinct
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources
@@ -29,6 +29,9 @@ def read_classed_images(data: Path, flags: RecordFlags, sources: Sources) -> Dat
             listed = replace(flags, group_column=grouped_by).listed_items(listing, IMAGE_COLUMNS, _LABELS)
             items += [located(item, item.id, locator, root, sources) for item in listed]
         make_ids_distinct(items, data)
+        listed_paths = {item.path for item in items}
+        unlisted = [path for path in images if root == data and str(path) not in listed_paths]
+        items += [file_item(path, root, sources) for path in unlisted]
     elif data.is_dir() and images:
         items = [replace(item, digest=sources.digest(Path(item.path))) for item in flags.filed_items(images, data)]
     else:
@@ -36,5 +39,7 @@ def read_classed_images(data: Path, flags: RecordFlags, sources: Sources) -> Dat
             f"{data} has no images. Give a folder for each class, or a list with the columns image and label."
         )
     dataset = Dataset(items)
-    structure.assign_groups(dataset, grouped_by, chosen=bool(flags.group_column), pattern=flags.group_pattern)
+    flags.keep_apart(dataset, listings, grouped_by)
+    if not (dataset.grouped_by or dataset.time_memory or any(item.split for item in items)):
+        group_numbered_files(dataset)
     return dataset

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from pipelines._errors import UnreadableItem
 from pipelines.io.limits import PIXELS, OverLimit
@@ -37,7 +37,7 @@ def open_image(path: Path) -> ImageFile.ImageFile:
     """Read the header alone. Only raster decoders are tried, whatever the file claims to be."""
     if path.suffix.lower() in RAW_SUFFIXES:  # Pillow would open many as the TIFF thumbnail that they start with
         raise UnreadableItem(RAW_FAULT)
-    _register_heif()
+    _prepare_decoders()
     if Image.MAX_IMAGE_PIXELS and PIXELS.value > 2 * Image.MAX_IMAGE_PIXELS:  # Pillow refuses past twice its own
         Image.MAX_IMAGE_PIXELS = int(min(PIXELS.value, 2**62) / 2) + 1
     try:
@@ -51,10 +51,11 @@ def open_image(path: Path) -> ImageFile.ImageFile:
 
 
 @cache
-def _register_heif() -> None:
+def _prepare_decoders() -> None:
     from pillow_heif import register_heif_opener
 
     register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # or 1 MB of metadata would make a PNG damaged
 
 
 def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:

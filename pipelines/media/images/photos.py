@@ -8,18 +8,18 @@ from pathlib import Path
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
 from pipelines.datasets.corrections import for_review
-from pipelines.datasets.dataset import REVIEWED, Dataset, Item, file_item
+from pipelines.datasets.dataset import REVIEWED, Dataset, Decision, Item, file_item
 from pipelines.io.listings import LISTING_SUFFIXES, read_listing
 from pipelines.io.locator import Locator
 from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
-from pipelines.io.text import UndecodableFile, printable
+from pipelines.io.text import UndecodableFile, counted, printable
 from pipelines.io.times import parse_time
 from pipelines.media.images.decoding import IMAGE_SUFFIXES, NO_IMAGES, RAW_FAULT, RAW_SUFFIXES, quiet_decoders
-from pipelines.media.images.keywords import embedded_keywords, time_taken
-from pipelines.media.images.sidecars import SIDECAR_SUFFIXES, Sidecars
+from pipelines.media.images.keywords import time_taken
+from pipelines.media.images.sidecars import SIDECAR_SUFFIXES, PhotoTags, Sidecars
 from pipelines.media.images.tag_lists import IMAGE_COLUMNS, TagList, find_tag_lists, read_tag_list
-from pipelines.media.images.tags import split_tags, tag_key
+from pipelines.media.images.tags import TagNames, distinct, keys_of, split_tags, tag_key
 
 _GROUP_COLUMNS = ("group", "artist", "uploader", "photographer", "owner", "author", "creator", "user")
 
@@ -41,6 +41,7 @@ class PhotoReader:
     _skipped: dict[str, str] = field(default_factory=dict)
     _origins: Counter[str] = field(default_factory=Counter)
     _grouped_by: str = ""
+    _found: dict[Path, PhotoTags] = field(default_factory=dict)  # in its XMP sidecars, or inside it
 
     def read(self, data: Path) -> Dataset:
         root = data if data.is_dir() else self.sources.use(data).parent
@@ -114,45 +115,67 @@ class PhotoReader:
         return len(raw) - len(lone)
 
     def _read_beside_and_within(self, sidecars: Sidecars, root: Path) -> None:
-        def skip(image: Path, reason: str) -> None:
-            self._skipped[file_item(image, root, self.sources).id] = reason
-            del self._items[image]
-
-        texts = {}
-        for path in self._untagged():
-            if sidecar := sidecars.beside(path, ".txt"):
-                try:
-                    texts[path] = self.sources.read_text(self.sources.use(sidecar))
-                except UndecodableFile as error:
-                    skip(path, str(error).replace(str(sidecar), "its .txt sidecar").removesuffix("."))
-        written = dict(zip(texts, split_tags(list(texts.values()), self.separator), strict=True))
-        for path in self._untagged():
-            tags = written.get(path, [])
-            origin = "sidecar files"
-            try:
-                keywords = sidecars.keywords(path)
-                tags = tags + keywords.tags
-                if not tags and keywords.accepted is None and (self.sources.digest(path) or self.needs_files):
-                    keywords = embedded_keywords(path)
-                    tags = keywords.tags
-                    origin = "embedded keywords"
-            except UnreadableItem as reason:
-                skip(path, str(reason))
-                continue
-            self._items[path].label = tags
-            if tags and set(map(tag_key, tags)) <= set(map(tag_key, keywords.accepted or ())):
-                self._items[path].split = REVIEWED
-            self._origins[origin] += 1 if tags else 0
         for path, item in self._items.items():
-            found = file_item(path, root, self.sources)
-            item.id, item.path, item.digest = found.id, found.path, found.digest
+            named = file_item(path, root, self.sources)
+            item.id, item.path, item.digest = named.id, named.path, named.digest
 
-    def _untagged(self) -> list[Path]:
-        return [path for path, item in self._items.items() if not item.label]
+        in_texts = self._read_text_sidecars(sidecars)
+        for path, item in list(self._items.items()):
+            listed, in_text = item.label, in_texts.get(path, [])
+            can_open = bool(item.digest) or self.needs_files
+            try:
+                found = sidecars.read(path, within=can_open and not (listed or in_text))
+            except UnreadableItem as reason:
+                if not listed:
+                    self._skip(path, str(reason))
+                continue
+            self._found[path] = found
+            item.label = found.applied_to(listed) if listed else distinct([*found.applied_to(in_text), *found.tags])
+            if listed or not item.label:
+                continue
+            self._origins["embedded keywords" if found.are_embedded else "sidecar files"] += 1
+            if not in_text and keys_of(item.label) <= keys_of(found.accepted):
+                item.split = REVIEWED
+
+    def _read_text_sidecars(self, sidecars: Sidecars) -> dict[Path, list[str]]:
+        """The tags of the photos that no list tags."""
+        texts = {}
+        for photo in [path for path, item in self._items.items() if not item.label]:
+            try:
+                own = [self.sources.read_text(self.sources.use(path)).strip() for path in sidecars.texts(photo)]
+            except UndecodableFile:
+                self._skip(photo, "its .txt sidecar is in another encoding, which --encoding must name")
+                continue
+            if own:
+                texts[photo] = "\n".join(own)
+        return dict(zip(texts, split_tags(list(texts.values()), self.separator), strict=True))
+
+    def _skip(self, photo: Path, reason: str) -> None:
+        self._skipped[self._items.pop(photo).id] = reason
+
+    def _interpret(self, decisions: list[Decision]) -> list[Decision]:
+        """Give each decision its tag's whole path. Drop those that were undone in a photo manager after WriteTags."""
+        library = TagNames(tag for item in self._items.values() for tag in item.label) if decisions else TagNames([])
+        photos = {item.id: (self._found.get(path, PhotoTags()), item) for path, item in self._items.items()}
+        standing = []
+        for decision in decisions:
+            found, item = photos[decision.item]
+            try:
+                meant = found.meaning_of(decision, item.label, library)
+            except InputError as error:
+                raise InputError(f"{decision.item}: {error}") from None
+            if meant:
+                standing.append(meant)
+        if n_undone := len(decisions) - len(standing):
+            self.sources.cautions.append(
+                f"Your photo manager's edits overrule {counted(n_undone, 'earlier decision')}."
+            )
+        return standing
 
     def _gather(self, data: Path, complaint: InputError | None) -> Dataset:
         items = sorted(self._items.values(), key=lambda item: item.id)
-        dataset = for_review(Dataset(items, list(self._skipped.items())), self.corrections, self.sources, tag_key)
+        dataset = Dataset(items, list(self._skipped.items()))
+        dataset = for_review(dataset, self.corrections, self.sources, tag_key, self._interpret)
         tagged = [item for item in dataset.items if item.split != REVIEWED]
         if not dataset.items:
             example = next((f" {name} was skipped: {why}." for name, why in self._skipped.items()), "")

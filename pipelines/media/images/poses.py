@@ -1,5 +1,6 @@
 """Images with their poses: a table with a column of files, and a column of numbers for each joint."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dependence import group_numbered_files, order_in_time
 from pipelines.datasets.labels import drop_unlabelled
 from pipelines.datasets.listed import located, make_ids_distinct
 from pipelines.datasets.structure import TIME_COLUMNS
@@ -15,12 +17,13 @@ from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
 from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources
+from pipelines.io.text import some
 from pipelines.media.images.decoding import IMAGE_SUFFIXES
 from pipelines.media.images.tag_lists import IMAGE_COLUMNS
-from pipelines.media.tables.columns import identifies
-from pipelines.media.tables.reading import TableReader, some
+from pipelines.media.tables.identity import identifies, owner_columns
+from pipelines.media.tables.reading import TableReader
 
-_NOT_JOINTS = ("id", "split", *TIME_COLUMNS, "subject", "subject id", "patient", "patient id", "group id")
+_NOT_JOINTS = ("id", "split", *TIME_COLUMNS, "subject", "subject id", "patient", "patient id", "group id", "frame")
 
 
 def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
@@ -44,18 +47,25 @@ def read_poses(data: Path, reader: TableReader, sources: Sources) -> Dataset:
     items = [located(item, item.id, locator, root, sources) for item in dataset.items]
     make_ids_distinct(items, data)
     note = f"A pose has {len(dataset.schema.label_columns)} number(s): {some(dataset.schema.label_columns)}."
-    return drop_unlabelled(
-        Dataset(
-            items,
-            notes=[note],
-            grouped_by=dataset.grouped_by,
-            schema=dataset.schema,
-        )
-    )
+    dataset = replace(dataset, items=items, notes=[note], values=None)
+    if not (dataset.grouped_by or dataset.time_memory):
+        _keep_frames_apart(dataset, reader.split)
+    return drop_unlabelled(dataset)
+
+
+def _keep_frames_apart(dataset: Dataset, split: str) -> None:
+    """Frames of one video show nearly one pose. The files' names tell the videos apart, or else the frames' order."""
+    group_numbered_files(dataset)
+    if dataset.grouped_by or split != "auto":
+        return
+    padded = [re.sub(r"\d+", lambda number: number[0].zfill(12), item.id) for item in dataset.items]
+    places = np.argsort(np.argsort(padded)).astype(float)
+    order_in_time(dataset, places, "the order of the files' names", must_keep_groups=False)
 
 
 def _joints(sheet: Sheet, reader: TableReader, files: int) -> list[str]:
     taken = {files, *(sheet.find([name]) for name in (*_NOT_JOINTS, reader.group_column, *reader.ignore_columns))}
+    taken.update(owner_columns(sheet, range(len(sheet.names))))
     numbers = Numbers(sheet, reader.decimal)
     names = []
     for column, name in enumerate(sheet.names):

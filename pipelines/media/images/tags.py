@@ -1,25 +1,27 @@
-"""Cutting text into tags, and telling which spellings are one tag."""
+"""Cutting text into tags, and telling which spellings are one tag. A tag is a path, such as Places|Coast."""
 
 import ast
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from pipelines._errors import InputError
 from pipelines.io.text import composed, visible
 
+LEVELS = "|"  # between a tag and its parent
 _SEPARATORS = {"comma": ",，、،", "semicolon": ";；؛", "bar": "|｜", "space": " ", "none": ""}
 _PUNCTUATION = ",，、،;；؛|｜\n\t"
 _NOTHING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"})
+_LONGER_THAN_A_NAME = 4  # words
+_FEWEST_COMBINATIONS = 3  # different cells, in which a word must stand to count as a tag by itself
 
 
 def split_tags(cells: Sequence[object], separator: str = "") -> list[list[str]]:
     """Cut each cell into tags. Lists are taken as they are.
 
-    Unless `separator` says, all cells decide together: spaces separate tags only if punctuation hardly
-    occurs, so that "new york" stays whole in a file whose other rows say "sea; sky".
+    Unless `separator` says, all cells decide together whether spaces separate tags too.
     """
     if separator and separator not in _SEPARATORS:
         raise InputError(f"--tag-separator must be one of {', '.join(_SEPARATORS)}; got {separator!r}.")
@@ -28,11 +30,37 @@ def split_tags(cells: Sequence[object], separator: str = "") -> list[list[str]]:
         marks = _SEPARATORS[separator] + "\n"
     else:
         texts = [value for value in values if isinstance(value, str)]
-        punctuated = sum(any(mark in text for mark in _PUNCTUATION) for text in texts)
-        spaced = sum(len(text.split()) > 1 for text in texts)
-        marks = _PUNCTUATION if punctuated >= 0.05 * spaced else _PUNCTUATION + " "
+        marks = _PUNCTUATION + " " if _spaces_separate(texts) else _PUNCTUATION
     cut = re.compile("[" + re.escape(marks).replace("\\ ", r"\s") + "]")
     return [clean_tags(cut.split(value) if isinstance(value, str) else value) for value in values]
+
+
+def _spaces_separate(texts: Sequence[str]) -> bool:
+    """Tell "sea sky" from "new york", or refuse where the cells do not show which they are."""
+    punctuated = sum(any(mark in text for mark in _PUNCTUATION) for text in texts)
+    spaced = [text for text in texts if len(text.split()) > 1]
+    if punctuated >= 0.05 * len(spaced):
+        return False
+
+    cells = [tuple(text.casefold().split()) for text in texts if text]
+    n_cells_with = Counter(word for cell in set(cells) for word in set(cell))
+    uses = [n_cells_with[word] for cell in cells for word in cell]
+    combine_freely = sum(count >= _FEWEST_COMBINATIONS for count in uses) >= 0.75 * len(uses)
+    if combine_freely or len(uses) >= _LONGER_THAN_A_NAME * len(cells):
+        return True
+    if max(uses) == 1 and 2 * len(set(cells)) <= len(cells):  # the cells repeat, and their words never part
+        return False
+    raise InputError(
+        f"{spaced[0]!r} may be one tag or several. Give --tag-separator none if it is one, and --tag-separator space "
+        "if each word is a tag."
+    )
+
+
+def split_joined(entries: Sequence[str]) -> list[str]:
+    """Take apart keywords that were joined into a list's only entry. Among several entries, a comma is in a name."""
+    if len(entries) != 1:
+        return list(entries)
+    return [part.strip() for part in re.split("[,;]", entries[0]) if part.strip()]
 
 
 def clean_tags(tags: Iterable[object]) -> list[str]:
@@ -64,22 +92,58 @@ def unify_spellings(tag_lists: Sequence[Sequence[str]], established: Iterable[st
     return [[shown[key] for key in sorted(set(map(tag_key, tags)))] for tags in tag_lists]
 
 
-@cache
+@lru_cache(maxsize=2**16)
 def tag_key(tag: str) -> str:
-    """One key for spellings that differ by letter case, a leading #, word separators or English plurals."""
-    plain = unicodedata.normalize("NFKC", tag).casefold().removeprefix("#")
-    words = re.sub(r"(?<=\w)[-_](?=\w)", " ", plain).split()
-    return " ".join(map(_word_key, words)) or tag
+    """One key for the spellings of a path that differ by letter case or Unicode form alone."""
+    plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tag).casefold())
+    return path_of(levels_of(plain)) or tag
 
 
-def _word_key(word: str) -> str:
-    # The stem alone would join animal with animation, and the ending alone plan with plane.
-    without_ending = re.sub(r"(ies|es|(?<!s)s|ie|e|y)$", "", word) if len(word) > 2 else word
-    return f"{_stemmer()(word)}/{without_ending}"
+def keys_of(tags: Iterable[str]) -> set[str]:
+    return set(map(tag_key, tags))
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem import PorterStemmer
+def distinct(tags: Iterable[str]) -> list[str]:
+    """Each tag once, in its first spelling."""
+    first: dict[str, str] = {}
+    for tag in filter(None, tags):
+        first.setdefault(tag_key(tag), tag)
+    return list(first.values())
 
-    return PorterStemmer().stem
+
+def levels_of(tag: str) -> list[str]:
+    """Its parents from the top down, and then its own name."""
+    levels = (" ".join(visible(composed(level)).split()) for level in tag.split(LEVELS))
+    return list(filter(None, levels))
+
+
+def leaf_of(tag: str) -> str:
+    return tag.rpartition(LEVELS)[2]
+
+
+def path_of(levels: Iterable[str]) -> str:
+    return LEVELS.join(levels_of(LEVELS.join(levels)))
+
+
+class TagNames:
+    """Finds the tag that a label means. It may be a whole path, a path with slashes, or the last name of one."""
+
+    def __init__(self, tags: Iterable[str]) -> None:
+        self._whole = {tag_key(tag): tag for tag in distinct(tags)}
+        self._by_other_name: dict[str, list[str]] = defaultdict(list)
+        for tag in self._whole.values():
+            for key in keys_of([leaf_of(tag), tag.replace(LEVELS, "/")]):
+                self._by_other_name[key].append(tag)
+
+    def matches(self, label: str) -> list[str]:
+        key = tag_key(label)
+        return [self._whole[key]] if key in self._whole else self._by_other_name.get(key, [])
+
+    def whole_path(self, label: str, own: Iterable[str]) -> str:
+        """Of the paths that the label may stand for, prefer one of the photo's `own`. A new tag stays as it is."""
+        found = self.matches(label)
+        if len(found) > 1:
+            found = TagNames(own).matches(label) or found
+        if len(found) > 1:
+            raise InputError(f"the tag {label!r} may be {' or '.join(found)}. Write its whole path in --corrections.")
+        return found[0] if found else path_of([label]) or label

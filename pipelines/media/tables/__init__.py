@@ -8,6 +8,7 @@ import numpy as np
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
+from pipelines.datasets.angles import ANGLE_COLUMNS_HELP, find_angles
 from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
@@ -23,7 +24,7 @@ from pipelines.io.sources import Sources
 from pipelines.media.medium import Medium, Reading, unknown_recipe, without_backbone
 from pipelines.media.tables.encoding import Encoding
 from pipelines.media.tables.linked import read_linked_table
-from pipelines.media.tables.reading import TableReader
+from pipelines.media.tables.reading import TableReader, stacked
 from pipelines.media.transformers import Transformer
 from pipelines.options import parsers
 from pipelines.options.flags import EVERY_COMMAND, flag
@@ -49,6 +50,9 @@ class Tables(Medium):
     category_columns: list[str] = flag(
         "Columns whose values are categories, although they look like numbers.", parsers.names
     )
+    keep_columns: list[str] = flag(
+        "Columns that are features, although they look like ids, running numbers or times.", parsers.names
+    )
     decimal: str = flag("The decimal mark, point or comma. Default: detected.", commands=EVERY_COMMAND)
 
     def reader(self, settings: Settings, labels: str = "", *, numbers_only: bool = False) -> TableReader:
@@ -57,6 +61,7 @@ class Tables(Medium):
             id_column=self.id_column,
             ignore_columns=self.ignore_columns,
             category_columns=self.category_columns,
+            keep_columns=self.keep_columns,
             decimal=self.decimal,
             labels=labels or self.label_kind,
             numbers_only=numbers_only,
@@ -77,12 +82,14 @@ class Tables(Medium):
     def read_additions(self, path: Path, reading: Reading) -> Dataset:
         label_columns = reading.label_column.split(",") if reading.label_column else reading.schema.label_columns
         dataset = self._match(self.open(path, reading, label_columns), reading, label_columns, reading.label_pattern)
+        make_ids_distinct(dataset.items, path)
         return drop_unlabelled(dataset) if label_columns or reading.label_pattern else dataset
 
     def open(self, path: Path, reading: Reading, label_columns: list[str]) -> Sheet:
-        """The table of new rows. Of a train and a test table, the latter."""
-        table = choose_tables(path, table_files(path, reading.sources))[-1]
-        return open_sheet(table, reading.sources, [*label_columns, *reading.schema.features.names])
+        """The new rows. Where a folder has a train and a test table, only the latter's rows need answers."""
+        tables = choose_tables(path, table_files(path, reading.sources))
+        wanted = [*label_columns, *reading.schema.features.names]
+        return stacked([open_sheet(table, reading.sources, wanted) for table in tables[0 if label_columns else -1 :]])
 
     def _match(self, sheet: Sheet, reading: Reading, label_columns: list[str], pattern: str = "") -> Dataset:
         reader = TableReader(
@@ -124,10 +131,13 @@ class TablesWithTargets(Tables):
     label_kind = "numbers"
     has_classes = False
 
+    angle_columns: list[str] = flag(ANGLE_COLUMNS_HELP, parsers.names)
+
     def read(self, settings: Settings, sources: Sources) -> Dataset:
         dataset = drop_unlabelled(self.reader(settings).read(settings.data_path, sources))
         if len({tuple(item.label) for item in dataset.items}) < 2:
             raise InputError(f"{settings.data}: {', '.join(dataset.schema.label_columns)} is empty or never varies.")
+        find_angles(dataset, self.angle_columns, expects_angles=False)
         return _with_ranges(dataset)
 
 
@@ -149,7 +159,7 @@ class JudgedTables(Tables):
         dataset = self.reader(settings, "none").tabulate([open_sheet(path, sources) for path in paths])
         make_ids_distinct(dataset.items, data)
         judge_queries(dataset, dataset.items, dataset.items, qrels, sources)
-        return dataset
+        return _with_ranges(dataset)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,7 +172,7 @@ class LinkedTables(Tables):
     )
 
     def read(self, settings: Settings, sources: Sources) -> Dataset:
-        return read_linked_table(settings.data_path, self.pairs, self.reader(settings), sources)
+        return _with_ranges(read_linked_table(settings.data_path, self.pairs, self.reader(settings), sources))
 
 
 def _with_ranges(dataset: Dataset) -> Dataset:

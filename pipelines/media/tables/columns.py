@@ -1,40 +1,19 @@
 """Which columns are features, and of what kind."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.datasets.label_cells import is_among_places
 from pipelines.datasets.schema import Columns
 from pipelines.datasets.spelling import label_key
+from pipelines.io.numerals import unit_of
 from pipelines.io.sheets.numbers import MISSING, Numbers
 from pipelines.io.sheets.sheet import Sheet
 
-ID_COLUMNS = ("id", "item", "sample", "sample id", "sample name", "name", "index", "row", "unnamed 0")
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z]I[Dd]$|^(?i:id)[\W_]|^Unnamed: 0$")
-_INDEX_NAME = re.compile(r"unnamed:? 0|_*index(_level_0__)?|row[ _.]?(no|number|names?)?|no\.?|nr\.?|#|x|", re.I)
 _FEW_LEVELS = 12
-
-
-def identifies(sheet: Sheet, column: int) -> bool:
-    """Whether the name says id, or the values count the rows."""
-    name = sheet.names[column]
-    cells = sheet.columns[column]
-    if _ID_NAME.search(name) or name == "unnamed 0":
-        return True
-    if name.lower() in ID_COLUMNS:
-        return len(set(cells.tolist())) == len(cells)
-    if column > 0 or len(cells) < 10:
-        return False
-    texts = sheet.texts(column)
-    return texts[0] in ("0", "1") and texts == [str(int(texts[0]) + row) for row in range(len(texts))]
-
-
-def holds_row_numbers(sheet: Sheet, column: int) -> bool:
-    """Whether a column of ids is only the index that pandas or R wrote, which another table has too."""
-    return bool(_INDEX_NAME.fullmatch(sheet.names[column])) and all(map(str.isdecimal, sheet.texts(column)))
 
 
 def find_features(
@@ -49,6 +28,8 @@ def find_features(
         found, invalid = (np.empty(0), []) if column in categories else numbers.read(column)
         if not invalid and column not in categories:
             reason = "it is empty" if np.isnan(found).all() else ""
+            if unit := next(filter(None, (unit_of(str(cell)) for cell in sheet.columns[column][:20])), ""):
+                columns.units[name] = unit
         else:
             texts = sheet.texts(column)
             if column not in categories:
@@ -71,6 +52,8 @@ def find_features(
 def _levels(texts: list[str]) -> dict[str, str]:
     """By their keys. A dash is a gap, unless it is the opposite of a plus, or of the only other value."""
     levels = {label_key(text): text for text in reversed(texts) if text.lower() not in MISSING}
+    if "NA" in texts and is_among_places(levels.values()):
+        levels["na"] = "NA"
     if len(levels) == 1 or any(set(level) <= set("+/-±") for level in levels):
         levels |= {text: text for text in ("-", "--", "–") if text in texts}
     return levels

@@ -1,6 +1,5 @@
 """Features that would flatter the figures: an id, or the answer under another name."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.schema import Columns
 
-_NUMBERING = re.compile(r"(^|[\W_])(?i:no|nr|num|number|code|key|ref)\.?$|[a-z](No|Nr|Number|Key)$")
 _FEWEST_ROWS = 20
 _MOST_ROWS = 5000
 _LONG_NUMBER = 10**6
@@ -32,7 +30,7 @@ def leak_cautions(columns: Columns, values: np.ndarray, items: Sequence[Item]) -
             cautions.append(
                 f"The column {name} gives the answer away. If new rows will not have it, name it in --ignore-columns."
             )
-        elif name not in columns.levels and _looks_like_id(name, column[known]):
+        elif name not in columns.levels and _looks_like_id(column[known]):
             cautions.append(f"The column {name} looks like an id, but is a feature. See --id-column.")
     return cautions
 
@@ -49,9 +47,9 @@ def _gives_away(column: np.ndarray, labels: np.ndarray) -> bool:
     return any(own.any() and abs(np.corrcoef(ranks, own)[0, 1]) > _SAME_ORDER for own in target_ranks)
 
 
-def _looks_like_id(name: str, column: np.ndarray) -> bool:
-    """Whole numbers that never repeat, and are named as a numbering is, or are long and of one length."""
+def _looks_like_id(column: np.ndarray) -> bool:
+    """Long whole numbers of one length that never repeat. Amounts of money can look the same."""
     if (column != column.round()).any() or len(np.unique(column)) < len(column):
         return False
     low, high = column.min(), column.max()
-    return bool(_NUMBERING.search(name)) or (low >= _LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}"))
+    return bool(low >= _LONG_NUMBER and len(f"{low:.0f}") == len(f"{high:.0f}"))

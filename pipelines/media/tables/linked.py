@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import GALLERY, Dataset, Link
+from pipelines.datasets.label_cells import unlabel_minus_one
 from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.links import is_link_file, read_links
 from pipelines.datasets.listed import make_ids_distinct
@@ -30,6 +31,7 @@ def read_linked_table(data: Path, pairs: str, reader: TableReader, sources: Sour
         )
     dataset = replace(reader, labels="classes" if labelled else "none").tabulate(sheets).without_faults()
     make_ids_distinct(dataset.items, data)
+    unlabel_minus_one(dataset)
     if link_files:
         dataset.links = read_links(link_files, dataset, sources)
 

@@ -9,7 +9,8 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.datasets import structure
 from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.labels import clean_label
+from pipelines.datasets.dependence import carried_down, choose_group_column, order_in_time
+from pipelines.datasets.label_cells import read_classes
 from pipelines.datasets.schema import Columns, Schema
 from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
 from pipelines.io.sheets.grids import LABEL_COLUMNS
@@ -17,14 +18,20 @@ from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet, text_column
 from pipelines.io.sources import Sources
 from pipelines.io.splits import parse_split, split_in_name
+from pipelines.io.text import some
 from pipelines.io.times import parse_time
-from pipelines.media.tables.columns import ID_COLUMNS, find_features, holds_row_numbers, identifies
+from pipelines.media.tables import identity
+from pipelines.media.tables.columns import find_features
 from pipelines.media.tables.leaks import leak_cautions
+from pipelines.media.tables.new_rows import find_columns, read_values
 from pipelines.media.tables.summaries import find_summaries
 
 _GROUP_COLUMNS = ("patient", "subject", "patient id", "subject id", "group id")
 _NAMES_SHOWN = 8
 _FEATURES_LISTED = 500
+_IS_AN_ID, _IS_A_RUNNING_NUMBER = "it is an id", "it is a running number"
+
+LeftOut = dict[str, list[str]]  # the columns that are no features, by the reason
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class TableReader:
     id_column: str = ""
     ignore_columns: Sequence[str] = ()
     category_columns: Sequence[str] = ()
+    keep_columns: Sequence[str] = ()
     decimal: str = ""
     labels: str = "classes"  # or "numbers", of which there may be several columns, or "none"
     numbers_only: bool = False
@@ -54,44 +62,81 @@ class TableReader:
 
     def tabulate(self, sheets: Sequence[Sheet]) -> Dataset:
         """Several sheets are a split, and their names say which is train and which is test."""
-        sheet = sheets[0] if len(sheets) == 1 else _Stacked(sheets)
+        sheet = stacked(sheets)
         numbers = Numbers(sheet, self.decimal)
         label_columns = self._label_columns(sheet)
         group_column = self._group_column(sheet)
         time_column = sheet.find(structure.TIME_COLUMNS) if self.split == "time" else None
         split_column = sheet.find(structure.SPLIT_COLUMNS)
-        id_column = self._id_column(sheet, label_columns)
-        items = self.items(sheet, numbers, label_columns, id_column)
-        cells = zip(items, sheet.texts(group_column), sheet.texts(time_column), sheet.texts(split_column), strict=True)
-        for row, (item, group, time, split) in enumerate(cells):
-            item.group = group
+        ignored = {sheet.require(name, "--ignore-columns") for name in self.ignore_columns}
+        items, id_column = self._items(sheet, numbers, label_columns, not_ids={*label_columns, *ignored})
+
+        cells = zip(items, sheet.texts(time_column), sheet.texts(split_column), strict=True)
+        for row, (item, time, split) in enumerate(cells):
             if time:
                 item.time = parse_time(time, sheet.place(row))
             if self.split == "auto":
                 item.split = parse_split(split, sheet.place(row))
                 if not item.split and isinstance(sheet, _Stacked):
                     item.split = sheet.splits[row]
+
         dataset = Dataset(items, schema=Schema([sheet.names[column] for column in label_columns]))
-        taken = {*label_columns, group_column, time_column, split_column}
-        self._add_features(dataset, sheet, numbers, taken, id_column)
         dataset.schema.id_column = "" if id_column is None else sheet.names[id_column]
-        grouped_by = "" if group_column is None else sheet.names[group_column]
-        structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
+        taken = {*label_columns, *ignored, group_column, time_column, split_column, id_column}
+        free = [column for column in range(len(sheet.names)) if column not in taken]
+        left_out = self._add_features(dataset, sheet, numbers, free)
+        self._keep_apart(dataset, sheet, free, group_column, left_out)
+        self._describe(dataset, sheet, left_out)
         return dataset
 
-    def items(self, sheet: Sheet, numbers: Numbers, label_columns: Sequence[int], id_column: int | None) -> list[Item]:
-        items = [Item(name or str(row), numbered=not name) for row, name in enumerate(sheet.texts(id_column))]
-        labels = list(map(clean_label, sheet.texts(label_columns[0] if label_columns else None)))
-        if self.labels == "numbers" and label_columns:
-            targets = np.column_stack([_targets(sheet, numbers, column) for column in label_columns])
-            labels = [None if np.isnan(row).any() else row.tolist() for row in targets]
-        for item, label in zip(items, labels, strict=True):
-            item.label = label
+    def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
+        """Read new rows of a table that was read before. Columns are found by name, and others ignored."""
+        feature_columns = find_columns(sheet, columns.names)
+        numbers = Numbers(sheet, self.decimal)
+        label_columns = [sheet.require(name, "--label-column") for name in labels]
+        reader = self if sheet.find([self.id_column]) is not None else replace(self, id_column="")
+        items, id_column = reader._items(sheet, numbers, label_columns, not_ids={*feature_columns, *label_columns})
+        are_numbered = id_column is not None and identity.holds_row_numbers(sheet, id_column)
+        for row, group in enumerate(sheet.texts(self._group_column(sheet))):
+            items[row].group = group
+            if isinstance(sheet, _Stacked):
+                items[row].split = sheet.splits[row]
+            items[row].numbered |= are_numbered
+        return Dataset(items, values=read_values(sheet, numbers, columns, items))
+
+    def _items(
+        self, sheet: Sheet, numbers: Numbers, label_columns: Sequence[int], not_ids: set[int]
+    ) -> tuple[list[Item], int | None]:
+        """Return an item for each row, and the column of their ids."""
+        summaries = find_summaries(sheet, numbers)
+        cases = sorted(set(range(len(sheet.lines))).difference(summaries))
+        if self.id_column:
+            id_column: int | None = sheet.require(self.id_column, "--id-column")
+        else:
+            tables = sheet.splits if isinstance(sheet, _Stacked) else [""] * len(sheet.lines)
+            chosen_group = sheet.find([self.group_column])
+            identities = identity.Identities(sheet, cases, tables)
+            shared_on_purpose = {chosen_group} if chosen_group is not None and identities.fault(chosen_group) else set()
+            id_column = identities.find(not_ids | shared_on_purpose)
+
+        names, labels = sheet.texts(id_column), self._labels(sheet, numbers, label_columns)
+        if id_column is None:
+            items = [Item(str(row), label, numbered=True) for row, label in enumerate(labels)]
+        else:  # a bare number in place of a missing id could be another row's id
+            rows = zip(names, sheet.lines, labels, strict=True)
+            items = [Item(name or f"{sheet.row_word} {line}", label, numbered=not name) for name, line, label in rows]
         if self.labels == "classes":
             structure.cut_labels(items, self.label_pattern, from_ids=not label_columns)
-        for row in find_summaries(sheet, numbers):
+        for row in summaries:
             items[row].fault = f"it is a summary of the other rows ({sheet.row_word} {sheet.lines[row]})"
-        return items
+        return items, id_column
+
+    def _labels(self, sheet: Sheet, numbers: Numbers, columns: Sequence[int]) -> Sequence[object]:
+        if self.labels == "numbers" and columns:
+            targets = np.column_stack([_targets(sheet, numbers, column) for column in columns])
+            return [None if np.isnan(row).any() else row.tolist() for row in targets]
+        cells = sheet.texts(columns[0] if columns else None)
+        return read_classes(cells, sheet.place, are_whole=bool(self.label_pattern))
 
     def _label_columns(self, sheet: Sheet) -> list[int]:
         if self.labels == "none":
@@ -116,33 +161,67 @@ class TableReader:
     def _group_column(self, sheet: Sheet) -> int | None:
         return sheet.require(self.group_column, "--group-column") if self.group_column else sheet.find(_GROUP_COLUMNS)
 
-    def _id_column(self, sheet: Sheet, taken: Sequence[int]) -> int | None:
-        if self.id_column:
-            return sheet.require(self.id_column, "--id-column")
-        named = [sheet.find([name]) for name in ID_COLUMNS[:-1]]
-        others = (c for c in range(len(sheet.names)) if identifies(sheet, c) or (c == 0 and _is_text(sheet, c)))
-        for column in (*named, *sorted(others, key=lambda c: sheet.names[c] == "unnamed 0")):
-            if column is not None and column not in taken and len(set(sheet.texts(column))) == len(sheet.lines):
-                return column
-        return None
-
-    def _add_features(
-        self, dataset: Dataset, sheet: Sheet, numbers: Numbers, taken: set[int | None], id_column: int | None
-    ) -> None:
-        ignored = {sheet.require(name, "--ignore-columns") for name in self.ignore_columns}
+    def _add_features(self, dataset: Dataset, sheet: Sheet, numbers: Numbers, free: Sequence[int]) -> LeftOut:
         categories = {sheet.require(name, "--category-columns") for name in self.category_columns}
-        free = [c for c, name in enumerate(sheet.names) if c not in taken | ignored and name not in sheet.annotations]
-        ids = {c for c in free if c == id_column or (c not in categories and identifies(sheet, c))}
-        usable = [c for c in free if c not in ids and self.needs_features]
-        columns, dataset.values, left_out = find_features(
+        kept = categories | {sheet.require(name, "--keep-columns") for name in self.keep_columns}
+        free = [column for column in free if sheet.names[column] not in sheet.annotations]
+        doubtful = [column for column in free if column not in kept]
+        ids = {column for column in doubtful if identity.identifies(sheet, column)}
+        if not self.numbers_only:  # a gene may have any name
+            ids.update(identity.owner_columns(sheet, doubtful))
+        usable = [column for column in free if column not in ids and self.needs_features]
+        dataset.schema.features, dataset.values, left_out = find_features(
             sheet, usable, numbers, categories, numbers_only=self.numbers_only
         )
-        left_out = {"it is an id": [sheet.names[c] for c in sorted(ids)], **left_out}
+
+        left_out = {_IS_AN_ID: [sheet.names[column] for column in sorted(ids)], **left_out}
+        if not self.numbers_only:
+            columns, kept_names = dataset.schema.features, {sheet.names[column] for column in kept}
+            owners = identity.unnamed_owners(columns, dataset.values, dataset.items)
+            left_out[_IS_AN_ID] += [name for name in owners if name not in kept_names]
+            running = identity.running_numbers(columns, dataset.values)
+            left_out[_IS_A_RUNNING_NUMBER] = [name for name in running if name not in kept_names]
+            _drop_features(dataset, [*left_out[_IS_AN_ID], *left_out[_IS_A_RUNNING_NUMBER]])
+        return left_out
+
+    def _keep_apart(
+        self, dataset: Dataset, sheet: Sheet, free: Sequence[int], group_column: int | None, left_out: LeftOut
+    ) -> None:
+        """Settle which rows stay on one side of a split, and whether the test must be on later rows."""
+        about = [column for column in free if not self.numbers_only or sheet.names[column] in sheet.annotations]
+        named = {*left_out[_IS_AN_ID], *left_out.get(_IS_A_RUNNING_NUMBER, ())}
+        ids = [column for column in free if sheet.names[column] in named]
+        ids += identity.owner_columns(sheet, [column for column in about if sheet.names[column] in sheet.annotations])
+        if group_column is None and not self.group_pattern:
+            owners = {sheet.names[column]: carried_down(sheet.texts(column)) for column in ids}
+            group_column = sheet.find([choose_group_column(owners, dataset.items)])
+        for item, group in zip(dataset.items, carried_down(sheet.texts(group_column)), strict=True):
+            item.group = group
+        grouped_by = "" if group_column is None else sheet.names[group_column]
+        structure.assign_groups(dataset, grouped_by, chosen=bool(self.group_column), pattern=self.group_pattern)
+        if not dataset.schema.id_column:
+            dataset.doubtful_ids = _doubt_of_ids(sheet, [c for c in ids if sheet.names[c] in left_out[_IS_AN_ID]])
+
+        are_chosen = bool(self.group_column or self.group_pattern)
+        id_column = sheet.find([dataset.schema.id_column])  # dates that never repeat may serve as the ids
+        timed = [] if self.split != "auto" or self.numbers_only else [c for c in (*free, id_column) if c is not None]
+        for column, times in identity.time_columns(sheet, timed).items():
+            name = sheet.names[column]
+            if order_in_time(dataset, times, name, must_keep_groups=are_chosen):
+                if name in dataset.schema.features.names and name not in self.keep_columns:
+                    left_out["it puts the rows in order of time"] = [name]
+                    _drop_features(dataset, [name])
+                return
+
+    def _describe(self, dataset: Dataset, sheet: Sheet, left_out: LeftOut) -> None:
+        columns, values, labels = dataset.schema.features, dataset.values, dataset.schema.label_columns
+        assert values is not None
         remarks = [f"Not a feature, as {why}: {some(names)}." for why, names in left_out.items() if names]
+        if left_out.get(_IS_A_RUNNING_NUMBER):
+            remarks[-1] += " --keep-columns makes a column of numbers a feature all the same."
         if self.needs_features and not columns.names:
             raise InputError(" ".join([f"{sheet.source} has no column to learn from.", *remarks]))
-        dataset.schema.features = columns
-        labels = dataset.schema.label_columns
+
         summary = f"{Path(sheet.source).name} has {len(sheet.lines):,} {sheet.row_word}s"
         summary += f" of {len(columns.names):,} features"
         if labels:
@@ -150,41 +229,16 @@ class TableReader:
         dataset.notes.append(f"{summary}.")
         if columns.names and not self.numbers_only:
             dataset.notes.append(f"The features are {some(columns.names, _FEATURES_LISTED)}.")
-            dataset.cautions += leak_cautions(columns, dataset.values, dataset.items)[:_NAMES_SHOWN]
-        dataset.notes += [*remarks, *_encoding_notes(columns, dataset.values)]
+            dataset.cautions += leak_cautions(columns, values, dataset.items)[:_NAMES_SHOWN]
+        if dataset.schema.id_column:
+            dataset.notes.append(f"The rows are named by {dataset.schema.id_column}.")
+        dataset.notes += _encoding_notes(columns, values)
+        if self.needs_features:
+            dataset.cautions += remarks
 
-    def match(self, sheet: Sheet, columns: Columns, labels: Sequence[str] = ()) -> Dataset:
-        """Read new rows of a table that was read before. Columns are found by name, and others ignored."""
-        feature_columns = _find_columns(sheet, columns.names)
-        numbers = Numbers(sheet, self.decimal)
-        label_columns = [sheet.require(name, "--label-column") for name in labels]
-        id_column = sheet.find([self.id_column])
-        if id_column is None:
-            id_column = replace(self, id_column="")._id_column(sheet, feature_columns)
-        items = self.items(sheet, numbers, label_columns, id_column)
-        are_numbered = id_column is not None and holds_row_numbers(sheet, id_column)
-        for item, group in zip(items, sheet.texts(self._group_column(sheet)), strict=True):
-            item.group = group
-            item.numbered |= are_numbered
-        values = np.empty((len(sheet.lines), len(feature_columns)))
-        for feature, (name, column) in enumerate(zip(columns.names, feature_columns, strict=True)):
-            cells = sheet.columns[column]
-            if name in columns.levels:
-                values[:, feature] = columns.codes(name, sheet.texts(column))
-                for row in np.flatnonzero(values[:, feature] < 0).tolist():
-                    items[row].note = f"the model has not seen {name} {str(cells[row])!r}"
-            else:
-                values[:, feature], invalid = numbers.read(column)
-                for row in invalid:
-                    location = f"{sheet.row_word} {sheet.lines[row]}"
-                    items[row].fault = f"{str(cells[row])!r} in {name} is not a finite number ({location})"
-        _note_far_values(items, values, columns)
-        for item, gaps in zip(items, np.isnan(values).sum(axis=1), strict=True):
-            if gaps:
-                item.note = "; ".join(filter(None, (item.note, f"{gaps} missing value(s) filled in")))
-                if gaps == len(feature_columns) and not item.fault:
-                    item.fault = "all its values are missing"
-        return Dataset(items, values=values)
+
+def stacked(sheets: Sequence[Sheet]) -> Sheet:
+    return sheets[0] if len(sheets) == 1 else _Stacked(sheets)
 
 
 class _Stacked(Sheet):
@@ -208,40 +262,25 @@ class _Stacked(Sheet):
         return sheet.place(own_row)
 
 
-def some(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
-    """The first few names, and how many more there are."""
-    shown = ", ".join(names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+def _drop_features(dataset: Dataset, names: Sequence[str]) -> None:
+    assert dataset.values is not None
+    columns = dataset.schema.features
+    if set(names).intersection(columns.names):
+        dataset.values = dataset.values[:, [name not in names for name in columns.names]]
+        dataset.schema.features = columns.without(names)
 
 
-def _find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
-    """By name; or in order, if the sheet has no header and as many columns as there are names."""
-    found = [sheet.find([name]) for name in names]
-    lacking = [name for name, column in zip(names, found, strict=True) if column is None]
-    if not lacking:
-        return [column for column in found if column is not None]
-    if not sheet.has_header and len(sheet.names) == len(names):
-        return list(range(len(names)))
-    raise InputError(
-        f"{sheet.source} lacks {len(lacking):,} of the {len(names):,} columns that the model needs: "
-        f"{some(lacking)}. {sheet.describe_columns()}"
-    )
-
-
-def _note_far_values(items: Sequence[Item], values: np.ndarray, columns: Columns) -> None:
-    """Of a row's values that lie outside the training range by more than its width, the farthest."""
-    if not columns.ranges:
-        return
-    low, high = np.array([columns.ranges.get(name, (np.nan, np.nan)) for name in columns.names]).T
-    outside = np.nan_to_num(np.maximum(low - values, values - high) / (high - low))
-    for row in np.flatnonzero(outside.max(axis=1) > 1).tolist():
-        column = outside[row].argmax()
-        note = f"{columns.names[column]} is far outside the training range of {low[column]:.6g} to {high[column]:.6g}"
-        items[row].note = "; ".join(filter(None, (items[row].note, note)))
-
-
-def _is_text(sheet: Sheet, column: int) -> bool:
-    return 2 * len(Numbers(sheet, ".").read(column)[1]) > len(sheet.lines) and any(map(str.isalpha, sheet.texts(0)[0]))
+def _doubt_of_ids(sheet: Sheet, ids: Sequence[int]) -> str:
+    """Rows that have no ids are named by number, and someone may take those numbers for a column's values."""
+    rows = range(len(sheet.lines))
+    for column in ids:
+        fault = identity.Identities(sheet, rows, [""] * len(rows)).fault(column)
+        if fault and any(text.isdecimal() and int(text) in rows for text in sheet.texts(column)):
+            return (
+                f"{fault} Give each row an id of its own. If the corrections count the rows from 0, name "
+                f"{sheet.names[column]} in --group-column or --ignore-columns."
+            )
+    return ""
 
 
 def _targets(sheet: Sheet, numbers: Numbers, column: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
-from pipelines.datasets.dataset import GALLERY, Dataset, Item
+from pipelines.datasets.dataset import GALLERY, QUERY, Dataset, Item
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.labels import drop_unlabelled
@@ -82,7 +82,7 @@ class Documents(Medium):
             return None
         if reading.has_embeddings:
             raise InputError("This model was built on your own embeddings, so it cannot read --query.")
-        return Dataset([Item(QUERY_ID, content=self.query)])
+        return Dataset([Item(QUERY_ID, content=self.query, split=QUERY)])
 
     def read_queries(self, path: Path, reading: Reading) -> Dataset:
         return Dataset(self._reader(reading).documents(path, reading.sources, labelled=False))
@@ -108,7 +108,11 @@ class Documents(Medium):
         from pipelines.media.text.terms import count_terms
 
         if is_encoded(recipe):
-            texts = [Text(item.content, dataset.schema.judged and item.split != GALLERY) for item in dataset.items]
+            is_judged = dataset.schema.judged
+            texts = [
+                Text(item.content, is_query=item.split != GALLERY if is_judged else item.split == QUERY)
+                for item in dataset.items
+            ]
             return encoded_features(texts, recipe, cache, track)
         if not TERMS.items() <= recipe.items():
             raise unknown_recipe(recipe)

@@ -1,6 +1,7 @@
 """Texts as a pretrained sentence encoder embeds them: with its own pooling, prompts and length."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from pipelines.io.records import Record, find_record, write_record
 from pipelines.media.converted import CONVERTED, ConvertedNetwork, Original, converted_if_default, is_converted
 from pipelines.media.extraction import entry_path
 from pipelines.media.hub import Companions
-from pipelines.media.weights import Weights, best_device, cannot_run, find_weights, load_network, weights_of
+from pipelines.media.weights import Weights, cannot_run, find_weights, load_network, run_on_best_device, weights_of
 
 if TYPE_CHECKING:
     import torch
@@ -35,6 +36,8 @@ _COMPANIONS = Companions(
         "merges.txt",
     ),
 )
+CUT_NOTE = "the encoder read only its first"
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 _BATCH = 32
 
 
@@ -47,7 +50,20 @@ def encoder_recipe(backbone: str) -> Recipe:
     weights = find_weights(backbone or DEFAULT_ENCODER, _COMPANIONS)
     if not weights.path.is_dir():
         raise InputError(f"The backbone {backbone} must be a hub name or a folder: an ONNX file has no tokenizer.")
-    return converted_if_default(ENCODED | weights.recipe, DEFAULT_ENCODER, backbone)
+    recipe = ENCODED | weights.recipe
+    if _is_e5(weights):
+        recipe["prompts"] = "e5"
+    return converted_if_default(recipe, DEFAULT_ENCODER, backbone)
+
+
+def _is_e5(weights: Weights) -> bool:
+    """E5 encoders were trained with prefixes that their settings do not name. A renamed copy still has its card."""
+    name, card = Path(weights.name).name.lower(), weights.path / "README.md"
+    has_its_card = card.is_file() and all(prompt.encode() in card.read_bytes() for prompt in _E5_PROMPTS.values())
+    is_instructed = "instruct" in name  # those take a task's description instead
+    return not is_instructed and (
+        has_its_card or "e5" in re.split("[^a-z0-9]", name) or "intfloat--e5" in str(weights.path)
+    )
 
 
 def is_encoded(recipe: Recipe) -> bool:
@@ -75,11 +91,11 @@ def encode_texts(texts: Sequence[Text], recipe: Recipe, cache: Path, track: Trac
 
 def load_encoder(recipe: Recipe) -> "SentenceTransformer":
     """It is shared, so do not change it."""
-    return _load(recipe["backbone"], recipe["revision"], recipe["companions"])
+    return _load(recipe["backbone"], recipe["revision"], recipe["companions"], recipe.get("prompts", ""))
 
 
 @lru_cache(maxsize=1)
-def _load(backbone: str, revision: str, companions: str) -> "SentenceTransformer":
+def _load(backbone: str, revision: str, companions: str, prompts: str) -> "SentenceTransformer":
     from sentence_transformers import SentenceTransformer
 
     weights = weights_of({"backbone": backbone, "revision": revision, "companions": companions}, _COMPANIONS)
@@ -87,8 +103,10 @@ def _load(backbone: str, revision: str, companions: str) -> "SentenceTransformer
         _check_modules(weights)
         load_network(weights)  # which, unlike the library, refuses missing weights
         encoder = SentenceTransformer(
-            str(weights.path), device=best_device(), local_files_only=True, model_kwargs={"use_safetensors": True}
+            str(weights.path), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
         ).float()
+        if prompts and not any(encoder.prompts.values()):
+            encoder.prompts = dict(_E5_PROMPTS)
         encoder.encode_document("a trial")
     except InputError:
         raise
@@ -111,7 +129,11 @@ def _check_modules(weights: Weights) -> None:
 def _encode(encoder: "SentenceTransformer", batch: list[Text]) -> list[Record]:
     words, limit = [text.words for text in batch], encoder.max_seq_length or 2**20
     encode = encoder.encode_query if batch[0].is_query else encoder.encode_document
-    vectors = np.asarray(encode(words, batch_size=len(words), show_progress_bar=False), np.float32)
+
+    def run(device: str) -> np.ndarray:
+        return np.asarray(encode(words, batch_size=len(words), show_progress_bar=False, device=device), np.float32)
+
+    vectors = run_on_best_device(encoder, run)
     tokens = encoder.tokenizer(words, truncation=True, max_length=limit + 1)["input_ids"]
     return _records(vectors, tokens, limit)
 
@@ -148,5 +170,5 @@ def _to_convert(encoder: "SentenceTransformer") -> Original:
 
 
 def _records(vectors: np.ndarray, tokens: Sequence[Sequence[int]], limit: int) -> list[Record]:
-    notes = [f"the encoder read only its first {limit} tokens" if len(own) > limit else "" for own in tokens]
+    notes = [f"{CUT_NOTE} {limit} tokens" if len(own) > limit else "" for own in tokens]
     return [Record({"note": note}, {"vector": vector}) for note, vector in zip(notes, vectors, strict=True)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines._errors import InputError
-from pipelines.datasets import structure
 from pipelines.datasets.corrections import for_review
 from pipelines.datasets.dataset import QUERY_PREFIX, Dataset, Item, file_item
 from pipelines.datasets.labels import settle_classes
@@ -13,11 +12,12 @@ from pipelines.datasets.listed import RecordFlags, make_ids_distinct
 from pipelines.datasets.qrels import find_qrels, judge_queries
 from pipelines.io.keys import content_key
 from pipelines.io.limits import OverLimit
-from pipelines.io.listings import LISTING_SUFFIXES, column_key, read_listing
+from pipelines.io.listings import LISTING_SUFFIXES, Listing, column_key, read_listing
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.io.text import UndecodableFile, suffix_of, visible
+from pipelines.io.text import UndecodableFile, some, suffix_of, visible
 from pipelines.media.text.collections import marco_records, refuse_trec_documents, trec_topics
+from pipelines.media.text.leaks import mark_near_copies, remove_telling_headers
 
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
 _TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
@@ -36,16 +36,28 @@ class DocumentReader(RecordFlags):
     def read(self, data: Path, sources: Sources) -> Dataset:
         if qrels := find_qrels(data, self.qrels, sources):
             dataset = self._judged(data, qrels, sources).without_faults()
+            self.keep_apart(dataset, [])
         else:
-            items = self.documents(data, sources, labelled=True)
-            make_ids_distinct(items, data)
-            dataset = settle_classes(for_review(Dataset(items), self.corrections, sources), data)
+            listings: list[Listing] = []
+            dataset = Dataset(self.documents(data, sources, labelled=True, listings=listings))
+            make_ids_distinct(dataset.items, data)
+            self.keep_apart(dataset, listings)
+            remove_telling_headers(dataset)
+            dataset = settle_classes(for_review(dataset, self.corrections, sources), data)
+            mark_near_copies(dataset.items)
         dataset.schema.text_column = self.text_column
-        structure.assign_groups(dataset, self.group_column, chosen=bool(self.group_column), pattern=self.group_pattern)
         return dataset
 
-    def documents(self, data: Path, sources: Sources, *, labelled: bool, but: tuple[Path, ...] = ()) -> list[Item]:
-        """A folder's own lists if it has any, else every file below it."""
+    def documents(
+        self,
+        data: Path,
+        sources: Sources,
+        *,
+        labelled: bool,
+        but: tuple[Path, ...] = (),
+        listings: list[Listing] | None = None,
+    ) -> list[Item]:
+        """A folder's own lists if it has any, else every file below it. The lists are appended to `listings`."""
         found = sources.files_in(data, ()) if data.is_dir() else [sources.use(data)]
         files = [path for path in found if path not in but and (path == data or not _is_aside(path, data))]
         lists = [path for path in files if suffix_of(path) in _LISTS and data in (path, path.parent)]
@@ -53,7 +65,11 @@ class DocumentReader(RecordFlags):
             items = []
             for path in lists:
                 prefix = f"{path.name}/" if len(lists) > 1 else ""
-                items += self._listed(path, prefix, labelled, sources)
+                items += self._listed(path, prefix, labelled, sources, [] if listings is None else listings)
+            if others := [path.relative_to(data).as_posix() for path in files if path not in lists]:
+                sources.cautions.append(
+                    f"The folder's lists hold the documents, so these were not read: {some(others)}."
+                )
         else:
             root = data if data.is_dir() else data.parent
             items = self.filed_items(files, root) if labelled else [file_item(path, root, sources) for path in files]
@@ -83,7 +99,7 @@ class DocumentReader(RecordFlags):
                 item.fault = "the document is empty"
         return items
 
-    def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources) -> list[Item]:
+    def _listed(self, path: Path, prefix: str, labelled: bool, sources: Sources, listings: list[Listing]) -> list[Item]:
         if not labelled and suffix_of(path) == ".tsv":
             records = marco_records(sources.read_table_text(sources.use(path)))
             names = set(map(column_key, (*_IDS, *_TEXTS, *_LABELS, self.text_column or "text")))
@@ -95,6 +111,7 @@ class DocumentReader(RecordFlags):
             raise InputError(
                 f"{path} has no column named text. Name it with --text-column. {listing.describe_columns()}"
             )
+        listings.append(listing)
         title = listing.find(["title"])
         items = self.listed_items(listing, _IDS, _LABELS if labelled else None, prefix)
         for item, row in zip(items, listing.rows, strict=True):

@@ -1,6 +1,7 @@
 """What all predictors share: a space, a gallery, and how the gallery grows."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -18,6 +19,7 @@ from pipelines.model.gallery import Gallery
 from pipelines.model.predictors.voting import vote
 from pipelines.model.space import Space
 
+SAME_POINT = 1e-3  # of the points' spread
 _VOTERS = (3, 12)  # the fewest and the most, as the classes are small or large
 
 
@@ -80,6 +82,22 @@ class Predictor(ABC):
         added = self.placed(self.entries(self._numbered_on(items)), vectors)
         kept = np.flatnonzero(~self.replaced_by(added))
         return replace(self, gallery=self.gallery.take(kept).followed_by(added))
+
+    def ids_of_others(self, items: Sequence[Item], vectors: Matrix) -> list[str]:
+        """The ids under which `add` would put an item in place of a different one."""
+        added, known = self.placed(self.entries(self._numbered_on(items)), vectors), self.gallery
+        replaced = defaultdict(list)
+        for entry in np.flatnonzero(self.replaced_by(added)):
+            replaced[known.ids[entry]].append(entry)
+        tolerance = SAME_POINT * np.sqrt(known.points.var(axis=0).sum())
+        same = set()
+        for name, digest, point in zip(added.ids, added.digests, added.points, strict=True):
+            entries = replaced.get(name, [])
+            has_its_content = digest != name and digest in known.digests[entries]
+            has_its_point = point.size and (np.linalg.norm(known.points[entries] - point, axis=1) <= tolerance).any()
+            if has_its_content or has_its_point:
+                same.add(name)
+        return [name for name in dict.fromkeys(added.ids) if name in replaced and name not in same]
 
     def entries(self, items: Sequence[Item]) -> Gallery:
         """New items with their classes, which may be new too."""

@@ -1,7 +1,7 @@
 """Kernel regression with a tuned bandwidth and prediction intervals."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ import scipy
 
 from mlcore import toolkit
 from pipelines._errors import InputError
+from pipelines.datasets.angles import Angles
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features, Matrix
 from pipelines.model.answers import Answer
@@ -33,23 +34,26 @@ class Regressor(Predictor):
 
     bandwidth: float
     stretch: np.ndarray  # from the errors near a query to its interval's half-width, by target
+    angles: Angles = field(default_factory=Angles)
 
     @classmethod
-    def fit(cls, space: Space, gallery: Gallery) -> Self:
+    def fit(cls, space: Space, gallery: Gallery, angles: Angles) -> Self:
         """Choose the bandwidth by the leave-one-out error."""
         targets = gallery.labels
         distances, neighbors = _nearest_others(gallery.points)
         tenth = distances[:, :10][:, -1]
         unit = float(np.mean(tenth**2) or np.mean(distances**2) or 1)
-        near = targets[neighbors]
-        errors = [np.abs(_weighted_mean(distances, near, unit * width) - targets) for width in _BANDWIDTHS]
-        spread = targets.std(axis=0) + 1e-300
+        near = angles.as_points(targets)[neighbors]
+        estimates = (angles.from_points(_weighted_mean(distances, near, unit * width)) for width in _BANDWIDTHS)
+        errors = [np.abs(angles.difference(estimate, targets)) for estimate in estimates]
+        spread = angles.deviations(targets) + 1e-300
         best = int(np.argmin([np.mean((tried / spread) ** 2) for tried in errors]))
         return cls(
             space=space,
             gallery=replace(gallery, errors=errors[best]),
             bandwidth=unit * _BANDWIDTHS[best],
             stretch=np.ones(len(spread)),
+            angles=angles,
         )
 
     def estimate(self, vectors: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +68,8 @@ class Regressor(Predictor):
         return self.average(neighbors), widths
 
     def average(self, neighbors: Neighbors) -> np.ndarray:
-        return _weighted_mean(neighbors.distances, self.gallery.labels[neighbors.entries], self.bandwidth)
+        near = self.angles.as_points(self.gallery.labels[neighbors.entries])
+        return self.angles.from_points(_weighted_mean(neighbors.distances, near, self.bandwidth))
 
     def calibrated(self, ratios: np.ndarray, coverage: float) -> Self:
         """Split conformal prediction, from held-out errors as multiples of their unstretched widths."""
@@ -92,7 +97,9 @@ class Regressor(Predictor):
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
         estimates, _ = self.estimate(vectors)
-        return replace(super().placed(entries, vectors), errors=np.abs(estimates - entries.labels))
+        return replace(
+            super().placed(entries, vectors), errors=np.abs(self.angles.difference(estimates, entries.labels))
+        )
 
 
 def _nearest_others(points: np.ndarray) -> Neighbors:

@@ -20,7 +20,7 @@ from pipelines.media.images.tags import unify_spellings
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.nearest import nearest
-from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictors.predictor import SAME_POINT, Predictor
 from pipelines.model.predictors.ridge_vote import N_NEIGHBORS, WholeGalleryVote, local_weights
 
 N_SHOWN = 4  # neighbours
@@ -30,7 +30,6 @@ _USUAL_RIDGE = 0.3
 _RARITY_POWERS = (0.1, 0.2)
 _RARITY_OFFSET = 5  # a tag on one or two photos is as likely a slip as a rare subject
 _QUERIES_AT_ONCE = 16
-_SAME_PICTURE = 1e-3  # of the points' spread
 _MOST_COPIES = 8
 _DIGEST = re.compile("[0-9a-f]{32,}")
 
@@ -112,7 +111,7 @@ class Tagger(Predictor):
         """Photos in different folders often have one name, and editing its keywords changes a file's digest."""
         gallery, digests = self.gallery, set(added.digests)
         replaced = np.array([digest in digests for digest in gallery.digests], bool)
-        tolerance = _SAME_PICTURE * np.sqrt(gallery.points.var(axis=0).sum())
+        tolerance = SAME_POINT * np.sqrt(gallery.points.var(axis=0).sum())
         found = mlcore.search.nearest_neighbors(gallery.points, added.points, k=min(_MOST_COPIES, len(gallery)))[1]
         for name, point, entries in zip(added.ids, added.points, found, strict=True):
             for entry in entries[np.linalg.norm(gallery.points[entries] - point, axis=1) <= tolerance]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.datasets.angles import Angles
+from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.evaluation.candidates import Candidate, Estimator
@@ -23,11 +25,13 @@ from pipelines.problems.supervision import Supervision
 
 N_HASHED = 10
 _NEIGHBORS_KEPT = 3
+_ANOTHER_UNIT = 10  # times the spread of another of a pose's numbers
 
 
 @dataclass(frozen=True, kw_only=True)
 class Estimates(HeldOutResults):
     errors: np.ndarray  # (items, targets)
+    units: np.ndarray  # in which each error counts towards the measure
     widths: np.ndarray  # half of each interval's, or NaN for a reference
     # Where hashing is measured.
     hashed_errors: np.ndarray = optional()  # (items, searches)
@@ -56,20 +60,49 @@ class Estimation(Problem[Regressor, Estimates]):
     def losses(self, errors: np.ndarray) -> np.ndarray:
         """What the measure takes the mean of."""
 
+    @abstractmethod
+    def mixes_units(self, dataset: Dataset) -> bool:
+        """Return True if each target must be measured in its own deviations, so that none outweighs the others."""
+
+    def job_for(self, dataset: Dataset) -> Job:
+        if not self.mixes_units(dataset):
+            return self.job
+        return replace(self.job, achieved=self.job.achieved.replace("{value}", "{value} standard deviations"))
+
+    def units(self, known: np.ndarray, dataset: Dataset) -> np.ndarray:
+        """What to divide each target by, given the `known` targets."""
+        if not self.mixes_units(dataset):
+            return np.ones(known.shape[1])
+        deviations = Angles.of(dataset).deviations(known)
+        return np.where(deviations > 0, deviations, 1)
+
+    def as_points(self, train: Subset) -> np.ndarray:
+        """The targets as points, between which the Euclidean distance is the one that matters."""
+        dataset = train.examples.dataset
+        angles, units = Angles.of(dataset), self.units(train.targets, dataset)
+        return angles.as_points(train.targets) / np.append(units, units[angles.columns])
+
     def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Regressor:
         train = train.shared(without_copies)
         fitted = fit_space(candidate, train, medium, self.supervision)
         names = train.examples.dataset.schema.label_columns
         gallery = replace(Gallery.of(train, fitted.points()), classes=names, labels=train.targets)
+        angles = Angles.of(train.examples.dataset)
         if candidate.unlearned and candidate.unlearned.estimator:
-            estimator = candidate.unlearned.estimator(len(train), train.examples.seed).fit(fitted.X, train.targets)
-            return _Reference(space=fitted.space, gallery=gallery, estimator=estimator)
-        return Regressor.fit(fitted.space, gallery)
+            estimator = candidate.unlearned.estimator(len(train), train.examples.seed)
+            estimator.fit(fitted.X, angles.as_points(train.targets))
+            return _Reference(space=fitted.space, gallery=gallery, angles=angles, estimator=estimator)
+        return Regressor.fit(fitted.space, gallery, angles)
 
     def validate(self, predictor: Regressor, held_out: Subset) -> Estimates:
+        return self._estimates(predictor, held_out, self.units(predictor.gallery.labels, held_out.examples.dataset))
+
+    def _estimates(self, predictor: Regressor, held_out: Subset, units: np.ndarray) -> Estimates:
         estimates, widths = predictor.estimate(held_out.vectors)
-        errors = estimates - held_out.targets
-        return Estimates(rows=held_out.rows, score=self.losses(errors).mean(axis=1), errors=errors, widths=widths)
+        errors = predictor.angles.difference(estimates, held_out.targets)
+        score = self.losses(errors / units).mean(axis=1)
+        all_units = np.tile(units, (len(errors), 1))
+        return Estimates(rows=held_out.rows, score=score, errors=errors, units=all_units, widths=widths)
 
     def calibrate(self, predictor: Regressor, validation: Estimates) -> Regressor:
         return predictor.calibrated(np.abs(validation.errors) / validation.widths, self.coverage)
@@ -78,22 +111,26 @@ class Estimation(Problem[Regressor, Estimates]):
         return self.validate(predictor, test)
 
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
-        errors = without_copies(train).targets.mean(axis=0) - test.targets
+        known, dataset = without_copies(train).targets, train.examples.dataset
+        angles = Angles.of(dataset)
+        errors = angles.difference(angles.mean(known), test.targets) / self.units(known, dataset)
         return HeldOutResults(rows=test.rows, score=self.losses(errors).mean(axis=1))
 
     def score(self, predictor: Regressor, new: Subset) -> Scored:
         if new.targets.shape[1] != len(predictor.gallery.classes):
             raise InputError(f"The new items need a value for each of {', '.join(predictor.gallery.classes)}.")
-        results = self.validate(predictor, new)
+        # The new items' own deviations, so that two models are measured alike.
+        results = self._estimates(predictor, new, self.units(new.targets, new.examples.dataset))
         errors = np.abs(results.errors)
-        return Scored(results, {"MAE": float(errors.mean()), "coverage": float((errors <= results.widths).mean())})
+        coverage = (errors <= results.widths).mean()
+        return Scored(results, {"MAE": float((errors / results.units).mean()), "coverage": float(coverage)})
 
     def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
         measure = self.measure
         figures = {measure.name: measure.of_mean_score(results.score.mean())}
         if not np.isnan(results.widths).any():
             figures["coverage"] = (np.abs(results.errors) <= results.widths).mean()
-            figures["interval_width"] = 2 * results.widths.mean()
+            figures["interval_width"] = 2 * (results.widths / results.units).mean()
         names = examples.dataset.schema.label_columns
         if len(names) > 1:
             by_target = measure.of_mean_score(self.losses(results.errors).mean(axis=0))
@@ -105,7 +142,7 @@ class Estimation(Problem[Regressor, Estimates]):
 class Regression(Estimation):
     measure = Measure(
         "RMSE",
-        "RMSE is the typical size of an error, in the target's own unit, so lower is better",
+        "RMSE is the typical size of an error, so lower is better",
         higher_is_better=False,
         of_mean_score=np.sqrt,
     )
@@ -119,7 +156,10 @@ class Regression(Estimation):
     )
 
     def supervision(self, train: Subset, X: Matrix) -> Supervision:
-        return Targets(X, train.targets)
+        return Targets(X, self.as_points(train))
+
+    def mixes_units(self, dataset: Dataset) -> bool:
+        return len(dataset.items[0].label) > 1
 
     def losses(self, errors: np.ndarray) -> np.ndarray:
         return errors**2
@@ -127,10 +167,11 @@ class Regression(Estimation):
     def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
         from sklearn.metrics import r2_score
 
-        truth = examples.targets[results.rows]
+        angles, truth = Angles.of(examples.dataset), examples.targets[results.rows]
+        centred = angles.difference(truth, angles.mean(truth))
         return super().measures(results, examples) | {
-            "MAE": float(np.abs(results.errors).mean()),
-            "R2": float(r2_score(truth, truth + results.errors)),
+            "MAE": float(np.abs(results.errors / results.units).mean()),
+            "R2": float(r2_score(centred, centred + results.errors)),
         }
 
 
@@ -140,7 +181,7 @@ class PoseRegression(Hashing, Estimation):
 
     measure = Measure(
         "MAE",
-        "MAE is the mean size of an error, in the target's own unit, so lower is better",
+        "MAE is the mean size of an error, so lower is better",
         higher_is_better=False,
     )
     job = Job(
@@ -153,7 +194,12 @@ class PoseRegression(Hashing, Estimation):
     )
 
     def supervision(self, train: Subset, X: Matrix) -> Supervision:
-        return NearbyTargets(X, train.targets, train.examples.seed)
+        return NearbyTargets(X, self.as_points(train), train.examples.seed)
+
+    def mixes_units(self, dataset: Dataset) -> bool:
+        """Such as metres beside degrees."""
+        spreads = np.ptp([item.label for item in dataset.items], axis=0)
+        return bool(spreads.max() > _ANOTHER_UNIT * spreads[spreads > 0].min(initial=np.inf))
 
     def losses(self, errors: np.ndarray) -> np.ndarray:
         return np.abs(errors)
@@ -163,7 +209,8 @@ class PoseRegression(Hashing, Estimation):
         if isinstance(predictor, _Reference):
             return results
         searches = self.search_by_hashing(predictor, test, N_HASHED)
-        errors = [np.abs(predictor.average(found) - test.targets).mean(axis=1) for found in searches.neighbors]
+        differences = (predictor.angles.difference(predictor.average(one), test.targets) for one in searches.neighbors)
+        errors = [np.abs(own / results.units).mean(axis=1) for own in differences]
         exact = searches.neighbors[EXACT].entries
         nearest = predictor.gallery.rows[exact[:, np.resize(np.arange(exact.shape[1]), _NEIGHBORS_KEPT)]]
         return replace(results, hashed_errors=np.column_stack(errors), searched=searches.searched, nearest=nearest)
@@ -185,5 +232,6 @@ class _Reference(Regressor):
     stretch: np.ndarray = optional()
 
     def estimate(self, vectors: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        estimates = self.estimator.predict(self.space.preprocess(vectors)).reshape(len(vectors), -1)
+        points = self.estimator.predict(self.space.preprocess(vectors)).reshape(len(vectors), -1)
+        estimates = self.angles.from_points(points)
         return estimates, np.full(estimates.shape, np.nan)

@@ -146,7 +146,8 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
                 continue
             is_hidden = np.isin(train.codes, hidden)
             seen = examples.subset(train.rows[~is_hidden])
-            documents = examples.subset(train.rows[is_hidden]) if len(hidden) > 1 else train
+            # Among the training documents, a single hidden class would stand out as the only ones not fitted on.
+            documents = examples.subset(train.rows[is_hidden]) if len(hidden) > 1 else test
             for method in evaluation.results:
                 candidate = evaluation.candidate(method, experiment)
                 with fitting(candidate):

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -120,9 +121,10 @@ class Tagging(Problem[Tagger, TagResults]):
 
     def follow_up(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> None:
         examples = experiment.examples
-        chunklets = tags_of(examples).chunklets(examples.everything.rows, examples.seed)
-        evaluation.illustrations["n_chunklets"] = chunklets.probabilities.shape[1]
-        evaluation.illustrations["chunklets"] = largest_chunklets(chunklets)
+        with suppress(ValueError):  # photos that share no tag form no chunklet
+            chunklets = tags_of(examples).chunklets(examples.everything.rows, examples.seed)
+            evaluation.illustrations["n_chunklets"] = chunklets.probabilities.shape[1]
+            evaluation.illustrations["chunklets"] = largest_chunklets(chunklets)
 
     def fit_deployed(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> Tagger:
         """The saved model has the true tags. Its vote is the folds' commonest, for which the probabilities hold."""

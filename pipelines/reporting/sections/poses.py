@@ -23,8 +23,9 @@ _JOINTS_SHOWN = 20
 
 
 def pose_report(report: Report[PoseRegression]) -> list[Section]:
+    unit = "standard deviations" if report.problem.mixes_units(report.examples.dataset) else "their own unit"
     text = (
-        "MAE is the mean absolute error of a pose's numbers, in their own unit; lower is better. Mean always "
+        f"MAE is the mean absolute error of a pose's numbers, in {unit}; lower is better. Mean always "
         "answers with the average pose."
     )
     if report.of_sample:

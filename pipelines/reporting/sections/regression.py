@@ -24,8 +24,9 @@ _ROWS_EMBEDDED = 20_000
 
 def regression_report(report: Report[Regression]) -> list[Section]:
     names, figures = report.examples.dataset.schema.label_columns, report.metrics["results"][report.method]
+    unit = f"the unit of {names[0]}" if len(names) == 1 else "standard deviations, or in a target's unit under its name"
     text = (
-        f"Errors are in the unit of {', '.join(names)}, and lower is better. R² is the share of the variance that is "
+        f"Errors are in {unit}, and lower is better. R² is the share of the variance that is "
         f"explained. The prediction intervals aim to hold {report.problem.coverage:.0%} of the true values; those of "
         f"{report.method} held {figures['coverage']:.1%}."
     )

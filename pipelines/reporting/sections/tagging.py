@@ -88,6 +88,8 @@ def _curves(report: Report[Tagging]) -> Section:
 
 def _chunklets(report: Report[Tagging]) -> Section:
     found, cards = report.evaluation.illustrations, []
+    if "chunklets" not in found:
+        return Section("Discovered chunklets", "No photos share a tag, so there are no chunklets to learn from.")
     for rank, chunklet in enumerate(found["chunklets"], start=1):
         strip = Strip("", [(tag, None) for tag in chunklet["tags"]], report.pictures(chunklet["rows"]))
         cards.append(Card(f"Chunklet {rank}: about {chunklet['size']:.0f} photos", [strip]))

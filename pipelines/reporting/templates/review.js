@@ -2,14 +2,16 @@
 const CARDS_A_PAGE = 60;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const decisions = new Decisions(data.key, data.decisions);
+const decisions = new Decisions(data.key, data.decisions, data.items);
 const view = { tab: "suggestions", label: "", name: "", threshold: data.figures.recommended.threshold, page: 0 };
 const count = (number) => number.toLocaleString("en");
+const plain = (label) => label.normalize("NFKC").toLowerCase();
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 // An offer is a label to decide on. Each item gets its own, best first.
 for (const item of data.items) {
   item.labels = (item.labels ?? []).map((code) => data.labels[code]);
+  item.original &&= byId("data").dataset.folder + item.original;
   item.suggestions = [];
   item.suspects = [];
 }
@@ -115,7 +117,7 @@ function typing(item) {
   const onsubmit = (event) => {
     event.preventDefault();
     const typed = input.value.trim().replace(/\s+/g, " ");
-    const known = data.labels.includes(typed) ? typed : data.labels.find((label) => label.length > 1 && label.toLowerCase() === typed.toLowerCase());
+    const known = data.labels.includes(typed) ? typed : data.labels.find((label) => (data.hasTags || label.length > 1) && plain(label) === plain(typed));
     input.value = "";
     if (typed) decide(changesFor(item, known ?? typed, true));
   };

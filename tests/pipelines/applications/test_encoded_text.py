@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import faiss
 import numpy as np
@@ -9,10 +10,12 @@ import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 
+import mlcore
 import pipelines
 from pipelines import InputError
 from pipelines.media.text import encoder as encoding
 from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
+from pipelines.model.exporting import export_space
 from tests.datasets import documents, split_at, write_judged
 from tests.encoders import MOST_TOKENS, PROMPTS, save_tiny_encoder
 
@@ -145,3 +148,49 @@ def test_judged_queries_are_adapted_and_the_documents_left(encoder, tmp_path):
     model.export(tmp_path / "export")
     exported = SentenceTransformer(str(tmp_path / "export")).encode_query(texts)
     assert_allclose(model.embed(query=texts[0]), exported, atol=1e-5)
+
+    # An adapter that surely moves the queries must still leave the documents as they are.
+    random = np.random.default_rng(0)
+    pairs = mlcore.Relevance(np.arange(20), 20 + np.arange(20), n_samples=40)
+    adapter = mlcore.EmbeddingAdapter(side="query", max_iter=1).fit(random.normal(size=(40, 64)), constraints=pairs)
+    adapter.weights_ = [weights + 0.1 * random.normal(size=weights.shape) for weights in adapter.weights_]
+    export_space(replace(model._contents.predictor.space, metric=adapter), model.features, 64, tmp_path / "moved")
+    moved = SentenceTransformer(str(tmp_path / "moved"))
+    assert not np.allclose(moved.encode_query(texts), frozen.encode_query(texts), atol=1e-3)
+    assert_allclose(moved.encode_query(texts), adapter.transform_queries(frozen.encode_query(texts)), atol=1e-5)
+    assert_allclose(moved.encode_document(texts), frozen.encode_document(texts), atol=1e-5)
+
+
+def test_an_e5_encoder_gets_its_prefixes(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    (save_tiny_encoder(folder := tmp_path / "my-e5-small") / "config_sentence_transformers.json").unlink()
+    recipe, texts = encoder_recipe(str(folder)), [Text("ask", is_query=True), Text("ask", is_query=False)]
+    found = [one.arrays["vector"] for one in encode_texts(texts, recipe, tmp_path, lambda steps, _: steps)]
+    assert encoding.load_encoder(recipe).prompts == {"query": "query: ", "document": "passage: "}
+    assert_allclose(found, SentenceTransformer(str(folder)).encode(["query: ask", "passage: ask"]), atol=1e-5)
+    assert "prompts" not in encoder_recipe(str(folder.rename(tmp_path / "base5")))
+
+
+def test_a_gpu_that_cannot_be_used_gives_way_to_the_cpu(encoder, tmp_path, monkeypatch, capsys):
+    import torch
+
+    def move(network, device):
+        if str(device) == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+        return network
+
+    recipe, texts = encoder_recipe(str(encoder)), [Text("ask", is_query=False)]
+    (expected,) = encode_texts(texts, recipe, tmp_path / "cpu", lambda steps, _: steps)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.nn.Module, "to", move)
+    (found,) = encode_texts(texts, recipe, tmp_path / "gpu", lambda steps, _: steps)
+    assert_allclose(found.arrays["vector"], expected.arrays["vector"])
+    assert "Using the CPU" in capsys.readouterr().err
+
+
+def test_cut_texts_are_said_on_the_terminal(encoder, tmp_path, capsys):
+    table = split_at(documents(60), 40)
+    table.loc[:2, "text"] += " ask" * MOST_TOKENS
+    pipelines.run("text_retrieval", data=table, backbone=encoder, out=tmp_path / "out")
+    assert "3 long texts" in capsys.readouterr().out

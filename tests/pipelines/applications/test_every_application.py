@@ -49,7 +49,7 @@ def test_a_run_leaves_figures_and_a_model_that_moves_answers_and_grows(applicati
     assert right_share(application, answers, new) >= 0.85
 
     changed = new.assign(**{label_of(new): "novel" if "label" in new else 50.0})
-    model.add(write(changed, tmp_path / "more.csv")).save(tmp_path / "grown")
+    model.add(write(changed, tmp_path / "more.csv"), replace="sample" in new).save(tmp_path / "grown")
     grown = pipelines.load(tmp_path / "grown").predict(items, top_k=10)
     pd.testing.assert_frame_equal(grown, model.predict(items, top_k=10))
     assert grown["prediction"].min() > 2 if "target" in new else "novel" in set(grown.get("label", grown["prediction"]))

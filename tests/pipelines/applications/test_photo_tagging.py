@@ -6,7 +6,8 @@ import pytest
 
 import pipelines
 from pipelines import InputError, SkippedItemWarning
-from pipelines.media.images.xmp import guesses_in
+from pipelines.media.images.xmp import Packet
+from pipelines.media.images.xmp_reading import KeywordLists
 from pipelines.photo_tagging import Predict
 from pipelines.reporting.export import predictions_csv
 from tests.photos import snapshot, write_list, write_photos
@@ -30,7 +31,7 @@ def test_a_moved_model_tags_new_photos(finished, tmp_path):
 
 def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
     names = list(write_photos(tmp_path / "more", 27, first_seed=600))[::9]
-    write_list(tmp_path / "more/tags.csv", {**{name: ["Reds", "sunset"] for name in names}, "gone.png": ["x"]})
+    write_list(tmp_path / "more/tags.csv", {**{name: ["RED", "sunset"] for name in names}, "gone.png": ["x"]})
     model = pipelines.load(finished.model)
     for _ in range(2):
         with pytest.warns(SkippedItemWarning, match="gone.png"):
@@ -48,7 +49,7 @@ def test_added_photos_bring_new_tags_and_survive_saving(finished, tmp_path):
     [
         ("gallery-*", lambda content: content[:-9], "damaged or altered"),
         ("model.json", lambda content: content[:-9], "damaged"),
-        ("model.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 9'), "version 9"),
+        ("model.json", lambda content: content.replace(b'"format_version": 3', b'"format_version": 9'), "version 9"),
         ("model.json", lambda content: content.replace(b'"gallery"', b'"../gallery"'), "altered"),
     ],
 )
@@ -69,7 +70,8 @@ def test_sidecars_hold_the_tags_and_overwrite_nothing(finished, tmp_path):
     assert before.items() <= after.items()
     assert {path.name for path in after.keys() - before} == {"p900.xmp", "p902.png.xmp", "p902.jpg.xmp"}
     assert (
-        guesses_in((folder / "p900.xmp").read_bytes()) == pd.read_csv(tmp_path / "answers.csv").prediction[:2].tolist()
+        KeywordLists(Packet((folder / "p900.xmp").read_bytes())).guesses()
+        == pd.read_csv(tmp_path / "answers.csv").prediction[:2].tolist()
     )
 
 
@@ -122,3 +124,15 @@ def test_noise_lowers_the_curve_and_spares_the_saved_model(run, tags, tmp_path):
     assert curve["results"]["PRCA"][1] < curve["results"]["PRCA"][0] - 0.03
     assert (noisy.model / "model.json").read_bytes() == model
     assert "Tag noise" in noisy.report.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "tags", [["sea", "hill"] * 6, [f"tag {number}" for number in range(12)]], ids=["two", "none shared"]
+)
+def test_a_small_library_gives_a_model(tags, run, tmp_path):
+    names = write_photos(tmp_path / "photos", 12)
+    write_list(tmp_path / "photos/tags.csv", {name: [tag] for name, tag in zip(names, tags, strict=True)})
+    result = run(tag_separator="none")
+    assert set(pipelines.load(result.model).tags) == set(tags)
+    assert ("PRCA" in result.metrics["results"]) == (len(set(tags)) == 2)
+    assert result.metrics["verdict"] != "helped"

@@ -158,6 +158,13 @@ def test_a_device_that_is_turned_midway_is_refused(model, tmp_path):
     assert "part of the way" in refusal(model.predict(tmp_path / "a.csv"))
 
 
+def test_a_moment_in_the_hand_does_not_cost_the_rest_its_answers(model, tmp_path):
+    values = np.vstack([readings("walk", 2), readings("walk", 2) @ turn("y", 90), readings("run", 2)])
+    pd.DataFrame(values, columns=CHANNELS).to_csv(tmp_path / "a.csv", index=False)
+    answers = model.predict(tmp_path / "a.csv")["prediction"].tolist()
+    assert [name for name in answers if name != "unknown"] == ["walk", "run"]
+
+
 @pytest.mark.parametrize("flaw", [{"gravity": 0}, {"change": units(16384, 1)}], ids=["no gravity", "raw counts"])
 def test_readings_that_show_no_known_gravity_are_refused_alone(model, flaw, tmp_path):
     write(tmp_path / "new/a.csv", ["walk"], **flaw)

@@ -9,8 +9,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import mlcore
+from pipelines.datasets.dataset import Dataset
 from pipelines.evaluation import search
 from pipelines.evaluation.fitting import fitting, map_side_by_side
+from pipelines.workflow.registry import find_application
 from tests.datasets import MAKERS, label_of, noisy_vectors, split_at
 from tests.photos import write_list
 from tests.pipelines.problems.evaluating import evaluate_files, evaluate_table
@@ -93,3 +95,9 @@ def test_fits_side_by_side_each_keep_their_own_warnings():
 
     with threadpool_limits(2):
         assert map_side_by_side(fit, ["Idle", "Busy"]) == [(True, ["Idle"]), (False, [])]
+
+
+def test_a_named_method_runs_alone_even_if_a_reference_has_its_name():
+    application = find_application("activity_recognition").with_texts({"method": "LDA"})
+    candidates = application.methods.candidates(application.settings, Dataset([]))
+    assert {(one.method, one.role) for one in candidates} == {("LDA", "learned"), ("Euclidean", "baseline")}

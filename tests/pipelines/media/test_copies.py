@@ -45,7 +45,7 @@ def test_copies_under_other_names_and_labels_stay_together(task, suffix, tmp_pat
         if suffix == "txt":
             (tmp_path / copy).write_text((tmp_path / copy).read_text().replace(" ", "\r\n"), encoding="utf-16")
     if task is PhotoTagging:
-        pd.DataFrame({"image": names, "tags": [name[:8] for name in names]}).to_csv(tmp_path / "tags.csv")
+        pd.DataFrame({"image": names, "tags": [f"tag{n // 4}" for n in range(64)]}).to_csv(tmp_path / "tags.csv")
     application = task(data=tmp_path).configured
     dataset = application.medium.read(application.settings, Sources())
     for fold in application.problem.split(dataset, application.settings).folds:

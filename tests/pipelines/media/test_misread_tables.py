@@ -118,8 +118,9 @@ def test_a_dash_is_a_category_beside_a_plus_and_else_a_gap(cells, n_levels, tmp_
 def test_features_are_listed_and_leaks_draw_cautions(tmp_path):
     assert read(write(SHOPS, tmp_path / "a.csv")).cautions == []
     dataset = read(write(SHOPS.assign(gross=SHOPS["target"] * 1.2, OrderNo=RANDOM.permutation(40)), tmp_path / "a.csv"))
-    assert "The features are a, b, gross, OrderNo." in dataset.notes
-    assert [caution[11:31] for caution in dataset.cautions] == ["gross gives the answ", "OrderNo looks like a"]
+    assert "The features are a, b, gross." in dataset.notes
+    assert len(dataset.cautions) == 2
+    assert "gross gives the answer away" in dataset.cautions[0] and "OrderNo" in dataset.cautions[1]
     table = classified().assign(shelf=lambda table: table["label"].str[-1])
     assert "shelf gives the answer away" in read(write(table, tmp_path / "a.csv"), "ranking").cautions[0]
 

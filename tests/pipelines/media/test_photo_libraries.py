@@ -10,7 +10,8 @@ from pipelines._errors import UnreadableItem
 from pipelines.io.sources import Sources, unchanged
 from pipelines.media.images.decoding import read_image
 from pipelines.media.images.photos import PhotoReader
-from pipelines.media.images.xmp import xmp_keywords
+from pipelines.media.images.xmp import Packet
+from pipelines.media.images.xmp_reading import KeywordLists
 from tests.photos import draw, packet, write_list, write_photos
 
 
@@ -53,14 +54,14 @@ def test_a_deep_picture_has_its_full_range(depth, tmp_path):
             (["changed", "darktable", "jpg", "format", "moss"], ["darktable|changed", "darktable|format|jpg", "moss"]),
             ["moss"],
         ),
-        ((["changed"], ["darktable|changed", "Life|changed"]), ["changed"]),
+        ((["changed"], ["darktable|changed", "Life|changed"]), ["Life|changed"]),
         ((["darktable|exported"], []), []),
-        (([], ["darktable|exported", "Places|Coast"]), ["Coast"]),
-        (([], [], ["Places/Coast", "darktable/exported", "boat"]), ["Places/Coast", "boat"]),
+        (([], ["darktable|exported", "Places|Coast"]), ["Places|Coast"]),
+        (([], [], ["Places/Coast", "darktable/exported", "boat"]), ["Places|Coast", "boat"]),
     ],
 )
 def test_keywords_are_the_owners_in_whichever_list(lists, expected):
-    assert xmp_keywords(packet(*lists)).tags == expected
+    assert KeywordLists(Packet.to_read(packet(*lists))).tags() == expected
 
 
 def test_bins_and_excluded_files_are_passed_over_even_if_listed(tmp_path):

@@ -129,19 +129,23 @@ def test_any_list_is_read_or_refused_plainly(tmp_path_factory, text):
         assert "tags.csv" in str(error)
 
 
-def test_spaces_separate_only_where_nothing_else_does():
-    assert split_tags(["sea sky", "sun"]) == [["sea", "sky"], ["sun"]]
+def test_spaces_separate_only_where_the_words_combine_freely():
+    combined = [f"{colour} {pattern}" for colour in ("red", "green", "blue") for pattern in ("bars", "dots", "plain")]
+    assert split_tags(combined)[0] == ["red", "bars"]
+    assert split_tags(["city mountain sky sun"]) == [["city", "mountain", "sky", "sun"]]
+    assert split_tags(["new york", "black cat"] * 2)[:2] == [["new york"], ["black cat"]]
     assert split_tags(["sea, sky", "new york"]) == [["sea", "sky"], ["new york"]]
     assert split_tags(["new york"], "none") == [["new york"]]
     assert split_tags(["海、空"]) == [["海", "空"]]
+    for doubtful in (["sea sky", "sun"], ["new york", "new delhi", "black cat"] * 4):
+        with pytest.raises(InputError, match="--tag-separator"):
+            split_tags(doubtful)
 
 
-def test_spellings_merge_and_the_commonest_is_shown():
-    merged = unify_spellings(
-        [["Dogs", "New York"], ["dog", "#dogs"], ["Dogs", "new_york", "skies"], ["sky", "New York"]]
-    )
-    assert merged[:3] == [["Dogs", "New York"], ["Dogs"], ["Dogs", "New York", "skies"]]
-    distinct = ["animal", "animation", "plan", "plane", "new", "news", "c", "c++", "universe", "university"]
+def test_spellings_of_one_word_merge_and_different_words_never_do():
+    merged = unify_spellings([["Café", "New York"], ["CAFE\u0301", "new york"], ["Café", "New York"]])
+    assert merged == [["Café", "New York"]] * 3
+    distinct = ["Julie", "July", "glass", "glasses", "re-cover", "re cover", "#1", "1", "a|b", "b", "a/b"]
     assert sorted(unify_spellings([distinct])[0]) == sorted(distinct)
 
 

@@ -89,8 +89,9 @@ def test_ids_and_free_text_are_kept_out_and_said(read):
     rows = "".join(f"{row + 1},{row % 3},{900 + row},note {row},{row % 4},{row % 2}\n" for row in range(30))
     dataset = read("no,CustomerID,order_id,comment,BID,class\n" + rows)
     assert dataset.schema.features.names == ["BID"]
-    assert "Not a feature, as it is an id: no, CustomerID, order_id." in dataset.notes
-    assert "seldom repeats: comment" in dataset.notes[3]
+    assert "The rows are named by no." in dataset.notes
+    assert "Not a feature, as it is an id: CustomerID, order_id." in dataset.cautions
+    assert any("seldom repeats: comment" in caution for caution in dataset.cautions)
 
 
 def test_gaps_and_categories_are_encoded_from_training_rows_alone(read):

@@ -4,6 +4,7 @@ from mlcore._storable import BY_NAME
 from pipelines.workflow.registry import APPLICATIONS, find_application
 
 STORED_NAMES = {
+    "Angles": ["columns", "starts", "periods"],
     "BugMatcher": ["space", "gallery", "n_voters", "calibration", "gain", "typical_distance"],
     "CaseClassifier": ["space", "gallery", "width", "calibration", "probe"],
     "ChanceCurve": ["scores", "chances"],
@@ -11,7 +12,7 @@ STORED_NAMES = {
     "Classifier": ["space", "gallery", "n_voters"],
     "Clusterer": ["space", "gallery", "centres"],
     "ColumnProbe": ["features", "columns", "stand_ins"],
-    "Columns": ["names", "levels", "ranges"],
+    "Columns": ["names", "levels", "ranges", "units"],
     "Contents": ["predictor", "schema", "vocabulary", "chances", "seen"],
     "DepthScaling": ["expected"],
     "DocumentSearcher": ["space", "gallery", "similarity", "lexical_weight", "corpus"],
@@ -40,9 +41,18 @@ STORED_NAMES = {
     "Projection": ["mean", "matrix"],
     "Recogniser": ["space", "gallery", "n_voters", "calibration", "wear"],
     "Recommender": ["space", "gallery", "n_voters"],
-    "Regressor": ["space", "gallery", "bandwidth", "stretch"],
+    "Regressor": ["space", "gallery", "bandwidth", "stretch", "angles"],
     "Scaling": ["weights"],
-    "Schema": ["label_columns", "id_column", "text_column", "features", "judged", "label_pattern"],
+    "Schema": [
+        "label_columns",
+        "id_column",
+        "text_column",
+        "features",
+        "judged",
+        "label_pattern",
+        "angles",
+        "encoding",
+    ],
     "Searcher": ["space", "gallery"],
     "Space": ["steps", "metric", "cosine"],
     "Tagger": ["space", "gallery", "reach", "ridge"],

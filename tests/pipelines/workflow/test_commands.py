@@ -11,6 +11,7 @@ from pipelines.workflow.command_line import named_task, run_command
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.registry import APPLICATIONS, root_task_type
 from pipelines.workflow.root import PipelineTask
+from tests.end_to_end.processes import BIN, call
 from tests.photos import snapshot
 
 
@@ -79,3 +80,10 @@ def test_the_cache_is_measured_and_cleared_of_our_entries_only(quick_run, tmp_pa
 )
 def test_a_flags_value_is_not_taken_for_a_task(arguments, task):
     assert named_task(arguments.split()) == task
+
+
+@pytest.mark.parametrize("task", ["WriteTags", "predict"])
+def test_a_task_that_the_application_lacks_is_named_plainly(task):
+    done = call(BIN / "luigi", "--module", "pipelines.ranking", task, "--data", "x")
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"Error: pipelines.ranking has no task {task!r}") and done.stderr.count("\n") == 1
