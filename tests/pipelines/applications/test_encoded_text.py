@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from dataclasses import replace
 
 import faiss
@@ -152,7 +153,8 @@ def test_judged_queries_are_adapted_and_the_documents_left(encoder, tmp_path):
     # An adapter that surely moves the queries must still leave the documents as they are.
     random = np.random.default_rng(0)
     pairs = mlcore.Relevance(np.arange(20), 20 + np.arange(20), n_samples=40)
-    adapter = mlcore.EmbeddingAdapter(side="query", max_iter=1).fit(random.normal(size=(40, 64)), constraints=pairs)
+    with warnings.catch_warnings(action="ignore"):  # it learns nothing from noise
+        adapter = mlcore.EmbeddingAdapter(side="query").fit(random.normal(size=(40, 64)), constraints=pairs)
     adapter.weights_ = [weights + 0.1 * random.normal(size=weights.shape) for weights in adapter.weights_]
     export_space(replace(model._contents.predictor.space, metric=adapter), model.features, 64, tmp_path / "moved")
     moved = SentenceTransformer(str(tmp_path / "moved"))
