@@ -1,4 +1,4 @@
-"""HAPT with the phone turned or in other units: accuracy under each --orientation, and how often Predict notes it."""
+"""HAPT with the phone turned or in other units: how much is answered rightly, wrongly or not at all."""
 
 import argparse
 import tempfile
@@ -15,26 +15,62 @@ from pipelines.model.model import Model
 
 _LAST_TRAINED = 14  # subject
 _RATE = 50
+_WINDOW = 128  # rows
+
+
+def turn(rotation: Rotation) -> np.ndarray:
+    return np.kron(np.eye(2), rotation.as_matrix())
+
+
 _CHANGES = {  # of both sensors' axes
     "As worn": np.eye(6),
     "Upside down": np.diag([-1, -1, 1] * 2),
-    "A quarter turn": np.kron(np.eye(2), Rotation.from_euler("z", 90, degrees=True).as_matrix()),
+    "A quarter turn": turn(Rotation.from_euler("z", 90, degrees=True)),
+    "Back to front": np.diag([1, -1, -1] * 2),
+    "At an odd angle": turn(Rotation.from_euler("zx", [130, 40], degrees=True)),
     "In m/s²": np.diag([9.81] * 3 + [1] * 3),
+    "In milli-g and deg/s": np.diag([1000] * 3 + [np.degrees(1)] * 3),
 }
 
 
-def judge(model: Model, segments: pd.DataFrame, change: np.ndarray, scratch: Path) -> str:
-    """The share of labelled time that the timelines get right, and the recordings that draw a note."""
-    is_right, n_noted = [], 0
+def judge(model: Model, segments: pd.DataFrame, change: np.ndarray, scratch: Path, *, as_clips: bool) -> str:
+    """Return the shares of labelled time that are right and wrong, and how many files are adjusted and refused."""
+    answers, truth, n_adjusted, n_refused, n_files = [], [], 0, 0, 0
     for path, own in segments.groupby("recording"):
-        signals = pd.read_csv(path)
-        pd.DataFrame(signals.to_numpy() @ change, columns=signals.columns).to_csv(scratch / "new.csv", index=False)
-        timeline = model.predict(scratch / "new.csv")
-        n_noted += bool(timeline["note"].iloc[0])
-        for activity, start, stop in own[["activity", "start", "stop"]].itertuples(index=False):
-            stretches = np.searchsorted(timeline["start"].to_numpy(float), np.arange(start, stop) / _RATE, "right") - 1
-            is_right += list(timeline["prediction"].to_numpy()[stretches] == activity)
-    return f"{np.mean(is_right):.3f}; {n_noted} of {segments['recording'].nunique()} noted"
+        read = pd.read_csv(path)
+        signals = pd.DataFrame(read.to_numpy() @ change, columns=read.columns)
+        listed = list(own[["activity", "start", "stop"]].itertuples(index=False))
+        clips = [(signals[start:stop], [(activity, 0, stop - start)]) for activity, start, stop in listed]
+        for rows, labelled in clips if as_clips else [(signals, listed)]:
+            if len(rows) < _WINDOW:
+                continue
+            rows.to_csv(scratch / "new.csv", index=False)
+            timeline = model.predict(scratch / "new.csv")
+            is_refused = timeline["prediction"].isna().all()
+            n_files += 1
+            n_refused += is_refused
+            n_adjusted += bool(timeline["note"].iloc[0]) and not is_refused
+            for activity, start, stop in labelled:
+                seconds = np.arange(start, stop) / _RATE
+                stretches = np.searchsorted(timeline["start"].to_numpy(float), seconds, "right") - 1
+                answers += list(timeline["prediction"].fillna("unknown").to_numpy()[stretches])
+                truth += [activity] * len(seconds)
+    is_right = np.array(answers) == np.array(truth)
+    is_wrong = ~is_right & (np.array(answers) != "unknown")
+    return f"{is_right.mean():.3f} / {is_wrong.mean():.3f}; {n_adjusted} / {n_refused} of {n_files}"
+
+
+def publish_table(models: dict[str, Model], held_out: pd.DataFrame, scratch: Path) -> None:
+    rows = [
+        [name, *(judge(model, held_out, change, scratch, as_clips=False) for model in models.values())]
+        for name, change in _CHANGES.items()
+    ]
+    is_walk = held_out["activity"].str.startswith("walking")
+    for kind, clips in (("walking", held_out[is_walk]), ("a still posture", held_out[~is_walk])):
+        for name in ("As worn", "Upside down"):
+            cell = judge(models["fixed"], clips, _CHANGES[name], scratch, as_clips=True)
+            rows.append([f"{name}, clips of {kind}", cell, ""])
+    publish("worn sensors", table(("The phone", *(f"`--orientation {name}`" for name in models)), rows))
 
 
 def main() -> None:
@@ -45,18 +81,16 @@ def main() -> None:
     segments = segments[segments["activity"].isin(BASIC_ACTIVITIES.split(","))]
     segments = segments.assign(recording=[str(folder / name) for name in segments["recording"]])
     is_trained = segments["subject"] <= _LAST_TRAINED
-    rows = []
     with tempfile.TemporaryDirectory() as place:
         scratch = Path(place)
         (scratch / "data").mkdir()
         segments[is_trained].to_csv(scratch / "data/segments.csv", index=False)
+        models = {}
         for orientation in ("fixed", "any"):
-            places = {"data": scratch / "data", "out": scratch / "out", "cache_dir": scratch / "cache"}
+            places = {"data": scratch / "data", "out": scratch / orientation, "cache_dir": scratch / "cache"}
             result = pipelines.run("activity_recognition", workers=1, orientation=orientation, **places)
-            model = pipelines.load(result.model, cache_dir=scratch / "cache")
-            cells = [judge(model, segments[~is_trained], change, scratch) for change in _CHANGES.values()]
-            rows.append([f"`{orientation}`", *cells])
-    publish("worn sensors", table(("`--orientation`", *_CHANGES), rows))
+            models[orientation] = pipelines.load(result.model, cache_dir=scratch / "cache")
+        publish_table(models, segments[~is_trained], scratch)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ Namer = Callable[[np.ndarray], np.ndarray]  # from features to each window's act
 _WINDOWS_TRIED = 24
 _FAR_SHARE = 0.4  # of a recording's windows
 _SHORTEST_TURNED_PART = 8  # windows
+_LONGEST_HANDLING = 48  # windows; a minute by default
 _N_HEADINGS = 12
 _LEAST_AGREEMENT = 0.8  # of windows, between two turns that fit alike
 # These are all factors between two misfits.
@@ -110,12 +111,22 @@ class TurnSearch:
                 f"worn another way round. {_ADVICE}"
             )
 
+    def _is_handled(self, stretch: np.ndarray, rotation: np.ndarray) -> bool:
+        """Return True if the device was only briefly in hand, as in taking it off, and that is answered unknown."""
+        upright = np.flatnonzero(self.wear.are_upright(self.vectors, rotation))
+        first = upright[upright < stretch[0]].max(initial=0)
+        last = upright[upright > stretch[-1]].min(initial=len(self.vectors))
+        is_unknown = np.mean(self.name(self.describe(stretch, rotation)) == UNKNOWN) >= _LEAST_AGREEMENT
+        return bool(is_unknown and last - first <= _LONGEST_HANDLING)
+
     def _refuse_turned_part(self, moving: np.ndarray, rotation: np.ndarray | None) -> None:
         """Refuse if a stretch needs another rotation than the rest, as the still windows between could have either."""
         vectors = self.vectors[moving] if rotation is None else self.describe(moving, rotation)
         tilted = moving[self.wear.are_tilted(vectors)]
         longest = max(np.split(tilted, np.flatnonzero(np.diff(tilted) > 2) + 1), key=len)
         if len(longest) < _SHORTEST_TURNED_PART:
+            return
+        if self._is_handled(longest, np.eye(3) if rotation is None else rotation):
             return
         own = self._best_rotation(longest)
         if own is None and not self._is_tilted(self.vectors[longest]):

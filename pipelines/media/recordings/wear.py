@@ -103,6 +103,11 @@ class Wear:
         down = np.median(means.astype(float), axis=0) + 1e-12  # opposite directions may cancel
         return down / np.linalg.norm(down)
 
+    def are_upright(self, vectors: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+        """Mark the windows, still or not, in which down after this rotation lies as it does in movement."""
+        means = self.of(vectors, self.recipe).means[self.gravity_sensors[0]]
+        return _angles(toolkit.unit_rows(means) @ rotation.T @ self.upright) < _FAR_WHEN_LIVELY
+
     def are_tilted(self, vectors: np.ndarray) -> np.ndarray:
         """Mark the windows in which down lies where it hardly did in training.
 

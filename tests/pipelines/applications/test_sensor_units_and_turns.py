@@ -7,7 +7,10 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 import pipelines
+from pipelines._errors import UnreadableItem
 from pipelines.media.recordings.sensors import read_signals
+from pipelines.media.recordings.signals import SignalExtractor
+from pipelines.media.recordings.turning import UNKNOWN, TurnSearch
 
 CHANNELS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
 # Each activity's pace, its vigour, and where gravity points.
@@ -153,16 +156,26 @@ def test_a_still_device_upside_down_gets_no_known_activity(model, tmp_path):
 
 
 def test_a_device_that_is_turned_midway_is_refused(model, tmp_path):
-    values = np.vstack([*(readings(name, 2) for name in DAY), readings("walk", 2) @ UPSIDE_DOWN])
+    day = np.vstack([readings(name, 2) for name in DAY])
+    values = np.vstack([day, day, day @ UPSIDE_DOWN])
     pd.DataFrame(values, columns=CHANNELS).to_csv(tmp_path / "a.csv", index=False)
     assert "part of the way" in refusal(model.predict(tmp_path / "a.csv"))
 
 
-def test_a_moment_in_the_hand_does_not_cost_the_rest_its_answers(model, tmp_path):
-    values = np.vstack([readings("walk", 2), readings("walk", 2) @ turn("y", 90), readings("run", 2)])
-    pd.DataFrame(values, columns=CHANNELS).to_csv(tmp_path / "a.csv", index=False)
-    answers = model.predict(tmp_path / "a.csv")["prediction"].tolist()
-    assert [name for name in answers if name != "unknown"] == ["walk", "run"]
+def test_taking_the_device_off_costs_the_rest_nothing_if_that_is_answered_unknown(model):
+    wear, extractor = model._contents.predictor.wear, SignalExtractor(model.features)
+    windows, _ = extractor.cut(np.vstack([*(readings(name, 2) for name in DAY), readings("walk", 2) @ turn("y", 90)]))
+
+    def describe(chosen, rotation):
+        return extractor.describe_changed(windows, chosen, np.kron(np.eye(2), rotation))
+
+    def search(answer_when_tilted):
+        vectors = describe(np.arange(len(windows)), np.eye(3))
+        return TurnSearch(wear, vectors, describe, lambda own: np.where(wear.are_tilted(own), answer_when_tilted, 0))
+
+    assert search(UNKNOWN).find() is None
+    with pytest.raises(UnreadableItem, match="part of the way"):
+        search(1).find()
 
 
 @pytest.mark.parametrize("flaw", [{"gravity": 0}, {"change": units(16384, 1)}], ids=["no gravity", "raw counts"])
