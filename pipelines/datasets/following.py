@@ -73,13 +73,20 @@ def follow(
         file_name = PurePosixPath(_plain(decision.item)).name
         if fingerprint in by_fingerprint:
             return min(by_fingerprint[fingerprint], key=lambda other: PurePosixPath(other).name != file_name)
-        return None if fingerprint.startswith(_ROW) else name  # a file that was edited is still the same item
+        if fingerprint.startswith(_ROW):
+            return None
+        # A file that was edited is still the same item, under its old name or under one that it was seen to take.
+        return name or next((one for one in names if fingerprint in dict(history.get(one, ())).values()), None)
 
     present = [present_name(decision) for decision in decisions]
     if not any(present):
         first, example = decisions[0].item, next(iter(names), "")
         raise InputError(f"{corrections}: none of its items, such as {first!r}, is one of --data, such as {example!r}.")
     followed = [one._replace(item=name) for one, name in zip(decisions, present, strict=True) if name]
+    moved = {
+        name: fingerprint_of(name) for one, name in zip(decisions, present, strict=True) if name and name != one.item
+    }
+    remember_names(moved, sources)
     unknown = [one.item for one, name in zip(decisions, present, strict=True) if not name]
     return followed, list(dict.fromkeys(unknown))
 

@@ -172,6 +172,7 @@ class Model:
         """
         as_queries = as_queries or "query" in reading
         dataset, features = _describe(self, items, embeddings, reading, as_queries=as_queries)
+        features = self._contents.predictor.conformed(dataset, features)
         if features.failures:
             row, reason = min(features.failures.items())
             raise InputError(f"{dataset.items[row].id} cannot be embedded: {reason}.")

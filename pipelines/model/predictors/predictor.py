@@ -61,6 +61,10 @@ class Predictor(ABC):
             raise InputError(f"{type(self.space.metric).__name__} scores pairs of items, and has no embedding.")
         return self.space.embed(vectors)
 
+    def conformed(self, dataset: Dataset, features: Features) -> Features:
+        """Return new items' features in the terms of training, where this predictor can tell that they differ."""
+        return features
+
     @abstractmethod
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterable[list[Answer]]:
         """Each query's answers, best first. All of `queries` have features."""

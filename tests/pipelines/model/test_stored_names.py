@@ -60,7 +60,7 @@ STORED_NAMES = {
     "TwoDomainClassifier": ["space", "gallery", "source"],
     "UnitLength": [],
     "Verifier": ["space", "gallery", "trained", "threshold", "spread", "slope", "intercept", "naming"],
-    "Wear": ["recipe", "means", "spreads"],
+    "Wear": ["recipe", "means", "spreads", "movements"],
 }
 
 

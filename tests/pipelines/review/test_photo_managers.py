@@ -336,3 +336,15 @@ def test_a_packet_holds_what_was_added_and_not_removed(added, removed):
     remove_tags(content, removed)
     lists = KeywordLists(Packet(content.to_bytes()))
     assert [keys_of(tags) for tags in (lists.tags(), *lists.owned.values())] == [keys_of(added) - keys_of(removed)] * 4
+
+
+@needs_exiftool
+def test_decisions_follow_a_moved_photo_that_write_tags_then_changed(photos, capsys):
+    fingerprint = Sources().digest(photos / "a.jpg")
+    (saved := photos.parent / "saved.csv").write_text(
+        f"item,label,decision,fingerprint\nold.jpg,sea,accept,{fingerprint}\n"
+    )
+    for _ in range(2):
+        WriteTags(data=photos, corrections=saved, into_photos=True, cache_dir=photos.parent / "cache").run()
+    assert Sources().digest(photos / "a.jpg") != fingerprint
+    assert tags_of(photos) == {"sea"} and "old.jpg" not in capsys.readouterr().err
