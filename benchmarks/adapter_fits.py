@@ -14,6 +14,12 @@ import pandas as pd
 import mlcore
 from benchmarks.recording import hardware, measure, publish, table
 from mlcore.evaluation import retrieval_measures
+from pipelines._progress import show_progress
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.encoders.text.sentences import EncodedPart, encoder_recipe
+from pipelines.io.keys import cache_folder
+from pipelines.media.medium import extract_features
+from pipelines.media.text import Documents
 
 _PEER_STEPS = (100, 200, 400, 800, 1600)
 _PEER_RATES = (2e-3, 6e-3)
@@ -31,16 +37,11 @@ class Embedded(NamedTuple):
 
 def embed(data: Path, name: str) -> Embedded:
     """Through the pipelines' encoder and its cache."""
-    from pipelines._progress import show_progress
-    from pipelines.io.keys import cache_folder
-    from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
-
     texts = pd.read_csv(data / "text" / name / f"{name}.csv")
+    dataset = Dataset([Item(str(row), content=text.strip()) for row, text in enumerate(texts["text"])])
     recipe = encoder_recipe("") | {"language": "english"}
-    records = encode_texts(
-        [Text(text.strip(), False) for text in texts["text"]], recipe, cache_folder(""), show_progress
-    )
-    X, y = np.array([record.arrays["vector"] for record in records]), pd.factorize(texts["label"])[0]
+    features = extract_features(Documents(), dataset, recipe, cache=cache_folder(""), track=show_progress)
+    X, y = EncodedPart(features.blocks[0]).apply(features.vectors), pd.factorize(texts["label"])[0]
     is_test = (texts["split"] == "test").to_numpy()
     return Embedded(X[~is_test], y[~is_test], X[is_test], y[is_test])
 

@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.io import loadmat
 
 from benchmarks.recording import hardware, publish, run_application, table
-from pipelines.evaluation.metrics import figure
+from pipelines.training.metrics import figure
 
 
 class Run(NamedTuple):

@@ -13,12 +13,12 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from benchmarks.recording import publish, table
 from pipelines._progress import show_progress
-from pipelines.datasets.dataset import file_item
+from pipelines.datasets.dataset import Dataset, file_item
 from pipelines.io.sources import Sources
-from pipelines.media.audio import MUSIC, Tracks
-from pipelines.media.copies import Likeness, find_near_copies
-from pipelines.media.extraction import FeatureStore
-from pipelines.media.images.likeness import THUMBNAILS, PictureLikeness, ThumbnailExtractor
+from pipelines.media.audio import Tracks
+from pipelines.media.copies import find_near_copies
+from pipelines.media.images import Images
+from pipelines.options.settings import Settings
 
 Alteration = Callable[[Path, Path], Path]  # from an original and a name without a suffix, to the copy
 
@@ -78,19 +78,20 @@ def measure_copies(
     originals: Sequence[Path],
     alterations: dict[str, Alteration],
     n_copies: int,
-    likeness: Likeness,
-    store: FeatureStore,
+    medium: Images | Tracks,
+    folder: Path,
 ) -> list[list[str]]:
     """Search the originals and all the copies at once. No original is copied twice."""
     chosen = np.random.default_rng(0).permutation(len(originals))[: len(alterations) * n_copies]
     copied = chosen.reshape(len(alterations), n_copies)
-    store.cache.mkdir()
+    folder.mkdir()
     paths = list(originals)
     for alter, rows in zip(alterations.values(), copied, strict=True):
-        paths += [alter(originals[row], store.cache / str(row)) for row in rows]
+        paths += [alter(originals[row], folder / str(row)) for row in rows]
     items = [file_item(path, path.parent, Sources()) for path in paths]
-    store.fill(items, show_progress)
-    sets = find_near_copies(items, likeness, store.preview, show_progress)
+    recipe = medium.recipe(Settings(features="classic"))
+    medium.fill_store(Dataset(items), recipe, folder, show_progress)
+    sets = find_near_copies(items, medium.likeness(), medium.feature_store(recipe, folder).preview, show_progress)
 
     found = sets[len(originals) :].reshape(copied.shape) == sets[copied]
     results = [[name, kind, f"{hits.sum()} of {n_copies}"] for kind, hits in zip(alterations, found, strict=True)]
@@ -111,10 +112,8 @@ def main() -> None:
     if not photos or not clips:
         parser.error(f"{data} lacks photo_tagging/corel5k or music/game_soundtracks")
     with tempfile.TemporaryDirectory() as folder:
-        thumbnails = FeatureStore(Path(folder) / "photos", THUMBNAILS, ThumbnailExtractor)
-        rows = measure_copies("Corel5k", photos, PHOTOS, 400, PictureLikeness(), thumbnails)
-        music = FeatureStore(Path(folder) / "clips", MUSIC, Tracks().extractor)
-        rows += measure_copies("Game soundtracks", clips, CLIPS, 40, Tracks().likeness(), music)
+        rows = measure_copies("Corel5k", photos, PHOTOS, 400, Images(), Path(folder) / "photos")
+        rows += measure_copies("Game soundtracks", clips, CLIPS, 40, Tracks(), Path(folder) / "clips")
     publish("copies", table(("Data", "Alteration", "Taken for copies"), rows))
 
 

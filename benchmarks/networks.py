@@ -1,68 +1,68 @@
-"""The default networks in ONNX Runtime beside the same in torch: their speed, and how far their vectors differ."""
+"""The default networks' speed, and how long a loaded model takes over a new query beside its encoder alone."""
 
 import argparse
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
+from statistics import median
 
-import numpy as np
 import pandas as pd
-from sklearn.metrics.pairwise import paired_cosine_distances
 
+import pipelines
 from benchmarks.recording import hardware, publish, table
-from pipelines.datasets.dataset import Item
-from pipelines.datasets.features import Recipe
-from pipelines.io.keys import file_digest
-from pipelines.media.converted import CONVERTED
-from pipelines.media.extraction import FeatureStore
-from pipelines.media.images.recipes import build_image_extractor, choose_image_recipe
-from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
+from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.images.recipes import choose_image_recipe, image_encoder
+from pipelines.encoders.text.sentences import SentenceEncoder, Text, encoder_recipe
+from pipelines.io.images import read_image
 
-N_ITEMS = 480
-IN_TORCH: Recipe = {"version": 1}
+N_ITEMS, N_QUERIES = 192, 100
 
 
-def _silently(steps: Sequence[Any], _: str) -> Sequence[Any]:
-    return steps
+def items_a_second(encoder: Encoder, items: Sequence[object], batch_size: int) -> str:
+    encoder.encode(items[:1])  # which loads the network
+    started = time.perf_counter()
+    for start in range(0, len(items), batch_size):
+        encoder.encode(items[start : start + batch_size])
+    return f"{len(items) / (time.perf_counter() - started):.0f} a second"
 
 
-def describe_photos(paths: Sequence[Path], version: Recipe, cache: Path) -> np.ndarray:
-    items = [Item(path.name, path=str(path), digest=file_digest(path)) for path in paths]
-    store = FeatureStore(cache, choose_image_recipe("pretrained", "") | version, build_image_extractor)
-    return np.asarray(store.features(items, _silently).vectors)
+def time_for_each(answer: Callable[[str], object], queries: Sequence[str]) -> str:
+    seconds = []
+    for query in queries:
+        started = time.perf_counter()
+        answer(query)
+        seconds.append(time.perf_counter() - started)
+    return f"{1000 * median(seconds):.1f} ms"
 
 
-def describe_abstracts(texts: Sequence[str], version: Recipe, cache: Path) -> np.ndarray:
-    records = encode_texts([Text(text, False) for text in texts], encoder_recipe("") | version, cache, _silently)
-    return np.array([record.arrays["vector"] for record in records])
-
-
-def compare(name: str, describe: Callable[[Recipe, Path], np.ndarray], warm_up: Callable[..., object]) -> list[str]:
-    rates, vectors = [], []
-    for version in (IN_TORCH, CONVERTED):
-        with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as cache:
-            warm_up(version, Path(first))  # imports and conversion
-            started = time.perf_counter()
-            vectors.append(describe(version, Path(cache)))
-            rates.append(f"{N_ITEMS / (time.perf_counter() - started):.0f}")
-    return [name, *rates, f"{1 - paired_cosine_distances(*vectors).mean():.4f}"]
+def time_queries(scifact: Path) -> list[list[str]]:
+    """No query is asked twice of the model."""
+    queries = pd.read_json(scifact / "queries.jsonl", lines=True)["text"].drop_duplicates().tolist()
+    first, second = queries[:N_QUERIES], queries[N_QUERIES : 2 * N_QUERIES]
+    with tempfile.TemporaryDirectory() as out:
+        model = pipelines.load(pipelines.run("text_retrieval", data=scifact, features="pretrained", out=out).model)
+    network = SentenceEncoder(model.features).network
+    return [
+        ["A SciFact query, by sentence-transformers alone", time_for_each(network.encode_query, first + second)],
+        ["The same by `model.search`, among 5,183 abstracts", time_for_each(model.search, first)],
+        ["The same by `model.predict`", time_for_each(lambda query: model.predict(query=query), second)],
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds images/grocery and so on")
     data = parser.parse_args().data
-    photos = sorted((data / "images/grocery/train").rglob("*.jpg"))[:N_ITEMS]
+    photos = [read_image(path) for path in sorted((data / "images/grocery/train").rglob("*.jpg"))[:N_ITEMS]]
     abstracts = pd.read_json(data / "text/scifact/corpus.jsonl", lines=True)["text"].tolist()[:N_ITEMS]
+    texts = [Text(text, is_query=False) for text in sorted(abstracts, key=len)]
     rows = [
-        compare("Grocery's photos", partial(describe_photos, photos), partial(describe_photos, photos[:1])),
-        compare("SciFact's abstracts", partial(describe_abstracts, abstracts), partial(describe_abstracts, ["a"])),
+        ["Grocery's photos", items_a_second(image_encoder(choose_image_recipe("pretrained", "")), photos, 16)],
+        ["SciFact's abstracts", items_a_second(SentenceEncoder(encoder_recipe("")), texts, 32)],
+        *time_queries(data / "text/scifact"),
     ]
-    columns = ("Items", "A second, in torch", "A second, in ONNX Runtime", "Mean cosine between the two")
-    publish("networks", f"{table(columns, rows)}\n\n{hardware()}")
+    publish("networks", f"{table(('What is encoded', 'Speed'), rows)}\n\n{hardware()}")
 
 
 if __name__ == "__main__":

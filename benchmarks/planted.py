@@ -15,7 +15,7 @@ from pipelines.datasets.dataset import GALLERY, Dataset, Item
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Features
 from pipelines.datasets.schema import Schema
-from pipelines.media.domains.reading import SOURCE, TARGET
+from pipelines.domain_adaptation.reading import SOURCE, TARGET
 
 _SIGNALS = 3
 _LOUD_COLUMNS = 3

@@ -18,9 +18,9 @@ from PIL import Image, ImageEnhance
 import pipelines
 from benchmarks.recording import hardware, measure, publish, table
 from pipelines.datasets.dataset import Dataset
-from pipelines.evaluation.problem import AnyProblem
-from pipelines.evaluation.splits import Split
 from pipelines.options.settings import Settings
+from pipelines.training.problem import AnyProblem
+from pipelines.training.splits import Split
 from pipelines.workflow.registry import APPLICATIONS, find_application
 
 COPIES = range(10)

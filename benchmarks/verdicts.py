@@ -13,13 +13,12 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from benchmarks import planted
-from benchmarks.in_memory import run_in_memory
 from benchmarks.noise import NOISES, Noise
 from benchmarks.planted import SMALL, WIDE, Draw, Shape
 from benchmarks.recording import publish, published_rows, table
-from pipelines.datasets.examples import Examples
-from pipelines.io.sources import Sources
-from pipelines.reporting.verdict import judge
+from pipelines.training.reading import read_examples
+from pipelines.training.steps import compare_methods
+from pipelines.training.verdict import judge
 from pipelines.workflow.registry import find_application
 
 
@@ -63,9 +62,8 @@ CONDITIONS = {
 def says_helped(kind: Kind, condition: Condition, seed: int) -> bool:
     examples = kind.data(Draw(seed, *condition))
     with threadpool_limits(1):  # the seeds run side by side
-        run = run_in_memory(
-            kind.application, examples, follow_up=False, references=False, method=kind.methods, seed=seed
-        )
+        plan = find_application(kind.application).with_flags(method=kind.methods, seed=seed)
+        run = compare_methods(plan, examples, follow_up=False, references=False)
     return judge(run.evaluation.metrics).kind == "helped"
 
 
@@ -82,14 +80,8 @@ def judge_noise(noise: Noise, seed: int) -> tuple[bool, float, float]:
     """Return whether the verdict is "helped", the saved model's figure, and the trivial answer's."""
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         data = noise.write(seed, Path(folder))
-        application = find_application(noise.application).with_texts({"data": str(data)})
-        dataset = application.medium.read(application.settings, Sources())
-        recipe = application.medium.recipe(application.settings)
-        features = application.medium.extract(dataset, recipe, Path(folder), lambda steps, _: steps)
-        examples = Examples(dataset, features, recipe)
-        run = run_in_memory(
-            noise.application, examples, follow_up=False, references=False, method=noise.method, seed=seed
-        )
+        plan = find_application(noise.application).with_flags(data=data, method=noise.method, seed=seed)
+        run = compare_methods(plan, read_examples(plan), follow_up=False, references=False)
     metrics = run.evaluation.metrics
     return judge(metrics).kind == "helped", metrics["job"]["value"], metrics["job"]["trivial_value"]
 

@@ -24,13 +24,13 @@ from mlcore.evaluation import label_suspicion
 from pipelines._progress import show_progress
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.suggestions import has_tags
-from pipelines.io.sources import Sources
-from pipelines.media.medium import Medium, extract_features
-from pipelines.media.transformers import apply_steps, principal_directions
+from pipelines.encoders.heads import apply_steps, principal_directions
+from pipelines.media.medium import Medium
 from pipelines.options.setup import Setup
 from pipelines.problems.tagging.tags import corrupt_tags, tags_of
-from pipelines.workflow.registry import root_task_type
+from pipelines.training.reading import read_examples
+from pipelines.training.suggestions import has_tags
+from pipelines.workflow.root import root_task_type
 
 NOISY_LABELS = ("aggregate", "random1", "worst")
 PENALTIES = (0.3, 3.0, 30.0)  # as C, on rows of unit length
@@ -49,11 +49,7 @@ class Labelled(NamedTuple):
 
 def read(name: str, features: str = "pretrained", **flags: object) -> tuple[Medium, Examples]:
     application = root_task_type(name)(features=features, **flags).configured
-    medium, settings = application.medium, application.settings
-    dataset = medium.read(settings, Sources())
-    recipe = medium.recipe(settings) | dataset.recipe
-    found = extract_features(medium, dataset, recipe, cache=settings.cache, embeddings=Path(), track=show_progress)
-    return medium, Examples(dataset.keeping(found.rows), found, recipe)
+    return application.medium, read_examples(application, show_progress)
 
 
 def features_of(subset: Subset) -> np.ndarray:
@@ -117,7 +113,7 @@ def corel_row(folder: Path) -> list[object]:
 def as_reviewed(name: str, features: str = "classic", **flags: object) -> Labelled:
     medium, examples = read(name, features, **flags)
     some = examples.subset(np.sort(np.random.default_rng(0).permutation(len(examples.items))[:MOST_ITEMS]))
-    X = apply_steps(medium.fit_preprocessor(some, Setup()), some.vectors)
+    X = apply_steps(medium.encoder(examples.recipe).fit_head(some, Setup()), some.vectors)
     return Labelled(X, [list(item.labels) for item in some.items], examples.groups[some.rows], not has_tags(examples))
 
 

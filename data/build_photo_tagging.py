@@ -18,7 +18,7 @@ from pathlib import Path
 from defusedxml import ElementTree
 
 from pipelines._errors import UnreadableItem
-from pipelines.media.images.decoding import read_image
+from pipelines.io.images import read_image
 
 N_IMAGES = 1200
 N_UNTAGGED = 60

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
-    from pipelines.evaluation.metrics import Metrics
     from pipelines.model.model import Model
+    from pipelines.training.metrics import Metrics
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +39,7 @@ class Result:
         return self.out / "model"
 
     def __repr__(self) -> str:
-        from pipelines.reporting.verdict import judge
+        from pipelines.training.verdict import judge
 
         verdict = judge(cast("Metrics", self.metrics))
         return " ".join([*verdict.opening, f"Report: {self.report}"])
@@ -81,7 +81,7 @@ def run(application: str, *, workers: int = 1, **flags: object) -> Result:
     """
     from pipelines.io.frames import as_path
     from pipelines.workflow.launch import launch
-    from pipelines.workflow.registry import root_task_type
+    from pipelines.workflow.root import root_task_type
 
     if application == "suite":
         from pipelines.suite import Suite
@@ -104,7 +104,7 @@ def load(
     cache_dir: str | os.PathLike[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
 ) -> "Model":
-    """Open the model of a run. It has `predict`, `score`, `embed`, `add`, `save` and `export`.
+    """Open the model of a run. It has `predict`, `search`, `score`, `embed`, `add`, `remove`, `save` and `export`.
 
     Parameters
     ----------

@@ -60,3 +60,8 @@ def _estimates(n_steps: int) -> Iterator[str]:
             continue
         left = elapsed / (done - 1) * (n_steps - done)
         yield f"about {left:.0f} s to go" if left < 90 else f"about {left / 60:.0f} min to go"
+
+
+def quietly(steps: Sequence[Step], label: str) -> Iterable[Step]:
+    """Show no progress."""
+    return steps

@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _own_folders(cache: Path) -> Iterator[Path]:
-    """The innermost first, and none through a link."""
+    """Yield the cache's folders, the innermost first, without following links."""
     steps = [kind.folder_name() for kind in STAGES]
     for top in (cache / name for name in ("items", "read", "datasets", "names", "receipts", "locks", *steps)):
         if top.is_symlink():

@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 
 from pipelines.datasets.dataset import Dataset
-from pipelines.evaluation.candidates import MethodChoice, Methods, has_scores
-from pipelines.media.tables import LinkedTables
+from pipelines.labels.links import Links
+from pipelines.media.tables import Tables
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
 from pipelines.problems.baselines import EUCLIDEAN, STANDARDISED
-from pipelines.problems.clustering import GuidedClustering
-from pipelines.reporting.sections.clusters import cluster_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
+from pipelines.problems.clustering import CLUSTERS, GuidedClustering
+from pipelines.problems.clustering.report import cluster_report
+from pipelines.training.candidates import MethodChoice, Methods, has_scores
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, run_if_named
 
-__all__ = ["Clustering", "Predict", "Score"]
+__all__ = ["Clustering", "Predict", "Score", "Search"]
 
 _COUNTS_TRIED = [2, 3, 4, 5, 6, 8, 10]
 
@@ -36,7 +37,7 @@ class _Clusterers(MethodChoice):
                 "MPCKMeans": {"shrinkage": [0.5, 0.1]},
             },
             unlearned=[replace(EUCLIDEAN, name="k-means"), replace(STANDARDISED, name="Standardised k-means")],
-            setups={"n_clusters": [count] if count else _COUNTS_TRIED},
+            setups={CLUSTERS: [count] if count else _COUNTS_TRIED},
             suits=has_scores,
         )
 
@@ -46,12 +47,14 @@ class Clustering(PipelineTask):
 
     application = Application(
         name="clustering",
+        purpose=__doc__,
         title="Clustering",
-        medium=LinkedTables(),
+        medium=Tables(),
+        labels=Links(),
         problem=GuidedClustering(),
         methods=_Clusterers(),
         report=cluster_report,
     )
 
 
-serve(Clustering)
+run_if_named(Clustering)

@@ -1,13 +1,14 @@
 """Predict numbers from the rows that are most alike, under a metric learned for that purpose."""
 
-from pipelines.evaluation.candidates import Methods
-from pipelines.media.tables import TablesWithTargets
+from pipelines.labels.numbers import Quantities
+from pipelines.media.tables import Tables
 from pipelines.problems.baselines import BOOSTED_TREES, EUCLIDEAN, MEAN, RIDGE, STANDARDISED
 from pipelines.problems.regression import Regression
-from pipelines.reporting.sections.regression import regression_report
-from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, serve
+from pipelines.problems.regression.report import regression_report
+from pipelines.training.candidates import Methods
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, run_if_named
 
-__all__ = ["KernelRegression", "Predict", "Score"]
+__all__ = ["KernelRegression", "Predict", "Score", "Search"]
 
 
 class KernelRegression(PipelineTask):
@@ -15,8 +16,10 @@ class KernelRegression(PipelineTask):
 
     application = Application(
         name="kernel_regression",
+        purpose=__doc__,
         title="Kernel regression",
-        medium=TablesWithTargets(),
+        medium=Tables(),
+        labels=Quantities(),
         problem=Regression(),
         methods=Methods(
             learned={"MLKR": {"alpha": [1.0, 0.03]}, "ModernNCA": {}},
@@ -26,4 +29,4 @@ class KernelRegression(PipelineTask):
     )
 
 
-serve(KernelRegression)
+run_if_named(KernelRegression)

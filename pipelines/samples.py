@@ -42,17 +42,12 @@ def load(name: str, *, features: str = "classic", cache_dir: str | Path | None =
     from sklearn.utils import Bunch
 
     from pipelines._progress import show_progress
-    from pipelines.datasets.examples import Examples
-    from pipelines.io.sources import Sources
-    from pipelines.media.medium import extract_features
-    from pipelines.workflow.registry import root_task_type
+    from pipelines.training.reading import read_examples
+    from pipelines.workflow.root import root_task_type
 
     application = root_task_type(name)(features=features, cache_dir=cache_dir).configured
-    medium, settings = application.medium, application.settings
-    dataset = medium.read(settings, Sources())
-    recipe = medium.recipe(settings) | dataset.recipe
-    found = extract_features(medium, dataset, recipe, cache=settings.cache, embeddings=Path(), track=show_progress)
-    examples = Examples(dataset.keeping(found.rows), found)
+    examples = read_examples(application, show_progress)
+    dataset, found = examples.dataset, examples.features
     items = [examples.items[owner] for owner in found.owners]
     labels = [item.label for item in items]
     sample = Bunch(
@@ -72,7 +67,7 @@ def load(name: str, *, features: str = "classic", cache_dir: str | Path | None =
 
 def _part_domains(sample: "Bunch", dataset: "Dataset") -> None:
     n_source = dataset.counts["source"]
-    source_width = len((dataset.source_features or dataset.schema.features).names)
+    source_width = len(dataset.extras["source"]["names"] if "source" in dataset.extras else sample.feature_names)
     sample.source_data = sample.data[:n_source, :source_width]
     sample.source_target = sample.target[:n_source]
     sample.data = sample.data[n_source:, : len(sample.feature_names)]

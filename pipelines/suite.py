@@ -1,6 +1,6 @@
 """Run every application on its bundled sample, and write one page that links their reports."""
 
-from pipelines.workflow.command_line import serve
+from pipelines.workflow.command_line import run_if_named
 from pipelines.workflow.suite import SuiteTask
 
 __all__ = ["Suite"]
@@ -10,4 +10,4 @@ class Suite(SuiteTask):
     """Runs every application on its sample, and writes index.html beside their reports. One failure stops no other."""
 
 
-serve(Suite)
+run_if_named(Suite)

@@ -10,6 +10,9 @@ from PIL import Image, ImageDraw
 from pipelines.workflow.registry import find_application
 from tests import datasets, media, photos
 
+NEW_LABEL = "added"
+TARGETS = {"kernel_regression": {"price": 9}, "pose_estimation": {"right_hand": 89, "left_hand": 89}}
+
 
 def write_classed_images(folder, count=36, first_seed=0):
     for seed in range(first_seed, first_seed + count):
@@ -171,3 +174,25 @@ def write_example(application, root):
     root.mkdir(parents=True, exist_ok=True)
     flags, items = globals()[application](root)
     return flags | {"features": "classic"}, items
+
+
+def write_labelled(application, items, folder):
+    """The items that the model is asked about, with a new label, in a form that `add` takes."""
+    labels = TARGETS.get(application, {"tags" if application == "photo_tagging" else "label": NEW_LABEL})
+    if items.suffix == ".jsonl":
+        table = pd.read_json(items, lines=True)
+    elif items.suffix == ".gct":
+        table = pd.read_csv(items, sep="\t", skiprows=2, index_col="NAME").drop(columns="Description").T
+        table, labels = table.reset_index(drop=True), {"tissue": NEW_LABEL}
+    elif application in ("clustering", "kernel_regression", "ranking"):
+        table = pd.read_csv(items)
+    elif application == "table_classification":
+        table, labels = pd.read_csv(items), {"Churn": NEW_LABEL}
+    elif application in ("photo_tagging", "pose_estimation"):
+        table = pd.DataFrame({"image": [str(path) for path in sorted(items.iterdir())]})
+    else:
+        (folder / NEW_LABEL).mkdir(parents=True)
+        for path in items.rglob("*.*") if items.is_dir() else [items]:
+            shutil.copy(path, folder / NEW_LABEL)
+        return folder
+    return datasets.write(table.assign(**labels), folder / "labelled.csv")

@@ -14,11 +14,13 @@ from nbclient import NotebookClient
 
 import mlcore
 import pipelines
-from pipelines.media.text.encoder import DEFAULT_ENCODER
-from pipelines.workflow.compare import Compare
+from pipelines.encoders.text.sentences import DEFAULT_ENCODER
+from pipelines.face_verification.comparing import Compare
+from pipelines.photo_tagging.write_tags import WriteTags
 from pipelines.workflow.predict import Predict
-from pipelines.workflow.registry import APPLICATIONS, root_task_type
-from pipelines.workflow.write_tags import WriteTags
+from pipelines.workflow.registry import APPLICATIONS
+from pipelines.workflow.root import root_task_type
+from pipelines.workflow.search import Search
 from tests.datasets import documents
 from tests.encoders import save_tiny_encoder
 from tests.end_to_end.processes import BIN, call
@@ -39,6 +41,7 @@ TESTED_ELSEWHERE = {
     "--cluster": "test_cluster",
     "pipelines.suite": "test_suite",
     "MLCORE_MAX": "test_limits",
+    "--no-deps": "test_alone",
 }
 
 
@@ -94,6 +97,9 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
         if task == "Predict":
             (predict := Predict(**flags)).run()
             assert Path(predict.output().path).read_text(encoding="utf-8").count("\n") > 1
+        elif task == "Search":
+            Search(**flags).run()
+            assert len(pd.read_csv(flags["csv"])) == 10
         elif task == "Compare":
             shutil.copytree(DLIB, flags["backbone"], ignore=shutil.ignore_patterns("*68*", "mmod*"))
             Compare(**flags).run()

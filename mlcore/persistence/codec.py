@@ -81,7 +81,8 @@ def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> dict[str,
     return {"items": [array.dtype.str, list(array.shape), items]}
 
 
-def _build_part(name: str, values: dict[str, Any]) -> Any:
+def build_part(name: str, values: dict[str, Any]) -> Any:
+    """Make the dataclass that is stored under `name`, from its stored fields."""
     import mlcore
 
     for exported in mlcore.__all__:  # the estimators' modules put their parts on the list
@@ -95,9 +96,9 @@ def decode(
     data: Any,
     arrays: Mapping[str, np.ndarray],
     custom_objects: Mapping[str, Any],
-    build_part: Callable[[str, dict[str, Any]], Any] = _build_part,
+    build: Callable[[str, dict[str, Any]], Any] = build_part,
 ) -> Any:
-    """Undo `encode`. The loader of an earlier format gives its own `build_part`."""
+    """Undo `encode`. The loader of an earlier format gives its own way to `build` a part."""
 
     def custom(name: str) -> Any:
         if name not in custom_objects:
@@ -108,13 +109,13 @@ def decode(
         return custom_objects[name]
 
     if isinstance(data, list):
-        return [decode(item, arrays, custom_objects, build_part) for item in data]
+        return [decode(item, arrays, custom_objects, build) for item in data]
     if not isinstance(data, dict):
         return data
     ((kind, body),) = data.items()
     if kind == "estimator":
         _known_class(body[0])  # before its parts, which its module has
-    body = decode(body, arrays, custom_objects, build_part)
+    body = decode(body, arrays, custom_objects, build)
     match kind:
         case "float":
             return float(body)
@@ -152,7 +153,7 @@ def decode(
             vars(estimator).update(state)
             return estimator
         case "part":
-            return build_part(*body)
+            return build(*body)
         case "custom":
             return custom(body)
     raise ValueError(f"unknown entry {kind!r}")

@@ -18,6 +18,7 @@ from ._light import map_blocks as map_blocks
 from ._light import own_threads as own_threads
 from ._light import row_blocks as row_blocks
 from ._light import storable as storable
+from ._numerics import build_part as build_part
 from ._numerics import decode as decode
 from ._numerics import encode as encode
 from ._numerics import find_disputes as find_disputes

@@ -4,10 +4,10 @@ from mlcore.constraints.sampling import random_pairs, triplets_from_relevance
 from mlcore.distances.euclidean import pairwise_euclidean, unit_rows
 from mlcore.estimators.validation import row_hashes
 from mlcore.evaluation.suspicion import find_disputes
-from mlcore.persistence.codec import decode, encode
+from mlcore.persistence.codec import build_part, decode, encode
 
 __all__ = [
-    "decode",
+    "build_part", "decode",
     "encode",
     "find_disputes",
     "pairwise_euclidean",

@@ -38,6 +38,7 @@ class Item:
     note: str = ""  # what to say beside its answers
     copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
     fingerprint: str = ""  # by which decisions find it under another name
+    line: int = -1  # its place in the dataset's `columns`, or -1 if no list or table names it
 
     @property
     def labels(self) -> list[str]:
@@ -68,14 +69,6 @@ class Decision(NamedTuple):
     fingerprint: str = ""  # of the item, where the review page saved it
 
 
-class Comparison(NamedTuple):
-    """Two items that a model is asked to compare."""
-
-    id: str
-    written: list[str]  # their names as the user's list has them
-    items: list[str]  # their ids
-
-
 @dataclass
 class Dataset:
     items: list[Item]
@@ -88,9 +81,8 @@ class Dataset:
     values: np.ndarray | None = None  # a table's numbers, a row an item
     links: list[Link] = field(default_factory=list)
     recipe: Recipe = field(default_factory=Recipe)  # what the data adds to the recipe of its features
-    source_features: Columns | None = None  # of a source domain, unless they are the target's too
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # the user's own, but for `values`. By `Item.line`
     natural_repeats: bool = False  # whether equal items are distinct cases, rather than copies
-    in_stretches: bool = False  # whether items that are cut from one file may lie on both sides of a split
     time_memory: int = 0  # if neighbours in time share their labels: how many items apart they still do
     doubtful_ids: str = ""  # why a row's number could be mistaken for an id that the table has
     unlearnable: str = ""  # why the labels cannot be learned from, where a model is of use without them
@@ -98,11 +90,7 @@ class Dataset:
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
     decisions: list[Decision] = field(default_factory=list)
-    # What a model is asked about its new items, besides its usual answer.
-    comparisons: list[Comparison] = field(default_factory=list)
-    timeline: str = "auto"
-    per_artist: int | None = None
-    library: str = ""  # where the files of the gallery are now
+    extras: dict[str, Any] = field(default_factory=dict)  # JSON data that a medium leaves for its own application
 
     def keeping(self, rows: Sequence[int]) -> Self:
         values = None if self.values is None else self.values[list(rows)]
@@ -119,7 +107,7 @@ class Dataset:
         data = vars(self) | {
             "items": [vars(item) for item in self.items],
             "schema": asdict(self.schema),
-            "source_features": self.source_features and asdict(self.source_features),
+            "columns": {name: cells.tolist() for name, cells in self.columns.items()},
             "values": None,
             "unlabelled": unlabelled.data,
         }
@@ -133,7 +121,7 @@ class Dataset:
             "items": [Item(**item) for item in data["items"]],
             "skipped": [tuple(entry) for entry in data["skipped"]],
             "schema": Schema(**data["schema"] | {"features": Columns(**data["schema"]["features"])}),
-            "source_features": data["source_features"] and Columns(**data["source_features"]),
+            "columns": {name: np.array(cells, dtype=object) for name, cells in data["columns"].items()},
             "links": [Link(*link) for link in data["links"]],
             "values": record.arrays.get("values"),
             "decisions": [Decision(*decision) for decision in data["decisions"]],
@@ -144,6 +132,6 @@ class Dataset:
 
 
 def file_item(path: Path, root: Path, sources: Sources) -> Item:
-    """An item named by its path from `root`."""
+    """Return an item named by its path from `root`."""
     name = path.relative_to(root) if path.is_relative_to(root) else path
     return Item(printable(name.as_posix()), path=str(path), digest=sources.digest(path))

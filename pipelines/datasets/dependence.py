@@ -117,7 +117,7 @@ def order_in_time(dataset: Dataset, times: np.ndarray, column: str, *, must_keep
 
 
 def _memory(items: Sequence[Item]) -> int:
-    """How many items apart two must be for their labels to be unrelated, or 0 if even neighbours' labels are."""
+    """Return how many items apart two must be for their labels to be unrelated, or 0 if even neighbours' labels are."""
     labels = _comparable(items)
     groups = np.array([item.group or f"#{row}" for row, item in enumerate(items)])
 
@@ -141,9 +141,16 @@ def _has_short_groups(items: Sequence[Item]) -> bool:
     return bool(np.median(waits) <= _SHORT_GROUP * len(items))
 
 
+def label_array(items: Sequence[Item]) -> np.ndarray:
+    """Return (items, targets) for numbers, and otherwise a text for each item. Its tags count as one class."""
+    labels = [item.label for item in items]
+    are_tags = bool(labels) and isinstance(labels[0], list) and isinstance(labels[0][0], str)
+    return np.array(["\n".join(sorted(tags)) for tags in labels] if are_tags else labels)
+
+
 def _comparable(items: Sequence[Item]) -> np.ndarray:
-    """A code for each class, or else the ranks of each target: (items,) or (items, targets)."""
-    labels = np.array([item.label for item in items])
+    """Return a code for each class, or else the ranks of each target: (items,) or (items, targets)."""
+    labels = label_array(items)
     if labels.ndim == 1:
         return np.unique(labels, return_inverse=True)[1]
     ranks = [np.searchsorted(np.sort(target), target) for target in labels.T]

@@ -16,14 +16,14 @@ import scipy
 import mlcore
 from mlcore import toolkit
 from pipelines.datasets.dataset import GALLERY, Dataset, Item, Link
-from pipelines.datasets.features import Features, Matrix, Recipe
+from pipelines.datasets.features import GIVEN, Features, Matrix, Recipe
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 
 def item_groups(items: Sequence[Item]) -> np.ndarray:
-    """An item without a group is its own, and copies always stay together."""
+    """Return each item's group. An item without one is alone, and copies always stay together."""
     return mlcore.evaluation.merge_groups(
         [f"={item.group}" if item.group else str(row) for row, item in enumerate(items)],
         [item.digest or str(row) for row, item in enumerate(items)],
@@ -39,6 +39,12 @@ class Examples:
     features: Features
     recipe: Recipe = field(default_factory=Recipe)
     seed: int = 0
+
+    @classmethod
+    def of_arrays(cls, vectors: Matrix, labels: Sequence[object], dataset: Dataset | None = None) -> Examples:
+        """Take labelled rows as if they were the user's embeddings. `dataset` may bring items of its own."""
+        dataset = dataset or Dataset([Item(str(row), label) for row, label in enumerate(labels)])
+        return cls(dataset, Features(list(range(len(dataset.items))), vectors, [vectors.shape[1]], {}), GIVEN)
 
     @property
     def items(self) -> list[Item]:
@@ -148,7 +154,7 @@ class Subset:
         return self.examples.targets[self.owners]
 
     def mean_by_item(self, values: np.ndarray) -> np.ndarray:
-        """From a row for each vector to a row for each of `rows`."""
+        """Average the rows of each item's vectors, giving a row for each of `rows`."""
         items, index = np.unique(self.owners, return_inverse=True)
         averaging = scipy.sparse.csr_array((1 / np.bincount(index)[index], (index, np.arange(len(index)))))
         return (averaging @ values)[np.searchsorted(items, self.rows)]

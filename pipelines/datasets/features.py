@@ -1,39 +1,17 @@
 """Items as vectors, and the recipe that says how they were computed."""
 
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 Matrix: TypeAlias = Any  # an array, or a sparse one in CSR form; scipy has no types to check
 
 
-class Recipe(TypedDict, total=False):
-    """All that settles what is computed. Saved models hold such vectors, so a change needs a new `version`."""
-
-    medium: str
-    name: str
-    version: int
-    backbone: str
-    revision: str
-    companions: str  # a hash of the backbone's settings and external weights
-    layers: str
-    size: int
-    language: str
-    prompts: str  # "e5" for the prefixes that those encoders need
-    network: str  # one that was trained on faces
-    aligner: str  # a hash of the detector that aligns faces for an ONNX model
-    every_face: bool
-    faces: str
-    pixels: str
-    framing: list[float]
-    window: float
-    rate: float
-    channels: list[str]
-    timed: bool
-    orientation: str
-    reader: int  # the version of a reader whose results are cached
-    encoding: str
+# All that settles which vectors are computed: a `medium`, a `name`, a `version`, and the encoder's own settings.
+# Saved models hold such vectors, so a change to what is computed needs a new version.
+Recipe: TypeAlias = dict[str, Any]
 
 
 GIVEN: Recipe = {"name": "embeddings"}  # the user's own vectors
@@ -51,6 +29,7 @@ class Features:
     notes: dict[int, str] = field(default_factory=dict)
     # Where an item has several vectors: each one's index in `rows`, then a window's start and end or a face's box.
     windows: np.ndarray | None = None
+    windows_are_cases: bool = False  # whether each window is judged by itself, rather than an item by all its windows
 
     @property
     def owners(self) -> np.ndarray:
@@ -66,3 +45,13 @@ class Features:
     def spans(self) -> np.ndarray:
         """Each vector's start and end in seconds, or NaN."""
         return np.full((len(self.rows), 2), np.nan) if self.windows is None else self.windows[:, 1:]
+
+
+def in_rows(features: Features, rows: Sequence[int]) -> Features:
+    """Renumber the features of some items by those items' `rows` among more."""
+    return replace(
+        features,
+        rows=[rows[index] for index in features.rows],
+        failures={rows[index]: reason for index, reason in features.failures.items()},
+        notes={rows[index]: note for index, note in features.notes.items()},
+    )

@@ -40,7 +40,7 @@ class Columns:
         )
 
     def written(self, column: int, value: float) -> str:
-        """A value with its column's name, as the user would know it."""
+        """Return a value with its column's name, as the user would know it."""
         name = self.names[column]
         if name not in self.levels:
             return f"{name} = {value:.10g}"

@@ -1,12 +1,11 @@
-"""Groups of items, labels cut out by a pattern, and the columns that carry a split or a time."""
+"""Groups of items, and the columns that carry a split or a time."""
 
 import re
 from collections.abc import Sequence
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.labels import clean_label
-from pipelines.datasets.spelling import label_key
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.spelling import clean_label, label_key
 
 SPLIT_COLUMNS = ("split",)
 TIME_COLUMNS = ("time", "date", "timestamp", "datetime", "taken", "created")
@@ -14,10 +13,10 @@ FEWEST_GROUPS = 4
 
 
 def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) -> None:
-    """Finish the groups, which hold the cells of `column`. One that the user has not `chosen` must be usable."""
+    """Turn the cells of `column`, which the items hold, into groups. Unless it was `chosen`, it must suit."""
     items = dataset.items
     if pattern:
-        values = _cut_out("--group-pattern", pattern, [item.group if chosen else item.id for item in items])
+        values = cut_out("--group-pattern", pattern, [item.group if chosen else item.id for item in items])
         dataset.grouped_by = f"the pattern {pattern}"
     else:
         values = [item.group for item in items]
@@ -36,17 +35,7 @@ def assign_groups(dataset: Dataset, column: str, *, chosen: bool, pattern: str) 
         item.group = value
 
 
-def cut_labels(items: Sequence[Item], pattern: str, *, from_ids: bool) -> None:
-    """Give each item the part of its label, or of its id, that the pattern matches. Empty cells stay unlabelled."""
-    if not pattern:
-        return
-    known = [item for item in items if from_ids or item.label]
-    parts = _cut_out("--label-pattern", pattern, [item.id if from_ids else item.label for item in known])
-    for item, part in zip(known, parts, strict=True):
-        item.label = part if part == item.label else clean_label(part)
-
-
-def _cut_out(flag: str, pattern: str, texts: Sequence[str]) -> list[str]:
+def cut_out(flag: str, pattern: str, texts: Sequence[str]) -> list[str]:
     try:
         expression = re.compile(pattern)
     except re.error as error:

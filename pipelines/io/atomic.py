@@ -43,7 +43,7 @@ def write_together(
 
 
 def holds(path: Path, content: bytes) -> bool:
-    """Whether the file exists with exactly this content."""
+    """Return True if the file exists with exactly this content."""
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 

@@ -94,7 +94,7 @@ def _from_sheet(sheet: Sheet) -> tuple[list[str], list[np.ndarray]]:
 
 
 def _by_name(names: list[str]) -> list[int]:
-    """So that two files may order their columns differently."""
+    """Order the columns by name, so that two files may list them differently."""
     return sorted(range(len(names)), key=lambda column: (len(names[column]), names[column]))
 
 

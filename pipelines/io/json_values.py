@@ -12,7 +12,7 @@ from pipelines.io.text import composed
 
 
 def json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
-    """A value a line; or, where the whole file is one value, that or the entries of that list."""
+    """Yield a value for each line. A file that is one value yields that, or the entries of that list."""
     try:
         whole = _parse(text, path)
     except InputError:

@@ -20,17 +20,17 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_version() -> str:
-    """A hash of both packages' source, so that an upgrade never serves an older release's results."""
+    """Hash both packages' source, so that an upgrade never serves an older release's results."""
     root = Path(__file__).parents[2]
     files = [path for package in ("mlcore", "pipelines") for path in sorted((root / package).rglob("*.*"))]
     return content_key([file_digest(path) for path in files if path.suffix in (".py", ".pyi", ".html", ".css")])
 
 
 def cache_folder(chosen: str | Path | None) -> Path:
-    """The folder that the user named, else the platform's cache folder."""
+    """Return the folder that the user named, else the platform's cache folder."""
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("mlcore-pipelines")
 
 
 def names_path(cache: Path, data: Path) -> Path:
-    """Where the cache remembers which content each of the data's names stood for."""
+    """Return where the cache remembers which content each of the data's names stood for."""
     return cache / "names" / f"{content_key(str(data.resolve()))}.safetensors"

@@ -52,7 +52,7 @@ LIMITS = (PIXELS, UNPACKED_GB, JSON_DEPTH, ROWS, COLUMNS, CELLS)
 
 
 def changed_limits() -> dict[str, str]:
-    """What cached readings depend on, since a file that one limit skips another lets in."""
+    """Return the limits that the user has changed. They decide which files are skipped, so caches depend on them."""
     return {limit.variable: repr(limit.value) for limit in LIMITS if limit.value != limit.default}
 
 

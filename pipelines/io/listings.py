@@ -29,7 +29,7 @@ class Row(NamedTuple):
     cells: list[Any]
 
     def cell(self, column: int | None) -> Any:
-        """The value, or "" where the row or the column is absent."""
+        """Return the value, or "" where the row or the column is absent."""
         return "" if column is None or column >= len(self.cells) else self.cells[column]
 
     def text(self, column: int | None) -> str:
@@ -44,14 +44,9 @@ class Listing:
     rows: list[Row]
 
     def find(self, names: Iterable[str]) -> int | None:
-        """The column of the first of `names` that is present, whatever its letter case and spacing."""
+        """Return the column of the first of `names` that is present, whatever its letter case and spacing."""
         keys = [column_key(column) for column in self.columns or ()]
         return next((keys.index(key) for key in map(column_key, names) if key in keys), None)
-
-    def name_of(self, names: Iterable[str]) -> str:
-        """How the file spells the column that `find` finds, or "" if there is none."""
-        column = self.find(names)
-        return self.columns[column] if self.columns and column is not None else ""
 
     def require(self, name: str, flag: str) -> int:
         column = self.find([name])

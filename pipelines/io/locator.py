@@ -24,8 +24,15 @@ class Locator:
                 for key in {ending, posixpath.splitext(ending)[0]}:
                     self._by_ending[key].append(path)
 
+    def best_path(self, name: str) -> Path:
+        """Return the file that the name stands for, or else where it would be."""
+        try:
+            return self.find(name)
+        except UnreadableItem:
+            return self.literal(name)
+
     def literal(self, name: str) -> Path:
-        """The path that the name means, taken at its word."""
+        """Return the path that the name means, taken at its word."""
         return Path(os.path.normpath(self._root / name.replace("\\", "/")))
 
     def find(self, name: str) -> Path:

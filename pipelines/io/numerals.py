@@ -17,7 +17,7 @@ _FORMS = {
 
 
 def undecorated(cell: str) -> str:
-    """Without spaces and signs of currency, and with an accountant's minus in front."""
+    """Remove spaces and currency signs, and move an accountant's minus to the front."""
     text = _DECORATION.sub("", cell if cell.isascii() else cell.translate(_NARROW))
     if text[:1] + text[-1:] == "()":
         return f"-{text[1:-1]}"
@@ -25,13 +25,13 @@ def undecorated(cell: str) -> str:
 
 
 def currency_of(cell: str) -> str:
-    """Its sign or code, if any."""
+    """Return the text's currency sign or code, if it has one."""
     found = _CURRENCY.search(cell)
     return found[0] if found else ""
 
 
 def unit_of(cell: str) -> str:
-    """Its percent sign or its currency, if any."""
+    """Return the text's percent sign or currency, if it has one."""
     return "%" if "%" in cell else currency_of(cell)
 
 
@@ -48,7 +48,7 @@ def parse_number(text: str, mark: str) -> float:
 
 
 def shown_mark(texts: Iterable[str]) -> str:
-    """The decimal mark that most of the undecorated texts need, or "" if they do not tell."""
+    """Return the decimal mark that most of the undecorated texts need, or "" if they do not tell."""
     votes = 0
     for text in texts:
         if "." in text or "," in text:

@@ -28,7 +28,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]{0,200}?\br="([A-Z]{1,7})([0-9]{1
 
 
 def pieces_of(path: Path) -> Iterator[bytes]:
-    """The content, unpacked if it is gzip's."""
+    """Yield the content in pieces, unpacked if it is gzip's."""
     with path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         packed = path.stat().st_size
@@ -61,7 +61,7 @@ def check_array(shape: Sequence[int], source: object) -> None:
 
 
 def check_archive(file: IO[bytes], source: object) -> None:
-    """A zip file, as workbooks and .npz files are. Any other passes. The file is left at its start."""
+    """Hold a zip file, such as a workbook, to the limits. Other files pass. The file is left at its start."""
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
@@ -74,7 +74,7 @@ def check_archive(file: IO[bytes], source: object) -> None:
 
 
 def check_matlab(file: IO[bytes], source: object) -> None:
-    """Each variable is compressed by itself, and does not say how large it is. The file is left at its start."""
+    """Unpack each variable to measure it, as none states its size. The file is left at its start."""
     size = file.seek(0, io.SEEK_END)
     file.seek(_MATLAB_HEADER_BYTES - 2)
     byte_order = {b"IM": "<", b"MI": ">"}.get(file.read(2))
@@ -101,7 +101,7 @@ def _worksheet_extents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Ite
 
 
 def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int]]:
-    """A sheet's rows and columns so far, at each filled row. A few bytes can repeat a cell or a row at will."""
+    """Yield a sheet's size so far, at each filled row. A few bytes can repeat a cell or a row at will."""
     n_rows = n_columns = 0
     for _, element in ElementTree.iterparse(content):
         if element.tag == f"{_ODS}table-row":

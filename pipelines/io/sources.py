@@ -86,7 +86,7 @@ class Sources:
         return [f"{names} {verb} read as Windows-1252; if letters look wrong, name the encoding with --encoding."]
 
     def read_text(self, path: Path) -> str:
-        """The text of one of the user's files, with plain line ends and composed accents."""
+        """Return the text of one of the user's files, with plain line ends and composed accents."""
         text, encoding = decode_file(path, self.encoding)
         if encoding == WINDOWS_1252 and not self.encoding:
             if self.trained_encoding not in ("", WINDOWS_1252):
@@ -98,20 +98,20 @@ class Sources:
         return text
 
     def read_table_text(self, path: Path) -> str:
-        """The text of a table, unless that is too large."""
+        """Return the text of a table, unless that is too large."""
         refuse_unsupported(path, suffix_of(path))
         check_delimited(path)
         return self.read_text(path)
 
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
-        """All files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
+        """Return all files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
         found = _walk(folder, set(), lambda path: self.excludes(path, folder))
         files = sorted(path for path in found if not suffixes or suffix_of(path) in suffixes)
         self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
         return files
 
     def excludes(self, path: Path, root: Path) -> bool:
-        """Whether a pattern matches the path from `root`, or that of a folder above it, in any letter case."""
+        """Return True if a pattern matches the path from `root`, or that of a folder above it, in any letter case."""
         if not (self._patterns and path.is_relative_to(root)):
             return False
         relative = path.relative_to(root)
@@ -119,7 +119,7 @@ class Sources:
         return any(fnmatchcase(name, pattern) or name == pattern for name in names for pattern in self._patterns)
 
     def digest(self, path: Path) -> str | None:
-        """A hash of the content, or None if it cannot be read. An untouched file is not read again."""
+        """Return a hash of the content, or None if it cannot be read. An untouched file is not read again."""
         try:
             status = path.stat()
             signature = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
@@ -157,7 +157,7 @@ class Sources:
 
 
 def is_own_output(path: Path) -> bool:
-    """Whether a run, its review page or Predict wrote the file, as they may have into a folder of data."""
+    """Return True if a run, its review page or Predict wrote the file, as they may have into a folder of data."""
     if path.name in ("report.html", "metrics.json", "model.json") or path.suffix == ".safetensors":
         return True
     if path.suffix.lower() != ".csv" or not path.is_file():
@@ -170,7 +170,7 @@ def is_own_output(path: Path) -> bool:
 
 
 def unchanged(state: dict[str, Any]) -> bool:
-    """Whether every folder and file that a reader looked at is as it was."""
+    """Return True if every folder and file that a reader looked at is as it was."""
     now = _look_again(state)
     return (state.get("limits"), state["folders"]) == (now["limits"], now["folders"]) and all(
         now["files"][path][1] == digest for path, (_, digest) in state["files"].items()

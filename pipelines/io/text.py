@@ -19,7 +19,7 @@ _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _KEPT_WHILE_MEASURING = 2**27
 
 
-class Decoded(NamedTuple):
+class DecodedText(NamedTuple):
     text: str
     encoding: str
 
@@ -39,10 +39,10 @@ def parse_encoding(flag: str, text: str) -> str:
     return codecs.lookup(text).name
 
 
-def decode(content: bytes, encoding: str = "") -> Decoded:
+def decode(content: bytes, encoding: str = "") -> DecodedText:
     """Decode as `encoding`, or without one as Unicode or Windows-1252. Raise UnicodeError if the bytes do not fit."""
     if encoding:
-        return Decoded(content.decode(encoding).removeprefix("\ufeff"), encoding)
+        return DecodedText(content.decode(encoding).removeprefix("\ufeff"), encoding)
     from charset_normalizer import from_bytes
 
     # The library ranks by how the text looks. Left to that, it takes "café" for two Chinese characters, or "ü" for
@@ -54,30 +54,30 @@ def decode(content: bytes, encoding: str = "") -> Decoded:
     if not matches:
         raise UnicodeError("neither Unicode nor Windows-1252")
     best = min(matches, key=lambda match: match.encoding == WINDOWS_1252)
-    return Decoded(str(best), best.encoding)
+    return DecodedText(str(best), best.encoding)
 
 
 def decode_leniently(content: bytes) -> str:
-    """For names and metadata, which --encoding does not cover and which are not worth refusing a file for."""
+    """Decode a name or metadata, which --encoding does not cover and which is not worth refusing a file for."""
     try:
         return decode(content).text
     except UnicodeError:
         return content.decode(WINDOWS_1252, errors="replace")
 
 
-def decode_file(path: Path, encoding: str = "") -> Decoded:
-    """The file's text, with plain line ends and composed accents."""
+def decode_file(path: Path, encoding: str = "") -> DecodedText:
+    """Return the file's text, with plain line ends and composed accents."""
     try:
         text, used = decode(read_bytes(path), encoding)
     except UnicodeError:
         tried = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise UndecodableFile(f"{path} is not plain text in {tried}. Name its encoding with --encoding.") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
-    return Decoded(unicodedata.normalize("NFC", text), used)
+    return DecodedText(unicodedata.normalize("NFC", text), used)
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content, unpacked if it is gzip's. A large file is measured to its end before any of it is kept."""
+    """Return the content, unpacked if it is gzip's. A large file is measured to its end before any of it is kept."""
     pieces = []
     size = 0
     for piece in pieces_of(path):
@@ -88,22 +88,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def suffix_of(path: Path) -> str:
-    """The extension in lower case, looking through .gz."""
+    """Return the extension in lower case, looking through .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def composed(text: str) -> str:
-    """With composed accents, and nothing that UTF-8 cannot store."""
+    """Compose the accents, and drop whatever UTF-8 cannot store."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def visible(text: str) -> str:
-    """Without control characters and a terminal's colours."""
+    """Remove control characters and a terminal's colours."""
     return _INVISIBLE.sub("", text)
 
 
 def printable(name: str) -> str:
-    """A file's name as text that can be shown and stored: composed accents, no undecodable bytes."""
+    """Return a file's name as text that can be shown and stored: composed accents, no undecodable bytes."""
     if not name.isprintable():  # Python holds the bytes that it could not decode as lone surrogates
         name = decode_leniently(name.encode("utf-8", errors="surrogateescape"))
     return unicodedata.normalize("NFC", name)
@@ -114,12 +114,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def abridged(names: list[str], most: int) -> str:
-    """The first `most` names, and dots if there are more."""
+    """Return the first `most` names, and dots if there are more."""
     shown = ", ".join(names[:most])
     return f"{shown}, ..." if len(names) > most else shown
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
+    """Return the first few names, and how many more there are."""
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -33,7 +33,7 @@ def parse_time(text: str, location: str) -> float:
 
 
 def epoch_seconds(stamps: list[str]) -> np.ndarray:
-    """The Unix times of a column of ISO 8601 stamps or times of day, and NaN for any other cell."""
+    """Return the Unix times of a column of ISO 8601 stamps or times of day, and NaN for any other cell."""
     import pandas as pd
 
     cells = pd.Series(stamps, dtype=object).str.replace(",", ".")

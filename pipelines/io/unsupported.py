@@ -21,7 +21,6 @@ _FORMATS = {
     ".zip .7z .rar .tar .tgz .bz2 .xz .zst": ("an archive", "Unpack it first. Only gzip is read as it is."),
 }
 _BY_SUFFIX = {suffix: about for suffixes, about in _FORMATS.items() for suffix in suffixes.split()}
-UNSUPPORTED_SUFFIXES = frozenset(_BY_SUFFIX)
 
 
 def refuse_unsupported(path: Path, suffix: str) -> None:

@@ -1,1 +1,1 @@
-"""Internal: for each medium, how its items are read, turned into features, preprocessed and shown."""
+"""Internal: for each medium, how its items are listed, decoded and shown. A medium knows no kind of label."""

@@ -27,11 +27,11 @@ class Likeness(ABC):
 
     @abstractmethod
     def decode(self, preview: bytes) -> np.ndarray:
-        """The form in which previews are compared."""
+        """Return the form in which previews are compared."""
 
     @abstractmethod
     def signature(self, decoded: np.ndarray) -> np.ndarray:
-        """A few numbers, whose direction copying hardly changes."""
+        """Return a few numbers, whose direction copying hardly changes."""
 
     @abstractmethod
     def are_copies(self, first: np.ndarray, second: np.ndarray) -> bool:
@@ -85,7 +85,7 @@ def mark_copies(items: Sequence[Item], sets: np.ndarray) -> None:
 
 
 def _leaders(n_files: int, likeness: Likeness, preview: Callable[[int], bytes], track: Track) -> np.ndarray:
-    """Each file's leader. A set is a leader, its copies and theirs, and no more, lest a film's frames all chain."""
+    """Return each file's leader. Copies chain for two steps only, or else a film's frames would all be one set."""
 
     @lru_cache(_N_DECODED)
     def decoded(file: int) -> np.ndarray:

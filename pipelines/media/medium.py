@@ -1,104 +1,98 @@
 """What every medium offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
+from pipelines.datasets.catalogue import Catalogue, keep_apart, make_ids_distinct
 from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.examples import Examples, Subset
-from pipelines.datasets.features import GIVEN, Features, Recipe
-from pipelines.datasets.schema import Schema
-from pipelines.io.sources import Sources
+from pipelines.datasets.examples import Examples
+from pipelines.datasets.features import GIVEN, Features, Recipe, in_rows
+from pipelines.datasets.reading import Reading
+from pipelines.encoders.encoder import Encoder, unknown_recipe
+from pipelines.encoders.given import given_features
+from pipelines.io.records import Record
 from pipelines.media.copies import Likeness, find_near_copies, mark_copies, unite_copies
-from pipelines.media.extraction import Extractor, FeatureStore
-from pipelines.media.given import given_features
-from pipelines.media.transformers import Transformer
+from pipelines.media.store import Decoded, FeatureStore, stored_features
 from pipelines.options.flags import Options
 from pipelines.options.settings import Settings
-from pipelines.options.setup import Setup
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a saved model's training data was read, for reading new items alike."""
-
-    schema: Schema
-    recipe: Recipe
-    sources: Sources
-    label_column: str = ""  # where the user names another
-    label_pattern: str = ""
-    group_column: str = ""
-
-    @property
-    def columns(self) -> tuple[str, str, str, str, str]:
-        """As those of `Settings`. New items are not split."""
-        return self.label_column, self.group_column, "", "folds", self.label_pattern
-
-    @property
-    def has_embeddings(self) -> bool:
-        """Whether the user brings the vectors, so that the items' own content is not needed."""
-        return self.recipe == GIVEN
-
-
 @dataclass(frozen=True, kw_only=True)
 class Medium(Options, ABC):
-    """A kind of item, and a way of labelling it. Its fields are the flags that say how to read it."""
+    """A kind of item: how to list, decode and show it. Its fields are the flags that say how to read it."""
 
     items: ClassVar[str] = "items"  # what a user calls them
     pictured: ClassVar[bool] = False  # whether a report shows its items as pictures
     preview_type: ClassVar[str] = ""  # the file extension of their cached pictures or sounds
-    has_classes: ClassVar[bool] = True  # rather than tags or numbers
     takes_texts: ClassVar[bool] = False  # whether a string may be an item itself
     repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
+    usual_groups: ClassVar[Sequence[str]] = ()  # the columns that are groups without being named
 
     @abstractmethod
-    def read(self, settings: Settings, sources: Sources) -> Dataset:
-        """The labelled items of `settings.data`, checked to be enough to learn from."""
+    def open(self, path: Path, reading: Reading) -> Catalogue:
+        """List the items."""
 
-    @abstractmethod
-    def read_queries(self, path: Path, reading: Reading) -> Dataset:
-        """New items for a model to answer for."""
+    def takes_frames(self, reading: Reading) -> bool:
+        """Return True if a DataFrame holds the items themselves, rather than their paths."""
+        return False
 
-    @abstractmethod
-    def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        """New labelled items for a model's gallery."""
+    def open_frame(self, frame: "pd.DataFrame", reading: Reading) -> Catalogue:
+        """List the items of a DataFrame, if this medium `takes_frames`."""
+        raise TypeError(f"{type(self).__name__} reads only files.")
 
-    def read_frame(self, frame: "pd.DataFrame", reading: Reading) -> Dataset:
-        raise InputError("This model reads files, not a DataFrame. Give the path of the new items.")
+    def open_judged(self, data: Path, beside: Path, reading: Reading) -> tuple[Catalogue, list[Item], list[Item]]:
+        """Return also the queries and the documents, for judgements in the folder `beside`. Here, any item is both."""
+        catalogue = self.open(data, reading)
+        return catalogue, catalogue.items, catalogue.items
 
     def typed_queries(self, reading: Reading) -> Dataset | None:
-        """New items that are given in a flag, in place of files."""
+        """Return any new items that are given in a flag, in place of files."""
         return None
+
+    def finish(self, catalogue: Catalogue, reading: Reading) -> Dataset:
+        """Make the dataset, once the items have any labels."""
+        dataset = catalogue.dataset
+        if reading.labelled:
+            make_ids_distinct(dataset.items, catalogue.source)
+            keep_apart(catalogue, reading, self.usual_groups)
+            dataset.columns = catalogue.own_columns()
+        return dataset
+
+    def prepare_training(self, dataset: Dataset, data: Path, reading: Reading) -> None:
+        """Note what the items that will be trained on show, now that it is settled which those are."""
 
     @abstractmethod
     def recipe(self, settings: Settings) -> Recipe:
         """Settle `--features` and `--backbone`."""
 
     @abstractmethod
-    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
-        """Features of each item by itself. Nothing is learned here, so they serve every split."""
+    def encoder(self, recipe: Recipe) -> Encoder:
+        """Return the recipe's encoder. For the user's own embeddings, only its head is used."""
+
+    def extract(self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
+        return encoder.encode([item.content for item in dataset.items])
 
     def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
-        """The cache of single files, if the medium is costly to decode."""
+        """Return the cache of the items' previews and features, if they are files that are costly to decode."""
         return None
 
-    @abstractmethod
-    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
-        """The steps from features to what a metric is fitted on, learned from training items alone."""
+    def fill_store(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> None:
+        """Describe these items for a later `extract`, if there is a cache for that."""
 
     def show(self, examples: Examples, row: int) -> str:
-        """A line of text about an item, or the word to put with its picture."""
-        return str(examples.items[row].label)
+        """Return a line of text about an item, or the word to put with its picture."""
+        return ", ".join(map(str, examples.items[row].labels))
 
     def summary(self, examples: Examples, row: int) -> str:
-        """What a reviewer needs to read to judge an item's label, besides its id and its picture or sound."""
+        """Return what a reviewer needs to read to judge an item's label, besides its id and its picture or sound."""
         return ""
 
 
@@ -106,36 +100,51 @@ class Medium(Options, ABC):
 class FileMedium(Medium):
     """A medium whose items are files, each decoded once and cached by its content."""
 
+    batch_size: ClassVar[int] = 16  # how many are held in memory at once
+
     @abstractmethod
-    def extractor(self, recipe: Recipe) -> Extractor:
-        """Import the decoders here, as they are slow to load."""
+    def decoder(self, recipe: Recipe, encoder: Encoder) -> Callable[[Item], Decoded]:
+        """Return a function that any thread may call. `recipe` is the store's."""
 
-    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
-        return FeatureStore(cache, recipe, self.extractor) if recipe.get("version") in (1, 2) else None
+    def store_recipe(self, recipe: Recipe, dataset_encoding: str) -> Recipe:
+        """Return the recipe with all else that decides what is cached."""
+        return recipe
 
-    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
-        store = self.feature_store(recipe, cache, dataset.encoding)
-        if store is None:
-            raise unknown_recipe(recipe)
-        features = store.features(dataset.items, track)
-        # Items that a model only answers for are never split.
-        is_labelled = dataset.links or any(item.label for item in dataset.items)
-        likeness = self.likeness() if is_labelled and len(features.rows) > 1 else None
+    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore:
+        return FeatureStore(cache, self.store_recipe(recipe, encoding))
+
+    def fill_store(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> None:
+        self._records(dataset, recipe, self.encoder(recipe), cache, track)
+
+    def extract(self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
+        features = stored_features(dataset.items, self._records(dataset, recipe, encoder, cache, track))
+        # Items that a model only answers for are never split, so their near-copies do not matter.
+        is_split = dataset.links or any(item.label for item in dataset.items)
+        likeness = self.likeness() if is_split and len(features.rows) > 1 else None
         if likeness is None:
             return unite_copies(dataset.items, features)
         usable = [dataset.items[row] for row in features.rows]
-        sets = find_near_copies(usable, likeness, self.compared_previews(store, usable, track).preview, track)
+        previews = self.compared_previews(self.feature_store(recipe, cache, dataset.encoding), usable, track)
+        sets = find_near_copies(usable, likeness, previews.preview, track)
         unite_copies(dataset.items, features)
         mark_copies(usable, sets)
         return features
 
     def likeness(self) -> Likeness | None:
-        """How to recognise near-copies, if this medium can. Import the decoders here too."""
+        """Return what recognises near-copies, if this medium can."""
         return None
 
     def compared_previews(self, store: FeatureStore, items: Sequence[Item], track: Track) -> FeatureStore:
-        """The store whose previews of these items `likeness` compares."""
+        """Return the store whose previews of these items `likeness` compares."""
         return store
+
+    def _records(
+        self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track
+    ) -> dict[str, Record]:
+        if recipe.get("version") not in (1, 2):
+            raise unknown_recipe(recipe)
+        store = self.feature_store(recipe, cache, dataset.encoding)
+        return store.fill(dataset.items, self.decoder(store.recipe, encoder), encoder, self.batch_size, track)
 
 
 def extract_features(
@@ -144,11 +153,12 @@ def extract_features(
     recipe: Recipe,
     *,
     cache: Path,
-    embeddings: Path,
     track: Track,
+    encoder: Encoder | None = None,
+    embeddings: Path = Path(),
     may_lack_vectors: bool = False,
 ) -> Features:
-    """The features of each item that has no fault. An item gets any note that arises."""
+    """Return the features of each item that has no fault. An item gets any note that arises."""
     faults = {row: item.fault for row, item in enumerate(dataset.items) if item.fault}
     rows = [row for row in range(len(dataset.items)) if row not in faults]
     if not rows:
@@ -157,19 +167,15 @@ def extract_features(
     if recipe == GIVEN:
         found = given_features(embeddings, sound.items, dataset.encoding, may_lack_all=may_lack_vectors)
     else:
-        found = medium.extract(sound, recipe, cache, track)
+        found = medium.extract(sound, recipe, encoder or medium.encoder(recipe), cache, track)
     for index, note in found.notes.items():
         sound.items[index].note = note
-    failures = faults | {rows[index]: reason for index, reason in found.failures.items()}
-    return replace(found, rows=[rows[index] for index in found.rows], failures=failures)
+    found = in_rows(found, rows)
+    return replace(found, failures=faults | found.failures)
 
 
 def without_backbone(recipe: Recipe, settings: Settings, items: str) -> Recipe:
-    """The recipe of a medium that has only one."""
+    """Return the recipe of a medium that has only one."""
     if settings.features == "pretrained" or settings.backbone:
         raise InputError(f"There are no pretrained features for {items}. Give a model's vectors with --embeddings.")
     return recipe
-
-
-def unknown_recipe(recipe: Recipe) -> InputError:
-    return InputError(f"This release does not know the features {recipe}. Upgrade mlcore-pipelines.")

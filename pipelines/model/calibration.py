@@ -32,7 +32,7 @@ class ClassCalibration:
 
     @classmethod
     def fit(cls, shares: np.ndarray, truth: np.ndarray) -> Self:
-        """By the greatest likelihood, under a prior that leaves the shares as they are."""
+        """Maximise the likelihood, under a prior that leaves the shares as they are."""
         nameable = ~np.isnan(shares[np.arange(len(truth)), truth])
         logs, is_true = log_shares(shares[nameable]), np.eye(shares.shape[1], dtype=bool)[truth[nameable]]
         unchanged = np.append(1.0, np.zeros(shares.shape[1]))
@@ -90,7 +90,7 @@ class ChanceCurve:
 
 
 def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
-    """The mean stated chance and the true share, for each band of chances that has any."""
+    """Return the mean stated chance and the true share, for each band of chances that has any."""
     bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)
     return [
         [float(np.average(values[bins == band], weights=weights[bins == band])) for values in (chances, truth)]

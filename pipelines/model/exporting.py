@@ -11,11 +11,10 @@ import numpy as np
 from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
-from pipelines.media.tables.encoding import Encoding
-from pipelines.media.text.encoded import EncodedPart
-from pipelines.media.text.encoder import is_encoded, load_encoder
-from pipelines.media.text.weighting import TermWeighting
-from pipelines.media.transformers import Projection, Scaling, Transformer, UnitLength
+from pipelines.encoders.heads import Projection, Scaling, Transformer, UnitLength
+from pipelines.encoders.tables import Encoding
+from pipelines.encoders.text.sentences import EncodedPart, SentenceEncoder, is_encoded
+from pipelines.encoders.text.weighting import TermWeighting
 from pipelines.model.space import Space
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ def _save_encoder(recipe: Recipe, outputs: Mapping[str, Sequence["toolkit.Layer"
     """Where queries have their own map, `encode_document` passes it by, and `encode` takes its text for a query."""
     from sentence_transformers.sentence_transformer.modules import Router
 
-    encoder = copy.deepcopy(load_encoder(recipe)).cpu()
+    encoder = copy.deepcopy(SentenceEncoder(recipe).network).cpu()
     modules = {name: [one for layer in layers for one in _modules_of(layer)] for name, layers in outputs.items()}
     added = modules[toolkit.EMBEDDING]
     if toolkit.QUERY_EMBEDDING in modules:
@@ -87,7 +86,7 @@ def _save_encoder(recipe: Recipe, outputs: Mapping[str, Sequence["toolkit.Layer"
 
 
 def _modules_of(layer: "toolkit.Layer") -> Iterator["torch.nn.Module"]:
-    """The library's own modules alone, so that the folder loads without this package."""
+    """Use only the library's own modules, so that the folder loads without this package."""
     import torch
     from sentence_transformers.sentence_transformer.modules import Dense, Normalize
 

@@ -15,12 +15,11 @@ from typing import NotRequired, TypedDict, TypeVar
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import holds, write_together
-from pipelines.io.switching import folder_lock, switch_together
+from pipelines.io.locks import folder_lock
 
 Result = TypeVar("Result")
 FORMAT_VERSION = 3
 MANIFEST = "model.json"
-SWITCH = ".switch"  # exists only while a run's files are being replaced
 _FORMAT = "mlcore-pipelines model"
 _PART_FILE = re.compile(r"[a-z_]{1,40}-[0-9a-f]{12}\.safetensors")
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
@@ -56,25 +55,28 @@ def with_library(files: Mapping[str, bytes], library: str) -> dict[str, bytes]:
 
 
 def manifest_checksum(manifest: Mapping[str, object]) -> str:
-    """Of its data rather than its bytes, so that a change of line ends does no harm."""
+    """Hash the manifest's data rather than its bytes, so that a change of line ends does no harm."""
     content = {name: value for name, value in manifest.items() if name != "sha256"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def write_model(folder: Path, files: Mapping[str, bytes], along_with: Mapping[Path, bytes] | None = None) -> None:
-    """Replace the model in `folder`, and at the same instant other files that must change with it."""
+    """Replace the model in `folder`, and the files that describe it.
+
+    Those are written first under other names, and their old versions go just before the model changes. So a kill may
+    leave a model without them, but never with another model's.
+    """
     check_replaceable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     parts = {folder / name: content for name, content in files.items() if name != MANIFEST}
     with folder_lock(folder):
         try:
             write_together({path: content for path, content in parts.items() if not holds(path, content)})
-            if along_with:
-                switch_together({folder / MANIFEST: files[MANIFEST], **along_with}, folder / SWITCH)
-            else:
-                write_together({folder / MANIFEST: files[MANIFEST]})
+            write_together({folder / MANIFEST: files[MANIFEST], **(along_with or {})}, exclusive=True)
         finally:
             _remove_leftovers(folder)
+            for place in {path.parent for path in along_with or ()}:
+                _remove_drafts(place)
 
 
 def check_replaceable(folder: Path) -> None:
@@ -100,7 +102,7 @@ def while_unchanged(folder: Path, read: Callable[[Path], Result]) -> Result:
 
 
 def count_additions(folder: Path) -> int | None:
-    """How many items were added to the model since its run; or None for format 1, which does not say."""
+    """Return how many items were added to the model since its run, or None for format 1, which does not say."""
     try:
         manifest = _read_manifest(folder) if (folder / MANIFEST).is_file() else None
     except InputError:
@@ -169,9 +171,15 @@ def _remove_leftovers(folder: Path) -> None:
     except InputError:
         return  # it may be a newer release's
     unused = set(_own_parts(folder)) - {folder / _part_file(*part) for part in listed.items()}
-    drafts = {path for path in folder.iterdir() if _DRAFT.fullmatch(path.name)}
-    for path in unused | drafts:
+    for path in unused:
         path.unlink(missing_ok=True)
+    _remove_drafts(folder)
+
+
+def _remove_drafts(folder: Path) -> None:
+    for path in folder.iterdir():
+        if _DRAFT.fullmatch(path.name):
+            path.unlink(missing_ok=True)
 
 
 def _last_change(folder: Path) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipelines.model.gallery import Gallery, text_array
-from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictor import Predictor
 
 _FILES_LOOKED_FOR = 20
 
@@ -20,12 +20,12 @@ def with_absolute_paths(predictor: Predictor, library: Path) -> Predictor:
 
 
 def relative_path(path: Path, start: Path) -> str:
-    """With forward slashes. On Windows a path on another drive has to stay absolute."""
+    """Return the path with forward slashes. On Windows a path on another drive has to stay absolute."""
     return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()
 
 
 def library_of(gallery: Gallery) -> Path | None:
-    """For a gallery that holds absolute paths, the folder from which its ids lead to its files."""
+    """Return the folder from which the gallery's ids lead to its files, if it holds absolute paths."""
     if gallery.paths is None or not Path(gallery.paths[0]).is_absolute():
         return None
     folders = Path(gallery.paths[0]).parents

@@ -1,47 +1,37 @@
 """The saved model of any application."""
 
-import dataclasses
 import math
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from mlcore import toolkit
 from pipelines._errors import InputError, SkippedItemWarning
-from pipelines._progress import Track, show_progress
-from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.examples import Examples
-from pipelines.datasets.features import GIVEN, Features
-from pipelines.io.frames import as_path
+from pipelines.datasets.counts import Vocabulary
+from pipelines.datasets.features import Features
+from pipelines.io.sheets.sheet import as_text
 from pipelines.io.sources import Sources
-from pipelines.io.text import parse_encoding, some
-from pipelines.media.counts import in_vocabulary
-from pipelines.media.given import array_features
-from pipelines.media.medium import Medium, Reading, extract_features
 from pipelines.model.answers import Answers
+from pipelines.model.changing import with_items, without_items
 from pipelines.model.folder import with_library, write_model
+from pipelines.model.item_reader import Embeddings, ItemReader
 from pipelines.model.library import find_library, relative_path, with_absolute_paths, with_relative_paths
-from pipelines.model.new_items import Items, PathLike, existing, is_numeric_array, read_new_items
-from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.new_items import Items, PathLike
 from pipelines.model.scores import Scores
-from pipelines.model.seen import fingerprints
+from pipelines.model.scoring import Contestant, Judge, score_models
+from pipelines.model.searching import Searchable
 from pipelines.model.stored import Contents, Description, to_files
 from pipelines.options import parsers
-from pipelines.options.flags import Command, as_flag_text, spelled
+from pipelines.options.flags import Command
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import ArrayLike
-
-Embeddings: TypeAlias = "PathLike | ArrayLike | None"
-Judge: TypeAlias = Callable[[Sequence[tuple[Predictor, Examples]]], Scores]
-_SHARED_FLAGS = {
-    Command.PREDICT: {"encoding", "exclude"},
-    Command.ADD: {"encoding", "exclude", "label_column", "label_pattern", "group_column"},
-}
 
 
 class Model:
@@ -58,26 +48,17 @@ class Model:
     """
 
     def __init__(
-        self,
-        description: Description,
-        contents: Contents,
-        medium: Medium,
-        judge: Judge,
-        cache: Path,
-        track: Track = show_progress,
-        library: Path | None = None,
+        self, description: Description, contents: Contents, reader: ItemReader, judge: Judge, library: Path | None
     ) -> None:
         self.application = description.application
         self.method = description.method
-        self.features = description.features
-        self._n_features = description.n_features
+        self.features = reader.recipe
         self._n_added = description.n_added or 0
         self._contents = contents
-        self._medium = medium
+        self._reader = reader
         self._judge = judge
-        self._cache = cache
-        self._track = track
         self._library = library  # the folder of the gallery's files, where its answers name them
+        self._searchable: Searchable | None = None
 
     @property
     def tags(self) -> list[str]:
@@ -119,6 +100,40 @@ class Model:
         least = parse_min_score(min_score)
         return answer(self, items, top_k, embeddings, reading).table(least)
 
+    def search(
+        self,
+        query: str | None = None,
+        *,
+        like: "Items | int" = None,
+        top_k: int = 10,
+        where: Mapping[str, object] | None = None,
+        embeddings: Embeddings = None,
+        **reading: str,
+    ) -> "pd.DataFrame":
+        """Find the model's items that are nearest to some words, or most like one item.
+
+        Parameters
+        ----------
+        query : str, default=None
+            Words to search for, in a model of texts.
+        like : str, path or DataFrame, default=None
+            The id of a known item, which is then left out. Or one new item, given as to `predict`.
+        top_k : int, default=10
+            How many items to return.
+        where : dict, default=None
+            Keep only the items whose own columns have these values. A list stands for any of its values.
+        embeddings : path or array, default=None
+            The new item's vector, for a model that was built on your own.
+        **reading
+            The flags that say how to read the new item, such as `encoding`.
+
+        Returns
+        -------
+        DataFrame
+            With the columns rank, item and score, the nearest first.
+        """
+        return search(self, query, like, top_k, where, embeddings, reading)
+
     def score(
         self,
         data: "PathLike | pd.DataFrame",
@@ -147,10 +162,7 @@ class Model:
             were `scored`, `trained_on` and `skipped`. With `against` there are that model's measures too, the `gain`
             with its `mean` and `ci95`, and a `verdict`: "better", "unclear" or "worse".
         """
-        from pipelines.model.scoring import score_models
-
-        with as_path(data) as path:
-            return score_models(self, path, against, embeddings, reading)
+        return score(self, data, against, embeddings, reading)
 
     def embed(
         self, items: Items = None, *, embeddings: Embeddings = None, as_queries: bool = False, **reading: str
@@ -171,7 +183,7 @@ class Model:
             In float32. Any share of BM25 in the model's answers is no part of it.
         """
         as_queries = as_queries or "query" in reading
-        dataset, features = _describe(self, items, embeddings, reading, as_queries=as_queries)
+        dataset, features = self._reader.describe(items, embeddings, reading, as_queries=as_queries)
         features = self._contents.predictor.conformed(dataset, features)
         if features.failures:
             row, reason = min(features.failures.items())
@@ -187,18 +199,22 @@ class Model:
         """
         from pipelines.model.exporting import export_space
 
-        export_space(self._contents.predictor.space, self.features, self._n_features, parsers.absolute(os.fspath(path)))
+        space, folder = self._contents.predictor.space, parsers.absolute(os.fspath(path))
+        export_space(space, self.features, self._reader.n_features, folder)
 
-    def add(self, data: PathLike, *, replace: bool = False, embeddings: PathLike | None = None, **reading: str) -> Self:
+    def add(
+        self, data: "PathLike | pd.DataFrame", *, replace: bool = False, embeddings: Embeddings = None, **reading: str
+    ) -> Self:
         """Put more labelled items into the gallery, without refitting the metric.
 
         Parameters
         ----------
-        data : path
-            Laid out as for training. An item that is in the gallery already gets the new labels.
+        data : path or DataFrame
+            Laid out as for training. A DataFrame holds rows or texts, or else the paths of files. An item that is in
+            the gallery already gets the new labels.
         replace : bool, default=False
             Let an item take the place of a different one that has its id. Without this, such an item is refused.
-        embeddings : path, default=None
+        embeddings : path or array, default=None
             The items' vectors, for a model that was built on your own.
         **reading
             The flags that say how to read `data`, such as `label_column` or `encoding`.
@@ -208,30 +224,39 @@ class Model:
         Model
             This model.
         """
-        medium, how = self._prepare_reading(reading, Command.ADD)
-        dataset = medium.read_additions(existing(data), how)
-        features = self._extract(dataset, embeddings, how)
+        source = data if isinstance(data, str | os.PathLike) else "The DataFrame"
+        kind, how = self._reader.prepare(reading, Command.ADD)
+        dataset = self._reader.read_labelled(data, kind, how)
+        features = self._reader.extract(dataset, embeddings, how)
         failed = [(dataset.items[row].id, reason) for row, reason in features.failures.items()]
         for name, reason in (*dataset.skipped, *failed):
             warnings.warn(f"Skipped {name}: {reason}.", SkippedItemWarning, stacklevel=2)
         if not features.rows:
-            raise InputError(f"{data}: none of its labelled items can be read.")
-        items = [dataset.items[features.rows[owner]] for owner in features.owners]
-        if not replace and (taken := self._contents.predictor.ids_of_others(items, features.vectors)):
-            raise InputError(
-                f"{data}: the model has other items under the ids {some(taken, 5)}, which would be lost. Give the new "
-                "ones ids of their own, or pass replace=True to replace the old ones."
-            )
-        grown, seen = self._contents.predictor.add(items, features.vectors), self._contents.seen
-        if seen is not None and not self._contents.schema.judged:
-            seen = np.union1d(seen, fingerprints(dataset.keeping(features.rows), features))
-        self._contents = dataclasses.replace(self._contents, predictor=grown, vocabulary=features.names, seen=seen)
+            raise InputError(f"{source}: none of its labelled items can be read.")
+        self._change(with_items(self._contents, dataset, features, source, may_replace=replace))
         self._n_added += len(features.rows)
+        return self
+
+    def remove(self, ids: str | int | Iterable[str | int]) -> Self:
+        """Take items out of the gallery, without refitting the metric.
+
+        Parameters
+        ----------
+        ids : str or list of str
+            The items, as `search` names them. If the model lacks one of them, none is removed.
+
+        Returns
+        -------
+        Model
+            This model.
+        """
+        listed = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
+        self._change(without_items(self._contents, [as_text(name) for name in listed]))
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the model as a folder, replacing any model there whole or not at all."""
-        description = Description(self.application, self.method, self.features, self._n_features, self._n_added)
+        description = Description(self.application, self.method, self.features, self._reader.n_features, self._n_added)
         folder = parsers.absolute(os.fspath(path))
         files = to_files(description, self._contents, self._library)
         write_model(folder, with_library(files, relative_path(self._library or folder, folder.resolve())))
@@ -239,45 +264,12 @@ class Model:
     def __repr__(self) -> str:
         return f"<{self.application} model: {self.method} on {self.features['name']} features>"
 
-    def _prepare_reading(
-        self, given: Mapping[str, object], command: Command, sources: Sources | None = None
-    ) -> tuple[Medium, Reading]:
-        unknown = sorted(given.keys() - self._medium.flags(command).keys() - _SHARED_FLAGS[command])
-        if unknown:
-            raise useless_flag(unknown[0], self.application)
-        texts = {name: as_flag_text(value) for name, value in given.items()}
-        encoding = parse_encoding("--encoding", texts.get("encoding", ""))
-        sources = sources or Sources(encoding=encoding, exclude=parsers.names("--exclude", texts.get("exclude", "")))
-        schema, label_column = self._contents.schema, texts.get("label_column", "")
-        sources.trained_encoding = schema.encoding
-        is_another = label_column and schema.label_columns not in ([], [label_column])
-        pattern = texts.get("label_pattern", "" if is_another else schema.label_pattern)
-        reading = Reading(schema, self.features, sources, label_column, pattern, texts.get("group_column", ""))
-        return self._medium.with_texts(texts, command), reading
+    def _change(self, contents: Contents) -> None:
+        self._contents, self._searchable = contents, None
+        self._reader.vocabulary = Vocabulary(contents.vocabulary)
 
-    def _extract(self, dataset: Dataset, embeddings: PathLike | None, reading: Reading) -> Features:
-        self._check_source(has_embeddings=bool(embeddings))
-        vectors = reading.sources.use(existing(embeddings)) if embeddings else Path()
-        dataset.encoding = reading.sources.encoding
-        features = extract_features(
-            self._medium, dataset, self.features, cache=self._cache, embeddings=vectors, track=self._track
-        )
-        if not features.rows:
-            return features
-        if embeddings:
-            self._check_width(features, str(embeddings))
-        return in_vocabulary(features, self._contents.vocabulary)
 
-    def _check_source(self, *, has_embeddings: bool) -> None:
-        if self.features == GIVEN and not has_embeddings:
-            raise InputError("This model was built on your own embeddings: give the new items' with --embeddings.")
-        if self.features != GIVEN and has_embeddings:
-            raise InputError(f"This model computes {self.features['name']} features, so it takes no --embeddings.")
-
-    def _check_width(self, features: Features, source: str) -> None:
-        width = features.vectors.shape[1]
-        if width != self._n_features:
-            raise InputError(f"{source} has vectors of {width} numbers; the model's have {self._n_features}.")
+# The tasks call these three, as they need the files that were read to be noted in their `sources`.
 
 
 def answer(
@@ -288,58 +280,67 @@ def answer(
     flags: Mapping[str, object],
     sources: Sources | None = None,
 ) -> Answers:
-    """What `Model.predict` tabulates. It also holds the items that were read."""
+    """Return what `Model.predict` tabulates. It also holds the items that were read."""
     predictor = model._contents.predictor
     count = predictor.default_top_k if top_k is None else parsers.whole(1)("--top-k", top_k)
-    queries, features = _describe(model, items, embeddings, flags, sources, as_queries=True)
+    queries, features = model._reader.describe(items, embeddings, flags, sources, as_queries=True)
     if model._library:
         clues = [*(Path(item.path) for item in queries.items[:1]), Path.cwd(), model._library]
-        library = Path(queries.library) if queries.library else find_library(predictor, model._library, clues)
-        predictor = with_absolute_paths(with_relative_paths(predictor, model._library), library)
-    answers = predictor.predict(queries, features, count)
+        library = Path(queries.extras.get("library") or find_library(predictor, model._library, clues))
+        if library != model._library:
+            predictor = with_absolute_paths(with_relative_paths(predictor, model._library), library)
+    with _threads_for(features):
+        answers = predictor.predict(queries, features, count)
     if predictor.answers_with_labels and not predictor.scores_are_probabilities:
         answers.chances = model._contents.chances
     return answers
 
 
-def _describe(
+def search(
     model: Model,
-    items: Items,
+    query: str | None,
+    like: "Items | int",
+    top_k: object,
+    where: Mapping[str, object] | None,
     embeddings: Embeddings,
     flags: Mapping[str, object],
     sources: Sources | None = None,
-    *,
-    as_queries: bool,
-) -> tuple[Dataset, Features]:
-    """New items, and their features."""
-    if model.features == GIVEN and embeddings is None and is_numeric_array(items):
-        items, embeddings = None, np.asarray(items)
-    medium, reading = model._prepare_reading(flags, Command.PREDICT, sources)
-    if embeddings is None or isinstance(embeddings, str | os.PathLike):
-        dataset = read_new_items(medium, items, reading)
-        dataset.schema = dataclasses.replace(dataset.schema, judged=as_queries and reading.schema.judged)
-        if not as_queries:
-            dataset.recipe = {}  # a photo's main face, rather than each
-        return dataset, model._extract(dataset, embeddings, reading)
+) -> "pd.DataFrame":
+    count = parsers.whole(1)("--top-k", top_k)
+    if (query is None) == (like is None and embeddings is None):
+        raise InputError("A search needs either a query, or an item that the results should be like.")
+    if not isinstance(where or {}, Mapping):
+        raise InputError(f"where must be a dict of columns and values, such as {{'year': 2024}}; got {where!r}.")
+    model._searchable = searchable = model._searchable or Searchable(model._contents)
+    describe = partial(model._reader.describe, embeddings=embeddings, sources=sources)
+    if query is None:
+        scores, own_id = searchable.scores_like(like, partial(describe, flags=flags, as_queries=False))
+        return searchable.best(scores, count, where or {}, but=own_id)
+    if not model._reader.kind.medium.takes_texts:
+        raise InputError(f"A {model.application} model cannot read words. Search it by an item, with like.")
+    _, features = describe(None, flags={**flags, "query": query}, as_queries=True)
+    with _threads_for(features):
+        return searchable.best(searchable.scores_of_text(features), count, where or {})
 
-    model._check_source(has_embeddings=True)
-    features = array_features(embeddings)
-    model._check_width(features, "The array")
-    n_rows = len(features.rows) + len(features.failures)
-    if items is None:
-        dataset = Dataset([Item(str(row), numbered=True) for row in range(n_rows)])
-    else:
-        dataset = read_new_items(medium, items, reading)
-    if len(dataset.items) != n_rows:
-        raise InputError(f"There are {len(dataset.items):,} items, but the array has {n_rows:,} rows.")
-    for row, note in features.notes.items():
-        dataset.items[row].note = note
-    return dataset, features
+
+def score(
+    model: Model,
+    data: "PathLike | pd.DataFrame",
+    against: Model | None,
+    embeddings: PathLike | None,
+    flags: Mapping[str, object],
+    sources: Sources | None = None,
+) -> Scores:
+    if against is not None and not isinstance(against, Model):
+        raise InputError("against must be a model. Open it with pipelines.load.")
+    models = [Contestant(one._reader, one._contents) for one in (model, against) if one is not None]
+    return score_models(models, model._judge, data, embeddings, flags, sources)
 
 
 def parse_min_score(given: object) -> float:
     return -math.inf if given is None else parsers.number()("--min-score", given)
 
 
-def useless_flag(name: str, application: str) -> InputError:
-    return InputError(f"{spelled(name)} has no use with a {application} model.")
+def _threads_for(features: Features) -> AbstractContextManager[object]:
+    """Answer a lone query on one thread. BLAS's threads would go on spinning, and halve the next encoding's speed."""
+    return toolkit.own_threads() if len(features.rows) == 1 else nullcontext()

@@ -2,7 +2,9 @@
 
 import math
 import sys
+import threading
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,26 +24,49 @@ class Neighbors(NamedTuple):
     entries: np.ndarray
 
 
-def nearest(gallery: np.ndarray, queries: np.ndarray, k: int) -> Neighbors:
-    """The effort of hashing is set by checking some queries exactly."""
-    k = min(k, len(gallery))
-    if len(gallery) < LARGE_GALLERY:
-        return _exactly(gallery, queries, k)
-    checked = queries[:: math.ceil(len(queries) / _QUERIES_CHECKED)]
-    farthest = _exactly(gallery, checked, k).distances[:, -1:]
-    index = mlcore.NeighborIndex(kind="lsh").build(gallery)
-    index.n_candidates = max(4 * k, len(gallery) // 320)
-    while index.n_candidates <= _LARGEST_SHARE * len(gallery):
-        recall = np.mean(index.query(checked, k)[0] <= farthest * (1 + 1e-4))
-        if recall >= WANTED_RECALL:
-            print(
-                f"The gallery holds {len(gallery):,} items, so an approximate index searches it: it compares "
-                f"{index.searched_share_:.1%} of them, and finds {recall:.0%} of the true neighbours.",
-                file=sys.stderr,
-            )
-            return Neighbors(*index.query(queries, k))
-        index.n_candidates *= 2
-    return _exactly(gallery, queries, k)
+class PointIndex:
+    """Finds the nearest of some points. Any hash tables are built for the first search, and then kept."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self._points = points
+        self._efforts: dict[int, int | None] = {}  # by k: how many candidates to compare, or None for all
+        self._lock = threading.Lock()
+
+    def nearest(self, queries: np.ndarray, k: int) -> Neighbors:
+        k = min(k, len(self._points))
+        if len(self._points) >= LARGE_GALLERY:
+            with self._lock:
+                if k not in self._efforts:
+                    self._efforts[k] = self._find_effort(queries, k)
+                if self._efforts[k]:
+                    self._tables.n_candidates = self._efforts[k]
+                    return Neighbors(*self._tables.query(queries, k))
+        return _exactly(self._points, queries, k)
+
+    @cached_property
+    def _tables(self) -> "mlcore.NeighborIndex":
+        return mlcore.NeighborIndex(kind="lsh").build(self._points)
+
+    def _find_effort(self, queries: np.ndarray, k: int) -> int | None:
+        """Check some queries exactly. Where they are too few to judge later ones by, entries stand in for the rest."""
+        points, tables = self._points, self._tables
+        checked = queries[:: math.ceil(len(queries) / _QUERIES_CHECKED)]
+        if len(queries) < _QUERIES_CHECKED:
+            checked = np.vstack([checked, points[:: len(points) // _QUERIES_CHECKED]])
+        farthest = _exactly(points, checked, k).distances[:, -1:]
+        effort = max(4 * k, len(points) // 320)
+        while effort <= _LARGEST_SHARE * len(points):
+            tables.n_candidates = effort
+            recall = np.mean(tables.query(checked, k)[0] <= farthest * (1 + 1e-4))
+            if recall >= WANTED_RECALL:
+                print(
+                    f"The gallery holds {len(points):,} items, so an approximate index searches it: it compares "
+                    f"{tables.searched_share_:.1%} of them, and finds {recall:.0%} of the true neighbours.",
+                    file=sys.stderr,
+                )
+                return effort
+            effort *= 2
+        return None
 
 
 def hashed_neighbors(

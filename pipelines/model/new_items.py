@@ -1,16 +1,21 @@
 """The items that a model is asked about, however they are given: as paths, a DataFrame, texts or an array."""
 
+import json
 import os
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
-from pipelines.media.medium import Medium, Reading
+from pipelines.datasets.reading import Reading
+from pipelines.datasets.schema import Schema
+from pipelines.labels.labels import Place, open_items
+from pipelines.media.medium import Medium
 from pipelines.options import parsers
 
 if TYPE_CHECKING:
@@ -20,26 +25,60 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Items: TypeAlias = "PathLike | Iterable[PathLike] | pd.DataFrame | np.ndarray | None"
 
 
+class MissingPath(InputError):
+    """A path that the user gave leads to nothing."""
+
+
 def read_new_items(medium: Medium, items: Items, reading: Reading) -> Dataset:
     import pandas as pd
 
-    typed = medium.typed_queries(reading)
+    schema, typed = reading.trained or Schema(), medium.typed_queries(reading)
     if typed and items is not None:
         raise InputError("Give either --items or --query.")
     if typed:
         return typed
     if isinstance(items, pd.DataFrame):
-        return medium.read_frame(items, reading)
+        return read_frame(medium, items, reading, read_unlabelled)
     if is_numeric_array(items):
-        return medium.read_frame(_as_frame(np.asarray(items), reading.schema.features.names), reading)
+        return read_unlabelled(medium, _as_frame(np.asarray(items), schema.features.names), reading)
     is_single = isinstance(items, str | os.PathLike)
     given = [items] if isinstance(items, str | os.PathLike) else list(() if items is None else items)
     if not given:
         raise InputError("Name the items to answer for, with --items.")
     if medium.takes_texts and _are_texts(given):
-        return medium.read_frame(pd.DataFrame({reading.schema.text_column or "text": given}), reading)
-    parts = [medium.read_queries(existing(str(path)), reading) for path in given]
+        return read_unlabelled(medium, pd.DataFrame({schema.text_column or "text": given}), reading)
+    parts = [read_unlabelled(medium, existing(str(path)), reading) for path in given]
     return parts[0] if is_single else _joined([str(path) for path in given], parts)
+
+
+def read_unlabelled(medium: Medium, place: Place, reading: Reading) -> Dataset:
+    return medium.finish(open_items(medium, place, reading), reading)
+
+
+def read_frame(
+    medium: Medium, frame: "pd.DataFrame", reading: Reading, read: Callable[[Medium, Place, Reading], Dataset]
+) -> Dataset:
+    """Call `read` with the DataFrame, or for a medium that reads only files with a list that holds the same."""
+    if medium.takes_frames(reading):
+        return read(medium, frame, reading)
+    rows = json.loads(frame.to_json(orient="records", date_format="iso", default_handler=str))
+    given_names = {}
+    for row in rows:
+        for column, cell in row.items():
+            if isinstance(cell, str) and Path(cell).suffix and _exists(cell):  # a list's paths count from the list
+                row[column] = str(parsers.absolute(cell))
+                given_names[Path(row[column]).as_posix()] = cell
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "DataFrame.jsonl")
+        path.write_text("\n".join(map(json.dumps, rows)))
+        try:
+            dataset = read(medium, path, reading)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "The DataFrame")) from None
+    for item in dataset.items:
+        file, mark, segment = (item.id, "", "") if item.id in given_names else item.id.rpartition("#")
+        item.id = given_names[file] + mark + segment if file in given_names else item.id
+    return dataset
 
 
 def is_numeric_array(given: object) -> bool:
@@ -49,7 +88,7 @@ def is_numeric_array(given: object) -> bool:
 def existing(given: PathLike) -> Path:
     path = parsers.absolute(os.fspath(given))
     if not _exists(path):
-        raise InputError(f"{path!s:.300} does not exist.")
+        raise MissingPath(f"{path!s:.300} does not exist.")
     return path
 
 
@@ -88,4 +127,5 @@ def _joined(paths: list[str], parts: list[Dataset]) -> Dataset:
         for item in part.items
     ]
     values = [part.values for part in parts if part.values is not None]
-    return replace(parts[0], items=items, values=np.vstack(values) if values else None, comparisons=[])
+    extras: dict[str, Any] = parts[0].extras | {"comparisons": []}
+    return replace(parts[0], items=items, values=np.vstack(values) if values else None, extras=extras)

@@ -8,8 +8,7 @@ import numpy as np
 from mlcore import toolkit
 from pipelines.datasets.dataset import GALLERY, Dataset, Item
 from pipelines.datasets.features import Features
-from pipelines.model.nearest import nearest
-from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictor import Predictor
 
 _SAME_POINT = 1e-5  # of the points' spread
 
@@ -29,7 +28,7 @@ def fingerprints(dataset: Dataset, features: Features) -> np.ndarray:
 
 
 def were_seen(seen: np.ndarray, items: list[Item], features: Features) -> np.ndarray:
-    """For each item, whether it has one of those fingerprints."""
+    """Return for each item whether it has one of those fingerprints."""
     known = set(seen.tolist())
     return np.array(
         [
@@ -40,7 +39,7 @@ def were_seen(seen: np.ndarray, items: list[Item], features: Features) -> np.nda
 
 
 def are_in_gallery(predictor: Predictor, items: list[Item], features: Features) -> np.ndarray:
-    """What stands in for `were_seen` with a model of format 1, which has no fingerprints."""
+    """Stand in for `were_seen` with a model of format 1, which has no fingerprints."""
     gallery = predictor.gallery
     digests, ids = set(gallery.digests), set(gallery.ids)
     found = np.array([item.digest in digests for item in items])
@@ -48,7 +47,7 @@ def are_in_gallery(predictor: Predictor, items: list[Item], features: Features) 
         return found | [item.id in ids for item in items]
     vectors = features.vectors
     points = predictor.placed(gallery.take(np.zeros(vectors.shape[0], int)), vectors).points
-    closest = gallery.points[nearest(gallery.points, points, 1).entries[:, 0]]
+    closest = gallery.points[gallery.index.nearest(points, 1).entries[:, 0]]
     is_same = np.linalg.norm(points - closest, axis=1) <= _SAME_POINT * np.sqrt(gallery.points.var(axis=0).sum())
     found[features.owners[is_same]] = True
     return found
@@ -60,7 +59,7 @@ def _marks(item: Item, hashed: int) -> list[str]:
 
 
 def _feature_hashes(features: Features) -> list[int]:
-    """Of each item's first vector."""
+    """Hash each item's first vector."""
     vectors = features.vectors[np.unique(features.owners, return_index=True)[1]]
     if isinstance(vectors, np.ndarray):
         vectors = np.where(np.isnan(vectors), np.inf, vectors)  # NaN has many bit patterns

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlcore import toolkit
 from pipelines.datasets.features import Matrix
-from pipelines.media.transformers import Transformer, apply_steps
+from pipelines.encoders.heads import Transformer, apply_steps
 
 Step = TypeVar("Step")
 
@@ -45,7 +45,7 @@ class Space:
         return apply_steps(self.steps, vectors)
 
     def project(self, X: Matrix) -> np.ndarray:
-        """The points of preprocessed rows."""
+        """Return the points of preprocessed rows."""
         if not self.embeds:
             return np.asarray(X, dtype=np.float64)
         points = X if self.metric is None else toolkit.embed_for_distances(self.metric, X)
@@ -56,7 +56,7 @@ class Space:
         return self.project(self.preprocess(vectors))
 
     def compare(self, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        """The cosine, the negated distance, or the metric's own score, between points. Higher is closer."""
+        """Return the cosine, the negated distance, or the metric's own score, between points. Higher is closer."""
         if not self.embeds:
             return self.learned.pairwise_scores(queries, gallery)
         if self.cosine:
@@ -64,7 +64,7 @@ class Space:
         return 0 - toolkit.pairwise_euclidean(queries, gallery)  # not -d, which would print 0 as -0
 
     def column_weights(self, spreads: np.ndarray) -> np.ndarray:
-        """How far a point moves when each preprocessed column changes by its spread, as shares of the squared total."""
+        """Return each column's share of the metric: how far a point moves when the column changes by its spread."""
         moved = Space([], self.metric).project(np.vstack([np.zeros(len(spreads)), np.diag(spreads)]))
         if self.embeds:
             squares = ((moved[1:] - moved[0]) ** 2).sum(axis=1)

@@ -13,8 +13,11 @@ from pipelines.datasets.schema import Schema
 from pipelines.io.records import pack, read_record
 from pipelines.model.calibration import ChanceCurve
 from pipelines.model.folder import Manifest, model_files
+from pipelines.model.gallery import Gallery
 from pipelines.model.library import with_relative_paths
-from pipelines.model.predictors.predictor import Predictor
+from pipelines.model.predictor import Predictor
+from pipelines.model.version1 import read_version1
+from pipelines.model.version2 import build_version2_part
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Contents:
     vocabulary: list[str]  # the words or events that the features count, if they are counts
     chances: ChanceCurve | None = None  # of the labels that the predictor suggests
     seen: np.ndarray | None = None  # the fingerprints of the items that were trained on or added
+    others: Gallery | None = None  # items that a search finds, but that take no part in the predictor's answers
 
 
 def to_files(description: Description, contents: Contents, library: Path | None = None) -> dict[str, bytes]:
@@ -68,10 +72,9 @@ def from_files(manifest: Manifest, parts: dict[str, Path]) -> tuple[Description,
     metric = mlcore.load(parts["metric"]) if "metric" in parts else None
     record = read_record(parts["gallery"])
     if manifest["format_version"] == 1:
-        from pipelines.model.version1 import read_version1
-
         return description, Contents(*read_version1(manifest, record, metric))
-    return description, with_metric(toolkit.decode(record.data, record.arrays, {}), metric)
+    build = build_version2_part if manifest["format_version"] == 2 else toolkit.build_part
+    return description, with_metric(toolkit.decode(record.data, record.arrays, {}, build), metric)
 
 
 def with_metric(contents: Contents, metric: "toolkit.MetricLearner | None") -> Contents:

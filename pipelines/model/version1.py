@@ -13,35 +13,27 @@ from typing import Any
 import numpy as np
 
 from mlcore import toolkit
+from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.features import Matrix
 from pipelines.datasets.schema import Columns, Schema
+from pipelines.encoders.genes.selection import GeneSelection, Normalisation
+from pipelines.encoders.heads import Projection, Scaling, Transformer, UnitLength
+from pipelines.encoders.tables import Encoding
+from pipelines.encoders.text.weighting import TermWeighting
+from pipelines.encoders.traces import EventWeighting
 from pipelines.io.records import Record
-from pipelines.media.domains.scaling import DomainScaling
-from pipelines.media.expression.genes import GeneSelection, Normalisation
-from pipelines.media.tables.encoding import Encoding
-from pipelines.media.text.weighting import TermWeighting
-from pipelines.media.traces.weighting import EventWeighting
-from pipelines.media.transformers import Projection, Scaling, Transformer, UnitLength
 from pipelines.model.folder import Manifest
 from pipelines.model.gallery import Gallery, text_array
-from pipelines.model.predictors.bug_matcher import BugMatcher
-from pipelines.model.predictors.classifier import Classifier
-from pipelines.model.predictors.clusterer import Clusterer
-from pipelines.model.predictors.document_searcher import DocumentSearcher, Similarity
-from pipelines.model.predictors.predictor import Predictor
-from pipelines.model.predictors.recogniser import Recogniser
-from pipelines.model.predictors.recommender import Recommender
-from pipelines.model.predictors.regressor import Regressor
-from pipelines.model.predictors.searcher import Searcher
-from pipelines.model.predictors.tagger import Tagger, tag_matrix
-from pipelines.model.predictors.two_domain_classifier import TwoDomainClassifier
-from pipelines.model.predictors.verifier import Verifier
+from pipelines.model.predictor import Predictor
 from pipelines.model.space import Space
+from pipelines.model.version2 import with_clusters_for_points
 
 # The steps of preprocessing, by their stored names. All other parts are read as bare namespaces.
 _STEPS: dict[str, Callable[..., Transformer]] = {
     "Encoding": lambda sources, levels, fills: Encoding(sources, levels, fills),
-    "Footing": lambda encoding, roots, mean, weights: DomainScaling(encoding, roots, mean, weights),
+    "Footing": lambda encoding, roots, mean, weights: _stored(
+        "DomainScaling", encoding=encoding, roots=roots, mean=mean, weights=weights
+    ),
     "Levelling": lambda fills, offset, per_sample: Normalisation(fills, offset, per_sample),
     "Reduction": lambda mean, projection: Projection(mean, projection),
     "Selection": lambda genes, means, spreads: GeneSelection(genes, means, spreads),
@@ -67,6 +59,11 @@ def read_version1(
     return _Converter(stored, about, metric).predictor(manifest["application"]), schema, about["names"]
 
 
+def _stored(name: str, **values: object) -> Any:
+    """Make a part by its stored name, which stays the same wherever its class lives."""
+    return toolkit.build_part(name, values)
+
+
 def _build_part(name: str, values: dict[str, Any]) -> object:
     return _STEPS[name](**values) if name in _STEPS else SimpleNamespace(**values)
 
@@ -76,7 +73,7 @@ def _gallery(ids: list[str], classes: list[str], labels: Matrix, points: np.ndar
     return Gallery(classes=classes, ids=names, digests=names, rows=np.full(len(ids), -1), labels=labels, points=points)
 
 
-def _tagger(record: Record, method: str, metric: toolkit.MetricLearner | None) -> Tagger:
+def _tagger(record: Record, method: str, metric: toolkit.MetricLearner | None) -> Predictor:
     data, arrays = record
     space = Space([Projection(arrays["mean"], arrays["projection"])], metric, cosine=method == "Cosine")
     points = arrays["points"]
@@ -84,7 +81,7 @@ def _tagger(record: Record, method: str, metric: toolkit.MetricLearner | None) -
         origin = np.zeros((1, arrays["projection"].shape[1]))
         points = (points + space.project(origin) - metric.transform(origin)).astype(np.float32)
     labels = tag_matrix(data["photo_tags"], data["tags"])
-    return Tagger(space=space, gallery=_gallery(data["photo_keys"], data["tags"], labels, points))
+    return _stored("Tagger", space=space, gallery=_gallery(data["photo_keys"], data["tags"], labels, points))
 
 
 class _Converter:
@@ -97,13 +94,15 @@ class _Converter:
             "clustering": self._clusterer,
             "domain_adaptation": self._two_domain_classifier,
             "face_verification": self._verifier,
-            "image_retrieval": lambda: Searcher(space=self._space(self.stored.reduction), gallery=self._gallery()),
+            "image_retrieval": lambda: _stored(
+                "Searcher", space=self._space(self.stored.reduction), gallery=self._gallery()
+            ),
             "kernel_regression": self._regressor,
             "microarray_classification": self._sample_classifier,
             "music_similarity": self._recommender,
             "pose_estimation": self._regressor,
             "program_debugging": self._bug_matcher,
-            "ranking": lambda: Searcher(space=self._space(self.stored.encoding), gallery=self._gallery()),
+            "ranking": lambda: _stored("Searcher", space=self._space(self.stored.encoding), gallery=self._gallery()),
             "text_retrieval": self._document_searcher,
         }
         return converters[application]()
@@ -120,26 +119,30 @@ class _Converter:
         points = np.empty((len(codes), 0)) if points is None else points
         return _gallery(self.about["ids"], self.about["classes"], codes, points)
 
-    def _recogniser(self) -> Recogniser:
-        return Recogniser(
+    def _recogniser(self) -> Predictor:
+        return _stored(
+            "Recogniser",
             space=self._space(self.stored.reduction),
             gallery=self._gallery(),
             n_voters=self.stored.n_voters,
             calibration=self.about["unknown_calibration"],
         )
 
-    def _recommender(self) -> Recommender:
+    def _recommender(self) -> Predictor:
         tracks, digests, paths = map(text_array, zip(*self.about["tracks"], strict=True))
-        gallery = replace(self._gallery(), tracks=tracks, digests=digests, paths=paths)
-        return Recommender(space=self._space(self.stored.reduction), gallery=gallery, n_voters=self.stored.n_voters)
+        gallery = replace(self._gallery(), extras={"tracks": tracks}, digests=digests, paths=paths)
+        return _stored(
+            "Recommender", space=self._space(self.stored.reduction), gallery=gallery, n_voters=self.stored.n_voters
+        )
 
-    def _sample_classifier(self) -> Classifier:
+    def _sample_classifier(self) -> Predictor:
         space = self._space(self.stored.levelling, self.stored.selection)
-        return Classifier(space=space, gallery=self._gallery(), n_voters=self.stored.n_voters)
+        return _stored("Classifier", space=space, gallery=self._gallery(), n_voters=self.stored.n_voters)
 
-    def _bug_matcher(self) -> BugMatcher:
+    def _bug_matcher(self) -> Predictor:
         stored, entries = self.stored, self._gallery_of(self.stored.codes, None)
-        matcher = BugMatcher(
+        matcher = _stored(
+            "BugMatcher",
             space=self._space(EventWeighting(stored.idf, stored.common)),
             gallery=entries,
             n_voters=stored.n_voters,
@@ -149,41 +152,50 @@ class _Converter:
         )
         return matcher.over(entries, stored.events)
 
-    def _clusterer(self) -> Clusterer:
-        return Clusterer(space=self._space(self.stored.encoding), gallery=self._gallery(), centres=self.stored.centres)
+    def _clusterer(self) -> Predictor:
+        return _stored(
+            "Clusterer",
+            space=self._space(self.stored.encoding),
+            gallery=with_clusters_for_points(self._gallery()),
+            centres=self.stored.centres,
+        )
 
-    def _document_searcher(self) -> DocumentSearcher:
+    def _document_searcher(self) -> Predictor:
         stored = self.stored
-        by_words: dict[str, Similarity] = {"BM25": "bm25", "TF-IDF cosine": "tf-idf"}
-        return DocumentSearcher(
+        by_words = {"BM25": "bm25", "TF-IDF cosine": "tf-idf"}
+        return _stored(
+            "DocumentSearcher",
             space=self._space() if stored.weighting is None else self._space(stored.weighting),
             gallery=replace(self._gallery(), counts=stored.counts),
             similarity=by_words.get(stored.method, "points"),
             lexical_weight=stored.lexical_weight,
         )
 
-    def _regressor(self) -> Regressor:
+    def _regressor(self) -> Predictor:
         stored = self.stored
         gallery = _gallery(self.about["ids"], self.about["labels"], stored.targets, stored.points)
-        return Regressor(
+        return _stored(
+            "Regressor",
             space=self._space(stored.encoding),
             gallery=replace(gallery, errors=stored.errors),
             bandwidth=stored.bandwidth,
             stretch=stored.stretch,
         )
 
-    def _two_domain_classifier(self) -> TwoDomainClassifier:
+    def _two_domain_classifier(self) -> Predictor:
         stored = self.stored
         unnamed = [""] * len(stored.source_codes)
-        return TwoDomainClassifier(
+        return _stored(
+            "TwoDomainClassifier",
             space=self._space(stored.footing),
             gallery=self._gallery_of(stored.target_codes, stored.target),
             source=_gallery(unnamed, self.about["classes"], stored.source_codes, stored.source),
         )
 
-    def _verifier(self) -> Verifier:
+    def _verifier(self) -> Predictor:
         stored = self.stored
-        return Verifier(
+        return _stored(
+            "Verifier",
             space=self._space(stored.reduction, UnitLength()) if stored.space.cosine else self._space(stored.reduction),
             gallery=self._gallery(),
             trained=stored.trained,

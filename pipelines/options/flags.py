@@ -49,33 +49,50 @@ def flag(
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A dataclass some of whose fields are flags. Their values are JSON data, so that they can reach any worker."""
+    """A dataclass whose fields may be flags, or further Options. The values are JSON data, so they reach any worker."""
 
     def flags(self, command: Command = Command.RUN) -> dict[str, Flag]:
         declared = {one.name: one.metadata["flag"] for one in fields(self) if "flag" in one.metadata}
-        return {name: one for name, one in declared.items() if command in one.commands}
+        own = {name: one for name, one in declared.items() if command in one.commands}
+        return {name: one for part in self._parts() for name, one in part.flags(command).items()} | own
 
     def values(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.flags()}
+        own = {name: getattr(self, name) for name in self.flags() if name in self._flag_fields()}
+        return {name: value for part in self._parts() for name, value in part.values().items()} | own
 
     def with_texts(self, texts: Mapping[str, str], command: Command = Command.RUN) -> Self:
-        """Parse those of `texts` that are flags of this class."""
+        """Parse and take those of `texts` that are flags here."""
         given = {name: one for name, one in self.flags(command).items() if name in texts}
-        values: dict[str, Any] = {name: one.parse(spelled(name), texts[name]) for name, one in given.items()}
-        return replace(self, **values)
+        return self.with_values({name: one.parse(spelled(name), texts[name]) for name, one in given.items()})
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """Take those of the parsed `values` that are flags of this class."""
-        return replace(self, **{name: values[name] for name in self.flags() if name in values})
+        """Take those of the parsed `values` that are flags here."""
+        changes = {name: values[name] for name in self._flag_fields() if name in values}
+        for name, held in self._held().items():
+            changed = tuple(part.with_values(values) for part in held)
+            changes[name] = changed if isinstance(getattr(self, name), tuple) else changed[0]
+        return replace(self, **changes)
+
+    def _flag_fields(self) -> list[str]:
+        return [one.name for one in fields(self) if "flag" in one.metadata]
+
+    def _held(self) -> dict[str, tuple["Options", ...]]:
+        """Return the fields that hold Options, singly or in a tuple."""
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
+        held = {name: value if isinstance(value, tuple) else (value,) for name, value in values.items()}
+        return {name: parts for name, parts in held.items() if parts and isinstance(parts[0], Options)}
+
+    def _parts(self) -> list["Options"]:
+        return [part for held in self._held().values() for part in held]
 
 
 def spelled(name: str) -> str:
-    """A flag as the command line writes it."""
+    """Return a flag as the command line writes it."""
     return "--" + name.replace("_", "-")
 
 
 def as_flag_text(value: object) -> str:
-    """What a value given from Python would be on the command line."""
+    """Return what a value given from Python would be on the command line."""
     if value is None:
         return ""
     if isinstance(value, dict):

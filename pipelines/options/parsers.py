@@ -22,12 +22,12 @@ def lower_case(flag: str, given: str) -> str:
 
 
 def path(flag: str, given: str) -> str:
-    """An absolute path, since workers may run in another folder. Empty text stays empty."""
+    """Return an absolute path, since workers may run in another folder. Empty text stays empty."""
     return str(absolute(given)) if given else ""
 
 
 def absolute(given: str | Path) -> Path:
-    """Without `..`, so that the files below it can be matched to it. Only the links before a `..` are followed."""
+    """Resolve each `..`, so that the files below the path can be matched to it. Other links are not followed."""
     plain = Path()
     for part in Path(given).expanduser().absolute().parts:
         plain = Path(os.path.realpath(plain)).parent if part == ".." else plain / part
@@ -35,7 +35,7 @@ def absolute(given: str | Path) -> Path:
 
 
 def names(flag: str, given: str) -> list[str]:
-    """A list separated by commas."""
+    """Return a list separated by commas."""
     return [part.strip() for part in given.split(",") if part.strip()]
 
 
@@ -73,11 +73,11 @@ def choice(*choices: str) -> Parser[str]:
     return parse
 
 
-def json_object(flag: str, given: str) -> dict[str, object]:
+def json_object(flag: str, given: str, example: str = '{"n_components": [16, 64]}') -> dict[str, object]:
     try:
         value = json.loads(given or "{}")
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise InputError(f"""{flag} must be a JSON object, such as '{{"n_components": [16, 64]}}'; got {given!r}.""")
+        raise InputError(f"{flag} must be a JSON object, such as '{example}'; got {given!r}.")
     return value

@@ -70,12 +70,7 @@ class Settings(Options):
     def cache(self) -> Path:
         return Path(self.cache_dir)
 
-    @property
-    def columns(self) -> tuple[str, str, str, str, str]:
-        """What every reader of a list takes first: where the labels, the groups and the split are."""
-        return self.label_column, self.group_column, self.group_pattern, self.split, self.label_pattern
-
     def for_reading(self) -> "Settings":
-        """Without the flags that change nothing in what is read."""
+        """Return these settings without the flags that change nothing in what is read."""
         unset = Settings().values()
         return self.with_values({name: unset[name] for name in ("method", "params", "features", "backbone", "seed")})

@@ -1,1 +1,1 @@
-"""Internal: for each kind of problem, how a candidate is fitted and measured, whatever the medium."""
+"""Internal: one folder for each kind of problem, with its fit, its predictor, its measures and its report."""

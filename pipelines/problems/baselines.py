@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipelines.evaluation.candidates import Estimator, Unlearned
-from pipelines.media.transformers import Projection, Scaling
+from pipelines.encoders.heads import Projection, Scaling
+from pipelines.training.candidates import Estimator, Unlearned
 
 
 def _standardise(X: np.ndarray, codes: np.ndarray) -> Scaling:
@@ -11,7 +11,7 @@ def _standardise(X: np.ndarray, codes: np.ndarray) -> Scaling:
 
 
 def _whiten(X: np.ndarray, codes: np.ndarray) -> Projection:
-    """Of centred rows. A tenth of the mean variance is added in every direction, or the faintest would be all noise."""
+    """Whiten centred rows. A tenth of the mean variance is added, or the faintest directions would be all noise."""
     variances, directions = np.linalg.eigh(X.T @ X / len(X))
     return Projection(np.zeros(X.shape[1]), directions / np.sqrt(np.maximum(variances, 0) + 0.1 * variances.mean()))
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.candidates import Candidate
-from pipelines.media.medium import Medium
-from pipelines.media.transformers import Transformer, apply_steps
+from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.heads import Transformer, apply_steps
 from pipelines.model.space import Space
 from pipelines.problems.supervision import Supervision
+from pipelines.training.candidates import Candidate
 
 Supervise: TypeAlias = Callable[[Subset, Matrix], Supervision]  # from training items and their preprocessed rows
 
@@ -25,16 +25,16 @@ class Fitted(NamedTuple):
 
 
 def fit_space(
-    candidate: Candidate, train: Subset, medium: Medium, supervise: Supervise, *, dtype: type = np.float64
+    candidate: Candidate, train: Subset, encoder: Encoder, supervise: Supervise, *, dtype: type = np.float64
 ) -> Fitted:
-    """Preprocess as the medium does, then learn a metric or rescale as a baseline does.
+    """Fit the encoder's head, and then learn a metric or rescale as a baseline does.
 
     Candidates share their preprocessing and supervision, and those that differ only in their predictor one metric.
     """
-    setup = candidate.setup.preprocessing
+    setup = candidate.setup.features_key
 
     def preprocess() -> tuple[list[Transformer], Matrix]:
-        steps = medium.fit_preprocessor(train, setup)
+        steps = encoder.fit_head(train, candidate.setup)
         return steps, apply_steps(steps, train.vectors).astype(dtype, copy=False)
 
     with train.sharing():
@@ -52,7 +52,7 @@ def fit_space(
 
 
 def without_copies(train: Subset) -> Subset:
-    """One of each. An item that its copy predicts perfectly would mislead every leave-one-out choice."""
+    """Keep one of each set of copies. An item that its copy predicts perfectly misleads a leave-one-out choice."""
     first_rows: dict[tuple[str, str], int] = {}
     for row, item in zip(train.rows, train.items, strict=True):
         first_rows.setdefault((item.original or f"#{row}", str(item.label)), row)

@@ -8,7 +8,7 @@ from pipelines.datasets.dataset import REVIEWED, Dataset
 
 
 def what_is_new(dataset: Dataset) -> str:
-    """What an adapter should hold out: "classes" if the user's split tests on classes that training lacks."""
+    """Return what an adapter should hold out: "classes" if the user's split tests on classes that training lacks."""
     tested = {item.label for item in dataset.items if item.split == "test"}
     trained = {item.label for item in dataset.items if item.split not in ("test", REVIEWED)}
     return "classes" if len(tested - trained) > len(tested) / 2 else "auto"

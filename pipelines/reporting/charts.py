@@ -50,7 +50,7 @@ def drawing(caption: str, x_label: str, y_label: str, *, height: float = 3.9) ->
 
 
 def short(text: str, width: int) -> str:
-    """A user's text, fit for a chart: cut to length, without the characters that SVG forbids."""
+    """Return a user's text, fit for a chart: cut to length, without the characters that SVG forbids."""
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -65,7 +65,7 @@ def method_curves(
     caption: str,
     logarithmic: bool = False,
 ) -> Chart:
-    """One line a method: solid if learned, dashed if an unlearned distance, else dotted. None leaves a gap."""
+    """Draw a line for each method: solid if learned, dashed if unlearned, or else dotted. None leaves a gap."""
     with drawing(caption, x_label, y_label) as (axes, chart):
         for (method, y), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS)):
             axes.plot(

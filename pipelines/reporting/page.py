@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import jinja2
-
-from pipelines.evaluation.metrics import Metrics, figure
-from pipelines.evaluation.results import Measure
 from pipelines.reporting.parts import Section, Table, data_url
-from pipelines.reporting.verdict import OUTCOMES, gain_figures, judge, next_command, review_line
+from pipelines.training.metrics import Metrics, figure
+from pipelines.training.results import Measure
+from pipelines.training.verdict import OUTCOMES, gain_figures, judge, next_command, review_line
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
 
 
 def render_index(runs: Sequence[tuple[Heading, Metrics | str]]) -> str:
-    """A card for each application, from its metrics or from the reason why it has none."""
+    """Render a card for each application, from its metrics or from the reason why it has none."""
     cards = [vars(heading) | _card(heading.name, found) for heading, found in runs]
     return render("index.html", title="Metric learning, application by application", cards=cards)
 
@@ -64,6 +62,8 @@ def _card(folder: str, metrics: Metrics | str) -> dict[str, object]:
 
 
 def render(template: str, **values: object) -> str:
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pipelines.reporting"),
         autoescape=True,

@@ -56,12 +56,12 @@ def calibration_plot(points: Sequence[Sequence[float]], event: str) -> Chart:
 
 
 def some_rows(count: int) -> slice:
-    """No more than a scatter plot can show."""
+    """Choose no more rows than a scatter plot can show."""
     return slice(None, None, math.ceil(count / _MOST_POINTS))
 
 
 def flattened(points: np.ndarray) -> np.ndarray:
-    """The two leading principal components."""
+    """Return the two leading principal components."""
     centred = points - points.mean(axis=0)
     left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
     return np.pad(left[:, :2] * sizes[:2], ((0, 0), (0, 2 - min(len(sizes), 2))))
@@ -87,5 +87,5 @@ def class_map(points: np.ndarray, codes: np.ndarray, held_out: np.ndarray, class
 
 
 def _largest(sizes: np.ndarray, count: int) -> np.ndarray:
-    """The codes of the largest classes, in their own order."""
+    """Return the codes of the largest classes, in their own order."""
     return np.sort(np.argsort(-sizes, kind="stable")[:count])

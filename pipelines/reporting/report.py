@@ -7,13 +7,14 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pipelines.datasets.examples import Examples
-from pipelines.evaluation.experiment import Evaluation, Experiment, R
-from pipelines.evaluation.metrics import Metrics
-from pipelines.evaluation.problem import AnyProblem, P, Problem
-from pipelines.evaluation.splits import Fold
-from pipelines.media.extraction import FeatureStore
+from pipelines.media.medium import Medium
+from pipelines.media.store import FeatureStore
 from pipelines.model.space import Space
 from pipelines.reporting.parts import Picture
+from pipelines.training.experiment import Evaluation, Experiment, R
+from pipelines.training.metrics import Metrics
+from pipelines.training.problem import AnyProblem, P, Problem
+from pipelines.training.splits import Fold
 
 Kind = TypeVar("Kind", bound=AnyProblem, covariant=True)
 
@@ -21,6 +22,7 @@ Kind = TypeVar("Kind", bound=AnyProblem, covariant=True)
 @dataclass(frozen=True)
 class Report(Generic[Kind]):
     problem: Kind
+    medium: Medium
     experiment: Experiment
     evaluation: Evaluation[Any]
     spaces: Mapping[str, Space]  # as fitted in the first fold, by method; references have none
@@ -54,14 +56,14 @@ class Report(Generic[Kind]):
         return self.experiment.split.folds[0]
 
     def results(self: "Report[Problem[P, R]]", method: str = "") -> R:
-        """On the test items of all folds; by default, of `method`."""
+        """Return a method's results on the test items of all folds. By default it is the learned `method`."""
         return self.evaluation.results[method or self.method]
 
     def show(self, row: int) -> str:
-        return self.experiment.medium.show(self.examples, row)
+        return self.medium.show(self.examples, row)
 
     def preview(self, row: int) -> bytes:
-        """A small picture or sound of the item, if its medium keeps one."""
+        """Return a small picture or sound of the item, if its medium keeps one."""
         return self.store.preview(self.examples.items[row]) if self.store else b""
 
     def pictures(self, rows: Iterable[int]) -> list[Picture]:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from pipelines.datasets.dataset import Item
-from pipelines.evaluation.experiment import Experiment
-from pipelines.evaluation.metrics import Metrics
-from pipelines.evaluation.suggestions import has_tags
 from pipelines.io.keys import content_key
 from pipelines.model.library import relative_path
 from pipelines.reporting.export import predictions_csv
 from pipelines.reporting.page import render
-from pipelines.review.findings import Findings
+from pipelines.training.metrics import Metrics
+from pipelines.training.plan import Plan
+from pipelines.training.review.findings import Findings
+from pipelines.training.suggestions import has_tags
 
 _NO_FOLDER = 'data-folder=""'
 
@@ -31,7 +31,7 @@ class ReviewFiles(NamedTuple):
         return self._replace(texts=self.texts | {"index.html": page})
 
 
-def review_files(findings: Findings, experiment: Experiment, metrics: Metrics, *, has_media: bool) -> ReviewFiles:
+def review_files(findings: Findings, plan: Plan, metrics: Metrics, *, has_media: bool) -> ReviewFiles:
     import pandas as pd
 
     ids = findings.labelled.ids
@@ -39,14 +39,14 @@ def review_files(findings: Findings, experiment: Experiment, metrics: Metrics, *
         [(ids[one.row], one.label, one.suspicion, one.suggested) for one in findings.suspects],
         columns=["item", "label", "suspicion", "suggested"],
     )
-    page = _Page(findings, experiment, has_media)
+    page = _Page(findings, plan, has_media)
     texts = {
         "suggestions.csv": predictions_csv(findings.suggestions.table()).decode(),
         "suspects.csv": predictions_csv(suspects).decode(),
         "index.html": render(
             "review.html",
-            title=f"Review of {experiment.settings.data_path.name}",
-            application=experiment.application,
+            title=f"Review of {plan.settings.data_path.name}",
+            application=plan.name,
             data=page.data() | {"figures": metrics["suggestions"]},
         ),
     }
@@ -56,9 +56,9 @@ def review_files(findings: Findings, experiment: Experiment, metrics: Metrics, *
 class _Page:
     """The page's data, in which items and labels are indices, as there may be very many."""
 
-    def __init__(self, findings: Findings, experiment: Experiment, has_media: bool) -> None:
-        self.findings, self.experiment = findings, experiment
-        self.media_type = experiment.medium.preview_type if has_media else ""
+    def __init__(self, findings: Findings, plan: Plan, has_media: bool) -> None:
+        self.findings, self.plan = findings, plan
+        self.media_type = plan.medium.preview_type if has_media else ""
         self.items = [*findings.labelled.items, *findings.unlabelled.items]
         lists = [*findings.labelled_neighbors.values(), *findings.unlabelled_neighbors.values()]
         self.numbers = sorted(set(findings.labelled_neighbors).union(*lists))
@@ -71,10 +71,10 @@ class _Page:
         return {self._media_name(item): item.digest for item in shown if self.media_type and item.digest}
 
     def data(self) -> dict[str, object]:
-        findings, experiment = self.findings, self.experiment
+        findings, plan = self.findings, self.plan
         return {
-            "key": content_key(experiment.application, experiment.settings.data),
-            "noun": experiment.medium.items,
+            "key": content_key(plan.name, plan.settings.data),
+            "noun": plan.medium.items,
             "hasTags": has_tags(findings.labelled),
             "labels": self.labels,
             "items": list(map(self._item, self.numbers)),
@@ -88,7 +88,7 @@ class _Page:
         }
 
     def _item(self, number: int) -> dict[str, object]:
-        findings, item, medium = self.findings, self.items[number], self.experiment.medium
+        findings, item, medium = self.findings, self.items[number], self.plan.medium
         n_labelled = len(findings.labelled.items)
         examples, row = (
             (findings.labelled, number) if number < n_labelled else (findings.unlabelled, number - n_labelled)
@@ -116,7 +116,7 @@ class _Page:
         ]
 
     def _original(self, item: Item) -> str:
-        return _as_url(relative_path(Path(item.path), self.experiment.settings.data_folder))
+        return _as_url(relative_path(Path(item.path), self.plan.settings.data_folder))
 
     def _indices(self, numbers: Sequence[int]) -> list[int]:
         return [self.index_of[number] for number in numbers]

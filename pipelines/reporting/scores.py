@@ -1,7 +1,7 @@
 """A saved model's figures on new items, in sentences."""
 
-from pipelines.evaluation.metrics import figure
 from pipelines.model.scores import Scores
+from pipelines.training.metrics import figure
 
 _VERDICTS = {
     "better": "The model is clearly better than the earlier one",

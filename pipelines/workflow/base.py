@@ -26,7 +26,7 @@ class TextParameter(luigi.Parameter):
         return as_flag_text(value)
 
     def _warn_on_wrong_param_type(self, param_name: str, param_value: object) -> None:
-        """Any type will do, as `normalize` makes it text."""
+        """Accept any type, since `normalize` makes it text."""
 
 
 class SwitchParameter(luigi.BoolParameter):
@@ -80,11 +80,12 @@ class NamedTask(Task):
     """A task that users name. Any of its paths may be given as the task that writes it."""
 
     upstream = luigi.Parameter(default="", positional=False, visibility=HIDDEN)
+    own_tasks: ClassVar[Sequence[type["NamedTask"]]] = ()  # what its module offers besides Predict, Search and Score
     workers: int | None = None  # `pipelines.run` sets it; on the command line it is Luigi's own flag
 
     @classmethod
     def flags(cls) -> dict[str, Any]:
-        """The parameters that are for users."""
+        """Return the parameters that are for users."""
         return {name: parameter for name, parameter in cls.get_params() if name != "upstream"}
 
     @classmethod
@@ -93,10 +94,9 @@ class NamedTask(Task):
 
     @classmethod
     def add_parameter(cls, name: str, parameter: TextParameter) -> None:
-        """As if the class's body had declared it."""
+        """Add a parameter as if the class's body had declared it."""
         setattr(cls, name, parameter)
-        if hasattr(parameter, "__set_name__"):  # from Luigi 3.8
-            parameter.__set_name__(cls, name)
+        parameter.__set_name__(cls, name)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.media.extraction import available_threads
+from pipelines.encoders.encoder import available_threads
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -48,7 +48,7 @@ class Cluster:
     client: "Client"
 
     def size(self) -> int:
-        """The number of worker processes, once there is one."""
+        """Return the number of worker processes, once there is one."""
         started = time.monotonic()
         workers = self._workers()
         if not workers:

@@ -27,6 +27,7 @@ from pipelines.workflow.base import NamedTask
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.receipts import ReceiptTask
 from pipelines.workflow.score import Score
+from pipelines.workflow.search import Search
 from pipelines.workflow.usage import usage
 
 _SCHEDULER_SETTINGS = ("scheduler_host", "scheduler_port", "scheduler_url")
@@ -34,19 +35,15 @@ _FAILURES = ("task_failed", "missing_data", "scheduling_error")
 _LEFT_TO_OTHERS = 75  # the status that we have Luigi end with when luigid kept tasks from it
 
 
-def serve(root: type[NamedTask], *others: type[NamedTask]) -> None:
-    """Call at the end of an application's module. It runs `root` if that module is what the command line names.
-
-    `others` are the tasks that it offers besides Predict and Score.
-    """
-    others = (Predict, Score, *others)
+def run_if_named(root: type[NamedTask]) -> None:
+    """Call this at the end of an application's module. It runs the command, if the command line names that module."""
     if multiprocessing.current_process().name != "MainProcess":  # a worker, which inherits the command line
         return
     if root.__module__ == "__main__":  # python -m pipelines.<application>
         main_module = sys.modules["__main__"]
         module = main_module.__spec__.name if main_module.__spec__ else root.__module__
         sys.modules[module] = main_module  # or finding the application by name would declare its task again
-        run_command(root, module, sys.argv[1:], others)
+        run_command(root, module, sys.argv[1:])
         return
     program, arguments = Path(sys.argv[0] if sys.argv else ""), sys.argv[1:]
     is_luigi = program.stem == "luigi" or (program.stem, program.parent.name) == ("__main__", "luigi")
@@ -56,7 +53,7 @@ def serve(root: type[NamedTask], *others: type[NamedTask]) -> None:
     task = named_task(arguments)
     is_luigis_own = task in Register.task_names() and Register.get_task_cls(task).__module__.startswith("luigi")
     if is_ours and not is_luigis_own:
-        run_command(root, root.__module__, arguments, others)
+        run_command(root, root.__module__, arguments)
     else:  # a graph of the user's, which must not end with 0 after one of our tasks has failed
         _set_unless_chosen({("retcode", failure): "1" for failure in _FAILURES})
 
@@ -68,11 +65,15 @@ def wait_for_others(first_time: bool) -> None:
     time.sleep(1)
 
 
-def run_command(
-    root: type[NamedTask], module: str, arguments: Sequence[str], others: Sequence[type[NamedTask]] = (Predict, Score)
-) -> None:
+def run_as_module(root: type[NamedTask]) -> None:
+    """Serve `python -m pipelines.<application>`, where that is a package."""
+    run_command(root, root.__module__, sys.argv[1:])
+
+
+def run_command(root: type[NamedTask], module: str, arguments: Sequence[str]) -> None:
     """Run the task that `arguments` name, or else `root`, and exit."""
     task = named_task(arguments)
+    others: list[type[NamedTask]] = [Predict, Search, Score, *root.own_tasks]
     ours: dict[str | None, type[NamedTask]] = {None: root, **{one.__name__: one for one in (root, *others)}}
     if task not in ours:
         names = ", ".join(filter(None, ours))
@@ -103,7 +104,7 @@ def named_task(arguments: Sequence[str]) -> str | None:
 
 
 def _task_position(arguments: Sequence[str]) -> int | None:
-    """That of the first argument that is neither a flag nor a flag's value."""
+    """Return the position of the first argument that is neither a flag nor a flag's value."""
     switches = {
         "--" + spelling.replace("_", "-")
         for task, _, name, parameter in Register.get_all_params()
@@ -122,7 +123,7 @@ def _task_position(arguments: Sequence[str]) -> int | None:
 
 
 def scheduler_is_configured(arguments: Sequence[str] = ()) -> bool:
-    """Whether the user names a luigid, in Luigi's configuration or by a flag."""
+    """Return True if the user names a luigid, in Luigi's configuration or by a flag."""
     return any(
         _value_of("--" + name.replace("_", "-"), arguments)
         or _is_set("core", name)

@@ -9,29 +9,25 @@ from pipelines._errors import InputError
 from pipelines.io.atomic import holds, write_atomically
 from pipelines.io.sources import Sources
 from pipelines.io.text import counted
-from pipelines.model.model import answer, parse_min_score, useless_flag
+from pipelines.model.item_reader import useless_flag
+from pipelines.model.model import answer, parse_min_score
 from pipelines.options import parsers
 from pipelines.reporting.export import check_csv_destination, predictions_csv
 from pipelines.workflow.base import TextParameter
-from pipelines.workflow.receipts import ReceiptTask
-from pipelines.workflow.registry import find_application, load_model, watch_model
+from pipelines.workflow.model_task import ModelTask
+from pipelines.workflow.registry import find_application
 
 _NOTES_SHOWN = 20
 
 
-class Predict(ReceiptTask):
+class Predict(ModelTask):
     """Answer for new items with a saved model, and write the answers as CSV."""
 
-    model = TextParameter("The model folder of a run.")
     items = TextParameter("The new items: a folder, a file, or a list of files.")
     csv = TextParameter("Where the answers go.", "predictions.csv")
     top_k = TextParameter("How many answers an item.")
     min_score = TextParameter("The least score worth giving.")
-    embeddings = TextParameter("The items' vectors, for a model that was built on your own.")
-    encoding = TextParameter("The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.")
     exclude = TextParameter("Files and folders of --items to pass over: glob patterns, separated by commas.")
-    backbone = TextParameter("Where the model's backbone is now, if it has moved.")
-    cache_dir = TextParameter("Where extracted features are kept. Default: the user's cache folder.")
 
     application_flags: set[str] = set()  # noqa: RUF012  (the class's own)
 
@@ -52,8 +48,7 @@ class Predict(ReceiptTask):
             raise InputError("Predict needs --model, the model folder of a run, and --items.")
         destination = Path(self.output().path)
         check_csv_destination(destination)
-        watch_model(parsers.absolute(self.model), sources)
-        model = load_model(parsers.absolute(self.model), self.cache_dir, self.backbone, self.track)
+        model = self.open_model(self.model, sources)
         application = find_application(model.application)
         useless = [name for name in given if name not in application.predict_flags()]
         if useless:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from pipelines._errors import InputError
-from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
-from pipelines.media.extraction import FeatureStore
-from pipelines.model.folder import SWITCH, check_replaceable, count_additions, with_library, write_model
+from pipelines.media.store import FeatureStore
+from pipelines.model.folder import check_replaceable, count_additions, with_library, write_model
 from pipelines.model.library import relative_path
 from pipelines.reporting.review import ReviewFiles
-from pipelines.reporting.verdict import judge, next_command, review_line
+from pipelines.training.metrics import Metrics
+from pipelines.training.verdict import judge, next_command, review_line
 from pipelines.workflow.registry import gallery_size
 from pipelines.workflow.review_folder import holds_review, write_review
 
@@ -73,8 +73,8 @@ def is_published(out: Path, run: Finished) -> bool:
         **_report_files(out, run.report),
         **{out / "model" / name: data for name, data in _model_files(out, run).items()},
     }
-    is_whole = not (out / "model" / SWITCH).exists() and holds_review(out / "review", _review_files(out, run))
-    return is_whole and all(holds(path, content) for path, content in files.items())
+    has_review = holds_review(out / "review", _review_files(out, run))
+    return has_review and all(holds(path, content) for path, content in files.items())
 
 
 def publish(out: Path, run: Finished, cache: Path, store: FeatureStore | None) -> None:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import luigi
 
-from pipelines._errors import InputError, PipelineError
+from pipelines._errors import PipelineError
 from pipelines.datasets.features import Recipe
 from pipelines.io.atomic import write_atomically
 from pipelines.io.keys import code_version, content_key, names_path
 from pipelines.io.records import find_record, pack, read_record, write_record
 from pipelines.io.sources import Sources, unchanged
-from pipelines.workflow.application import AnyApplication
+from pipelines.reporting.application import Application
+from pipelines.training.reading import read_dataset
 from pipelines.workflow.base import HIDDEN, Task
 from pipelines.workflow.registry import find_application
 from pipelines.workflow.upstream import are_complete, upstream_tasks
@@ -27,12 +28,13 @@ class Read(Task):
     upstream = luigi.Parameter(default="")
 
     @classmethod
-    def of(cls, application: AnyApplication, upstream: str = "") -> "Read":
-        request = [application.name, application.settings.for_reading().values() | application.medium.values()]
+    def of(cls, application: Application, upstream: str = "") -> "Read":
+        items = application.medium.values() | application.labels.values()
+        request = [application.name, application.settings.for_reading().values() | items]
         return cls(key=content_key(code_version(), request), request=json.dumps(request), upstream=upstream)
 
     @property
-    def application(self) -> AnyApplication:
+    def application(self) -> Application:
         name, values = json.loads(self.request)
         return find_application(name).with_values(values)
 
@@ -57,23 +59,11 @@ class Read(Task):
     def run(self) -> None:
         application = self.application
         settings = application.settings
-        if not settings.data_path.exists():
-            raise InputError(f"{settings.data} does not exist.")
         earlier = find_record(Path(self.output().path))
         names = names_path(settings.cache, settings.data_path)
         sources = Sources(earlier.data["sources"] if earlier else None, settings.encoding, settings.exclude, names)
+        dataset = read_dataset(application, sources)
         embeddings = sources.digest(sources.use(Path(settings.embeddings))) if settings.embeddings else ""
-        if settings.label_pattern and not application.medium.has_classes:
-            raise InputError(f"--label-pattern cuts out classes, and {application.name} learns from none.")
-        dataset = application.medium.read(settings, sources)
-        dataset.schema.label_pattern = settings.label_pattern
-        if settings.corrections and not dataset.unlabelled:
-            raise InputError(
-                "--corrections has no use here: only classes and tags that a run reviews can be corrected."
-            )
-        dataset.notes += sources.notes
-        dataset.cautions += dict.fromkeys(sources.cautions)
-        dataset.encoding = dataset.schema.encoding = settings.encoding
         content = pack(*dataset.to_record())
         dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)
         write_atomically(dataset_path(settings.cache, dataset_key), content, durable=False)
@@ -81,7 +71,9 @@ class Read(Task):
         write_record(Path(self.output().path), {"key": self.key, "sources": sources.state, **found})
 
     def findings(self) -> tuple[str, Recipe, bool]:
-        """The dataset's key, what the data adds to the recipe of its features, and whether it can be learned from."""
+        """Return the dataset's key, what the data adds to the recipe of its features, and whether it can be learned
+        from.
+        """
         data = read_record(Path(self.output().path)).data
         return data["dataset"], data["recipe"], data["is_learnable"]
 

@@ -5,23 +5,21 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines._progress import Track, show_progress
-from pipelines.evaluation.scoring import judge_models
+from pipelines.datasets.counts import Vocabulary
 from pipelines.io.keys import cache_folder
 from pipelines.io.sources import Sources
 from pipelines.model.folder import MANIFEST, read_model, while_unchanged
+from pipelines.model.item_reader import ItemKind, ItemReader
 from pipelines.model.library import library_of, with_absolute_paths
 from pipelines.model.model import Model
 from pipelines.model.stored import Contents, Description, from_files
-from pipelines.workflow.application import AnyApplication
+from pipelines.reporting.application import Application
+from pipelines.training.scoring import judge_models
 
-if TYPE_CHECKING:
-    from pipelines.workflow.root import PipelineTask
-
-# Each is a module of `pipelines`, whose root task has the module's name in CamelCase.
+# Each is a module of `pipelines`, which declares itself when it is imported.
 APPLICATIONS = (
     "photo_tagging",
     "face_verification",
@@ -40,27 +38,38 @@ APPLICATIONS = (
 )
 
 
-def root_task_type(name: str) -> "type[PipelineTask]":
-    if name not in APPLICATIONS:
+_declared: dict[str, Application] = {}
+
+
+def declare(application: Application) -> None:
+    _declared[application.name] = application
+
+
+def find_application(name: str) -> Application:
+    if name in APPLICATIONS and name not in _declared:
+        import_module(f"pipelines.{name}")
+    if name not in _declared:
         raise InputError(f"There is no application {name!r}. Choose from {', '.join(APPLICATIONS)}.")
-    return getattr(import_module(f"pipelines.{name}"), name.title().replace("_", ""))
-
-
-def find_application(name: str) -> AnyApplication:
-    return root_task_type(name).application
+    return _declared[name]
 
 
 def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track: Track = show_progress) -> Model:
     """Open a model folder, or the --out folder that holds one."""
     description, contents, library = while_unchanged(_model_folder(folder), _read)
     application = find_application(description.application)
-    judge = partial(judge_models, application.problem, application.name)
-    model = Model(description, contents, application.medium, judge, cache_folder(cache_dir), track, library)
-    if backbone:
-        if "backbone" not in model.features:
-            raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
-        model.features = model.features | {"backbone": backbone}
-    return model
+    if backbone and "backbone" not in description.features:
+        raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
+    reader = ItemReader(
+        application=application.name,
+        kind=ItemKind(medium=application.medium, labels=application.labels),
+        recipe=description.features | ({"backbone": backbone} if backbone else {}),
+        n_features=description.n_features,
+        schema=contents.schema,
+        vocabulary=Vocabulary(contents.vocabulary),
+        cache=cache_folder(cache_dir),
+        track=track,
+    )
+    return Model(description, contents, reader, partial(judge_models, application.problem, application.name), library)
 
 
 def gallery_size(folder: Path) -> int:
@@ -80,7 +89,7 @@ def _model_folder(folder: Path) -> Path:
 def _read(folder: Path) -> tuple[Description, Contents, Path | None]:
     """Return also the folder of the gallery's files, if it has any."""
     manifest, parts = read_model(folder)
-    if manifest["application"] not in APPLICATIONS:
+    if manifest["application"] not in (*APPLICATIONS, *_declared):
         raise InputError(f"{folder} is a model of {manifest['application']!r}, which this release does not have.")
     find_application(manifest["application"])  # its module names the predictor
     try:

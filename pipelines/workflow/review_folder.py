@@ -7,7 +7,7 @@ from pipelines._errors import InputError
 from pipelines.datasets.dataset import Item
 from pipelines.io.atomic import holds, write_atomically, write_together
 from pipelines.io.sources import REVIEW_MARK
-from pipelines.media.extraction import FeatureStore
+from pipelines.media.store import FeatureStore
 from pipelines.reporting.review import ReviewFiles
 
 _TEXTS = ("suggestions.csv", "suspects.csv", "index.html")
@@ -28,7 +28,7 @@ def holds_review(folder: Path, files: ReviewFiles) -> bool:
 
 
 def write_review(folder: Path, files: ReviewFiles, store: FeatureStore | None) -> None:
-    """The page comes after its pictures. Without texts, an earlier run's review is removed."""
+    """Write the pictures, and then the page. If there is no page, remove an earlier run's review."""
     if files.texts:
         check_review_folder(folder)
         write_atomically(folder / REVIEW_MARK, b"Runs pass over a folder that holds this file.\n")

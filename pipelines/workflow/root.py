@@ -14,32 +14,37 @@ from pipelines.datasets.features import GIVEN, Recipe
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
 from pipelines.options.settings import Settings
+from pipelines.reporting.application import Application
 from pipelines.reporting.review import ReviewFiles
-from pipelines.workflow.application import AnyApplication
 from pipelines.workflow.base import NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
-from pipelines.workflow.final_stages import Refit, Report, Review
+from pipelines.workflow.final_stages import Refit, Review, UnlearnedRun, WriteReport
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.publishing import Finished, check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
+from pipelines.workflow.registry import declare, find_application
 from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.terminal import EXPECTED_FAILURES
-from pipelines.workflow.unlearned import UnlearnedRun
+
+_ROOTS: dict[str, type["PipelineTask"]] = {}
 
 
 class PipelineTask(NamedTask):
     """A subclass sets `application`, and gets a Luigi parameter for each flag of that."""
 
-    application: ClassVar[AnyApplication]
+    application: ClassVar[Application]
 
     out = TextParameter("Where report.html, metrics.json, model/ and review/ go. Default: reports/<application>.")
     cluster = TextParameter(CLUSTER_HELP)
 
     def __init_subclass__(cls) -> None:
         if "application" in vars(cls):
-            cls.take_flags(cls.application.own_flags())
+            declare(cls.application)
+            _ROOTS[cls.application.name] = cls
+            shared = Settings().flags()
+            cls.take_flags({name: one for name, one in cls.application.flags().items() if name not in shared})
             Predict.take_flags(*cls.application.predict_flags())
 
     @classmethod
@@ -48,7 +53,7 @@ class PipelineTask(NamedTask):
             cls.add_parameter(name, TextParameter(flag.help, flag.default or ""))
 
     def given_flags(self) -> dict[str, str]:
-        """The text of those that differ from their defaults."""
+        """Return the text of the flags that differ from their defaults."""
         given = {
             name: getattr(self, name) for name, own in self.flags().items() if getattr(self, name) != own.default_text
         }
@@ -56,7 +61,7 @@ class PipelineTask(NamedTask):
         return {"data": str(self.application.sample), "cache_dir": ""} | given
 
     @cached_property
-    def configured(self) -> AnyApplication:
+    def configured(self) -> Application:
         """The application with this task's flags."""
         return self.application.with_texts(self.given_flags())
 
@@ -71,7 +76,7 @@ class PipelineTask(NamedTask):
         return [luigi.LocalTarget(self.destination / name) for name in ("report.html", "metrics.json", "model")]
 
     def provided_path(self) -> str:
-        """What stands for this task where it is given in place of a path."""
+        """Return what stands for this task where it is given in place of a path."""
         return str(self.destination / "model")
 
     def complete(self) -> bool:
@@ -91,10 +96,10 @@ class PipelineTask(NamedTask):
             raise self._refusal
         job = self._job()
         dataset = job.dataset()
-        job.candidates(dataset)  # a mistyped method is refused before the long steps
+        job.application.candidates(dataset)  # a mistyped method is refused before the long steps
         if dataset.unlabelled:
             check_review_folder(self.destination / "review")
-        last: list[type[Stage]] = [Report, Refit, Review] if job.is_learnable else [UnlearnedRun]
+        last: list[type[Stage]] = [WriteReport, Refit, Review] if job.is_learnable else [UnlearnedRun]
         if self.cluster and not all(stage.of(job).complete() for stage in last):
             with open_cluster(self.cluster) as cluster:
                 spread_job = replace(job, workers=cluster.size(), on_cluster=True)
@@ -125,8 +130,7 @@ class PipelineTask(NamedTask):
 
     @cached_property
     def _recipe(self) -> Recipe:
-        application = self.configured
-        return GIVEN if self.embeddings else application.medium.recipe(application.settings)
+        return self.configured.recipe()
 
     def _job(self) -> Job:
         dataset_key, found, is_learnable = self._read.findings()
@@ -134,11 +138,15 @@ class PipelineTask(NamedTask):
         return Job(self.configured, dataset_key, recipe, self.n_workers, is_learnable=is_learnable)
 
 
+def root_task_type(name: str) -> type[PipelineTask]:
+    return _ROOTS[find_application(name).name]
+
+
 def _finished(job: Job) -> Finished:
     if not job.is_learnable:
         record = UnlearnedRun.of(job).load()
         return Finished(record, record, ReviewFiles({}, {}), job.settings.data_folder)
-    return Finished(Report.of(job).load(), Refit.of(job).load(), Review.of(job).files(), job.settings.data_folder)
+    return Finished(WriteReport.of(job).load(), Refit.of(job).load(), Review.of(job).files(), job.settings.data_folder)
 
 
 PipelineTask.take_flags(Settings().flags())

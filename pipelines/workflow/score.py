@@ -9,14 +9,12 @@ import luigi
 from pipelines._errors import InputError, PipelineError
 from pipelines.io.atomic import write_atomically
 from pipelines.io.sources import Sources
-from pipelines.model.model import Model
+from pipelines.model.model import score
 from pipelines.model.scores import Scores
-from pipelines.model.scoring import score_models
 from pipelines.options import parsers
 from pipelines.reporting.scores import describe_scores
 from pipelines.workflow.base import TextParameter
-from pipelines.workflow.receipts import ReceiptTask
-from pipelines.workflow.registry import load_model, watch_model
+from pipelines.workflow.model_task import ModelTask
 
 _READING = (
     "label_column",
@@ -32,11 +30,10 @@ _PASSING = {"no-worse": ("better", "unclear"), "better": ("better",), "nothing":
 _SKIPS_SHOWN = 20
 
 
-class Score(ReceiptTask):
+class Score(ModelTask):
     """Judge a saved model on new labelled data, and against an earlier one. It fails if the model is clearly worse."""
 
     task_namespace = "pipelines"  # so that a user's own Score keeps its name
-    model = TextParameter("The model folder of a run.")
     data = TextParameter("New labelled items, laid out as for training. Those that a model trained on are left out.")
     against = TextParameter("An earlier model of the same application.")
     require = TextParameter("What it takes to pass, with --against: no-worse, better, or nothing.", "no-worse")
@@ -49,11 +46,7 @@ class Score(ReceiptTask):
     decimal = TextParameter("For tables: the decimal mark, point or comma. Default: detected.")
     text_column = TextParameter("For documents: the column that holds the text. Default: as in training.")
     tag_separator = TextParameter("For photos: what separates tags in text. Default: detected.")
-    embeddings = TextParameter("The items' vectors, for a model that was built on your own.")
-    encoding = TextParameter("The encoding of your text files, such as cp1251. Default: Unicode, or else Windows-1252.")
     exclude = TextParameter("Files and folders of --data to pass over: glob patterns, separated by commas.")
-    backbone = TextParameter("Where the models' backbone is now, if it has moved.")
-    cache_dir = TextParameter("Where extracted features are kept. Default: the user's cache folder.")
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(parsers.absolute(self.json))] if self.json else []
@@ -69,9 +62,10 @@ class Score(ReceiptTask):
             if path.exists() and not (path.is_file() and b'"scored"' in path.read_bytes()):
                 raise InputError(f"--json {path} was not written by Score and would be lost. Name another file.")
 
-        model, earlier = self._open(self.model, sources), self._open(self.against, sources) if self.against else None
+        model = self.open_model(self.model, sources)
+        earlier = self.open_model(self.against, sources) if self.against else None
         flags = {name: getattr(self, name) for name in _READING if getattr(self, name)}
-        scores = score_models(model, self.data, earlier, self.embeddings or None, flags, sources)
+        scores = score(model, self.data, earlier, self.embeddings or None, flags, sources)
         with sources.own_changes(*destinations):
             for path in destinations:
                 write_atomically(path, _as_json(scores))
@@ -81,10 +75,6 @@ class Score(ReceiptTask):
         if earlier and scores["verdict"] not in _PASSING[requirement]:
             finding = "clearly worse" if scores["verdict"] == "worse" else "not clearly better"
             raise PipelineError(f"{self.model} does not pass: it is {finding} than {self.against}.")
-
-    def _open(self, folder: str, sources: Sources) -> Model:
-        watch_model(parsers.absolute(folder), sources)
-        return load_model(parsers.absolute(folder), self.cache_dir, self.backbone, self.track)
 
 
 def _as_json(scores: Scores) -> bytes:

@@ -39,7 +39,7 @@ def spread(stages: Iterable[Stage], cluster: Cluster, track: Track) -> None:
 
 
 def _work(order: tuple[str, dict[str, str], type[Stage], dict[str, object]]) -> BaseException | None:
-    """On a worker. An expected failure is returned, as Dask would log a traceback if it were raised."""
+    """Run on a worker. An expected failure is returned, as Dask would log a traceback if it were raised."""
     from distributed import get_worker
 
     version, limits, kind, parameters = order
@@ -64,7 +64,7 @@ def _work(order: tuple[str, dict[str, str], type[Stage], dict[str, object]]) -> 
 
 
 def _limits() -> dict[str, str]:
-    """The user's own hold on the workers, as they decide which items and methods are left out."""
+    """Return the user's limits, which the workers need, as they decide which items and methods are left out."""
     return {name: value for name, value in os.environ.items() if name.startswith("MLCORE_MAX_")}
 
 

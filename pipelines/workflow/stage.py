@@ -8,20 +8,20 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import luigi
 from threadpoolctl import threadpool_limits
 
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import GIVEN, Recipe
-from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.problem import AnyProblem
+from pipelines.encoders.encoder import available_threads
 from pipelines.io.keys import code_version, content_key
 from pipelines.io.records import Record, find_record, read_record, write_record
-from pipelines.media.extraction import FeatureStore, available_threads
+from pipelines.media.store import FeatureStore
 from pipelines.options.settings import Settings
-from pipelines.workflow.application import AnyApplication
+from pipelines.reporting.application import Application
+from pipelines.training.problem import AnyProblem
 from pipelines.workflow.base import HIDDEN, Task
 from pipelines.workflow.read import dataset_path
 from pipelines.workflow.registry import find_application
@@ -31,7 +31,7 @@ from pipelines.workflow.registry import find_application
 class Job:
     """An application with its flags, what reading found, and the features that were settled on."""
 
-    application: AnyApplication
+    application: Application
     dataset_key: str
     recipe: Recipe
     workers: int = 1
@@ -55,9 +55,6 @@ class Job:
     def dataset(self) -> Dataset:
         return Dataset.from_record(read_record(dataset_path(self.settings.cache, self.dataset_key)))
 
-    def candidates(self, dataset: Dataset) -> list[Candidate]:
-        return self.application.methods.candidates(self.settings, dataset)
-
     def to_json(self) -> str:
         return json.dumps(vars(self) | {"application": [self.application.name, self.application.values()]})
 
@@ -70,6 +67,7 @@ class Job:
 
 class Stage(Task):
     task_namespace = "pipelines"
+    folder: ClassVar[str] = ""  # in the cache, if that is not named after the class
     key = luigi.Parameter()
     part = luigi.IntParameter(default=0)
     spec = luigi.Parameter(visibility=HIDDEN)
@@ -83,9 +81,11 @@ class Stage(Task):
 
     @staticmethod
     def depends_on(job: Job) -> object:
-        """What decides the result, besides the code, the items and the features."""
+        """Return what decides the result, besides the code, the items and the features."""
         settings, application = job.settings, job.application
-        own = [part.values() for part in (application.medium, application.problem, application.methods)]
+        own = [
+            part.values() for part in (application.medium, application.labels, application.problem, application.methods)
+        ]
         return [settings.split, settings.seed, settings.method, settings.params, own]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -97,10 +97,10 @@ class Stage(Task):
 
     @classmethod
     def folder_name(cls) -> str:
-        return cls.__name__.lower()
+        return cls.folder or cls.__name__.lower()
 
     def later_requires(self) -> list["Stage"]:
-        """The stages that it can name only once `requires` is complete."""
+        """Return the stages that it can name only once `requires` is complete."""
         return []
 
     def output(self) -> luigi.LocalTarget:
@@ -113,7 +113,7 @@ class Stage(Task):
         return read_record(Path(self.output().path))
 
     def compute(self) -> Record:
-        """The stage's work. Its requirements are complete."""
+        """Do the stage's work. Its requirements are complete."""
         raise TypeError(f"{self.task_family} is not a task to run by itself.")
 
     def store(self) -> None:

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pipelines._errors import InputError, PipelineError
-from pipelines.evaluation.metrics import Metrics
 from pipelines.io.atomic import write_atomically
 from pipelines.io.sources import Sources
 from pipelines.options import parsers
 from pipelines.options.flags import spelled
-from pipelines.reporting.page import Heading, render_index
-from pipelines.reporting.verdict import judge
+from pipelines.reporting.page import render_index
+from pipelines.training.metrics import Metrics
+from pipelines.training.verdict import judge
 from pipelines.workflow.base import TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP
 from pipelines.workflow.publishing import REPORT_MARK
@@ -44,7 +44,7 @@ class SuiteTask(ReceiptTask):
         return list(dict.fromkeys(parsers.names("--applications", self.applications.lower()) or APPLICATIONS))
 
     def work(self, sources: Sources) -> None:
-        headings = [Heading(one.name, one.title, one.purpose) for one in map(find_application, self.names)]
+        headings = [find_application(name).heading for name in self.names]
         parsers.choice("auto", "classic")("--features", self.features)
         parsers.whole(0, 2**32 - 1)("--seed", self.seed)
         index = self.destination / "index.html"

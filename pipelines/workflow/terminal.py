@@ -71,7 +71,7 @@ def command_signs() -> Iterator[None]:
 
 
 def as_expected(error: BaseException | None) -> BaseException | None:
-    """The failure as the user should hear of it; or None for a fault of ours, which needs its traceback."""
+    """Return the failure as the user should hear of it, or None for a fault of ours, which needs its traceback."""
     # Luigi checks a task's requirements again as it starts, and reading is complete only while the files stay the same.
     if isinstance(error, RuntimeError) and str(error).startswith("Unfulfilled dependenc"):
         return DataChanged("The data, or a finished step in the cache,")
@@ -87,7 +87,7 @@ def describe_failure(exception: BaseException) -> str:
 
 
 def tell_failure(message: str) -> None:
-    """Once a command, as its workers may all meet the same fault."""
+    """Report the failure once for each command, as its workers may all meet the same fault."""
     if _told.set() or not is_our_command():
         print(ERROR_PREFIX + message, file=sys.stderr, flush=True)
 

@@ -17,11 +17,11 @@ from pipelines._errors import InputError
 @runtime_checkable
 class _Provider(Protocol):
     def provided_path(self) -> str:
-        """The one of its several outputs that another task takes."""
+        """Return the one of its several outputs that another task takes."""
 
 
 def split_off_tasks(flags: Mapping[str, object]) -> dict[str, object]:
-    """The flags with each task replaced by the path that it writes, and those tasks under `upstream`."""
+    """Replace each task among the flags by the path that it writes, and list those tasks under `upstream`."""
     tasks = {name: value for name, value in flags.items() if isinstance(value, luigi.Task)}
     if not tasks:
         return dict(flags)

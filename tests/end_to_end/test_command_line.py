@@ -83,7 +83,7 @@ def test_a_terminal_shows_progress_bars():
         with suppress(OSError):
             while chunk := os.read(screen, 4096):
                 shown += chunk
-    assert b"Describing files:   0%|" in shown
+    assert b"Describing items:   0%|" in shown
 
 
 @pytest.mark.slow
@@ -119,7 +119,7 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
     told = tmp_path / "second.log"
     with ExitStack() as stack:
         first = stack.enter_context(running(*LUIGI, *SMALL, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
-        assert "Describing files" in first.stderr.readline()
+        assert "Describing items" in first.stderr.readline()
         first.send_signal(signal.SIGSTOP)  # in the middle of a task that the second needs
         while not luigid("RUNNING") and first.poll() is None:
             first.send_signal(signal.SIGCONT)

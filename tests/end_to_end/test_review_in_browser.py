@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import pipelines
-from pipelines.media.images.xmp import Packet
-from pipelines.media.images.xmp_reading import KeywordLists
+from pipelines.labels.photos.xmp import Packet
+from pipelines.labels.photos.xmp_reading import KeywordLists
 from tests.datasets import classified, run_on, split_at
 from tests.end_to_end.processes import BIN, call
 from tests.end_to_end.test_report_in_browser import CHROMIUM, MARKUP
@@ -44,7 +44,7 @@ def saved(page, path):
     with page.expect_download() as download:
         page.locator("#save").click()
     download.value.save_as(path)
-    return set(pd.read_csv(path).dropna().drop(columns="fingerprint").itertuples(index=False, name=None))
+    return set(pd.read_csv(path).drop(columns="fingerprint").dropna().itertuples(index=False, name=None))
 
 
 def test_from_a_half_tagged_library_to_its_sidecars(open_page, tmp_path):

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import pipelines
-from pipelines.reporting.verdict import gain_figures
+from pipelines.training.verdict import gain_figures
 from tests.end_to_end.processes import BIN, call
 
 

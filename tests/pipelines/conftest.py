@@ -1,7 +1,7 @@
 import pytest
 
 import pipelines
-from pipelines.media.images import classic as classic_image
+from pipelines.media import images
 from tests.photos import ONE_CANDIDATE, write_collection, write_few_photos
 
 
@@ -31,8 +31,8 @@ def quick_run(run, few_tags):
 @pytest.fixture
 def decoded(monkeypatch):
     """The names of the images that are decoded."""
-    names, read_image = [], classic_image.read_image
-    monkeypatch.setattr(classic_image, "read_image", lambda path: names.append(path.name) or read_image(path))
+    names, read_image = [], images.read_image
+    monkeypatch.setattr(images, "read_image", lambda path: names.append(path.name) or read_image(path))
     return names
 
 

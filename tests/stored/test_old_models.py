@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +11,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlcore
 import pipelines
+from pipelines import InputError
 from pipelines.workflow.registry import APPLICATIONS
-from tests.datasets import write
+from tests.examples import NEW_LABEL, TARGETS, write_labelled
 from tests.stored.write import MODELS, answers
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent for path in HERE.glob("version*/*/model"))
-NEW_LABEL = "added"
-TARGETS = {"kernel_regression": {"price": 9}, "pose_estimation": {"right_hand": 89, "left_hand": 89}}
 
 
 def named(path):
@@ -55,28 +53,6 @@ def test_a_model_answers_as_it_did_and_so_after_saving(folder, tmp_path):
     pd.testing.assert_frame_equal(again.predict(items_of(folder), top_k=2), found)
 
 
-def write_labelled(application, items, folder):
-    """The items that the model is asked about, with a new label, in a form that `add` takes."""
-    labels = TARGETS.get(application, {"tags" if application == "photo_tagging" else "label": NEW_LABEL})
-    if items.suffix == ".jsonl":
-        table = pd.read_json(items, lines=True)
-    elif items.suffix == ".gct":
-        table = pd.read_csv(items, sep="\t", skiprows=2, index_col="NAME").drop(columns="Description").T
-        table, labels = table.reset_index(drop=True), {"tissue": NEW_LABEL}
-    elif application in ("clustering", "kernel_regression", "ranking"):
-        table = pd.read_csv(items)
-    elif application == "table_classification":
-        table, labels = pd.read_csv(items), {"Churn": NEW_LABEL}
-    elif application in ("photo_tagging", "pose_estimation"):
-        table = pd.DataFrame({"image": [str(path) for path in sorted(items.iterdir())]})
-    else:
-        (folder / NEW_LABEL).mkdir(parents=True)
-        for path in items.rglob("*.*") if items.is_dir() else [items]:
-            shutil.copy(path, folder / NEW_LABEL)
-        return folder
-    return write(table.assign(**labels), folder / "labelled.csv")
-
-
 @pytest.mark.parametrize("folder", FOLDERS, ids=named)
 def test_a_model_takes_more_items(folder, tmp_path):
     model, items = pipelines.load(folder / "model"), items_of(folder)
@@ -85,10 +61,11 @@ def test_a_model_takes_more_items(folder, tmp_path):
     grown = model._contents.predictor.gallery
     assert len(grown) > len(gallery)
     assert_array_equal(grown.points[: len(gallery)], gallery.points)
-    assert model.tags == (known if model.application in (*TARGETS, "clustering") else [*known, NEW_LABEL])
+    assert model.tags == (known if model.application in TARGETS else [*known, NEW_LABEL])
     after = model.predict(items, top_k=2)
     # Clusters stay in place, and a track is never recommended for itself.
-    assert after.equals(before) == (model.application in ("clustering", "music_similarity"))
+    is_unmoved = after[["prediction", "score"]].equals(before[["prediction", "score"]])
+    assert is_unmoved == (model.application in ("clustering", "music_similarity"))
     pd.testing.assert_frame_equal(saved_again(model, tmp_path / "grown").predict(items, top_k=2), after)
 
 
@@ -97,3 +74,20 @@ def test_every_kind_has_a_stored_model():
     lacking = [name for name in kinds if not list(HERE.glob(f"version*/mlcore/{name}[-.]*"))]
     lacking += [name for name in APPLICATIONS if not (MODELS / name).is_dir()]
     assert lacking == [], "Add them: python -m tests.stored.write"
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=named)
+def test_a_model_is_searched_and_gives_up_items(folder, tmp_path):
+    model = pipelines.load(folder / "model")
+    contents = model._contents
+    first = (contents.predictor.gallery or contents.others or contents.predictor.source).ids[0]
+    if model.application in ("clustering", "domain_adaptation") and not (
+        contents.others or contents.predictor.gallery.points.size
+    ):
+        with pytest.raises(InputError, match="Train it again"):  # earlier formats did not keep the items' points
+            model.search(like=first)
+        return
+    nearest, second = model.search(like=first, top_k=2)["item"]
+    assert first not in (nearest, second)
+    smaller = saved_again(model.remove(nearest), tmp_path / "smaller")
+    assert smaller.search(like=first, top_k=1)["item"].tolist() == [second]

@@ -23,7 +23,7 @@ _OTHER_SPELLINGS = {"y": "label", "labels": "label", "gnd": "label", "targets": 
 
 
 def read_arrays(path: Path) -> Sheet:
-    """One matrix, and any vectors of its length as further columns."""
+    """Read one matrix, and any vectors of its length as further columns."""
     try:
         with _unpacked(path) as content:
             arrays = _read_matlab(content, path) if suffix_of(path) == ".mat" else read_numpy(content, path)
@@ -78,7 +78,7 @@ def sheet_of_frame(frame: "pd.DataFrame", source: str) -> Sheet:
 
 
 def flat_frame(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """With any index that says something as columns, one level of names, and a column for each number of a vector."""
+    """Flatten the frame: a telling index becomes columns, and so does each number of a vector."""
     import pandas as pd
 
     if isinstance(frame.columns, pd.MultiIndex):
@@ -124,7 +124,7 @@ def _unpacked(path: Path) -> IO[bytes]:
 
 
 def read_numpy(content: IO[bytes], source: Path) -> dict[str, np.ndarray]:
-    """The arrays of an .npz, or an .npy's as X."""
+    """Read the arrays of an .npz file. The array of an .npy file is named X."""
     is_archive = content.read(2) == b"PK"
     check_archive(content, source)
     if not is_archive:
@@ -185,7 +185,7 @@ def _sheet_of_arrays(source: str, arrays: Mapping[str, np.ndarray]) -> Sheet:
 
 
 def _find_matrix(source: str, arrays: Mapping[str, np.ndarray]) -> str:
-    """The name of the features' matrix: a usual one, else that of the only matrix that is not a vector."""
+    """Return the name of the features' matrix: a usual one, else that of the only matrix that is not a vector."""
     numeric = [name for name, array in arrays.items() if array.ndim >= 2 and array.dtype.kind in "biuf"]
     matrices = [name for name in numeric if name.lower() in _MATRICES]
     if not matrices:

@@ -50,7 +50,7 @@ def _read_json(path: Path, sources: Sources) -> Sheet:
 
 
 def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> list[Path]:
-    """The file itself, or the files directly in the folder that may be tables."""
+    """Return the file itself, or the files directly in the folder that may be tables."""
     if not data.is_dir():
         return [data]
     found = sources.files_in(data, {*TABLE_SUFFIXES, *_PLAIN_SUFFIXES, *also})
@@ -59,7 +59,7 @@ def table_files(data: Path, sources: Sources, also: Collection[str] = ()) -> lis
 
 
 def choose_tables(data: Path, files: list[Path]) -> list[Path]:
-    """One table, or the train and test tables with any that is for validation."""
+    """Return one table, or the train and test tables with any that is for validation."""
     files = [path for path in files if suffix_of(path) not in _PLAIN_SUFFIXES] or files
     parts = [path for path in files if split_in_name(path.name)]
     if {split_in_name(path.name) for path in parts} == {"train", "test"}:

@@ -45,7 +45,7 @@ def read_delimited_sheet(path: Path, sources: Sources) -> Sheet:
 
 
 def read_workbook(path: Path, wanted: Collection[str], sources: Sources) -> Sheet:
-    """Of the visible worksheets, that with the most `wanted` columns, else with a label column, else the largest."""
+    """Read the visible worksheet with the most `wanted` columns, or else with labels, or else the largest."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:

@@ -24,6 +24,7 @@ class Sheet:
     decimal: str = ""  # the mark that the file's delimiter suggests
     annotations: set[str] = field(default_factory=set)  # columns that describe the rows, and are never features
     row_word: str = "row"  # "column" where the file is transposed
+    files: Sequence[str] = ()  # the file of each row, where several were stacked
 
     def __post_init__(self) -> None:
         if not len(self.lines):
@@ -42,7 +43,7 @@ class Sheet:
         return {name: column for column, name in backwards}, {column_key(name): column for column, name in backwards}
 
     def find(self, names: Iterable[str]) -> int | None:
-        """The first of `names` that is present: as written, else whatever its letter case and spacing."""
+        """Return the first of `names` that is present: as written, else whatever its letter case and spacing."""
         by_name, by_key = self._column_of
         for name in names:
             if name in by_name:
@@ -52,10 +53,18 @@ class Sheet:
                 return by_key[key]
         return None
 
+    def name_of(self, names: Iterable[str]) -> str:
+        """Return how the sheet spells the first of `names` that it has, or "" if it has none."""
+        column = self.find(names)
+        return "" if column is None else self.names[column]
+
+    def look_up(self, name: str) -> int | None:
+        """Find a column that the user has named, for which "last" will do."""
+        is_last = name.lower() in ("last", "-1") and name not in self.names
+        return len(self.names) - 1 if is_last else self.find([name])
+
     def require(self, name: str, flag: str) -> int:
-        if name.lower() in ("last", "-1") and name not in self.names:
-            return len(self.names) - 1
-        column = self.find([name])
+        column = self.look_up(name)
         if column is None:
             raise InputError(f"{self.source} has no column {name!r}, which {flag} names. {self.describe_columns()}")
         return column
@@ -68,14 +77,17 @@ class Sheet:
         return f"Its {kind} are: {abridged([name[:40] for name in names], 40)}."
 
     def place(self, row: int) -> str:
-        return f"{self.source}, {self.row_word} {self.lines[row]}"
+        return f"{self.file_of(row)}, {self.row_word} {self.lines[row]}"
+
+    def file_of(self, row: int) -> str:
+        return self.files[row] if self.files else self.source
 
     def texts(self, column: int | None) -> list[str]:
         return [""] * len(self.lines) if column is None else list(map(as_text, self.columns[column].tolist()))
 
 
 def as_text(cell: object) -> str:
-    """A cell as its owner would write it: 7, not 7.0."""
+    """Return a cell as its owner would write it: 7, not 7.0."""
     if isinstance(cell, float):
         if math.isnan(cell):
             return ""

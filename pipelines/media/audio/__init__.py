@@ -1,24 +1,25 @@
-"""Music: sound files with their artist, album or genre."""
+"""Music and other sound files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.examples import Examples, Subset
+from pipelines.datasets.catalogue import Catalogue
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Recipe
+from pipelines.datasets.reading import Reading
+from pipelines.encoders.encoder import Encoder
 from pipelines.io.listings import column_key
-from pipelines.io.sources import Sources
-from pipelines.media.audio.reading import TrackReader
+from pipelines.io.sounds import RATE, encode_mp3, read_excerpts
+from pipelines.media.audio.reading import group_tracks, open_tracks
 from pipelines.media.copies import Likeness
-from pipelines.media.extraction import Extractor, FeatureStore
-from pipelines.media.medium import FileMedium, Reading, without_backbone
-from pipelines.media.transformers import Transformer, standardised_or_reduced
-from pipelines.options import parsers
-from pipelines.options.flags import Command, flag
+from pipelines.media.medium import FileMedium, without_backbone
+from pipelines.media.store import Decoded
 from pipelines.options.settings import Settings
-from pipelines.options.setup import Setup
 
 MUSIC: Recipe = {"medium": "music", "name": "classic", "version": 1}
+_PREVIEW_SECONDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,53 +27,45 @@ class Tracks(FileMedium):
     items = "tracks"
     preview_type = "mp3"
 
-    per_artist: int | None = flag(
-        "The most tracks by one artist among a query and its answers. Default: no limit.",
-        parsers.whole(1),
-        default=None,
-        commands=(Command.PREDICT,),
-    )
+    def open(self, path: Path, reading: Reading) -> Catalogue:
+        return open_tracks(path, reading)
 
-    library: str = flag(
-        "Where the model's tracks are now, if they have moved.", parsers.path, commands=(Command.PREDICT,)
-    )
+    def finish(self, catalogue: Catalogue, reading: Reading) -> Dataset:
+        for item in catalogue.items:
+            item.group = item.content.get(column_key(reading.group_column or "key"), "") if reading.trained else ""
+        return replace(catalogue.dataset, columns=catalogue.own_columns())
 
-    def read(self, settings: Settings, sources: Sources) -> Dataset:
-        return TrackReader(*settings.columns, corrections=settings.corrections).read(settings.data_path, sources)
-
-    def read_queries(self, path: Path, reading: Reading) -> Dataset:
-        return replace(self.read_additions(path, reading), per_artist=self.per_artist, library=self.library)
-
-    def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        field = reading.label_column or reading.schema.label_columns[0]
-        items = TrackReader(field, label_pattern=reading.label_pattern).tracks(path, reading.sources)
-        for item in items:
-            item.group = item.content.get(column_key(reading.group_column or "key"), "")
-        return Dataset(items)
+    def prepare_training(self, dataset: Dataset, data: Path, reading: Reading) -> None:
+        group_tracks(dataset, data, reading)
 
     def recipe(self, settings: Settings) -> Recipe:
         return without_backbone(MUSIC, settings, "music")
 
-    def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
-        return super().feature_store(recipe | {"reader": 2}, cache)
+    def encoder(self, recipe: Recipe) -> Encoder:
+        from pipelines.encoders.music import MusicEncoder
 
-    def extractor(self, recipe: Recipe) -> Extractor:
-        from pipelines.media.audio.descriptors import MusicExtractor
+        return MusicEncoder()
 
-        return MusicExtractor(recipe)
+    def decoder(self, recipe: Recipe, encoder: Encoder) -> Callable[[Item], Decoded]:
+        return decode_track
+
+    def store_recipe(self, recipe: Recipe, dataset_encoding: str) -> Recipe:
+        return recipe | {"reader": 2}
 
     def likeness(self) -> Likeness:
         from pipelines.media.audio.likeness import SoundLikeness
 
         return SoundLikeness()
 
-    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
-        return [standardised_or_reduced(train)]
-
     def show(self, examples: Examples, row: int) -> str:
         item = examples.items[row]
-        return f"{item.label}: {item.content.get('title', item.id)}"
+        return f"{super().show(examples, row)}: {item.content.get('title', item.id)}"
 
     def summary(self, examples: Examples, row: int) -> str:
         fields = examples.items[row].content
         return " · ".join(fields[name] for name in ("title", "artist", "album", "genre") if name in fields)
+
+
+def decode_track(item: Item) -> Decoded:
+    excerpts = read_excerpts(Path(item.path))
+    return Decoded(excerpts, encode_mp3(excerpts[len(excerpts) // 2][: _PREVIEW_SECONDS * RATE]))

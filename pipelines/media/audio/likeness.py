@@ -38,7 +38,7 @@ class SoundLikeness(Likeness):
 
 
 def _half_whitened(sound: np.ndarray, length: int) -> np.ndarray:
-    """A spectrum of unit length, flattened so that a shared bass note is not enough for a match."""
+    """Flatten the spectrum, so that a shared bass note is not enough for a match. It gets unit length."""
     frequencies = fft.rfftfreq(length, 1 / _RATE)
     spectrum = fft.rfft(sound, length) * ((frequencies > _BANDS[0]) & (frequencies < _BANDS[-1]))
     spectrum /= np.sqrt(np.abs(spectrum) + 1e-9)

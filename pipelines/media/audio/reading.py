@@ -1,25 +1,22 @@
-"""Sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
+"""Listing sound files with their artist, album and genre: from a list, from their own tags, or from their folders."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pipelines._errors import InputError
-from pipelines.datasets import structure
-from pipelines.datasets.corrections import for_review
-from pipelines.datasets.dataset import Dataset, Item, file_item
-from pipelines.datasets.labels import clean_label, has_enough_classes, settle_classes
-from pipelines.datasets.listed import RecordFlags, find_media_list, located
-from pipelines.datasets.schema import Schema
-from pipelines.datasets.spelling import label_key
+from pipelines.datasets.catalogue import Catalogue
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.files import catalogue_of_folders, catalogue_of_list, find_file_list
+from pipelines.datasets.reading import Reading
+from pipelines.datasets.spelling import clean_label, label_key
+from pipelines.datasets.structure import assign_groups
 from pipelines.io.listings import column_key
-from pipelines.io.locator import Locator
-from pipelines.io.sources import Sources
-from pipelines.media.audio.decoding import AUDIO_SUFFIXES
+from pipelines.io.sheets.sheet import Sheet, text_column
+from pipelines.io.sounds import AUDIO_SUFFIXES
 
 _FILE_COLUMNS = ("path", "file", "filename", "audio", "clip", "item")
-_FEWEST_LABELLED = 10
 _FIELDS = ("artist", "album", "genre", "title")
 # What rippers and recorders call any track.
 _NO_TITLE = re.compile(r"((audio ?)?track|title?|titel|piste|pista|untitled|unknown( title)?|intro|outro|)[\W\d_]*")
@@ -36,95 +33,75 @@ _GUESTS = re.compile(
 _LENGTH_IN_FEET = re.compile(r"(The )?[0-9]+ Ft\b")  # as in the band 10 Ft. Ganja Plant
 
 
-@dataclass(frozen=True)
-class TrackReader(RecordFlags):
-    """An item's content holds its fields, and under "key" what all clips of its track share."""
+def open_tracks(data: Path, reading: Reading) -> Catalogue:
+    """List the tracks. An item's content holds its fields, and under "key" what all clips of its track share."""
+    root, sources = data if data.is_dir() else data.parent, reading.sources
+    is_one_file = data.suffix.lower() in AUDIO_SUFFIXES and root != data
+    files = [data] if is_one_file else sources.files_in(root, AUDIO_SUFFIXES)
+    listed: dict[str, tuple[Item, dict[str, str]]] = {}
+    if not is_one_file and (sheet := find_file_list(data, _FILE_COLUMNS, reading, _FIELDS)):
+        columns = {column_key(name): sheet.texts(column) for column, name in enumerate(sheet.names)}
+        for item in catalogue_of_list(data, sheet, _FILE_COLUMNS, files, replace(reading, group_column="")).items:
+            listed[item.id] = item, {name: cells[item.line] for name, cells in columns.items()}
+    is_whole_folder = root == data or is_one_file
+    filed = catalogue_of_folders(files if is_whole_folder else [], root, replace(reading, split="folds"))
+    for item in filed.items:
+        listed.setdefault(item.id, (item, {}))
+    if not listed:
+        raise InputError(f"{data} has no audio (wav, flac, ogg, mp3 or m4a), and is no list with a column path.")
 
-    corrections: str = ""
+    wanted = column_key(next(iter(reading.label_names), "artist"))
+    items = [
+        replace(item, line=line, content=_fields(item, cells, wanted))
+        for line, (item, cells) in enumerate(listed.values())
+    ]
+    names = list(dict.fromkeys(name for item in items for name in item.content if name not in ("key", *_FILE_COLUMNS)))
+    cells = [text_column(item.content.get(name) for item in items) for name in names]
+    fields = Sheet(str(data), names, cells, range(1, len(items) + 1), row_word="track")
+    has_list = any(own for _, own in listed.values())
+    return Catalogue(data, Dataset(items), fields, folders={} if has_list else filed.folders, has_whole_cells=True)
 
-    @property
-    def field(self) -> str:
-        return column_key(self.label_column or "artist")
 
-    def read(self, data: Path, sources: Sources) -> Dataset:
-        items = self.tracks(data, sources)
-        n_files = Counter(label_key(item.label) for item in items if item.label and not item.fault)
-        is_enough = n_files.total() >= _FEWEST_LABELLED and has_enough_classes(n_files.values())
-        if not (is_enough or self.label_column or self.corrections):
-            return _without_learning(items, len(n_files))
-        if not (self.corrections or any(item.label for item in items)):
-            known = ", ".join(sorted({name for item in items for name in item.content} - {"key"})) or "nothing"
-            raise InputError(
-                f"{data}: no file has a known {self.field}. Give it in the files' tags, in a CSV with the columns path "
-                f"and {self.field}, or by artist/album folders. --label-column can name: {known}."
-            )
-        dataset = for_review(Dataset(items, schema=Schema([self.field])), self.corrections, sources)
-        dataset = settle_classes(dataset, data, self.field)
-        if self.group_column and not any(column_key(self.group_column) in item.content for item in items):
-            raise InputError(f"{data}: no file has a {self.group_column!r}, which --group-column names.")
-        by = self.group_column
-        if not by and self.field == "genre":
-            by = "artist"
-        for item in dataset.items:
-            item.group = item.content.get(column_key(by), "")
-        structure.assign_groups(dataset, by, chosen=True, pattern=self.group_pattern if self.group_column else "")
-        if self.group_pattern and not self.group_column:
-            structure.assign_groups(dataset, "", chosen=False, pattern=self.group_pattern)
-        unknown = sum("artist" not in item.content for item in dataset.items)
-        if self.field == "genre" and unknown:
-            dataset.notes.append(f"{unknown:,} files have no artist, so one artist's may lie on both sides of a split.")
-        _keep_tracks_whole(dataset, by_artist=self.field == "genre")
-        return dataset
+def _fields(item: Item, listed: Mapping[str, str], wanted: str) -> dict[str, str]:
+    """A list overrules the file's tags, which overrule its folders. `wanted` says what the folders stand for."""
+    folders = item.id.split("/")[:-1]
+    levels = ["artist", "album"]
+    if wanted == "genre":
+        levels = ["genre", "artist", "album"]
+    elif wanted == "album" and len(folders) == 1:
+        levels = ["album"]
+    if wanted == "artist" and "label" in listed:
+        listed = {"artist": listed["label"], **listed}
+    tags = _tags(Path(item.path)) if item.digest else {}
+    told = {name: text for name, value in (*tags.items(), *listed.items()) if (text := clean_label(value))}
+    number = told.pop("track number", "")
+    fields = dict(zip(levels, folders[-len(levels) :], strict=False)) | told
+    if "artist" in fields:
+        fields["artist"] = main_artist(fields["artist"])
+    if "track" in fields:
+        key = [fields.get(name, "") for name in ("artist", "album", "track")]
+    elif song := _song(fields):  # not the folder's album, which a query by itself would lack
+        key = [song, *filter(None, (told.get("album"), number))]
+    else:
+        key = [item.digest or item.id]
+    return fields | {"key": label_key("|".join(key))}
 
-    def tracks(self, data: Path, sources: Sources) -> list[Item]:
-        root = data if data.is_dir() else data.parent
-        if data.suffix.lower() in AUDIO_SUFFIXES and root != data:
-            return [self._described(file_item(data, root, sources), {})]
-        files = sources.files_in(root, AUDIO_SUFFIXES)
-        items = {}
-        locator = Locator(root, files)
-        for listing in find_media_list(data, _FILE_COLUMNS, _FIELDS, sources):
-            plain = replace(self, group_column="").listed_items(listing, (), None)
-            for item, row in zip(plain, listing.rows, strict=True):
-                item = located(item, row.text(listing.find(_FILE_COLUMNS)), locator, root, sources)
-                fields = {column_key(name): row.text(c) for c, name in enumerate(listing.columns or ())}
-                fields.setdefault("artist", "" if self.label_column else fields.get("label", ""))
-                items[item.id] = self._described(item, fields)
-        if root == data:
-            for path in files:
-                item = file_item(path, root, sources)
-                if item.id not in items:
-                    items[item.id] = self._described(item, {})
-        if not items:
-            raise InputError(f"{data} has no audio (wav, flac, ogg, mp3 or m4a), and is no list with a column path.")
-        return list(items.values())
 
-    def _described(self, item: Item, listed: dict[str, str]) -> Item:
-        folders = item.id.split("/")[:-1]
-        levels = ["artist", "album"]
-        if self.field == "genre":
-            levels = ["genre", "artist", "album"]
-        elif self.field == "album" and len(folders) == 1:
-            levels = ["album"]
-        from_folders = dict(zip(levels, folders[-len(levels) :], strict=False))
-        tags = _tags(Path(item.path)) if item.digest else {}
-        told = {}
-        for name, value in (*tags.items(), *listed.items()):
-            if text := clean_label(value):
-                told[name] = text
-        number = told.pop("track number", "")
-        fields = from_folders | told
-        if "artist" in fields:
-            fields["artist"] = main_artist(fields["artist"])
-        if "track" in fields:
-            key = [fields.get(name, "") for name in ("artist", "album", "track")]
-        elif song := _song(fields):  # not the folder's album, which a query by itself would lack
-            key = [song, *filter(None, (told.get("album"), number))]
-        else:
-            key = [item.digest or item.id]
-        item = replace(item, label=fields.get(self.field), content=fields | {"key": label_key("|".join(key))})
-        structure.cut_labels([item], self.label_pattern, from_ids=not self.label_column)
-        return item
+def group_tracks(dataset: Dataset, data: Path, reading: Reading) -> None:
+    """Keep each track's clips together, and where genres are learned each artist's too."""
+    chosen, items = reading.group_column, dataset.items
+    by_artist = dataset.schema.label_columns == ["genre"]
+    if chosen and not any(column_key(chosen) in item.content for item in items):
+        raise InputError(f"{data}: no file has a {chosen!r}, which --group-column names.")
+    by = chosen or ("artist" if by_artist else "")
+    for item in items:
+        item.group = item.content.get(column_key(by), "")
+    assign_groups(dataset, by, chosen=True, pattern=reading.group_pattern if chosen else "")
+    if reading.group_pattern and not chosen:
+        assign_groups(dataset, "", chosen=False, pattern=reading.group_pattern)
+    if by_artist and (unknown := sum("artist" not in item.content for item in items)):
+        dataset.notes.append(f"{unknown:,} files have no artist, so one artist's may lie on both sides of a split.")
+    _keep_tracks_whole(dataset, by_artist=by_artist)
 
 
 def main_artist(credit: str) -> str:
@@ -134,17 +111,8 @@ def main_artist(credit: str) -> str:
     return (guests and credit[: guests.start()].rstrip(" _,;-–")) or credit
 
 
-def _without_learning(items: list[Item], n_artists: int) -> Dataset:
-    found = f"The files of the {n_artists:,} known artist(s) are too few" if n_artists else "No file has a known artist"
-    reason = (
-        f"{found}, so there is nothing to learn from. Give several artists with several tracks each, in the files' "
-        "tags, in a CSV with the columns path and artist, or by folders; or name another --label-column."
-    )
-    return Dataset(items, schema=Schema(["artist"]), unlearnable=reason).without_faults()
-
-
 def _song(fields: dict[str, str]) -> str:
-    """What the releases of one song share, if its title is its own."""
+    """Return what the releases of one song share, if its title is its own."""
     title = label_key(fields.get("title", ""))
     return "" if _NO_TITLE.fullmatch(title) else f"{label_key(fields.get('artist', ''))}|{title}"
 

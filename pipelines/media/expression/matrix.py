@@ -27,7 +27,7 @@ def sample_sheet(
 
 
 def tab_cells(source: str, number: int, line: str, width: int | None = None) -> list[str]:
-    """The cells of a line, which must be `width` if that is given."""
+    """Return the cells of a line, which must be `width` if that is given."""
     cells = [cell.strip().strip('"') for cell in line.split("\t")]
     if width is not None and (len(cells) < width or any(cells[width:])):
         raise InputError(f"{source}, row {number}: it has {len(cells)} cells, but the header has {width}.")

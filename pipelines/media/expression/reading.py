@@ -53,7 +53,7 @@ def read_samples(
 
 
 def dated_genes(genes: Sequence[str]) -> list[str]:
-    """A note on names such as SEPT2 that a spreadsheet has turned into dates."""
+    """Return a note on names such as SEPT2 that a spreadsheet has turned into dates."""
     named = 2 * sum(map(str.isdecimal, genes)) < len(genes)  # Entrez ids are numbers of their own
     dates = [gene for gene in genes if _DATE.fullmatch(gene) or (named and _DAY_NUMBER.fullmatch(gene))]
     if not dates:

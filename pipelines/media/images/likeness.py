@@ -1,19 +1,23 @@
 """Whether two pictures are one photo that was resized, saved again or lightly retouched."""
 
 import io
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy.fft import dctn
 
-from pipelines.datasets.features import Recipe
+from pipelines._progress import Track
+from pipelines.datasets.dataset import Item
+from pipelines.datasets.features import Features, Recipe
+from pipelines.encoders.encoder import Described, features_of
+from pipelines.encoders.images.encoder import ImageEncoder
+from pipelines.io.images import encode_thumbnail, read_image
 from pipelines.media.copies import Likeness
-from pipelines.media.extraction import Extractor, Prepared
-from pipelines.media.images.decoding import encode_thumbnail, quiet_decoders, read_image
+from pipelines.media.store import Decoded, FeatureStore
 
-THUMBNAILS: Recipe = {"medium": "thumbnail", "name": "classic", "version": 1}
+_THUMBNAILS: Recipe = {"medium": "thumbnail", "name": "classic", "version": 1}
 _SIDE = 32
 _N_FREQUENCIES = 5  # along each axis
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
@@ -55,17 +59,18 @@ class PictureLikeness(Likeness):
         )
 
 
-class ThumbnailExtractor(Extractor):
-    """The whole picture's preview and no features, for a medium whose own preview shows only a part."""
+def store_thumbnails(items: Sequence[Item], cache: Path, track: Track) -> FeatureStore:
+    """Keep a preview of each whole picture, for a medium whose own preview shows only a part."""
+    store = FeatureStore(cache, _THUMBNAILS)
+    store.fill(
+        items, lambda item: Decoded(None, encode_thumbnail(read_image(Path(item.path)))), _NoFeatures(), 16, track
+    )
+    return store
 
-    def __init__(self, recipe: Recipe) -> None:
-        """There is one version, and it has no settings."""
 
-    def working(self) -> AbstractContextManager[object]:
-        return quiet_decoders()
-
-    def prepare(self, path: Path) -> Prepared:
-        return Prepared([np.empty(0)], encode_thumbnail(read_image(path)))
+class _NoFeatures(ImageEncoder):
+    def encode(self, pictures: Sequence[object]) -> Features:
+        return features_of([Described([np.empty(0)])] * len(pictures))
 
 
 def _exposed_like(darker: np.ndarray, lighter: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ class Clock:
         return float(steps[steps <= _LONGEST_STEP * np.median(steps)].mean())
 
     def span(self, start: int, stop: int, rate: float) -> list[float]:
-        """In seconds, of the table's rows from `start` up to `stop`, which may lie beyond its end."""
+        """Return in seconds the span of the rows from `start` up to `stop`, which may lie beyond the table's end."""
         rows = np.arange(start, min(stop, len(self.order)))
         moved = round(np.median(np.argsort(self.order)[rows] - rows)) if len(rows) else 0
         ends = np.maximum(np.array([start, stop]) + moved, 0)
@@ -47,7 +47,7 @@ def find_clock(sheet: Sheet) -> Clock | None:
 
 
 def _clock(sheet: Sheet, column: int) -> Clock | None:
-    """None for a column that counts the rows, or hardly changes."""
+    """Return the column's clock, or None if it counts the rows or hardly changes."""
     stamps, invalid = Numbers(sheet).read(column)
     unit = _named_unit(sheet.names[column])
     if 2 * len(invalid) > len(stamps):
@@ -71,7 +71,7 @@ def _clock(sheet: Sheet, column: int) -> Clock | None:
 
 
 def _in_order(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
-    """The rows from the earliest, their stamps, and a note if that took any mending."""
+    """Return the rows in the order of time, their stamps, and a note if that took any mending."""
     every, known = np.arange(len(stamps)), np.flatnonzero(~np.isnan(stamps))
     steps = np.diff(stamps[known])
     n_back = int((steps < 0).sum())
@@ -86,7 +86,7 @@ def _in_order(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
 
 
 def _restarts(steps: np.ndarray, order: np.ndarray) -> bool:
-    """Whether sorting would shuffle stretches into each other, or put them hours apart as midnight would."""
+    """Return True if sorting would shuffle stretches into each other, or put them hours apart as midnight would."""
     is_parted = np.abs(np.diff(np.argsort(order))) > 1  # neighbours in the table that would be so no more
     n_isolated = (is_parted[1:] & is_parted[:-1]).sum()
     return bool(n_isolated > 10 * (steps < 0).sum() or 0 < 10 * steps[steps > 0].sum() < -steps.min())
@@ -98,7 +98,7 @@ def _named_unit(name: str) -> float | None:
 
 
 def _likely_unit(first: float, step: float) -> float | None:
-    """That of a Unix time if it is one, else the unit that gives between 1 and 1,000 rows a second."""
+    """Return the unit of a Unix time if this is one, or else the unit that gives 1 to 1,000 rows a second."""
     for unit in _UNITS.values():
         if 1e9 < first * unit < 4e9 and 1e-4 < step * unit < 100:
             return unit

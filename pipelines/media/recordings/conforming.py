@@ -13,10 +13,10 @@ from pipelines._errors import UnreadableItem
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.spelling import label_key
-from pipelines.media.recordings.channels import find_triples
+from pipelines.encoders.sensors.channels import find_triples
+from pipelines.encoders.sensors.statistics import SignalEncoder
 from pipelines.media.recordings.scales import Factors, find_common_factors, find_factors
 from pipelines.media.recordings.sensors import recipe_signals
-from pipelines.media.recordings.signals import SignalExtractor
 from pipelines.media.recordings.turning import Namer, TurnSearch, turn_angle
 from pipelines.media.recordings.wear import Wear
 
@@ -58,13 +58,13 @@ class _Recording:
         for sensor, indices in find_triples(self.recipe["channels"]).items():
             change[np.ix_(indices, indices)] = self.factors.get(sensor, 1.0) * rotation
         every, chosen = self._windows
-        return SignalExtractor(self.recipe).describe_changed(every, chosen[windows], change).astype(np.float32)
+        return SignalEncoder(self.recipe).describe_changed(every, chosen[windows], change).astype(np.float32)
 
     @cached_property
     def _windows(self) -> tuple[np.ndarray, np.ndarray]:
         """All the file's windows, and the indices of the items' own: those that lie most within each segment."""
         path = Path(next(iter(self.items.values())).path)
-        windows, spans = SignalExtractor(self.recipe).cut(recipe_signals(path, self.recipe, self.encoding).values)
+        windows, spans = SignalEncoder(self.recipe).cut(recipe_signals(path, self.recipe, self.encoding).values)
         chosen = []
         for row, item in self.items.items():
             start, end = item.content or (0, np.inf)

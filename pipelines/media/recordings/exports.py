@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipelines.datasets.dataset import Item
+from pipelines.encoders.sensors.channels import SENSORS, sensor_named
 from pipelines.io.keys import content_key
 from pipelines.io.sheets.files import TABLE_SUFFIXES
 from pipelines.io.sources import Sources
 from pipelines.io.text import printable, suffix_of
-from pipelines.media.recordings.channels import SENSORS, sensor_named
 
 _METADATA = ("metadata", "meta")  # Sensor Logger's file, and phyphox's folder
 
 
 def sensor_tables(folder: Path) -> dict[str, Path]:
-    """By sensor, in the order of SENSORS. Empty unless the folder is such an export."""
+    """Return an export's table for each sensor, in the order of SENSORS. Any other folder has none."""
     paths = sorted(folder.iterdir())
     # A single letter may name a sensor in a column, but a.csv is no accelerometer's.
     tables = [path for path in paths if suffix_of(path) in TABLE_SUFFIXES and len(_stem(path)) > 1]
@@ -45,7 +45,7 @@ def join_exports(items: Sequence[Item], root: Path, sources: Sources) -> list[It
 
 
 def _exports_of(paths: Iterable[Path]) -> dict[Path, Path]:
-    """The export that each path is or lies in, if any."""
+    """Return the export that each path is or lies in, if any."""
     by_folder = defaultdict(list)
     for path in paths:
         folder = path if path.is_dir() else path.parent

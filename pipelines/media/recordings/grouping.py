@@ -18,7 +18,7 @@ Duration = Callable[[Item], float]
 
 
 def group_few_people(dataset: Dataset, duration: Duration | None, window: float, *, by_time: bool) -> None:
-    """For recordings of too few people to hold some out, or of unknown ones. `duration` lets them be cut."""
+    """Group the recordings where too few people are known to hold some out. `duration` lets them be cut."""
     n_people = len({item.group for item in dataset.items}) if dataset.grouped_by else 0
     whom = "this person" if n_people == 1 else "these people"
     scope = f"The figures hold for {whom} alone, and say nothing of anyone else."
@@ -32,7 +32,7 @@ def group_few_people(dataset: Dataset, duration: Duration | None, window: float,
         dataset.cautions.append(scope)
         return
     dataset.items = [part for item in dataset.items for part in _parts(item, duration, window)]
-    dataset.grouped_by, dataset.in_stretches = "", True
+    dataset.grouped_by, dataset.extras["in_stretches"] = "", True
     dataset.cautions.append(
         f"{scope} Each recording or segment was cut into up to {_N_PARTS} stretches of time, some of which test what "
         "the others trained. A new day's recording will do worse."
@@ -49,7 +49,7 @@ def _has_enough_recordings(items: Sequence[Item]) -> bool:
 
 
 def _parts(item: Item, duration: Duration, window: float) -> list[Item]:
-    """Each is at least two windows long. No window lies in two."""
+    """Cut the recording into parts of at least two windows. No window lies in two parts."""
     start, end = item.content or (0, duration(item))
     count = int(min((end - start) / (2 * window), _N_PARTS))
     if count < 2:

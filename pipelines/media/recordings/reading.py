@@ -1,4 +1,4 @@
-"""Videos or sensor recordings: in folders by activity, or listed with their subjects and labelled segments."""
+"""Listing videos or sensor recordings: in folders, or listed with their subjects and segments."""
 
 import re
 from collections.abc import Sequence
@@ -8,63 +8,83 @@ from functools import cache
 from pathlib import Path
 
 from pipelines._errors import InputError, UnreadableItem
-from pipelines.datasets import structure
-from pipelines.datasets.dataset import Dataset, Item, file_item
+from pipelines.datasets.catalogue import Catalogue
+from pipelines.datasets.dataset import EXCLUDED, Dataset, Item, file_item
 from pipelines.datasets.features import Recipe
-from pipelines.datasets.labels import settle_classes
-from pipelines.datasets.listed import RecordFlags, find_media_list, located
-from pipelines.datasets.spelling import label_key
-from pipelines.io.listings import Listing
+from pipelines.datasets.files import catalogue_of_folders, catalogue_of_list, find_file_list, find_media_list, located
+from pipelines.datasets.reading import Reading
+from pipelines.datasets.structure import FEWEST_GROUPS, assign_groups
+from pipelines.encoders.sensors.channels import find_triples
 from pipelines.io.locator import Locator
 from pipelines.io.numerals import lone_number, shown_mark, undecorated
 from pipelines.io.sheets.files import TABLE_SUFFIXES
+from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources, is_own_output
-from pipelines.media.recordings.channels import find_triples
+from pipelines.io.text import some
+from pipelines.io.videos import VIDEO_SUFFIXES
 from pipelines.media.recordings.exports import join_exports
 from pipelines.media.recordings.grouping import group_few_people
 from pipelines.media.recordings.sensors import USUAL_RATE, read_clock, recipe_signals, usual_channels, usual_rate
-from pipelines.media.recordings.video import VIDEO_SUFFIXES
-from pipelines.media.tables.reading import some
 
 _FILES = ("recording", "video", "path", "file", "filename", "clip")
-_LABELS = ("activity", "action", "label", "class", "target")
+ABOUT_COLUMNS = ("activity", "action", "label", "class", "target")  # which are no channels
 _SUBJECTS = ("subject", "actor", "person", "user", "participant")
 _WINDOWS = {"video": 1.2, "sensors": 2.56}
 
 
 @dataclass(frozen=True)
-class RecordingReader(RecordFlags):
+class RecordingReader:
     """A segment's content is its start and its end, in seconds."""
 
-    classes: Sequence[str] = ()
+    reading: Reading
     rate: float | None = None  # by default that of the time columns
     window: float | None = None
-    needs_files: bool = True  # False when the user brings embeddings
-    timed: bool = False  # follow the time columns although `rate` is given
     orientation: str = "fixed"
+    timed: bool = False  # follow the time columns although `rate` is given
 
-    def read(self, data: Path, sources: Sources) -> Dataset:
-        items, grouped_by = self.labelled(data, sources)
-        dataset = Dataset(items)
-        found = {label_key(item.label): item.label for item in items if item.label}
-        unknown = [name for name in self.classes if label_key(name) not in found]
-        if unknown:
+    def open(self, data: Path) -> Catalogue:
+        root, reading = data if data.is_dir() else data.parent, self.reading
+        found = reading.sources.files_in(root, VIDEO_SUFFIXES | TABLE_SUFFIXES)
+        files = [path for path in found if not is_own_output(path)]
+        if sheet := find_file_list(data, _FILES, reading, (*ABOUT_COLUMNS, *_SUBJECTS)):
+            reading = replace(reading, group_column=reading.group_column or sheet.name_of(_SUBJECTS))
+            catalogue = catalogue_of_list(data, sheet, _FILES, files, reading)
+            catalogue.dataset.grouped_by = reading.group_column
+            catalogue.dataset.extras["counts_rows"] = _cut(catalogue.items, sheet)
+            return catalogue
+        videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
+        files = videos or [path for path in files if path.parent != root]
+        if root != data or not files:
             raise InputError(
-                f"--classes names {unknown[0]!r}, which {data} lacks. It has {', '.join(sorted(found.values()))}."
+                f"{data} has no recordings. Give folders of videos by activity, or a CSV with the columns recording, "
+                "activity and subject, and for segments start and stop."
             )
-        if self.classes:
-            wanted = set(map(label_key, self.classes))
-            dataset.items = [item for item in items if label_key(item.label or "") in wanted]
-            dataset.notes.append(f"--classes leaves out {len(items) - len(dataset.items):,} items of other activities.")
-        structure.assign_groups(dataset, grouped_by, chosen=bool(grouped_by), pattern=self.group_pattern)
-        if self.needs_files:
-            dataset.recipe = self._recipe(dataset, data, sources)
-        people = {item.group for item in dataset.items if item.digest or not self.needs_files}  # a file may be missing
-        if not dataset.grouped_by or len(people) < structure.FEWEST_GROUPS:
-            self._group_few_people(dataset, sources)
-        return settle_classes(dataset, data, "activity")
+        if reading.group_column:
+            raise InputError(f"{data} has folders and no list, so --group-column has no column to name.")
+        return catalogue_of_folders(files, root, reading)
 
-    def _group_few_people(self, dataset: Dataset, sources: Sources) -> None:
+    def finish(self, catalogue: Catalogue) -> Dataset:
+        """Join the files of each export, and give every segment its seconds."""
+        data, dataset, sources = Path(catalogue.source), catalogue.dataset, self.reading.sources
+        wanted = [item for item in dataset.items if item.fault != EXCLUDED]
+        dataset.items = join_exports(wanted, data if data.is_dir() else data.parent, sources)
+        if dataset.extras.pop("counts_rows", False):
+            segments = [item for item in dataset.items if item.content and not _is_video(item)]
+            self._rows_to_seconds(segments, _tables(dataset.items), sources)
+        dataset.columns = catalogue.own_columns()
+        if not self.reading.trained:
+            self._arrange(dataset, data, sources)
+        return dataset
+
+    def _arrange(self, dataset: Dataset, data: Path, sources: Sources) -> None:
+        """Settle the recipe, and what stays on one side of a split."""
+        reading = self.reading
+        assign_groups(dataset, dataset.grouped_by, chosen=bool(dataset.grouped_by), pattern=reading.group_pattern)
+        if reading.needs_content:
+            dataset.recipe = self._recipe(dataset, data, sources)
+        people = {item.group for item in dataset.items if item.digest or not reading.needs_content}
+        if dataset.grouped_by and len(people) >= FEWEST_GROUPS:
+            return
         recipe = dataset.recipe
 
         def duration(item: Item) -> float:
@@ -72,42 +92,9 @@ class RecordingReader(RecordFlags):
                 return len(recipe_signals(Path(item.path), recipe, sources.encoding).values) / recipe["rate"]
             return 0.0
 
-        by_time = self.split == "time" and all(item.time is None for item in dataset.items)
+        by_time = reading.split == "time" and all(item.time is None for item in dataset.items)
         can_cut = recipe.get("medium") == "sensors"
         group_few_people(dataset, duration if can_cut else None, recipe.get("window", 0.0), by_time=by_time)
-
-    def labelled(self, data: Path, sources: Sources) -> tuple[list[Item], str]:
-        """Return the items, and the name of the column of subjects."""
-        root = data if data.is_dir() else data.parent
-        files = [path for path in sources.files_in(root, VIDEO_SUFFIXES | TABLE_SUFFIXES) if not is_own_output(path)]
-        locator = Locator(root, files)
-        grouped_by = self.group_column
-        items = []
-        in_rows = []
-        for listing in find_media_list(data, _FILES, (*_LABELS, *_SUBJECTS), sources):
-            grouped_by = self.group_column or listing.name_of(_SUBJECTS)
-            listed = replace(self, group_column=grouped_by).listed_items(listing, (), _LABELS)
-            own = [
-                located(item, row.text(listing.find(_FILES)), locator, root, sources)
-                for item, row in zip(listed, listing.rows, strict=True)
-            ]
-            count_rows = _cut(own, listing)
-            own = join_exports(own, root, sources)
-            in_rows += [item for item in own if count_rows and item.content and not _is_video(item)]
-            items += own
-        self._rows_to_seconds(in_rows, _tables(items), sources)
-        if not items and root == data:
-            videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
-            items = self.filed_items(videos or [path for path in files if path.parent != root], root)
-            for item in items:
-                item.digest = sources.digest(Path(item.path))
-            items = join_exports(items, root, sources)
-        if not items:
-            raise InputError(
-                f"{data} has no recordings. Give folders of videos by activity, or a CSV with the columns recording, "
-                "activity and subject, and for segments start and stop."
-            )
-        return items, grouped_by
 
     def _rows_to_seconds(self, segments: Sequence[Item], tables: Sequence[Path], sources: Sources) -> None:
         found = usual_rate(tables, sources) if segments and not self.rate else None
@@ -124,7 +111,7 @@ class RecordingReader(RecordFlags):
             return {"medium": "video", "window": self.window or _WINDOWS["video"]}
         if any(item.digest and _is_video(item) for item in dataset.items):
             raise InputError(f"{data} mixes videos and sensor recordings. Run one kind at a time.")
-        channels = usual_channels(tables, (*_LABELS, *_SUBJECTS), sources)
+        channels = usual_channels(tables, (*ABOUT_COLUMNS, *_SUBJECTS), sources)
         found = usual_rate(tables, sources)
         rate = self.rate or found or USUAL_RATE
         origin = "by the time column; --rate overrules it" if found and not self.rate else "--rate"
@@ -149,27 +136,24 @@ def _is_video(item: Item) -> bool:
     return Path(item.path).suffix.lower() in VIDEO_SUFFIXES
 
 
-def _cut(items: Sequence[Item], listing: Listing) -> bool:
+def _cut(items: Sequence[Item], sheet: Sheet) -> bool:
     """Give each segment its start and end, and return whether those of tables count rows.
 
     start and stop count a table's rows, and a video's seconds. start_s and end_s are always seconds.
     """
-    in_seconds = listing.find(["start s"]) is not None
+    in_seconds = sheet.find(["start s"]) is not None
     names = (["start s"], ["end s", "stop s"]) if in_seconds else (["start"], ["stop", "end"])
-    columns = list(map(listing.find, names))
-    cells = [[row.text(column) for column in columns] for row in listing.rows]
+    cells = list(zip(*(sheet.texts(sheet.find(own)) for own in names), strict=True))
     mark = shown_mark(undecorated(text) for texts in cells for text in texts)
-    for item, row, texts in zip(items, listing.rows, cells, strict=True):
+    for row, (item, texts) in enumerate(zip(items, cells, strict=True)):
         if not any(texts):
             continue
         counts_rows = not (in_seconds or _is_video(item))
         start, end = (_row_number(text) if counts_rows else _seconds(text, mark) for text in texts)
         if start is None or end is None or not 0 <= start < end < 1e12:
-            raise InputError(
-                f"{listing.place(row)}: a segment needs a start before its stop; got {' and '.join(texts)}."
-            )
+            raise InputError(f"{sheet.place(row)}: a segment needs a start before its stop; got {' and '.join(texts)}.")
         if counts_rows and (start % 1 or end % 1):
-            raise InputError(f"{listing.place(row)}: start and stop count rows. For seconds, use start_s and end_s.")
+            raise InputError(f"{sheet.place(row)}: start and stop count rows. For seconds, use start_s and end_s.")
         item.id = f"{item.id}#{start:.15g}"
         item.content = [start, end]
     return not in_seconds
@@ -181,7 +165,7 @@ def _row_number(text: str) -> float | None:
 
 
 def _seconds(text: str, mark: str) -> float | None:
-    """A number, or minutes and seconds as a player shows them."""
+    """Return a number, or minutes and seconds as a player shows them."""
     shown = re.fullmatch(r"(?:([0-9]{1,3}):)?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]+)?)", text)
     if not shown:
         return lone_number(text.removesuffix("s"), mark)
@@ -189,7 +173,7 @@ def _seconds(text: str, mark: str) -> float | None:
 
 
 def list_recordings(data: Path, sources: Sources, *, medium: str | None) -> Dataset:
-    """The recordings to label: a file, a folder, or a list of files."""
+    """List the recordings to answer for: a file, a folder, or a list of files."""
     kinds = {"video": VIDEO_SUFFIXES, "sensors": TABLE_SUFFIXES, None: VIDEO_SUFFIXES | TABLE_SUFFIXES}
     root = data if data.is_dir() else data.parent
     listings = find_media_list(data, _FILES, (), sources)

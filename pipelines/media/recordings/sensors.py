@@ -8,18 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines._errors import InputError, UnreadableItem
+from pipelines.datasets.dataset import Item
 from pipelines.datasets.features import Recipe
+from pipelines.datasets.reading import Reading
 from pipelines.datasets.schema import Columns
+from pipelines.encoders.sensors.channels import AXES, Channel, parse_channel
 from pipelines.io.limits import OverLimit, check_table
 from pipelines.io.listings import column_key
 from pipelines.io.sheets.files import open_sheet
+from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sources import Sources
-from pipelines.media.recordings.channels import AXES, Channel, parse_channel
+from pipelines.io.text import some
 from pipelines.media.recordings.clocks import Clock, find_clock, is_time
 from pipelines.media.recordings.exports import sensor_tables
 from pipelines.media.recordings.units import named_factor, written_unit
-from pipelines.media.tables.reading import TableReader, some
+from pipelines.media.tables.new_rows import read_values
+from pipelines.media.tables.reading import TableReader
 
 USUAL_RATE = 50.0
 _COUNTERS = ("sample", "frame")
@@ -74,21 +79,21 @@ def follows_clocks(recipe: Recipe) -> bool:
 
 
 def read_clock(path: Path, sources: Sources) -> Clock | None:
-    """That of the table, or of an export's first sensor."""
+    """Read the clock of the table, or of an export's first sensor."""
     with suppress(InputError):  # the fault is named when the signals are read
         return find_clock(open_sheet(next(iter(_paths(path).values())), sources))
     return None
 
 
 def usual_rate(paths: Sequence[Path], sources: Sources) -> float | None:
-    """The rows a second of the first recordings, if any has a clock."""
+    """Return the rows a second of the first recordings, if any has a clock."""
     clocks = [read_clock(path, sources) for path in paths[:_FILES_ASKED]]
     rates = sorted(1 / clock.step for clock in clocks if clock)
     return float(f"{rates[len(rates) // 2]:.3g}") if rates else None
 
 
 def usual_channels(paths: Sequence[Path], others: Sequence[str], sources: Sources) -> list[str]:
-    """The columns of numbers in the first recordings, but for times, counters and `others`."""
+    """Return the columns of numbers in the first recordings, but for times, counters and `others`."""
     found = []
     complaints = []
     for path in paths[:_FILES_ASKED]:
@@ -96,7 +101,8 @@ def usual_channels(paths: Sequence[Path], others: Sequence[str], sources: Source
             if path.is_dir():
                 found.append([f"{sensor} {axis}" for sensor in sensor_tables(path) for axis in AXES])
                 continue
-            names = TableReader(labels="none", numbers_only=True).read(path, sources).schema.features.names
+            sheet, reader = open_sheet(path, sources), TableReader(Reading(sources), numbers_only=True)
+            names = reader.tabulate(reader.list_rows(sheet), sheet).schema.features.names
             found.append(
                 [name for name in names if not is_time(name) and column_key(name) not in (*_COUNTERS, *others)]
             )
@@ -116,7 +122,7 @@ def _open(path: Path, sources: Sources) -> dict[str, Sheet]:
 
 
 def _find_channels(sheets: dict[str, Sheet], channels: Sequence[str]) -> list[tuple[str, str]]:
-    """Each one's table and column. A plain table's may keep their own names, to be found or missed by those."""
+    """Return each channel's table and column. In a plain table, a channel is looked for under its own name."""
     known: dict[Channel, tuple[str, str]] = {}
     for sensor, sheet in sheets.items():
         for name in sheet.names:
@@ -134,12 +140,12 @@ def _find_channels(sheets: dict[str, Sheet], channels: Sequence[str]) -> list[tu
 
 
 def _bridged(sheet: Sheet, channels: list[str], clock: Clock | None) -> np.ndarray:
-    """The columns, in the order of time."""
-    dataset = TableReader().match(sheet, Columns(channels))
-    assert dataset.values is not None
-    if np.isinf(dataset.values).any():
-        raise UnreadableItem(dataset.items[np.isinf(dataset.values).any(axis=1).argmax()].fault)
-    values = dataset.values[clock.order] if clock else dataset.values
+    """Return the columns in the order of time, with their gaps bridged."""
+    rows = [Item("") for _ in sheet.lines]
+    values = read_values(sheet, Numbers(sheet), Columns(channels), rows)
+    if np.isinf(values).any():
+        raise UnreadableItem(rows[np.isinf(values).any(axis=1).argmax()].fault)
+    values = values[clock.order] if clock else values
     for name, column in zip(channels, values.T, strict=True):
         gaps = np.isnan(column)
         if gaps.mean() > 0.5:
@@ -149,7 +155,7 @@ def _bridged(sheet: Sheet, channels: list[str], clock: Clock | None) -> np.ndarr
 
 
 def _joined(tables: Sequence[_Table], rate: float | None) -> np.ndarray:
-    """From the first table's start to the earliest end. Without a rate, on the first table's own rows."""
+    """Join the tables, from the first one's start to the earliest end. Without a rate, its rows set the times."""
     clocks = [clock for _, clock in tables if clock]
     if len(tables) == 1 and not (rate and clocks):
         return tables[0].values

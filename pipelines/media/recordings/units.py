@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from pipelines.media.recordings.channels import parse_channel
+from pipelines.encoders.sensors.channels import parse_channel
 
 GRAVITIES = {"g": 1.0, "m/s²": 9.80665, "milli-g": 1000.0}  # what gravity reads in each unit
 DEGREES = 180 / math.pi  # in a radian

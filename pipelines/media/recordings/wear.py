@@ -9,7 +9,7 @@ import numpy as np
 
 from mlcore import toolkit
 from pipelines.datasets.features import Recipe
-from pipelines.media.recordings.signals import sensor_levels
+from pipelines.encoders.sensors.statistics import sensor_levels
 from pipelines.media.recordings.units import is_magnetism, is_rotation
 
 _WINDOWS_KEPT = 1000

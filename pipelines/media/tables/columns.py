@@ -6,9 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.datasets.label_cells import is_among_places
 from pipelines.datasets.schema import Columns
-from pipelines.datasets.spelling import label_key
+from pipelines.datasets.spelling import is_among_places, label_key
 from pipelines.io.numerals import unit_of
 from pipelines.io.sheets.numbers import MISSING, Numbers
 from pipelines.io.sheets.sheet import Sheet
@@ -50,7 +49,7 @@ def find_features(
 
 
 def _levels(texts: list[str]) -> dict[str, str]:
-    """By their keys. A dash is a gap, unless it is the opposite of a plus, or of the only other value."""
+    """Return the levels by their keys. A dash is a gap, unless it is the opposite of a plus or of the only other."""
     levels = {label_key(text): text for text in reversed(texts) if text.lower() not in MISSING}
     if "NA" in texts and is_among_places(levels.values()):
         levels["na"] = "NA"

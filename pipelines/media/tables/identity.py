@@ -74,7 +74,7 @@ class Identities:
         return None
 
     def fault(self, column: int) -> str:
-        """Why the column does not tell the rows apart, if it does not."""
+        """Return why the column does not tell the rows apart, if it does not."""
         sheet, texts, seen = self.sheet, self.sheet.texts(column), set()
         empty = [row for row in self.cases if not texts[row]]
         if len(empty) > max((1 - _NEARLY_ALL) * len(self.cases), 1):
@@ -87,12 +87,12 @@ class Identities:
 
 
 def owner_columns(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
-    """The columns that say whose each row is, by their names."""
+    """Return the columns that say whose each row is, by their names."""
     return [column for column in candidates if names_an_owner(sheet.names[column], sheet.columns[column].tolist())]
 
 
 def running_numbers(columns: Columns, values: np.ndarray) -> list[str]:
-    """The features that only number the rows, as an invoice's number does."""
+    """Return the features that only number the rows, as an invoice's number does."""
     return [
         name
         for name, column in zip(columns.names, values.T, strict=True)
@@ -101,7 +101,7 @@ def running_numbers(columns: Columns, values: np.ndarray) -> list[str]:
 
 
 def unnamed_owners(columns: Columns, values: np.ndarray, items: Sequence[Item]) -> list[str]:
-    """The categories of many values whose rows share their label and nearly share their numbers, as one person's do."""
+    """Find the categories that act as a person's id does: rows of one value share their label, and nearly all else."""
     numbers = values[:, [name not in columns.levels for name in columns.names]]
     numbers = numbers[:, ~np.isnan(numbers).any(axis=0) & (numbers.std(axis=0) > 0)]
     found = []
@@ -117,7 +117,7 @@ def unnamed_owners(columns: Columns, values: np.ndarray, items: Sequence[Item]) 
 
 
 def time_columns(sheet: Sheet, candidates: Sequence[int]) -> dict[int, np.ndarray]:
-    """The times in each column that holds some."""
+    """Return the times in each column that holds some."""
     found = {column: times_in_column(sheet.names[column], sheet.columns[column]) for column in candidates}
     return {column: times for column, times in found.items() if times is not None}
 

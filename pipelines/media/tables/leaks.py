@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipelines.datasets.dataset import Item
+from pipelines.datasets.dependence import label_array
 from pipelines.datasets.schema import Columns
 
 _FEWEST_ROWS = 20
@@ -18,7 +19,7 @@ def leak_cautions(columns: Columns, values: np.ndarray, items: Sequence[Item]) -
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     if len(rows) < _FEWEST_ROWS:
         return []
-    labels = np.array([items[row].label for row in rows])
+    labels = label_array([items[row] for row in rows])
     if labels.ndim == 1:
         labels = np.unique(labels, return_inverse=True)[1]
     cautions = []
@@ -36,7 +37,7 @@ def leak_cautions(columns: Columns, values: np.ndarray, items: Sequence[Item]) -
 
 
 def _gives_away(column: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether its values and the classes pair off, or it puts the rows in the order of a target."""
+    """Return True if its values and the classes pair off, or it puts the rows in the order of a target."""
     distinct, ranks = np.unique(column, return_inverse=True)
     if len(distinct) < 2:
         return False

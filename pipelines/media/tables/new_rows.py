@@ -17,7 +17,7 @@ _ANOTHER_UNIT = 5  # widths of the training range
 
 
 def find_columns(sheet: Sheet, names: Sequence[str]) -> list[int]:
-    """By name; or in order, if the sheet has no header and as many columns as there are names."""
+    """Find the columns by name, or by position if the sheet has no header and as many columns as there are names."""
     found = [sheet.find([name]) for name in names]
     lacking = [name for name, column in zip(names, found, strict=True) if column is None]
     if not lacking:

@@ -45,13 +45,15 @@ def _numeric_columns(sheet: Sheet, numbers: Numbers) -> np.ndarray:
 
 
 def _is_named(sheet: Sheet, row: int) -> bool:
-    """By a word that is not one of the first column's usual values."""
+    """Return True if the row starts with a word that is not one of the first column's usual values."""
     name = as_text(sheet.columns[0][row])
     return bool(_NAMED.fullmatch(name)) and name not in sheet.texts(0)[:row]
 
 
 def _sums_up(row: np.ndarray, others: np.ndarray) -> bool:
-    """Whether most of its numbers are sums or means, and one a sum; or all are means, and chance would not do."""
+    """Return True if most of its numbers are sums or means, and one a sum; or all are means, and chance would not
+    do.
+    """
     usable = ~np.isnan(row) & ((~np.isnan(others)).sum(axis=0) >= _FEWEST_SUMMED)
     if not usable.any():
         return False

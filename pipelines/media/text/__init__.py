@@ -1,29 +1,30 @@
-"""Documents: with a class each, or with judged queries."""
+"""Documents and other texts."""
 
 import textwrap
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines._progress import Track
+from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import GALLERY, QUERY, Dataset, Item
-from pipelines.datasets.examples import Examples, Subset
-from pipelines.datasets.features import Features, Recipe
-from pipelines.datasets.labels import drop_unlabelled
-from pipelines.datasets.listed import make_ids_distinct
+from pipelines.datasets.examples import Examples
+from pipelines.datasets.features import GIVEN, Features, Recipe
+from pipelines.datasets.reading import Reading
+from pipelines.encoders.encoder import Encoder, unknown_recipe
+from pipelines.encoders.text.sentences import SentenceEncoder, Text, encoder_recipe, is_encoded
+from pipelines.encoders.weights import cannot_run
+from pipelines.io.keys import content_key
 from pipelines.io.sheets.arrays import sheet_of_frame
-from pipelines.io.sources import Sources
-from pipelines.media.medium import Medium, Reading, unknown_recipe
-from pipelines.media.text.encoded import EncodedPart, encoded_features
-from pipelines.media.text.encoder import Text, encoder_recipe, is_encoded
-from pipelines.media.text.reading import DocumentReader
-from pipelines.media.text.weighting import fit_tf_idf, lsa_directions
-from pipelines.media.transformers import Transformer
+from pipelines.media.medium import Medium
+from pipelines.media.store import Decoded, FeatureStore, stored_features
+from pipelines.media.text.leaks import mark_near_copies, remove_telling_headers
+from pipelines.media.text.reading import listed_documents, open_collection, open_documents
 from pipelines.options import parsers
 from pipelines.options.flags import EVERY_COMMAND, Command, flag
 from pipelines.options.settings import Settings
-from pipelines.options.setup import Setup
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 QUERY_ID = "query"
 _CHARACTERS_SHOWN = 500
+_BATCH = 32  # texts. A model encodes up to so many without the cache, as files would cost it more than they save
 
 
 def wants_encoder(settings: Settings) -> bool:
@@ -40,24 +42,18 @@ def wants_encoder(settings: Settings) -> bool:
 
 
 def is_embedded(examples: Examples) -> bool:
-    """Whether the documents have a pretrained embedding: the encoder's, or the user's own."""
+    """Return True if the documents have a pretrained embedding: an encoder's, or the user's own."""
     return examples.recipe["name"] != TERMS["name"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Documents(Medium):
-    """A metric sees their TF-IDF vectors or, given a number of directions, their LSA; or else their embeddings."""
-
     items = "documents"
     takes_texts = True
 
     text_column: str = flag(
         "The column that holds the text. Default: text, or a name like it; for new items, as in training.",
         commands=EVERY_COMMAND,
-    )
-    qrels: str = flag(
-        "TREC judgements, with a file of queries beside them. Default: a qrels file in the folder, else labels.",
-        parsers.path,
     )
     language: str = flag("The language to stem words by, or none.", parsers.lower_case, default="english")
     query: str | None = flag(
@@ -67,64 +63,65 @@ class Documents(Medium):
         commands=(Command.PREDICT, Command.ADD),
     )
 
-    def read(self, settings: Settings, sources: Sources) -> Dataset:
-        reader = DocumentReader(
-            *settings.columns,
-            text_column=self.text_column,
-            qrels=self.qrels,
-            needs_text=not settings.embeddings,
-            corrections=settings.corrections,
-        )
-        return reader.read(settings.data_path, sources)
-
     def typed_queries(self, reading: Reading) -> Dataset | None:
         if self.query is None:
             return None
-        if reading.has_embeddings:
+        if not reading.needs_content:
             raise InputError("This model was built on your own embeddings, so it cannot read --query.")
         return Dataset([Item(QUERY_ID, content=self.query, split=QUERY)])
 
-    def read_queries(self, path: Path, reading: Reading) -> Dataset:
-        return Dataset(self._reader(reading).documents(path, reading.sources, labelled=False))
+    def open(self, path: Path, reading: Reading) -> Catalogue:
+        return open_documents(path, self._text_column(reading), reading)
 
-    def read_frame(self, frame: "pd.DataFrame", reading: Reading) -> Dataset:
-        return Dataset(self._reader(reading).framed(sheet_of_frame(frame, "The DataFrame")))
+    def takes_frames(self, reading: Reading) -> bool:
+        return True
 
-    def read_additions(self, path: Path, reading: Reading) -> Dataset:
-        labelled = not reading.schema.judged
-        dataset = Dataset(self._reader(reading).documents(path, reading.sources, labelled=labelled))
-        make_ids_distinct(dataset.items, path)
-        return drop_unlabelled(dataset) if labelled else dataset
+    def open_frame(self, frame: "pd.DataFrame", reading: Reading) -> Catalogue:
+        return listed_documents(sheet_of_frame(frame, "The DataFrame"), self._text_column(reading), reading)
 
-    def _reader(self, reading: Reading) -> DocumentReader:
-        text_column = self.text_column or reading.schema.text_column
-        return DocumentReader(*reading.columns, text_column=text_column, needs_text=not reading.has_embeddings)
+    def open_judged(self, data: Path, beside: Path, reading: Reading) -> tuple[Catalogue, list[Item], list[Item]]:
+        return open_collection(data, beside, self.text_column, reading)
+
+    def finish(self, catalogue: Catalogue, reading: Reading) -> Dataset:
+        dataset = super().finish(catalogue, reading)
+        if not reading.trained:
+            remove_telling_headers(dataset)
+            dataset.schema.text_column = self.text_column
+        return dataset
+
+    def prepare_training(self, dataset: Dataset, data: Path, reading: Reading) -> None:
+        if not dataset.schema.judged:
+            mark_near_copies(dataset.items)
 
     def recipe(self, settings: Settings) -> Recipe:
         recipe = encoder_recipe(settings.backbone) if wants_encoder(settings) else TERMS
         return recipe | {"language": self.language}
 
-    def extract(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> Features:
-        from pipelines.media.text.terms import count_terms
+    def encoder(self, recipe: Recipe) -> Encoder:
+        from pipelines.encoders.text.terms import WordCounter
 
-        if is_encoded(recipe):
-            is_judged = dataset.schema.judged
-            texts = [
-                Text(item.content, is_query=item.split != GALLERY if is_judged else item.split == QUERY)
-                for item in dataset.items
-            ]
-            return encoded_features(texts, recipe, cache, track)
+        if recipe == GIVEN or is_encoded(recipe):
+            return SentenceEncoder(recipe)
         if not TERMS.items() <= recipe.items():
             raise unknown_recipe(recipe)
-        return count_terms([item.content for item in dataset.items], recipe["language"], track)
+        return WordCounter(recipe["language"])
 
-    def fit_preprocessor(self, train: Subset, setup: Setup) -> list[Transformer]:
-        if is_embedded(train.examples):
-            return [EncodedPart(train.examples.features.blocks[0])]
-        weighting = train.shared(fit_tf_idf)
-        if not setup.n_directions:
-            return [weighting]
-        return [replace(weighting, directions=train.shared(lsa_directions)[:, : setup.n_directions])]
+    def extract(self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
+        from pipelines.encoders.text.terms import with_word_counts
+
+        is_judged = dataset.schema.judged
+        texts = [
+            Text(item.content, item.split != GALLERY if is_judged else item.split == QUERY) for item in dataset.items
+        ]
+        if not is_encoded(recipe):
+            return encoder.encode(texts)
+        embedded = (
+            encoder.encode(texts) if len(texts) <= _BATCH else _embed_cached(texts, recipe, encoder, cache, track)
+        )
+        return with_word_counts(embedded, texts, recipe["language"])
+
+    def _text_column(self, reading: Reading) -> str:
+        return self.text_column or (reading.trained.text_column if reading.trained else "")
 
     def show(self, examples: Examples, row: int) -> str:
         item = examples.items[row]
@@ -136,3 +133,13 @@ class Documents(Medium):
     def summary(self, examples: Examples, row: int) -> str:
         text = " ".join((examples.items[row].content or "")[:2000].split())
         return text if len(text) <= _CHARACTERS_SHOWN else f"{text[:_CHARACTERS_SHOWN]} …"
+
+
+def _embed_cached(texts: Sequence[Text], recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
+    items = [Item("", digest=content_key(list(text)), content=text) for text in texts]
+    by_length = sorted(items, key=lambda item: -len(item.content.words))  # a batch is padded to its longest text
+    records = FeatureStore(cache, recipe).fill(by_length, lambda item: Decoded(item.content), encoder, _BATCH, track)
+    features = stored_features(items, records)
+    if features.failures:
+        raise cannot_run(recipe["backbone"], "texts", ValueError(next(iter(features.failures.values()))))
+    return features

@@ -17,7 +17,7 @@ def marco_records(text: str) -> list[tuple[str, str]]:
 
 
 def trec_topics(text: str) -> list[tuple[str, str]]:
-    """Each topic's number and its title, or else its description."""
+    """Return each topic's number and its title, or else its description."""
     topics = [
         {tag.lower(): " ".join(value.split()) for tag, value in _FIELD.findall(one)} for one in _TOPIC.findall(text)
     ]

@@ -44,7 +44,7 @@ def mark_near_copies(items: Sequence[Item]) -> None:
 
 def remove_telling_headers(dataset: Dataset) -> None:
     """Take out a header line, such as "Newsgroups: sci.med", that names its class in most documents."""
-    labelled = [item for item in dataset.items if item.label and item.content]
+    labelled = [item for item in dataset.items if isinstance(item.label, str) and item.content]
     telling = Counter(
         field
         for item in labelled
@@ -73,7 +73,7 @@ def _names(value: str, label: str) -> bool:
 
 
 def _phrase_matrix(texts: Sequence[str]) -> "scipy.sparse.csr_array":
-    """(texts, phrases), with 1 where a text has a phrase of three words that is no common formula."""
+    """Return (texts, phrases), with 1 where a text has a phrase of three words that is no common formula."""
     hashed = [_phrases(text) for text in texts]
     _, columns, uses = np.unique(np.concatenate(hashed), return_inverse=True, return_counts=True)
     rows = np.repeat(np.arange(len(texts)), list(map(len, hashed)))

@@ -19,7 +19,7 @@ _PYTEST_ERROR = re.compile(r"^E   +\S", re.MULTILINE)
 
 
 def function_name(file: str, function: str) -> str:
-    """The module's and the function's names, which are the same on every machine."""
+    """Return the module's and the function's names, which are the same on every machine."""
     *folders, name = file.replace("\\", "/").removesuffix(".py").split("/")
     package = folders[-1] if folders and folders[-1].isidentifier() and folders[-1].lower() != "lib" else ""
     # Many packages have an __init__ and a _parser.
@@ -28,7 +28,7 @@ def function_name(file: str, function: str) -> str:
 
 
 def error_line(line: str) -> str:
-    """Without the function in which the error's class was declared."""
+    """Return the error's line, without the function in which its class was declared."""
     return re.sub(r"^[\w.<>]*<locals>\.", "", line)
 
 
@@ -39,7 +39,7 @@ def why_no_backtrace(text: str) -> str:
 
 
 def parse_backtrace(text: str) -> dict[str, Any] | None:
-    """None if the text holds neither kind."""
+    """Parse a backtrace of Python or gdb. Return None if the text holds neither."""
     text = "\n".join(line.rstrip() for line in visible(text).replace("\xa0", " ").split("\n"))
     return _python(text) or _gdb(text)
 
@@ -63,7 +63,7 @@ def _python(text: str) -> dict[str, Any] | None:
 
 
 def _last_traceback(text: str) -> str:
-    """From its first frame to the next traceback that is not one of its members'."""
+    """Return the text from the last traceback's first frame to the next traceback that is not a member of it."""
     parts = text.split(_START)
     tracebacks: list[str] = []
     ignored: list[str] = []
@@ -87,7 +87,7 @@ def _one_traceback(last: str) -> dict[str, Any] | None:
 
 
 def _gdb(text: str) -> dict[str, Any] | None:
-    """The stack of the thread that got the signal. On opening a core file, gdb first prints frame 0 by itself."""
+    """Read the stack of the thread that got the signal. For a core file, gdb first prints frame 0 by itself."""
     _, *sections = _THREAD.split(text)
     stacks = dict(zip(sections[::2], sections[1::2], strict=True))
     signalled = _SIGNALLED_THREAD.findall(text)

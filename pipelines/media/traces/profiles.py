@@ -15,7 +15,7 @@ _TUPLES = {")": "<B", "(": "<I"}
 
 
 def parse_profile(content: bytes) -> dict[str, Any] | None:
-    """None if it is not a profile."""
+    """Parse a profile. Return None if the text is not one."""
     calls: Counter[str] = Counter()
     edges: Counter[str] = Counter()
     try:

@@ -1,124 +1,143 @@
-"""Classification of a table's rows, with probabilities, where a rare class counts as much as a common one."""
+"""Classes with calibrated probabilities, and the past cases behind them."""
 
+import math
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import scipy
 
 import mlcore
-from pipelines.datasets.examples import Examples, Subset
-from pipelines.datasets.features import Matrix
-from pipelines.evaluation.candidates import Candidate, Estimator
-from pipelines.evaluation.problem import Problem, Scored, codes_in
-from pipelines.evaluation.results import Job, mean_score, optional
-from pipelines.media.medium import Medium
-from pipelines.media.tables.encoding import Encoding
-from pipelines.model.calibration import ClassCalibration
+from mlcore import toolkit
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Subset
+from pipelines.datasets.features import Features, Matrix
+from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.tables import Encoding
+from pipelines.model.answers import Answer
+from pipelines.model.calibration import ClassCalibration, log_shares
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.case_classifier import CaseClassifier, best_width
-from pipelines.model.predictors.column_probe import ColumnProbe
-from pipelines.problems.classification.balanced import BALANCED_ACCURACY, BalancedResults, balanced_scores
-from pipelines.problems.classification.classifying import score_classes
+from pipelines.model.predictor import best_first
+from pipelines.model.remoteness import FAR_NOTE, reach_of
+from pipelines.problems.classification.classifiers import Classifier
+from pipelines.problems.classification.column_probe import ColumnProbe
 from pipelines.problems.fitting import Fitted, fit_space, without_copies
 from pipelines.problems.supervision import ClassLabels
+from pipelines.training.candidates import Candidate, Estimator
 
+N_CASES = 3
 MOST_COLUMNS_PROBED = 40
-_ROWS_SHUFFLED = 400
+_WIDTHS = np.geomspace(0.01, 3, 16)  # times the typical distance to the tenth neighbour
+_ENTRIES_TO_CHOOSE_A_WIDTH = 600
 
 
-@dataclass(frozen=True, kw_only=True)
-class CaseResults(BalancedResults):
-    decided: np.ndarray
-    probabilities: np.ndarray  # (items, classes); in validation, the vote's shares
-    column_losses: np.ndarray = optional()  # (folds, columns): the rise in log loss when each is shuffled
+@toolkit.storable("CaseClassifier")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CaseClassifier(Classifier):
+    """Every entry votes, with the weight exp(−distance / width). The score is the class's probability."""
+
+    default_top_k = 3
+    columns = ("decision", "similar_cases", "similar_in")
+    leaves_items_out = True
+    scores_are_probabilities = True
+
+    width: float
+    calibration: ClassCalibration = field(default_factory=ClassCalibration.none)
+    probe: ColumnProbe | None = None  # None for the user's embeddings, whose columns have no meaning
+
+    def uncalibrated_scores(self, vectors: Matrix) -> np.ndarray:
+        """Return (queries, classes), with NaN for a class that the gallery lacks."""
+        points, gallery = self.space.embed(vectors), self.gallery
+
+        def count(block: slice) -> np.ndarray:
+            return _vote(toolkit.pairwise_euclidean(points[block], gallery.points), self.width, gallery)
+
+        return np.vstack(toolkit.map_blocks(count, len(points), max(2**20 // len(gallery), 8)))
+
+    def class_scores(self, vectors: Matrix) -> np.ndarray:
+        return self.calibration.apply(self.uncalibrated_scores(vectors))
+
+    def calibrated(self, scores: np.ndarray, truth: np.ndarray) -> Self:
+        return replace(self, calibration=ClassCalibration.fit(scores, truth))
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Choose the class that is likeliest for its size, which gives the best balanced accuracy."""
+        sizes = np.bincount(self.gallery.labels, minlength=probabilities.shape[1])
+        return np.nanargmax(probabilities / np.maximum(sizes, 1), axis=1)
+
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+        rows_at_once = min(2**21 // len(self.gallery), 2**15 // features.vectors.shape[1], 256)
+        for block in toolkit.row_blocks(len(features.rows), max(rows_at_once, 1)):
+            yield from self._answers(features.vectors[block], top_k)
+
+    def _answers(self, rows: np.ndarray, top_k: int) -> Iterator[list[Answer]]:
+        gallery, points = self.gallery, self.space.embed(rows)
+        distances = toolkit.pairwise_euclidean(points, gallery.points)
+        probabilities = self.calibration.apply(_vote(distances, self.width, gallery))
+        altered = self.probe.altered_points(rows, self.space) if self.probe else np.empty((len(rows), 0))
+        for index, decided in enumerate(self.decide(probabilities)):
+            note = FAR_NOTE if distances[index].min() > self._reach else ""
+            answers = []
+            for code in best_first(probabilities[index], top_k):
+                members = self._members[code]
+                cases = members[best_first(-distances[index, members], N_CASES)]
+                alike = ""
+                if self.probe:
+                    alike = self.probe.explain(rows[index], points[index], altered[index], gallery.points[cases])
+                extras = (gallery.classes[decided], "; ".join(gallery.ids[cases]), alike)
+                answers.append(Answer(gallery.classes[code], probabilities[index, code], extras, note))
+            yield answers
+
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.gallery.labels == code) for code in range(len(self.gallery.classes))]
+
+    @cached_property
+    def _reach(self) -> float:
+        return reach_of(self.gallery.points)
 
 
-@dataclass(frozen=True, kw_only=True)
-class CaseClassification(Problem[CaseClassifier, CaseResults]):
-    measure = BALANCED_ACCURACY
-    job = Job(
-        measure="balanced_accuracy",
-        achieved="Averaged over the classes, the saved model finds {value} of a class's {items}",
-        trivial="Majority",
-        guessed="always naming the commonest class finds {value}",
+def fit_cases(candidate: Candidate, train: Subset, encoder: Encoder) -> CaseClassifier:
+    train = train.shared(without_copies)
+    fitted = fit_space(candidate, train, encoder, ClassLabels.of)
+    space, gallery = fitted.space, Gallery.of(train, fitted.points())
+    if candidate.unlearned and candidate.unlearned.estimator:
+        estimator = candidate.unlearned.estimator(len(train), train.examples.seed).fit(fitted.X, train.codes)
+        return _Reference(space=space, gallery=gallery, estimator=estimator)
+    # ModernNCA has set its scale on held-out rows. Its training rows would ask for too sharp a vote.
+    width = 1.0 if isinstance(space.metric, mlcore.ModernNCA) and not space.cosine else best_width(gallery)
+    return CaseClassifier(space=space, gallery=gallery, width=width, probe=_probe(fitted, train))
+
+
+def best_width(gallery: Gallery) -> float:
+    """Return the width under which entries, each left out in turn, find their own classes likeliest."""
+    count = min(_ENTRIES_TO_CHOOSE_A_WIDTH, max(2**24 // len(gallery), 100))
+    entries = np.arange(0, len(gallery), math.ceil(len(gallery) / count))
+    distances = toolkit.pairwise_euclidean(gallery.points[entries], gallery.points)
+    tenth, _ = mlcore.search.nearest_neighbors(gallery.points, gallery.points[entries], k=min(11, len(gallery)))
+    unit = float(np.median(tenth[:, -1]) or distances.mean() or 1)
+    distances[np.arange(len(entries)), entries] = np.inf
+    own = np.arange(len(entries)), gallery.labels[entries]
+    likelihoods = [log_shares(_vote(distances, unit * width, gallery))[own].sum() for width in _WIDTHS]
+    return unit * float(_WIDTHS[np.argmax(likelihoods)])
+
+
+def _vote(distances: np.ndarray, width: float, gallery: Gallery) -> np.ndarray:
+    exponents = (distances.min(axis=1, keepdims=True) - distances) / width
+    weights = np.exp(np.maximum(exponents, -80))  # smaller numbers are slow to compute with
+    n_entries, n_classes = len(gallery), len(gallery.classes)
+    by_class = scipy.sparse.csr_array(
+        (np.ones(n_entries), (gallery.labels, np.arange(n_entries))), (n_classes, n_entries)
     )
-
-    @property
-    def results_type(self) -> type[CaseResults]:
-        return CaseResults
-
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> CaseClassifier:
-        train = train.shared(without_copies)
-        fitted = fit_space(candidate, train, medium, ClassLabels.of)
-        space, gallery = fitted.space, Gallery.of(train, fitted.points())
-        if candidate.unlearned and candidate.unlearned.estimator:
-            estimator = candidate.unlearned.estimator(len(train), train.examples.seed).fit(fitted.X, train.codes)
-            return _Reference(space=space, gallery=gallery, estimator=estimator)
-        # ModernNCA has set its scale on held-out rows. Its training rows would ask for too sharp a vote.
-        width = 1.0 if isinstance(space.metric, mlcore.ModernNCA) and not space.cosine else best_width(gallery)
-        return CaseClassifier(space=space, gallery=gallery, width=width, probe=_probe(fitted, train))
-
-    def validate(self, predictor: CaseClassifier, held_out: Subset) -> CaseResults:
-        return _results(predictor, predictor.shares(held_out.vectors), held_out)
-
-    def calibrate(self, predictor: CaseClassifier, validation: CaseResults) -> CaseClassifier:
-        return replace(predictor, calibration=ClassCalibration.fit(validation.probabilities, validation.truth))
-
-    def evaluate(self, predictor: CaseClassifier, test: Subset) -> CaseResults:
-        results = _results(predictor, predictor.class_scores(test.vectors), test)
-        if predictor.probe and predictor.space.metric:
-            return replace(results, column_losses=_column_losses(predictor, predictor.probe.columns, test)[None])
-        return results
-
-    def guess(self, train: Subset, test: Subset) -> BalancedResults:
-        sizes = np.bincount(train.shared(without_copies).codes, minlength=len(train.examples.classes))
-        right = np.where(sizes[test.codes] > 0, test.codes == sizes.argmax(), np.nan)
-        return BalancedResults(rows=test.rows, score=balanced_scores(right, test.codes), truth=test.codes, right=right)
-
-    def score(self, predictor: CaseClassifier, new: Subset) -> Scored:
-        truth, decided = codes_in(predictor.gallery.classes, new), predictor.decide(predictor.class_scores(new.vectors))
-        results, _, notes = score_classes(decided, truth, new.rows, predictor)
-        balanced = replace(results, score=balanced_scores(results.score, truth))
-        return Scored(balanced, {"accuracy": float(results.score.mean())}, notes)
-
-    def measures(self, results: CaseResults, examples: Examples) -> dict[str, float]:
-        counted = ~np.isnan(results.right)
-        probabilities, truth = np.nan_to_num(results.probabilities[counted]), results.truth[counted]
-        return {
-            self.measure.name: mean_score(results.score),
-            "accuracy": mean_score((probabilities.argmax(axis=1) == truth).astype(float)),
-            "AUC": mean_score(np.array(list(class_aucs(probabilities, truth).values()))),
-            "log_loss": _log_loss(probabilities, truth),
-        }
-
-
-def class_aucs(probabilities: np.ndarray, truth: np.ndarray) -> dict[int, float]:
-    """For each class, against all the others."""
-    codes = np.unique(truth).tolist()
-    if len(codes) < 2:
-        return {}
-    return {code: mlcore.evaluation.roc_auc(truth == code, np.nan_to_num(probabilities[:, code])) for code in codes}
-
-
-def _results(predictor: CaseClassifier, probabilities: np.ndarray, held_out: Subset) -> CaseResults:
-    truth, decided = held_out.codes, predictor.decide(probabilities)
-    right = np.where(np.isnan(probabilities[np.arange(len(truth)), truth]), np.nan, decided == truth)
-    return CaseResults(
-        rows=held_out.rows,
-        score=balanced_scores(right, truth),
-        truth=truth,
-        right=right,
-        decided=decided,
-        probabilities=probabilities,
-    )
-
-
-def _log_loss(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    return mean_score(-np.log(np.maximum(probabilities[np.arange(len(truth)), truth], 1e-12)))
+    shares = (by_class @ weights.T).T / weights.sum(axis=1, keepdims=True)
+    return np.where(by_class.sum(axis=1) > 0, shares, np.nan)
 
 
 def _probe(fitted: Fitted, train: Subset) -> ColumnProbe | None:
-    """Of a wide table, it tries the columns whose values differ most between the classes."""
+    """Prepare to try out the columns. In a wide table, choose those that differ most between the classes."""
     from sklearn.feature_selection import f_classif
 
     features = train.examples.dataset.schema.features
@@ -130,18 +149,6 @@ def _probe(fitted: Fitted, train: Subset) -> ColumnProbe | None:
     np.maximum.at(by_column, fitted.space.step(Encoding).sources, differences)
     columns = np.sort(np.argsort(-by_column, kind="stable")[:MOST_COLUMNS_PROBED])
     return ColumnProbe.fit(features, columns, train.vectors)
-
-
-def _column_losses(predictor: CaseClassifier, columns: np.ndarray, test: Subset) -> np.ndarray:
-    random = np.random.default_rng(test.examples.seed)
-    some = test.examples.subset(random.permutation(test.rows)[:_ROWS_SHUFFLED])
-    unshuffled = _log_loss(predictor.class_scores(some.vectors), some.codes)
-    rises = np.zeros(some.vectors.shape[1])
-    for column in columns:
-        shuffled = some.vectors.copy()
-        shuffled[:, column] = random.permutation(shuffled[:, column])
-        rises[column] = _log_loss(predictor.class_scores(shuffled), some.codes) - unshuffled
-    return rises
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -156,7 +163,7 @@ class _Reference(CaseClassifier):
             return super().decide(probabilities)
         return np.nanargmax(probabilities, axis=1)  # the majority's, under which all classes would tie
 
-    def shares(self, vectors: Matrix) -> np.ndarray:
-        shares = np.full((len(vectors), len(self.gallery.classes)), np.nan)
+    def uncalibrated_scores(self, vectors: Matrix) -> np.ndarray:
+        shares = np.full((vectors.shape[0], len(self.gallery.classes)), np.nan)
         shares[:, np.unique(self.gallery.labels)] = self.estimator.predict_proba(self.space.preprocess(vectors))
         return shares

@@ -33,7 +33,7 @@ class GroupedLabels:
         return ClassLabels(self.X, self.codes).fit(estimator)
 
     def _group_means(self) -> ClassLabels:
-        """One row for each class in each group."""
+        """Average the rows of each class in each group."""
         keys = np.column_stack([self.groups, self.codes])
         _, first, members = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         memberships = mlcore.Chunklets(members).memberships.T

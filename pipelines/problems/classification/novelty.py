@@ -1,28 +1,61 @@
 """The chance that an item is of a class that the gallery lacks, calibrated by hiding whole classes from the fit."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from itertools import product
+from typing import ClassVar, TypedDict
 
 import numpy as np
 import scipy
 
 import mlcore
 from pipelines.datasets.examples import Subset
-from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.experiment import Experiment
-from pipelines.evaluation.fitting import CannotFit, fitting
-from pipelines.evaluation.metrics import Novelty
-from pipelines.media.medium import Medium
 from pipelines.model.calibration import reliability
-from pipelines.model.predictors.open_set import OpenSetClassifier
+from pipelines.problems.classification.classifiers import Classifier, FitClassifier, OpenSetClassifier
+from pipelines.problems.classification.measures import ClassResults
+from pipelines.problems.classification.study import Study
 from pipelines.problems.unseen import hidden_classes
+from pipelines.training.candidates import Candidate
+from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.fitting import CannotFit, fitting
 
 _N_PARTS = 4
 _ENOUGH_ROWS = 100
 
 
+class Novelty(TypedDict):
+    rate: float
+    calibration: list[float]
+    auc: float
+    brier: float
+    found: float
+    false_alarms: float
+    reliability: list[list[float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewClasses(Study, ABC):
+    """Calibrates an `OpenSetClassifier`. Its figures go into metrics.json under `key`."""
+
+    key: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def rate(self) -> float:
+        """The share of new items that are expected to be of new classes."""
+
+    def follow_up(self, fit: FitClassifier, evaluation: Evaluation[ClassResults], experiment: Experiment) -> None:
+        evaluation.findings[self.key] = measure_novelty(fit, evaluation.deployed(experiment), experiment, self.rate)
+
+    def equip(
+        self, classifier: OpenSetClassifier, evaluation: Evaluation[ClassResults], experiment: Experiment
+    ) -> Classifier:
+        novelty = evaluation.findings[self.key]
+        return replace(classifier, calibration=novelty["calibration"]) if novelty else classifier
+
+
 def measure_novelty(
-    fit: Callable[[Candidate, Subset, Medium], OpenSetClassifier],
+    fit: FitClassifier,
     candidate: Candidate,
     experiment: Experiment,
     rate: float,
@@ -43,9 +76,10 @@ def measure_novelty(
         train = examples.subset(np.array(train_rows)[~np.isin(examples.codes[train_rows], hidden)])
         try:
             with fitting(candidate):
-                classifier = fit(candidate, train, experiment.medium)
+                classifier = fit(candidate, train, experiment.encoder)
         except CannotFit:
             continue
+        assert isinstance(classifier, OpenSetClassifier)
         validated.append(_remoteness_and_truth(classifier, examples.subset(validation_rows)))
         tested.append(_remoteness_and_truth(classifier, examples.subset(fold.test)))
     if not validated:
@@ -71,6 +105,6 @@ def measure_novelty(
 
 
 def _remoteness_and_truth(classifier: OpenSetClassifier, items: Subset) -> np.ndarray:
-    """(2, items): how remote each is, and whether its class is new."""
+    """Return two rows: how remote each item is, and whether its class is new."""
     remoteness = items.mean_by_item(classifier.remoteness(classifier.votes(items.vectors)))
     return np.vstack([remoteness, ~np.isin(items.examples.codes[items.rows], classifier.gallery.labels)])

@@ -11,21 +11,23 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.fitting import CannotFit, fitting
-from pipelines.evaluation.problem import Problem, Scored
-from pipelines.evaluation.results import HeldOutResults, Job, Measure, mean_score, optional
-from pipelines.evaluation.splits import Fold, Split, make_split
-from pipelines.media.medium import Medium
+from pipelines.encoders.encoder import Encoder
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.clusterer import Clusterer
 from pipelines.options.settings import Settings
+from pipelines.options.setup import Choice
 from pipelines.problems.clustering.agreement import count_by_labels, count_by_links, pair_counts, row_scores
 from pipelines.problems.clustering.centres import find_centres
+from pipelines.problems.clustering.clusterer import Clusterer
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels, LabelledPairs
+from pipelines.training.candidates import Candidate
+from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.fitting import CannotFit, fitting
+from pipelines.training.problem import Problem, Scored
+from pipelines.training.results import Goal, HeldOutResults, Measure, mean_score, optional
+from pipelines.training.splits import Fold, Split, make_split
 
+CLUSTERS = Choice("n_clusters", 2, shapes_features=False)
 _MOST_DRAWN_PAIRS = 3000
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 _CURVE_FOLDS = 3
@@ -39,12 +41,12 @@ class ClusterResults(HeldOutResults):
 
 @dataclass(frozen=True, kw_only=True)
 class GuidedClustering(Problem[Clusterer, ClusterResults]):
-    measure = Measure(
+    measure: Measure = Measure(
         "ARI",
         "ARI is 1 when the clusters agree with the truth, and 0 when they do no better than chance",
         is_mutual=True,
     )
-    job = Job(
+    goal: Goal = Goal(
         measure="ARI",
         achieved="On a scale where 1 is perfect, the saved model's clusters agree with yours by {value}",
         trivial="Random clusters",
@@ -62,15 +64,15 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
     def split(self, dataset: Dataset, settings: Settings) -> Split:
         return make_split(dataset, settings, stratified="classes" in dataset.counts)
 
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Clusterer:
+    def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> Clusterer:
         train = train.shared(with_unknown_rows)
-        n_clusters = candidate.setup.n_clusters or len(train.examples.classes)
+        n_clusters = candidate.setup.get(CLUSTERS) or len(train.examples.classes)
         if candidate.learner == "MPCKMeans":  # it finds the clusters along with the metric
             candidate = replace(candidate, params={**candidate.params, "n_clusters": n_clusters})
-            space, _ = fit_space(candidate, train, medium, self._supervision)
+            space, _ = fit_space(candidate, train, encoder, self._supervision)
             centres = space.learned.cluster_centers_
         else:
-            space, X = fit_space(candidate, train, medium, self._supervision)
+            space, X = fit_space(candidate, train, encoder, self._supervision)
             centres = find_centres(space, X, n_clusters, train.examples.seed)
         entries = Gallery.of(train)
         return Clusterer(space=space, gallery=entries, centres=centres).over(entries, train.vectors)
@@ -84,7 +86,7 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
         return replace(self.validate(predictor, test), clusters=predictor.assign(test.examples.vectors)[None])
 
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
-        """The index is adjusted so that this is what chance scores."""
+        """Score zero, since the index is adjusted for chance."""
         return HeldOutResults(rows=test.rows, score=np.zeros(len(test)))
 
     def score(self, predictor: Clusterer, new: Subset) -> Scored:
@@ -100,7 +102,7 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
         }
 
     def follow_up(self, evaluation: Evaluation[ClusterResults], experiment: Experiment) -> None:
-        """The measure against the number of constraints, with each method's chosen parameters."""
+        """Measure how the result depends on the number of constraints, with each method's chosen parameters."""
         folds = experiment.split.folds[:_CURVE_FOLDS]
         trains = [with_unknown_rows(experiment.examples.subset(fold.train)) for fold in folds]
         most = min(constraints(train).n_constraints for train in trains)
@@ -120,7 +122,7 @@ class GuidedClustering(Problem[Clusterer, ClusterResults]):
         for index, candidate in enumerate(candidates):
             with suppress(CannotFit):  # so few pairs may all be of one kind
                 with fitting(candidate):
-                    clusterer = self.fit(candidate, train, experiment.medium)
+                    clusterer = self.fit(candidate, train, experiment.encoder)
                 scores[index] = self.validate(clusterer, test).score.mean()
         return scores
 
@@ -140,7 +142,7 @@ def with_unknown_rows(train: Subset) -> Subset:
 
 
 def constraints(train: Subset) -> mlcore.Pairs:
-    """The given pairs that lie within these rows; or, failing any, pairs drawn from their labels."""
+    """Return the given pairs that lie within these rows. If there are none, draw pairs from their labels."""
     examples = train.examples
     if examples.pairs is not None:
         return examples.pairs[train.rows]

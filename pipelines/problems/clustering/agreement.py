@@ -3,20 +3,20 @@
 import numpy as np
 
 from pipelines.datasets.examples import Subset
-from pipelines.model.predictors.clusterer import Clusterer
+from pipelines.problems.clustering.clusterer import Clusterer
 
 FEWEST_TO_SCORE_ALONE = 20
 
 
 def adjusted_rand(counts: np.ndarray) -> np.ndarray:
-    """From the pairs that are together in both, in the truth only, in the clusters only, and in neither."""
+    """Compute the index from the counts of pairs together in both, in the truth, in the clusters, and in neither."""
     both, missed, wrong, neither = np.moveaxis(counts.astype(np.float64), -1, 0)
     scale = (both + missed) * (missed + neither) + (both + wrong) * (wrong + neither)
     return np.divide(2 * (both * neither - missed * wrong), scale, out=np.ones_like(scale), where=scale > 0)
 
 
 def pair_counts(truth: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """For each row, the four counts of its pairs with the others."""
+    """Return those four counts for each row's pairs with the others."""
     table = np.zeros((truth.max() + 1, clusters.max() + 1))
     np.add.at(table, (truth, clusters), 1)
     both, alike, together = table[truth, clusters], table.sum(axis=1)[truth], table.sum(axis=0)[clusters]
@@ -45,7 +45,7 @@ def count_by_labels(clusterer: Clusterer, held_out: Subset) -> tuple[np.ndarray,
 
 
 def count_by_links(clusterer: Clusterer, held_out: Subset) -> tuple[np.ndarray, np.ndarray]:
-    """The same from the listed pairs that begin with a held-out row."""
+    """Count the same among the listed pairs that begin with a held-out row."""
     examples, links = held_out.examples, held_out.examples.pairs
     assert links is not None
     # A validation row's pair with a test row is the test's business.

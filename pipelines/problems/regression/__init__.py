@@ -6,26 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipelines._errors import InputError
-from pipelines.datasets.angles import Angles
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.candidates import Candidate, Estimator
-from pipelines.evaluation.problem import Problem, Scored
-from pipelines.evaluation.results import HeldOutResults, Job, Measure, optional
-from pipelines.media.medium import Medium
+from pipelines.encoders.encoder import Encoder
+from pipelines.labels.angles import Angles
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.regressor import Regressor
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.problems.fitting import fit_space, without_copies
-from pipelines.problems.hashing import CHOSEN, EXACT, Hashing
-from pipelines.problems.regression.targets import NearbyTargets, Targets
+from pipelines.problems.regression.regressor import Regressor
+from pipelines.problems.regression.targets import Targets
 from pipelines.problems.supervision import Supervision
-
-N_HASHED = 10
-_NEIGHBORS_KEPT = 3
-_ANOTHER_UNIT = 10  # times the spread of another of a pose's numbers
+from pipelines.training.candidates import Candidate, Estimator
+from pipelines.training.problem import Problem, Scored
+from pipelines.training.results import Goal, HeldOutResults, Measure, optional
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +28,6 @@ class Estimates(HeldOutResults):
     errors: np.ndarray  # (items, targets)
     units: np.ndarray  # in which each error counts towards the measure
     widths: np.ndarray  # half of each interval's, or NaN for a reference
-    # Where hashing is measured.
-    hashed_errors: np.ndarray = optional()  # (items, searches)
-    searched: np.ndarray = optional()
-    nearest: np.ndarray = optional()  # the rows of the nearest training items
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,40 +49,40 @@ class Estimation(Problem[Regressor, Estimates]):
 
     @abstractmethod
     def losses(self, errors: np.ndarray) -> np.ndarray:
-        """What the measure takes the mean of."""
+        """Return the losses whose mean is the measure."""
 
     @abstractmethod
     def mixes_units(self, dataset: Dataset) -> bool:
         """Return True if each target must be measured in its own deviations, so that none outweighs the others."""
 
-    def job_for(self, dataset: Dataset) -> Job:
+    def goal_for(self, dataset: Dataset) -> Goal:
         if not self.mixes_units(dataset):
-            return self.job
-        return replace(self.job, achieved=self.job.achieved.replace("{value}", "{value} standard deviations"))
+            return self.goal
+        return replace(self.goal, achieved=self.goal.achieved.replace("{value}", "{value} standard deviations"))
 
     def units(self, known: np.ndarray, dataset: Dataset) -> np.ndarray:
-        """What to divide each target by, given the `known` targets."""
+        """Return what to divide each target by, given the `known` targets."""
         if not self.mixes_units(dataset):
             return np.ones(known.shape[1])
         deviations = Angles.of(dataset).deviations(known)
         return np.where(deviations > 0, deviations, 1)
 
     def as_points(self, train: Subset) -> np.ndarray:
-        """The targets as points, between which the Euclidean distance is the one that matters."""
+        """Return the targets as points, between which the Euclidean distance is the one that matters."""
         dataset = train.examples.dataset
         angles, units = Angles.of(dataset), self.units(train.targets, dataset)
         return angles.as_points(train.targets) / np.append(units, units[angles.columns])
 
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Regressor:
+    def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> Regressor:
         train = train.shared(without_copies)
-        fitted = fit_space(candidate, train, medium, self.supervision)
+        fitted = fit_space(candidate, train, encoder, self.supervision)
         names = train.examples.dataset.schema.label_columns
         gallery = replace(Gallery.of(train, fitted.points()), classes=names, labels=train.targets)
         angles = Angles.of(train.examples.dataset)
         if candidate.unlearned and candidate.unlearned.estimator:
             estimator = candidate.unlearned.estimator(len(train), train.examples.seed)
             estimator.fit(fitted.X, angles.as_points(train.targets))
-            return _Reference(space=fitted.space, gallery=gallery, angles=angles, estimator=estimator)
+            return ReferenceRegressor(space=fitted.space, gallery=gallery, angles=angles, estimator=estimator)
         return Regressor.fit(fitted.space, gallery, angles)
 
     def validate(self, predictor: Regressor, held_out: Subset) -> Estimates:
@@ -140,13 +131,13 @@ class Estimation(Problem[Regressor, Estimates]):
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Estimation):
-    measure = Measure(
+    measure: Measure = Measure(
         "RMSE",
         "RMSE is the typical size of an error, so lower is better",
         higher_is_better=False,
         of_mean_score=np.sqrt,
     )
-    job = Job(
+    goal: Goal = Goal(
         measure="RMSE",
         achieved="The saved model's predictions are typically off by {value}",
         trivial="Mean",
@@ -175,56 +166,8 @@ class Regression(Estimation):
         }
 
 
-@dataclass(frozen=True, kw_only=True)
-class PoseRegression(Hashing, Estimation):
-    """Targets that together are a point, to whose distances the metric is drawn. It also measures hashing."""
-
-    measure = Measure(
-        "MAE",
-        "MAE is the mean size of an error, so lower is better",
-        higher_is_better=False,
-    )
-    job = Job(
-        measure="MAE",
-        achieved="The saved model's estimates of a pose's numbers are off by {value} on average",
-        trivial="Mean",
-        guessed="always answering with the mean pose, by {value}",
-        is_share=False,
-        limits=(0, np.inf),
-    )
-
-    def supervision(self, train: Subset, X: Matrix) -> Supervision:
-        return NearbyTargets(X, self.as_points(train), train.examples.seed)
-
-    def mixes_units(self, dataset: Dataset) -> bool:
-        """Such as metres beside degrees."""
-        spreads = np.ptp([item.label for item in dataset.items], axis=0)
-        return bool(spreads.max() > _ANOTHER_UNIT * spreads[spreads > 0].min(initial=np.inf))
-
-    def losses(self, errors: np.ndarray) -> np.ndarray:
-        return np.abs(errors)
-
-    def evaluate(self, predictor: Regressor, test: Subset) -> Estimates:
-        results = self.validate(predictor, test)
-        if isinstance(predictor, _Reference):
-            return results
-        searches = self.search_by_hashing(predictor, test, N_HASHED)
-        differences = (predictor.angles.difference(predictor.average(one), test.targets) for one in searches.neighbors)
-        errors = [np.abs(own / results.units).mean(axis=1) for own in differences]
-        exact = searches.neighbors[EXACT].entries
-        nearest = predictor.gallery.rows[exact[:, np.resize(np.arange(exact.shape[1]), _NEIGHBORS_KEPT)]]
-        return replace(results, hashed_errors=np.column_stack(errors), searched=searches.searched, nearest=nearest)
-
-    def measures(self, results: Estimates, examples: Examples) -> dict[str, float]:
-        figures = super().measures(results, examples)
-        if results.hashed_errors.size:
-            figures["hashed_MAE"] = float(results.hashed_errors[:, CHOSEN].mean())
-            figures["share_searched"] = float(results.searched[:, CHOSEN].mean())
-        return figures
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Reference(Regressor):
+class ReferenceRegressor(Regressor):
     """An estimator answers in place of the neighbours, with no interval. It is never saved."""
 
     estimator: Estimator
@@ -232,6 +175,6 @@ class _Reference(Regressor):
     stretch: np.ndarray = optional()
 
     def estimate(self, vectors: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        points = self.estimator.predict(self.space.preprocess(vectors)).reshape(len(vectors), -1)
+        points = self.estimator.predict(self.space.preprocess(vectors)).reshape(vectors.shape[0], -1)
         estimates = self.angles.from_points(points)
         return estimates, np.full(estimates.shape, np.nan)

@@ -10,8 +10,8 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.results import HeldOutResults, Measure, mean_score, optional
 from pipelines.problems.retrieval.relevance import is_itself, relevance
+from pipelines.training.results import HeldOutResults, Measure, mean_score, optional
 
 MAP = Measure(
     "MAP",
@@ -45,7 +45,7 @@ class SearchResults(HeldOutResults):
     among_held_out: np.ndarray = optional()  # whether `score` is that of ranking the other held-out items
 
 
-class Search(NamedTuple):
+class Lookup(NamedTuple):
     """Queries, and the items that they rank."""
 
     queries: Subset
@@ -53,7 +53,7 @@ class Search(NamedTuple):
     score: Callable[[Matrix], np.ndarray]  # from some queries' features to their closeness to the gallery
 
 
-def measure_search(search: Search, *, with_control: bool = False) -> SearchResults:
+def measure_search(search: Lookup, *, with_control: bool = False) -> SearchResults:
     """The control scores each ranking by other queries' relevant items.
 
     Pulling a gallery's relevant items together raises that as much as it raises the average precision of a query
@@ -114,7 +114,7 @@ def search_measures(results: SearchResults) -> dict[str, float]:
 
 
 def interpolated_precisions(relevant: np.ndarray) -> np.ndarray:
-    """The best precision at or beyond each of RECALLS, given which ranks are relevant for each query."""
+    """Return the best precision at or beyond each of RECALLS, given which ranks are relevant for each query."""
     curves = np.full((len(relevant), len(RECALLS)), np.nan)
     for curve, is_relevant in zip(curves, relevant, strict=True):
         ranks = 1 + np.flatnonzero(is_relevant)
@@ -127,7 +127,7 @@ def interpolated_precisions(relevant: np.ndarray) -> np.ndarray:
 
 
 def _partners(queries: Subset) -> list[np.ndarray]:
-    """A few times over, the row of another query for each."""
+    """Pair each query with another one, several times over."""
     order = np.random.default_rng(queries.examples.seed).permutation(len(queries))
     shifts = range(1, min(_MISMATCHES + 1, len(queries)))
     return [queries.rows[np.roll(order, shift)[np.argsort(order)]] for shift in shifts]

@@ -7,24 +7,24 @@ of a gain is only that.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem, Scored
-from pipelines.evaluation.results import HeldOutResults, Job, mean_score
-from pipelines.evaluation.splits import Split, make_split
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.searcher import Searcher
 from pipelines.options.settings import Settings
 from pipelines.problems.retrieval.bundles import bundle_small_classes
-from pipelines.problems.retrieval.measures import DEPTH, MAP, Search, SearchResults, measure_search
+from pipelines.problems.retrieval.measures import DEPTH, MAP, Lookup, SearchResults, measure_search
 from pipelines.problems.retrieval.relevance import judged_grades, queries_are_searched, searched_rows
 from pipelines.problems.retrieval.scoring import search_gallery
+from pipelines.problems.retrieval.searcher import Searcher
+from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.problem import Problem, Scored
+from pipelines.training.results import Goal, HeldOutResults, Measure, mean_score
+from pipelines.training.splits import Split, make_split
 
 S = TypeVar("S", bound=Searcher)
 R = TypeVar("R", bound=SearchResults)
@@ -35,8 +35,8 @@ _LEAST_SHARE_WITH_MATES = 0.25
 class Searching(Problem[S, R]):
     """What the kinds of retrieval share."""
 
-    measure = MAP
-    job: ClassVar[Job] = Job(
+    measure: Measure = MAP
+    goal: Goal = Goal(
         measure="recall@1",
         achieved="The saved model's first answer is relevant for {value} of queries",
         trivial="Ignoring the query",
@@ -67,17 +67,17 @@ class Searching(Problem[S, R]):
         return _with_training_gallery(results, measure_search(in_training)) if testing else results
 
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
-        """One ranking for all queries: first what is most often relevant in training. Held-out items tie."""
+        """Give all queries one ranking, led by what is most often relevant in training. Held-out items tie."""
         examples, gallery = train.examples, searched_rows(train).rows
         if examples.dataset.schema.judged:
             popularity = (judged_grades(examples)[train.rows] > 0).sum(axis=0)
             if queries_are_searched(train):
                 gallery = np.concatenate([gallery, test.rows])
-            return measure_search(Search(test, gallery, _for_all_queries(popularity[gallery])))
-        in_training = measure_search(Search(test, gallery, _for_all_queries(np.bincount(train.codes)[train.codes])))
+            return measure_search(Lookup(test, gallery, _for_all_queries(popularity[gallery])))
+        in_training = measure_search(Lookup(test, gallery, _for_all_queries(np.bincount(train.codes)[train.codes])))
         if not _find_each_other(test):
             return in_training
-        results = measure_search(Search(test, test.rows, _for_all_queries(np.zeros(len(test)))))
+        results = measure_search(Lookup(test, test.rows, _for_all_queries(np.zeros(len(test)))))
         return _with_training_gallery(results, in_training)
 
     def score(self, predictor: S, new: Subset) -> Scored:
@@ -112,12 +112,12 @@ class Searching(Problem[S, R]):
                 "training items instead."
             )
 
-    def _search_of(self, predictor: S, queries: Subset) -> Search:
-        return Search(queries, predictor.gallery.rows, self.scorer(predictor, queries.examples))
+    def _search_of(self, predictor: S, queries: Subset) -> Lookup:
+        return Lookup(queries, predictor.gallery.rows, self.scorer(predictor, queries.examples))
 
 
 def _find_each_other(held_out: Subset) -> bool:
-    """Whether enough of them have another of their class, outside their own group. One query a class has not."""
+    """Return True if enough held-out items have a classmate in another group, so that they can search each other."""
     groups, codes = held_out.examples.groups[held_out.rows], held_out.codes
     classes_in_groups = np.unique(np.column_stack([codes, groups]), axis=0)[:, 0]
     have_mates = np.bincount(classes_in_groups)[codes] > 1
@@ -125,7 +125,7 @@ def _find_each_other(held_out: Subset) -> bool:
 
 
 def _with_training_gallery(among_held_out: SearchResults, in_training: SearchResults) -> SearchResults:
-    """The job is searching the training items, wherever they hold a query's class."""
+    """Judge the model's job by a search of the training items, wherever they hold the query's class."""
     return replace(
         among_held_out,
         job=np.where(np.isnan(in_training.job), among_held_out.job, in_training.job),
@@ -139,7 +139,7 @@ def _for_all_queries(scores: np.ndarray) -> Callable[[Matrix], np.ndarray]:
 
 
 def _have_fresh_documents(experiment: Experiment) -> np.ndarray:
-    """For each test query: whether no training query points to any of its relevant items."""
+    """Return for each test query whether its relevant items are all new to the training queries."""
     relevant = judged_grades(experiment.examples) > 0
     fresh = []
     for fold in experiment.split.folds:

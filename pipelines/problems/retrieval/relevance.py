@@ -11,10 +11,10 @@ import scipy
 
 import mlcore
 from mlcore import toolkit
+from pipelines.datasets.counts import unit_length
 from pipelines.datasets.dataset import QUERY_PREFIX
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.media.counts import unit_length
 
 _NEGATIVES_A_POSITIVE = 3
 _TRIPLETS_A_POSITIVE = 3
@@ -22,14 +22,14 @@ _SAME_TEXT = 0.8  # a cosine; the document may have a title that the query lacks
 
 
 def relevance(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    """(queries, gallery): the judged grades, or else whether the classes are the same."""
+    """Return (queries, gallery): the judged grades, or else whether the classes are the same."""
     if examples.dataset.schema.judged:
         return judged_grades(examples)[queries][:, gallery].toarray()
     return examples.codes[queries, None] == examples.codes[gallery]
 
 
 def is_itself(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    """(queries, gallery): what is no find for a query. With classes, that is all of its own group."""
+    """Return (queries, gallery): the entries that a query may not find. With classes, that is its whole group."""
     if not examples.dataset.schema.judged:
         return examples.groups[queries, None] == examples.groups[gallery]
     own_documents = examples.everything.shared(_own_documents)
@@ -39,18 +39,18 @@ def is_itself(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> n
 
 
 def judged_grades(examples: Examples) -> scipy.sparse.csr_array:
-    """(items, items): a row for each query."""
+    """Return (items, items): a row for each query."""
     return examples.everything.shared(_grades)
 
 
 def queries_are_searched(train: Subset) -> bool:
-    """Whether the training queries' judgements name other queries, as those of a table's rows may."""
+    """Return True if the training queries' judgements name other queries, as those of a table's rows may."""
     judged_items = judged_grades(train.examples)[train.rows].indices
     return not np.isin(judged_items, train.examples.gallery_rows).all()
 
 
 def searched_rows(train: Subset) -> Subset:
-    """The training items; or with judgements the documents, and if queries are searched too the training ones."""
+    """Return the training items, or with judgements the documents and any training queries that are searched."""
     examples = train.examples
     if not examples.dataset.schema.judged:
         return train
@@ -60,7 +60,7 @@ def searched_rows(train: Subset) -> Subset:
 
 
 def gallery_and_queries(train: Subset) -> Subset:
-    """What a metric is fitted on: `searched_rows`, followed by any judged queries of `train`."""
+    """Return the rows that a metric is fitted on: `searched_rows`, and then any judged queries of `train`."""
     if not train.examples.dataset.schema.judged:
         return train
     queries = train.rows[[bool(item.label) for item in train.items]]
@@ -68,7 +68,7 @@ def gallery_and_queries(train: Subset) -> Subset:
 
 
 @dataclass
-class Judgements:
+class JudgedRows:
     """For the rows of `gallery_and_queries`.
 
     Most methods need irrelevant items too. Half of those are the ones that `similarity` ranks highest, and half are

@@ -8,15 +8,15 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.problem import codes_in
 from pipelines.model.gallery import Gallery
 from pipelines.problems.retrieval.measures import DEPTH
+from pipelines.training.problem import codes_in
 
 _NAMES = {"average_precision": "MAP", "recall_at_1": "recall@1", "reciprocal_rank": "MRR", "ndcg": f"NDCG@{DEPTH}"}
 
 
 def search_gallery(gallery: Gallery, queries: Subset, score: Callable[[Matrix], np.ndarray]) -> dict[str, np.ndarray]:
-    """Each query's measures. A query that the gallery has nothing relevant for scores 0, as it would in use."""
+    """Return each query's measures. A query that the gallery has nothing relevant for scores 0, as it would in use."""
     is_judged, items = queries.examples.dataset.schema.judged, queries.items
     entry_of = {name: entry for entry, name in enumerate(gallery.ids)}
     codes = np.empty(0) if is_judged else codes_in(gallery.classes, queries)

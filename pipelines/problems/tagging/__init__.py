@@ -12,21 +12,21 @@ from mlcore import toolkit
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.evaluation.candidates import Candidate, Unlearned
-from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.problem import Problem, Scored
-from pipelines.evaluation.results import HeldOutResults, Job, Measure
-from pipelines.media.images.tags import unify_spellings
-from pipelines.media.medium import Medium
+from pipelines.encoders.encoder import Encoder
+from pipelines.labels.tag_names import unify_spellings
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.tagger import N_SHOWN, Suggestions, Tagger, best_tags
 from pipelines.model.space import Space
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.tagging.measures import N_RANKS, TAGS_A_PHOTO, tagging_measures
-from pipelines.problems.tagging.tags import TagChunklets, Tags, largest_chunklets, tags_of
+from pipelines.problems.tagging.tagger import N_SHOWN, Suggestions, Tagger, best_tags
+from pipelines.problems.tagging.tags import TagChunklets, TagTable, largest_chunklets, tags_of
 from pipelines.problems.tagging.votes import Vote, best_vote
+from pipelines.training.candidates import Candidate, Unlearned
+from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.problem import Problem, Scored
+from pipelines.training.results import Goal, HeldOutResults, Measure
 
 FREQUENCY = Unlearned("Frequency", "reference")
 
@@ -48,8 +48,10 @@ class TagResults(HeldOutResults):
 @dataclass(frozen=True, kw_only=True)
 class Tagging(Problem[Tagger, TagResults]):
     fits_side_by_side = True
-    measure = Measure("precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1")
-    job = Job(
+    measure: Measure = Measure(
+        "precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1"
+    )
+    goal: Goal = Goal(
         measure="precision@1",
         achieved="The saved model's first suggestion is right for {value} of {items}",
         trivial=FREQUENCY.name,
@@ -66,13 +68,13 @@ class Tagging(Problem[Tagger, TagResults]):
     def results_type(self) -> type[TagResults]:
         return TagResults
 
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Tagger:
+    def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> Tagger:
         tags = self._training_tags(train.examples)
 
         def supervise(train: Subset, X: Matrix) -> TagChunklets:
             return TagChunklets(X, tags.chunklets(train.rows, train.examples.seed))
 
-        fitted = fit_space(candidate, train, medium, supervise, dtype=np.float32)
+        fitted = fit_space(candidate, train, encoder, supervise, dtype=np.float32)
         gallery = Gallery.of(train, fitted.points().astype(np.float32))
         gallery = replace(gallery, classes=tags.vocabulary, labels=tags.matrix[train.rows])
         if candidate.unlearned == FREQUENCY:
@@ -134,9 +136,9 @@ class Tagging(Problem[Tagger, TagResults]):
             )
             experiment.examples.everything.once("vote", lambda: Vote(reach or None, ridge))
         clean = replace(self, tag_noise=[0.0])
-        return clean.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.medium)
+        return clean.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.encoder)
 
-    def _training_tags(self, examples: Examples) -> Tags:
+    def _training_tags(self, examples: Examples) -> TagTable:
         return tags_of(examples, noise=self.tag_noise[0])
 
 
@@ -145,14 +147,14 @@ class _Frequency(Tagger):
     """Gives every photo the most frequent tags. It is never saved."""
 
     def suggest(self, vectors: Matrix, top_k: int, n_shown: int = 0) -> Suggestions:
-        shares, n_queries = self.gallery.labels.mean(axis=0), len(vectors)
+        shares, n_queries = self.gallery.labels.mean(axis=0), vectors.shape[0]
         tags, scores = best_tags(np.where(shares > 0, shares, -np.inf)[None], top_k)
         return Suggestions(
             tags.repeat(n_queries, axis=0), scores.repeat(n_queries, axis=0), np.empty((n_queries, 0), int)
         )
 
 
-def _suggest(tagger: Tagger, photos: Subset, truth: Tags, n_shown: int = N_SHOWN) -> TagResults:
+def _suggest(tagger: Tagger, photos: Subset, truth: TagTable, n_shown: int = N_SHOWN) -> TagResults:
     suggestions = tagger.suggest(photos.vectors, N_RANKS, n_shown)
     tags = _padded(suggestions.tags, N_RANKS)
     hits = (truth.matrix[photos.rows[:, None], np.maximum(tags, 0)].toarray() > 0) & (tags >= 0)

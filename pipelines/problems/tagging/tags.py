@@ -4,23 +4,29 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 import scipy
 
 import mlcore
 from mlcore import toolkit
+from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.evaluation.experiment import Chunklet
-from pipelines.media.images.tags import tag_key
-from pipelines.model.predictors.tagger import tag_matrix
+from pipelines.labels.tag_names import tag_key
 
 _CHUNKLETS_SHOWN = 9
 _PHOTOS_SHOWN = 4
 
 
+class Chunklet(TypedDict):
+    size: float
+    tags: list[str]
+    rows: list[int]
+
+
 @dataclass(frozen=True)
-class Tags:
+class TagTable:
     lists: list[list[str]]  # by photo
     vocabulary: list[str]  # only a numbering: a tag that no training photo has is never suggested
     matrix: scipy.sparse.csr_array
@@ -43,15 +49,15 @@ class TagChunklets:
         return estimator.fit(self.X[assigned], self.chunklets.probabilities[assigned].argmax(axis=1))
 
 
-def tags_of(examples: Examples, noise: float = 0.0) -> Tags:
+def tags_of(examples: Examples, noise: float = 0.0) -> TagTable:
     return examples.everything.shared(_gather_tags, noise)
 
 
-def _gather_tags(everything: Subset, noise: float) -> Tags:
+def _gather_tags(everything: Subset, noise: float) -> TagTable:
     lists = [item.label for item in everything.items]
     vocabulary = sorted({tag for tags in lists for tag in tags}, key=tag_key)
     lists = corrupt_tags(lists, noise, everything.examples.seed)
-    return Tags(lists, vocabulary, tag_matrix(lists, vocabulary))
+    return TagTable(lists, vocabulary, tag_matrix(lists, vocabulary))
 
 
 def corrupt_tags(tag_lists: list[list[str]], share: float, seed: int) -> list[list[str]]:
@@ -72,7 +78,7 @@ def corrupt_tags(tag_lists: list[list[str]], share: float, seed: int) -> list[li
 
 
 def largest_chunklets(chunklets: mlcore.Chunklets) -> list[Chunklet]:
-    """Each with its top tags and its surest photos."""
+    """Return the largest chunklets, each with its top tags and its surest photos."""
     probabilities, top_tags = chunklets.probabilities, chunklets.top_tags or []
     sizes = probabilities.sum(axis=0)
     largest: list[Chunklet] = []

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 import mlcore
-from pipelines.model.predictors.tagger import LARGEST_WHOLE_VOTE, Tagger
 from pipelines.problems.tagging.measures import TAGS_A_PHOTO
+from pipelines.problems.tagging.tagger import LARGEST_WHOLE_VOTE, Tagger
 
 _REACHES = (0.5, 0.2)
 _RIDGES = (0.3, 1.5)

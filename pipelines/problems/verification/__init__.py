@@ -12,25 +12,27 @@ from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.evaluation.candidates import Candidate
-from pipelines.evaluation.experiment import Evaluation, Experiment
-from pipelines.evaluation.fitting import fitting
-from pipelines.evaluation.problem import Problem, Scored, codes_in
-from pipelines.evaluation.results import HeldOutResults, Job, mean_score, optional
-from pipelines.evaluation.splits import Split
-from pipelines.media.medium import Medium
+from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.heads import WHITEN
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.naming import Naming
-from pipelines.model.predictors.verifier import Verifier
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
 from pipelines.problems.classification.measures import ACCURACY
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels, LabelledPairs
 from pipelines.problems.verification.folds import split_people
-from pipelines.problems.verification.naming import measure_naming
+from pipelines.problems.verification.naming import Naming
+from pipelines.problems.verification.naming_trials import measure_naming
 from pipelines.problems.verification.recognition import recognise_strangers
+from pipelines.problems.verification.verifier import Verifier
+from pipelines.training.candidates import BY_COSINE, Candidate
+from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.fitting import fitting
+from pipelines.training.problem import Problem, Scored, codes_in
+from pipelines.training.results import Goal, HeldOutResults, Measure, mean_score, optional
+from pipelines.training.splits import Split
 
 _MOST_PAIRS = 6000
 _MOST_NAMED = 1000
@@ -54,8 +56,8 @@ class PairResults(HeldOutResults):
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Problem[Verifier, PairResults]):
-    measure = replace(ACCURACY, balanced="", is_mutual=True)
-    job = Job(
+    measure: Measure = replace(ACCURACY, balanced="", is_mutual=True)
+    goal: Goal = Goal(
         measure="accuracy",
         achieved="The saved model tells same from different rightly for {value} of pairs of people it never saw",
         trivial="Majority",
@@ -75,10 +77,10 @@ class Verification(Problem[Verifier, PairResults]):
     def split(self, dataset: Dataset, settings: Settings) -> Split:
         return split_people(dataset, settings)
 
-    def fit(self, candidate: Candidate, train: Subset, medium: Medium) -> Verifier:
+    def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> Verifier:
         if candidate.learner or candidate.cosine:
-            candidate = replace(candidate, setup=replace(candidate.setup, whiten=1, cosine=1))
-        fitted = fit_space(candidate, train, medium, _supervision)
+            candidate = replace(candidate, setup=Setup(candidate.setup | {WHITEN: 1, BY_COSINE: 1}))
+        fitted = fit_space(candidate, train, encoder, _supervision)
         return Verifier(
             space=fitted.space,
             gallery=Gallery.of(train, fitted.points()),
@@ -154,12 +156,12 @@ class Verification(Problem[Verifier, PairResults]):
 
         def fit(train: Subset) -> Verifier:
             with fitting(deployed):
-                return self.calibrate(self.fit(deployed, train, experiment.medium), evaluation.validation)
+                return self.calibrate(self.fit(deployed, train, experiment.encoder), evaluation.validation)
 
-        evaluation.metrics["naming"] = measure_naming(fit, experiment, self.unknown_rate)
+        evaluation.findings["naming"] = measure_naming(fit, experiment, self.unknown_rate)
 
     def fit_deployed(self, evaluation: Evaluation[PairResults], experiment: Experiment) -> Verifier:
-        verifier, figures = super().fit_deployed(evaluation, experiment), evaluation.metrics["naming"]
+        verifier, figures = super().fit_deployed(evaluation, experiment), evaluation.findings["naming"]
         return replace(verifier, naming=Naming(figures["weights"], self.unknown_rate)) if figures else verifier
 
 
@@ -171,7 +173,7 @@ def true_accept_rates(results: PairResults, false_accept_rates: list[float]) -> 
 
 
 def pairs_among(faces: Subset) -> mlcore.Pairs:
-    """The listed pairs among them; else random ones, as many matching as not."""
+    """Return the listed pairs among these faces, or else random ones, of which half match."""
     examples = faces.examples
     if examples.pairs is not None:
         return examples.pairs[faces.rows]

@@ -7,8 +7,8 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import item_groups
-from pipelines.evaluation.splits import Fold, InnerFold, Split, make_split
 from pipelines.options.settings import Settings
+from pipelines.training.splits import Fold, InnerFold, Split, make_split
 
 _MOST_FOLDS = 5
 _PEOPLE_A_FOLD = 2
@@ -45,7 +45,7 @@ def _listed_folds(members: list[np.ndarray], groups: np.ndarray, settings: Setti
 
 
 def _with_two_people(fold: Fold, groups: np.ndarray, settings: Settings) -> list[InnerFold]:
-    """With few people an inner fold would hold one, and no pair of different people. Then halve them."""
+    """Halve the people, where they are so few that an inner fold would hold no pair of different ones."""
     if all(len(set(groups[inner.validation])) >= _PEOPLE_A_FOLD for inner in fold.inner):
         return fold.inner
     return _halves(np.array(fold.train), groups, settings)

@@ -1,93 +1,81 @@
-"""Calibrating the probability of a name, by hiding some people and some photos of the others from the fit."""
+"""The probability that a face is each known person's, or a stranger's."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 
-from pipelines.datasets.examples import Examples, Subset
-from pipelines.evaluation.experiment import Experiment
-from pipelines.evaluation.fitting import CannotFit
-from pipelines.evaluation.metrics import NamingFigures
-from pipelines.model.calibration import reliability
-from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.naming import Naming, Trial, weights_for_rate
-from pipelines.model.predictors.verifier import Verifier
+from mlcore import toolkit
 
-_N_ROUNDS = 3
-_MOST_FACES = 600  # of each kind in a trial
+_AS_FOR_PAIRS = np.array([1.0, 0.0, 1.0, 0.0, 0.0])  # the weights that take the odds of pairs as they are
+_PRIOR_PRECISION = np.array([1.0, 0.1, 1.0, 0.1, 1.0])
 
 
-def measure_naming(fit: Callable[[Subset], Verifier], experiment: Experiment, rate: float) -> NamingFigures | None:
-    """Each round is judged under the calibration of the others. None if the faces are too few."""
-    examples = experiment.examples
-    random = np.random.default_rng(examples.seed)
-    person_rounds = random.permutation(len(examples.classes))[examples.codes] % _N_ROUNDS
-    turns = _turns(examples, random)
-    rounds = []
-    for number in experiment.track(range(_N_ROUNDS), "Naming hidden faces"):
-        is_outsider = person_rounds == number
-        is_hidden = (turns >= 0) & (turns % _N_ROUNDS == number)
-        train = np.flatnonzero(~is_outsider & ~is_hidden)
-        try:
-            verifier = fit(examples.subset(train))
-        except CannotFit:
-            continue
-        rounds.append(list(_trials(verifier, examples, is_outsider, is_hidden, random)))
-    rounds = [trials for trials in rounds if trials]
-    if len(rounds) < 2:
-        return None
+class Evidence(NamedTuple):
+    """What is known when naming some faces."""
 
-    judged = []
-    for trials in rounds:
-        naming = Naming.fit([trial for others in rounds if others is not trials for trial in others], rate)
-        judged += [(trial, np.exp(naming.log_probabilities(trial.evidence))) for trial in trials]
-    weights = Naming.fit([trial for trial, _ in judged], rate).weights
-    return _figures(judged, rate, weights)
+    odds: np.ndarray  # (faces, people): the log odds of a match with the person's nearest photo
+    was_trained: np.ndarray  # by person. The fit pulls such a person's photos together, which changes their odds
+    n_photos: np.ndarray  # by person. The nearest of many is near by chance
 
 
-def _turns(examples: Examples, random: np.random.Generator) -> np.ndarray:
-    """Numbers each person's photos, copies alike. A person's only photo has -1, as it cannot be hidden."""
-    originals = np.array([item.original or item.id for item in examples.items])
-    turns = np.full(len(originals), -1)
-    for person in range(len(examples.classes)):
-        rows = np.flatnonzero(examples.codes == person)
-        distinct, which = np.unique(originals[rows], return_inverse=True)
-        if len(distinct) > 1:
-            turns[rows] = random.permutation(len(distinct))[which] + random.integers(_N_ROUNDS)
-    return turns
+class Trial(NamedTuple):
+    evidence: Evidence
+    truth: np.ndarray  # each face's person, or for a stranger the number of people
 
 
-def _trials(
-    verifier: Verifier, examples: Examples, is_outsider: np.ndarray, is_hidden: np.ndarray, random: np.random.Generator
-) -> Iterator[Trial]:
-    """Half of the outsiders are enrolled and half stay strangers, and then the other way round."""
-    outsiders = np.unique(examples.codes[is_outsider])
-    for strangers in (outsiders[::2], outsiders[1::2]):
-        is_stranger = np.isin(examples.codes, strangers)
-        asked = [
-            random.permutation(np.flatnonzero(kind))[:_MOST_FACES] for kind in (is_hidden & ~is_stranger, is_stranger)
-        ]
-        if not all(map(len, asked)):
-            continue
-        enrolled = examples.subset(np.flatnonzero(is_outsider & ~is_stranger & ~is_hidden))
-        gallery = verifier.gallery
-        if len(enrolled):
-            gallery = gallery.followed_by(Gallery.of(enrolled, verifier.space.embed(enrolled.vectors)))
-        faces, people = examples.subset(np.concatenate(asked)), np.unique(gallery.labels)
-        evidence = replace(verifier, gallery=gallery).evidence(verifier.space.embed(faces.vectors))
-        yield Trial(evidence, np.where(is_stranger[faces.rows], len(people), np.searchsorted(people, faces.codes)))
+@toolkit.storable("Naming")
+@dataclass(frozen=True, eq=False)
+class Naming:
+    """A conditional logit model, in which all known people are equally likely beforehand."""
+
+    weights: list[float]  # a slope and an intercept for the trained, the same for the enrolled, and that of log photos
+    unknown_rate: float
+
+    @classmethod
+    def by_pairs(cls, unknown_rate: float) -> Self:
+        """Make a calibration from the odds of pairs alone, where there are no trials to learn from."""
+        return cls(_AS_FOR_PAIRS.tolist(), unknown_rate)
+
+    @classmethod
+    def fit(cls, trials: Sequence[Trial], unknown_rate: float) -> Self:
+        """Maximise the likelihood, with the strangers among the trials' faces weighted to `unknown_rate`."""
+        face_weights = [weights_for_rate(trial, unknown_rate) for trial in trials]
+
+        def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            change = weights - _AS_FOR_PAIRS
+            loss, gradient = _PRIOR_PRECISION @ change**2 / 2, _PRIOR_PRECISION * change
+            for (evidence, truth), counts in zip(trials, face_weights, strict=True):
+                logs = cls(weights.tolist(), unknown_rate).log_probabilities(evidence)
+                faces = np.arange(len(truth))
+                errors = np.exp(logs)
+                errors[faces, truth] -= 1
+                errors = errors[:, :-1] * counts[:, None]
+                by_slope, by_level = (errors * evidence.odds).sum(axis=0), errors.sum(axis=0)
+                kinds = (evidence.was_trained, ~evidence.was_trained)
+                loss -= counts @ logs[faces, truth]
+                gradient += [
+                    *(part[kind].sum() for kind in kinds for part in (by_slope, by_level)),
+                    by_level @ np.log(evidence.n_photos),
+                ]
+            return loss, gradient
+
+        bounds = [(0.05, None), (None, None), (0.05, None), (None, None), (None, None)]  # nearer is always likelier
+        found = scipy.optimize.minimize(objective, _AS_FOR_PAIRS, jac=True, method="L-BFGS-B", bounds=bounds)
+        return cls(found.x.tolist(), unknown_rate)
+
+    def log_probabilities(self, evidence: Evidence) -> np.ndarray:
+        """Return (faces, people + 1), with a stranger last."""
+        odds, was_trained, n_photos = evidence
+        slopes, intercepts = np.where(was_trained[:, None], self.weights[:2], self.weights[2:4]).T
+        prior = np.log((1 - self.unknown_rate) / self.unknown_rate / len(n_photos))
+        logits = slopes * odds + intercepts + self.weights[4] * np.log(n_photos) + prior
+        return scipy.special.log_softmax(np.pad(logits, ((0, 0), (0, 1))), axis=1)
 
 
-def _figures(judged: Sequence[tuple[Trial, np.ndarray]], rate: float, weights: list[float]) -> NamingFigures:
-    stated = np.concatenate([chances.max(axis=1) for _, chances in judged])
-    is_right = np.concatenate([chances.argmax(axis=1) == trial.truth for trial, chances in judged])
-    is_stranger = np.concatenate([trial.truth == chances.shape[1] - 1 for trial, chances in judged])
-    counts = np.concatenate([weights_for_rate(trial, rate) for trial, _ in judged])
-    return {
-        "rate": rate,
-        "weights": weights,
-        "known_named": float(is_right[~is_stranger].mean()),
-        "strangers_unnamed": float(is_right[is_stranger].mean()),
-        "reliability": reliability(stated, is_right, counts, 5),
-    }
+def weights_for_rate(trial: Trial, unknown_rate: float) -> np.ndarray:
+    """Weight the faces so that this share of them are strangers'. Both kinds must be present."""
+    is_stranger = trial.truth == len(trial.evidence.n_photos)
+    return np.where(is_stranger, unknown_rate / is_stranger.mean(), (1 - unknown_rate) / (~is_stranger).mean())

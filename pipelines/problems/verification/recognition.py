@@ -7,7 +7,7 @@ import numpy as np
 
 from pipelines.datasets.examples import Subset
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.verifier import Verifier
+from pipelines.problems.verification.verifier import Verifier
 
 _MOST_FACES = 1500
 

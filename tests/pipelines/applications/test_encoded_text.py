@@ -14,8 +14,7 @@ from numpy.testing import assert_allclose
 import mlcore
 import pipelines
 from pipelines import InputError
-from pipelines.media.text import encoder as encoding
-from pipelines.media.text.encoder import Text, encode_texts, encoder_recipe
+from pipelines.encoders.text.sentences import SentenceEncoder, Text, encoder_recipe
 from pipelines.model.exporting import export_space
 from tests.datasets import documents, split_at, write_judged
 from tests.encoders import MOST_TOKENS, PROMPTS, save_tiny_encoder
@@ -32,8 +31,8 @@ def by_class(encoder, tmp_path_factory):
     return pipelines.run("text_retrieval", data=split_at(documents(200), 160), **flags)
 
 
-def encode(texts, folder, cache):
-    return encode_texts(texts, encoder_recipe(str(folder)), cache, lambda steps, _: steps)
+def encode(texts, folder):
+    return SentenceEncoder(encoder_recipe(str(folder))).encode(texts)
 
 
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
@@ -44,26 +43,35 @@ def test_the_models_own_pooling_prompts_and_length_are_honoured(pooling, tmp_pat
 
     folder = save_tiny_encoder(tmp_path / "net", pooling=pooling)
     texts = [Text("topic0x1 topic1x2", True), Text("topic0x1 topic1x2", False), Text("topic2x3 " * 60, False)]
-    records = encode(texts, folder, tmp_path)
+    features = encode(texts, folder)
     library = SentenceTransformer(str(folder))
     network, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    for text, record in zip(texts, records, strict=True):
+    for text, vector in zip(texts, features.vectors, strict=True):
         kind = "query" if text.is_query else "document"
-        assert_allclose(record.arrays["vector"], library.encode(text.words, prompt_name=kind), atol=1e-5)
+        assert_allclose(vector, library.encode(text.words, prompt_name=kind), atol=1e-5)
         tokens = tokenizer(PROMPTS[kind] + text.words, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
         with torch.inference_mode():
             states = network(**tokens).last_hidden_state[0].numpy()
         by_hand = states[0] if pooling == "cls" else states.mean(axis=0)
-        assert_allclose(record.arrays["vector"], by_hand / np.linalg.norm(by_hand), atol=1e-5)
-    assert [record.data["note"] for record in records] == ["", "", "the encoder read only its first 48 tokens"]
+        assert_allclose(vector, by_hand / np.linalg.norm(by_hand), atol=1e-5)
+    assert features.notes == {2: "the encoder read only its first 48 tokens"}
 
 
-def test_only_new_texts_are_encoded(encoder, tmp_path, monkeypatch):
-    encode([Text("topic0x1", False)], encoder, tmp_path)
-    seen, encode_batch = [], encoding._encode
-    monkeypatch.setattr(encoding, "_encode", lambda model, batch: seen.extend(batch) or encode_batch(model, batch))
-    encode([Text("topic0x1", False), Text("topic0x2", False), Text("topic0x2", False)], encoder, tmp_path)
+def test_only_new_texts_are_encoded(by_class, tmp_path, monkeypatch):
+    model, texts = pipelines.load(by_class.model, cache_dir=tmp_path), documents(40, seed=2)["text"].tolist()
+    model.embed(texts)
+    seen, encode_all = [], SentenceEncoder.encode
+    monkeypatch.setattr(SentenceEncoder, "encode", lambda self, new: seen.extend(new) or encode_all(self, new))
+    model.embed([*texts, "topic0x2", "topic0x2"])
     assert seen == [Text("topic0x2", False)]
+
+
+def test_a_query_loads_no_network_and_writes_no_file(by_class, tmp_path, monkeypatch):
+    model = pipelines.load(by_class.model, cache_dir=tmp_path / "cache")
+    model.predict(query="topic0x1")
+    monkeypatch.setattr("pipelines.encoders.text.sentences.load_sentence_network", None)
+    assert model.search("topic1x2")["item"].tolist() == model.predict(query="topic1x2")["prediction"].tolist()
+    assert not (tmp_path / "cache").exists()
 
 
 def test_missing_weights_foreign_code_and_shards_are_refused(encoder, tmp_path):
@@ -73,7 +81,7 @@ def test_missing_weights_foreign_code_and_shards_are_refused(encoder, tmp_path):
         folder = shutil.copytree(encoder, tmp_path / alter.__name__)
         alter(folder)
         with pytest.raises(InputError) as caught:
-            encode([Text("topic0x1", False)], folder, tmp_path)
+            encode([Text("topic0x1", False)], folder)
         return str(caught.value)
 
     def drop_a_weight(folder):
@@ -168,13 +176,13 @@ def test_an_e5_encoder_gets_its_prefixes(tmp_path):
 
     (save_tiny_encoder(folder := tmp_path / "my-e5-small") / "config_sentence_transformers.json").unlink()
     recipe, texts = encoder_recipe(str(folder)), [Text("ask", is_query=True), Text("ask", is_query=False)]
-    found = [one.arrays["vector"] for one in encode_texts(texts, recipe, tmp_path, lambda steps, _: steps)]
-    assert encoding.load_encoder(recipe).prompts == {"query": "query: ", "document": "passage: "}
+    found = encode(texts, folder).vectors
+    assert SentenceEncoder(recipe).network.prompts == {"query": "query: ", "document": "passage: "}
     assert_allclose(found, SentenceTransformer(str(folder)).encode(["query: ask", "passage: ask"]), atol=1e-5)
     assert "prompts" not in encoder_recipe(str(folder.rename(tmp_path / "base5")))
 
 
-def test_a_gpu_that_cannot_be_used_gives_way_to_the_cpu(encoder, tmp_path, monkeypatch, capsys):
+def test_a_gpu_that_cannot_be_used_gives_way_to_the_cpu(encoder, monkeypatch, capsys):
     import torch
 
     def move(network, device):
@@ -182,12 +190,11 @@ def test_a_gpu_that_cannot_be_used_gives_way_to_the_cpu(encoder, tmp_path, monke
             raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
         return network
 
-    recipe, texts = encoder_recipe(str(encoder)), [Text("ask", is_query=False)]
-    (expected,) = encode_texts(texts, recipe, tmp_path / "cpu", lambda steps, _: steps)
+    texts = [Text("ask", is_query=False)]
+    expected = encode(texts, encoder).vectors
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.nn.Module, "to", move)
-    (found,) = encode_texts(texts, recipe, tmp_path / "gpu", lambda steps, _: steps)
-    assert_allclose(found.arrays["vector"], expected.arrays["vector"])
+    assert_allclose(encode(texts, encoder).vectors, expected)
     assert "Using the CPU" in capsys.readouterr().err
 
 

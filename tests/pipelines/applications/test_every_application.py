@@ -1,94 +1,102 @@
-"""What every application of text, tables and traces promises."""
+"""What all fourteen applications promise. Each is run once, and the tests share its model."""
 
 import html
 import shutil
+from types import SimpleNamespace
 
+import luigi
 import numpy as np
 import pandas as pd
 import pytest
 
 import pipelines
 from pipelines import InputError
-from pipelines.reporting.verdict import judge
-from tests.datasets import MAKERS, label_of, run_on, split_at, write
-
-each = pytest.mark.parametrize("application", MAKERS)
-
-
-def right_share(application, answers, table):
-    best = answers[answers["rank"] == 1]
-    if application == "kernel_regression":
-        return np.mean(np.abs(best["prediction"].to_numpy(float) - table["target"]) < 0.3)
-    return np.mean(best["label" if "label" in best else "prediction"].to_numpy() == table["label"])
+from pipelines.training.verdict import judge
+from pipelines.workflow.registry import APPLICATIONS
+from pipelines.workflow.search import Search
+from tests.examples import NEW_LABEL, TARGETS, write_example, write_labelled
 
 
-@each
-def test_a_run_leaves_figures_and_a_model_that_moves_answers_and_grows(application, tmp_path):
-    table = MAKERS[application]()
-    if application in ("kernel_regression", "text_retrieval", "ranking"):  # the others are quick in five folds
-        table = split_at(table, len(table) * 2 // 3)
-    result = run_on(application, table, tmp_path / "run")
-    metrics, measure = result.metrics, result.metrics["measure"]
-    learned, unlearned = (metrics["results"][metrics[side]][measure] for side in ("method", "baseline"))
+@pytest.fixture(scope="module", params=APPLICATIONS)
+def finished(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    flags, new_items = write_example(request.param, folder)
+    result = pipelines.run(request.param, out=folder / "out", **flags)
+    return SimpleNamespace(name=request.param, result=result, new_items=new_items)
+
+
+@pytest.fixture
+def model(finished):
+    return pipelines.load(finished.result.model)
+
+
+def known_ids(model):
+    galleries = (model._contents.predictor.gallery, model._contents.others)
+    return list(dict.fromkeys(name for gallery in galleries if gallery for name in gallery.ids))
+
+
+def test_the_report_opens_with_the_verdict_on_the_figures(finished):
+    metrics = finished.result.metrics
+    learned, unlearned = (metrics["results"][metrics[side]][metrics["measure"]] for side in ("method", "baseline"))
     assert metrics["gain"]["mean"] == pytest.approx((learned - unlearned) * (1 if metrics["higher_is_better"] else -1))
     assert metrics["gain"]["ci95"][0] <= metrics["gain"]["mean"] <= metrics["gain"]["ci95"][1]
-    page = html.unescape(result.report.read_text(encoding="utf-8"))
-    places = [page.index(sentence) for sentence in (*judge(metrics).opening, "Predict --model")]
+    page, verdict = html.unescape(finished.result.report.read_text(encoding="utf-8")), judge(metrics)
+    places = [page.index(sentence) for sentence in (*verdict.opening, verdict.evidence, "Predict --model")]
     assert places == sorted(places)
-    if application in ("kernel_regression", "ranking", "text_retrieval"):  # elsewhere a baseline is near 1
-        assert judge(metrics).kind == "helped"
 
-    shutil.move(result.model, tmp_path / "moved")
-    shutil.rmtree(tmp_path / "run")
-    model, new = pipelines.load(tmp_path / "moved"), MAKERS[application](20, seed=1)
-    items = write(new.drop(columns=label_of(new)).iloc[:, ::-1].assign(extra="x"), tmp_path / "new.csv")
-    answers = model.predict(items)
+
+def test_a_copy_of_the_model_gives_the_same_answers(finished, model, tmp_path):
+    answers = model.predict(finished.new_items)
     assert [*answers.columns[:4], answers.columns[-1]] == ["item", "rank", "prediction", "score", "note"]
-    assert answers["item"].unique().tolist() == new["id" if "id" in new else "sample"].tolist()
-    assert answers.groupby("item")["score"].diff().fillna(0).le(0).all()
-    assert right_share(application, answers, new) >= 0.85
-
-    changed = new.assign(**{label_of(new): "novel" if "label" in new else 50.0})
-    model.add(write(changed, tmp_path / "more.csv"), replace="sample" in new).save(tmp_path / "grown")
-    grown = pipelines.load(tmp_path / "grown").predict(items, top_k=10)
-    pd.testing.assert_frame_equal(grown, model.predict(items, top_k=10))
-    assert grown["prediction"].min() > 2 if "target" in new else "novel" in set(grown.get("label", grown["prediction"]))
+    assert answers["prediction"].notna().all()
+    shutil.copytree(finished.result.model, tmp_path / "copy")
+    copied = pipelines.load(tmp_path / "copy", cache_dir=tmp_path / "empty").predict(finished.new_items)
+    pd.testing.assert_frame_equal(
+        copied.drop(columns="path", errors="ignore"), answers.drop(columns="path", errors="ignore")
+    )
 
 
-@each
-def test_own_embeddings_stand_in_for_the_features(application, tmp_path):
-    table, random = split_at(MAKERS[application](60), 44), np.random.default_rng(0)
-    ids, labels = table["id" if "id" in table else "sample"].tolist(), table[label_of(table)]
-    vectors = np.column_stack([labels] * 3) if "target" in table else pd.get_dummies(labels).to_numpy(float)
-    if application == "domain_adaptation":
-        ids, vectors = ids + [f"r7-{row}" for row in range(80)], np.vstack([vectors, np.eye(4)[np.arange(80) % 4]])
-    np.savez(tmp_path / "vectors.npz", ids=ids, vectors=vectors + 0.01 * random.normal(size=vectors.shape))
-    result = run_on(application, table, tmp_path, embeddings=tmp_path / "vectors.npz")
-    model, items = pipelines.load(result.model), next(tmp_path.glob("data.*"))
-    assert right_share(application, model.predict(items, embeddings=tmp_path / "vectors.npz"), table) == 1
-    with pytest.raises(InputError, match="--embeddings"):
-        model.predict(items)
+def test_a_search_by_a_known_item_finds_all_the_others_in_order(model):
+    first, *others = known_ids(model)
+    found = model.search(like=first, top_k=10_000)
+    assert list(found.columns) == ["rank", "item", "score"]
+    assert sorted(found["item"]) == sorted(others)
+    assert found["rank"].tolist() == list(range(1, len(others) + 1))
+    assert found["score"].is_monotonic_decreasing and found["score"].nunique() > 1
+    pd.testing.assert_frame_equal(model.search(like=first, top_k=3), found[:3])
 
 
-@each
-def test_bad_labels_are_named(application, tmp_path):
-    table = MAKERS[application]()
-    with pytest.raises(
-        InputError, match=r"data\..*--label-column.*columns are: .*outcome|--label-column.*sample, outcome"
-    ):
-        run_on(application, table.rename(columns={label_of(table): "outcome"}), tmp_path)
-    with pytest.raises(InputError, match=r"only one class|never varies|at least two of the source's"):
-        run_on(application, table.assign(**{label_of(table): 1}), tmp_path)
-    with pytest.raises(InputError, match=r"too few|too small"):
-        run_on(application, table[:6], tmp_path)
-    assert not (tmp_path / "out").exists()
+def test_the_search_task_writes_what_the_model_finds(finished, model, tmp_path):
+    first = known_ids(model)[0]
+    task = Search(model=finished.result.model, like=first, top_k=3, csv=tmp_path / "found.csv")
+    assert luigi.build([task], local_scheduler=True)
+    written, expected = pd.read_csv(tmp_path / "found.csv", dtype={"item": str}), model.search(like=first, top_k=3)
+    assert written["item"].tolist() == expected["item"].tolist()
+    np.testing.assert_allclose(written["score"], expected["score"], atol=1e-3)
 
 
-@pytest.mark.parametrize("application", [name for name in MAKERS if name != "kernel_regression"])
-def test_a_lone_class_and_an_unlabelled_row_are_said(application, tmp_path):
-    table = split_at(MAKERS[application](48), 36)
-    table.loc[[3, 5, 40], "label"] = ["loner", "", "tested loner"]
-    metrics = run_on(application, table, tmp_path).metrics
-    counts = metrics["counts"]
-    assert counts["skipped"] + counts.get("unlabelled", 0) == 1
-    assert any("loner" in note for note in metrics["notes"])
+def test_a_removed_item_is_gone_and_the_rest_stay_as_they_were(finished, model, tmp_path):
+    first = known_ids(model)[0]
+    before = model.search(like=first, top_k=10_000)["item"].tolist()
+    with pytest.raises(InputError, match=r"no item.*absent"):
+        model.remove([before[0], "absent"])
+    model.remove(before[:2]).save(tmp_path / "smaller")
+    smaller = pipelines.load(tmp_path / "smaller")
+    assert smaller.search(like=first, top_k=10_000)["item"].tolist() == before[2:]
+    assert not set(before[:2]) & set(smaller.predict(finished.new_items, top_k=10_000)["prediction"])
+
+
+def test_a_dataframe_is_added_and_found(finished, model, tmp_path):
+    labelled, before = write_labelled(finished.name, finished.new_items, tmp_path / "more"), known_ids(model)
+    if labelled.is_dir():
+        label = {"music_similarity": "artist", "activity_recognition": "activity"}.get(finished.name, "label")
+        frame = pd.DataFrame({"path": [str(path) for path in sorted(labelled.rglob("*.*"))], label: NEW_LABEL})
+    else:
+        frame = pd.read_json(labelled, lines=True) if labelled.suffix == ".jsonl" else pd.read_csv(labelled)
+    model.add(frame).save(tmp_path / "grown")
+    grown = pipelines.load(tmp_path / "grown")
+    found = grown.search(like=before[0], top_k=10_000)["item"]
+    added = set(found) - set(before)
+    assert len(added) == len(frame)
+    if finished.name not in (*TARGETS, "clustering"):
+        assert set(grown.search(like=before[0], where={"label": NEW_LABEL})["item"]) == added

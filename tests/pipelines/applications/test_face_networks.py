@@ -12,10 +12,10 @@ from PIL import Image
 
 import pipelines
 from pipelines import InputError
+from pipelines.encoders.faces.finding import find_faces
+from pipelines.encoders.faces.networks import YuNet, similarity_transform
+from pipelines.encoders.faces.recipes import build_network, choose_face_recipe
 from pipelines.face_verification import Compare, compare_faces
-from pipelines.media.faces.finding import find_faces
-from pipelines.media.faces.networks import YuNet, similarity_transform
-from pipelines.media.faces.recipes import build_network, choose_face_recipe
 from tests.media import DLIB, copy_people, snapshot
 
 YUNET = os.environ.get("MLCORE_TEST_YUNET", "")

@@ -6,8 +6,8 @@ import pytest
 
 import pipelines
 from pipelines import InputError, SkippedItemWarning
-from pipelines.media.images.xmp import Packet
-from pipelines.media.images.xmp_reading import KeywordLists
+from pipelines.labels.photos.xmp import Packet
+from pipelines.labels.photos.xmp_reading import KeywordLists
 from pipelines.photo_tagging import Predict
 from pipelines.reporting.export import predictions_csv
 from tests.photos import snapshot, write_list, write_photos

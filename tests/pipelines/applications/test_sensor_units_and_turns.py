@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 import pipelines
 from pipelines._errors import UnreadableItem
+from pipelines.encoders.sensors.statistics import SignalEncoder
 from pipelines.media.recordings.sensors import read_signals
-from pipelines.media.recordings.signals import SignalExtractor
 from pipelines.media.recordings.turning import UNKNOWN, TurnSearch
 
 CHANNELS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
@@ -163,7 +163,7 @@ def test_a_device_that_is_turned_midway_is_refused(model, tmp_path):
 
 
 def test_taking_the_device_off_costs_the_rest_nothing_if_that_is_answered_unknown(model):
-    wear, extractor = model._contents.predictor.wear, SignalExtractor(model.features)
+    wear, extractor = model._contents.predictor.wear, SignalEncoder(model.features)
     windows, _ = extractor.cut(np.vstack([*(readings(name, 2) for name in DAY), readings("walk", 2) @ turn("y", 90)]))
 
     def describe(chosen, rotation):

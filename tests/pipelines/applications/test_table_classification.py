@@ -7,8 +7,8 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import pipelines
 from pipelines.model.calibration import ClassCalibration
-from pipelines.model.predictors.remoteness import FAR_NOTE
-from pipelines.problems.classification.balanced import balanced_scores
+from pipelines.model.remoteness import FAR_NOTE
+from pipelines.problems.classification.measures import balanced_scores
 from tests.datasets import customers, split_at
 from tests.pipelines.problems.evaluating import evaluate_table
 

@@ -8,12 +8,11 @@ from scipy.spatial.transform import Rotation
 
 import pipelines
 from pipelines._errors import UnreadableItem
-from pipelines.io.sources import Sources
-from pipelines.media.recordings.channels import parse_channel
-from pipelines.media.recordings.reading import RecordingReader
-from pipelines.media.recordings.sensors import read_signals
-from pipelines.media.recordings.signals import SignalExtractor
+from pipelines.encoders.sensors.channels import parse_channel
+from pipelines.encoders.sensors.statistics import SignalEncoder
+from pipelines.media.recordings.sensors import read_signals, recipe_signals
 from tests.media import write_signals
+from tests.reading import read_whole
 
 PACES = {"walk": 1.7, "run": 3.1, "cycle": 0.9}
 CHANNELS = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
@@ -94,7 +93,7 @@ def test_one_recording_an_activity_is_split_in_time(split, tmp_path):
     metrics = train(tmp_path, split=split).metrics
     assert metrics["results"][metrics["deployed"]]["accuracy"] > 0.95
     assert "hold for this person alone" in metrics["cautions"][0]
-    spans = [item.content for item in RecordingReader().read(tmp_path / "data", Sources()).items[:5]]
+    spans = [item.content for item in read_whole("activity_recognition", tmp_path / "data").items[:5]]
     assert spans == [[start, start + 12] for start in range(0, 60, 12)]
 
 
@@ -114,7 +113,8 @@ def test_sorting_is_noted_in_the_answer(untimed, tmp_path):
 def test_features_for_any_orientation_are_the_same_under_any_rotation(seed, tmp_path):
     def describe(orientation, change):
         recipe = {"channels": CHANNELS, "rate": 50, "window": 2.56, "orientation": orientation}
-        return SignalExtractor(recipe).prepare(write_table(tmp_path / "a.csv", "run", 0, change=change)).input[0]
+        signals, _ = recipe_signals(write_table(tmp_path / "a.csv", "run", 0, change=change), recipe, "")
+        return SignalEncoder(recipe).encode([signals]).vectors
 
     turned = np.kron(np.eye(2), Rotation.random(random_state=seed).as_matrix())
     assert_allclose(describe("any", turned), describe("any", np.eye(6)), atol=1e-6)

@@ -18,7 +18,7 @@ print(loaded("scipy.sparse", "sklearn", "pandas", "cv2", "librosa", "torch"))
 
 
 def test_formats_know_nothing_of_media_and_readers_are_cheap_to_import():
-    media = ("audio", "expression", "faces", "recordings", "tables", "text", "traces")
-    readers = [*(f"{medium}.reading" for medium in media), "images.classed", "images.photos", "images.poses"]
+    media = ("audio", "expression", "recordings", "tables", "text", "traces")
+    readers = [*(f"{medium}.reading" for medium in media), "faces.pairs", "images.listing"]
     done = subprocess.run([sys.executable, "-c", _IMPORT, *readers], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["[]", "[]"]

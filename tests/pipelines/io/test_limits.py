@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,17 +18,19 @@ from scipy.io import savemat
 
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
+from pipelines._progress import quietly
 from pipelines.datasets.dataset import Dataset, file_item
+from pipelines.encoders.images.recipes import CLASSIC_IMAGES
 from pipelines.io.embeddings import read_embeddings
+from pipelines.io.images import open_image, quiet_decoders, read_image
 from pipelines.io.limits import LIMITS
 from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources, unchanged
+from pipelines.io.videos import read_frames
 from pipelines.media.images import Images
-from pipelines.media.images.decoding import open_image, quiet_decoders, read_image
-from pipelines.media.images.recipes import choose_image_recipe
-from pipelines.media.recordings.video import read_frames
-from pipelines.media.text.reading import DocumentReader
+from pipelines.media.medium import extract_features
 from tests.media import write_video
+from tests.reading import read_queries
 
 ZEROS = np.zeros((500, 8))
 FRAME = pd.DataFrame(ZEROS).add_prefix("c")
@@ -96,7 +99,7 @@ def test_embeddings_and_documents_are_held_to_the_unpacked_size(tmp_path, monkey
     with pytest.raises(InputError, match="MLCORE_MAX_UNPACKED_GB"):
         read_embeddings(tmp_path / "v.npz")
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"word " * 10_000))
-    (item,) = DocumentReader().documents(tmp_path / "a.txt.gz", Sources(), labelled=False)
+    (item,) = read_queries("text_retrieval", tmp_path / "a.txt.gz").items
     assert "MLCORE_MAX_UNPACKED_GB" in item.fault
 
 
@@ -137,13 +140,13 @@ def test_a_videos_frames_are_held_to_the_pixels(tmp_path, monkeypatch):
 
 def test_no_cache_remembers_a_refusal_once_the_limit_is_raised(tmp_path, monkeypatch):
     Image.new("RGB", (40, 40)).save(tmp_path / "a.png")
-    store = Images().feature_store(choose_image_recipe("classic", ""), tmp_path / "cache")
+    describe = partial(extract_features, Images(), recipe=CLASSIC_IMAGES, cache=tmp_path / "cache", track=quietly)
     monkeypatch.setenv("MLCORE_MAX_PIXELS", "1000")
     items = [file_item(tmp_path / "a.png", tmp_path, sources := Sources())]
     record = Dataset(items).to_record().data
-    assert unchanged(sources.state) and store.features(items, lambda steps, _: steps).rows == []
+    assert unchanged(sources.state) and describe(Dataset(items)).rows == []
     monkeypatch.setenv("MLCORE_MAX_PIXELS", "1600")
-    assert not unchanged(sources.state) and store.features(items, lambda steps, _: steps).rows == [0]
+    assert not unchanged(sources.state) and describe(Dataset(items)).rows == [0]
     assert Dataset(items).to_record().data != record
 
 

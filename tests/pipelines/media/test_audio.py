@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
-from pipelines.io.sources import Sources
-from pipelines.media.audio.decoding import RATE, read_duration, read_excerpts
-from pipelines.media.audio.reading import TrackReader, main_artist
+from pipelines.io.sounds import RATE, read_duration, read_excerpts
+from pipelines.media.audio.reading import main_artist
 from tests.media import write_tune
+from tests.reading import read_labelled, read_whole
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg makes the test's files")
 
@@ -72,15 +72,15 @@ def test_a_list_outranks_tags_which_outrank_folders(tmp_path):
     for name in "bc":
         write_tune(tmp_path / f"Folder/x/{name}.flac", "Reed", 0, tag_artist="Tagged", genre="Jazz")
     (tmp_path / "list.csv").write_text("File;Artist\nc.flac;Listed\n")
-    assert {item.id[-6]: item.label for item in TrackReader().tracks(tmp_path, Sources())} == {
+    assert {item.id[-6]: item.label for item in read_labelled("music_similarity", tmp_path).items} == {
         "a": "Folder",
         "b": "Tagged",
         "c": "Listed",
     }
     with pytest.raises(InputError, match="only one genre"):
-        TrackReader("genre").read(tmp_path / "Folder/x", Sources())
+        read_whole("music_similarity", tmp_path / "Folder/x", label_column="genre")
     with pytest.raises(InputError, match=r"no file has a known mood.*album, artist, file, genre"):
-        TrackReader("mood").read(tmp_path, Sources())
+        read_whole("music_similarity", tmp_path, label_column="mood")
 
 
 def ogg_pages(content):
@@ -140,5 +140,5 @@ def test_tracks_with_guests_are_labelled_and_grouped_by_their_main_artist(tmp_pa
     for seed in range(24):
         artist = f"Band {seed % 6}" + ("", " feat. Bo", " (Ft. Cy)", " featuring Di")[seed // 6]
         write_tune(tmp_path / f"{seed}.flac", "Reed", seed, seconds=1, tag_artist=artist, genre="AB"[seed % 2])
-    assert {item.label for item in TrackReader().read(tmp_path, Sources()).items} == {f"Band {n}" for n in range(6)}
-    assert len({item.group for item in TrackReader("genre").read(tmp_path, Sources()).items}) == 6
+    assert {item.label for item in read_whole("music_similarity", tmp_path).items} == {f"Band {n}" for n in range(6)}
+    assert len({item.group for item in read_whole("music_similarity", tmp_path, label_column="genre").items}) == 6

@@ -6,20 +6,22 @@ import pandas as pd
 import pytest
 import soundfile
 
+from pipelines._progress import quietly
 from pipelines.activity_recognition import ActivityRecognition
 from pipelines.datasets.dataset import GALLERY, Dataset, Item, file_item
+from pipelines.datasets.examples import item_groups
 from pipelines.domain_adaptation import DomainAdaptation
-from pipelines.evaluation.splits import item_groups
+from pipelines.encoders.images.recipes import choose_image_recipe
 from pipelines.face_verification import FaceVerification
 from pipelines.io.sources import Sources
 from pipelines.media.audio import MUSIC, Tracks
-from pipelines.media.copies import unite_copies
 from pipelines.media.images import Images
-from pipelines.media.images.recipes import choose_image_recipe
+from pipelines.media.medium import extract_features
 from pipelines.media.recordings import RECORDINGS, Recordings
 from pipelines.music_similarity import MusicSimilarity
 from pipelines.photo_tagging import PhotoTagging
 from pipelines.text_retrieval import TextRetrieval
+from pipelines.training.reading import read_dataset
 from tests.media import write_signals, write_tune
 from tests.photos import draw
 
@@ -47,7 +49,7 @@ def test_copies_under_other_names_and_labels_stay_together(task, suffix, tmp_pat
     if task is PhotoTagging:
         pd.DataFrame({"image": names, "tags": [f"tag{n // 4}" for n in range(64)]}).to_csv(tmp_path / "tags.csv")
     application = task(data=tmp_path).configured
-    dataset = application.medium.read(application.settings, Sources())
+    dataset = read_dataset(application)
     for fold in application.problem.split(dataset, application.settings).folds:
         for sides in ((fold.train, fold.test), *fold.inner):
             for rows in sides:
@@ -58,7 +60,7 @@ def test_copies_under_other_names_and_labels_stay_together(task, suffix, tmp_pat
 def groups_by_features(folder, medium, recipe):
     items = [file_item(path, folder, Sources()) for path in sorted(folder.iterdir())]
     assert len(set(item_groups(items))) == len(items)
-    unite_copies(items, medium.feature_store(recipe, folder / "cache").features(items, lambda steps, _: steps))
+    extract_features(medium, Dataset(items), recipe, cache=folder / "cache", track=quietly)
     return [list(groups).index(group) for groups in [item_groups(items)] for group in groups]
 
 

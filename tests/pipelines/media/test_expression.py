@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from pipelines import InputError
+from pipelines.encoders.genes.selection import Normalisation, rank_genes
 from pipelines.io.sources import Sources
 from pipelines.media.expression.gct import read_cls
-from pipelines.media.expression.genes import Normalisation, rank_genes
-from pipelines.media.expression.reading import dated_genes, read_samples
-from pipelines.media.tables.reading import TableReader
+from pipelines.media.expression.reading import dated_genes
 from tests.datasets import expression
+from tests.reading import read_labelled
 
 VALUES, TISSUES = [[1.5, 10], [2.5, 20], [3.5, np.nan]], ["liver", "lung", "liver"]
 GCT = "#1.2\n2\t3\nNAME\tDescription\tGSM1\tGSM2\tGSM3\ng1\tone\t1.5\t2.5\t3.5\ng2\tna\t10\t20\t\n"
@@ -56,7 +56,7 @@ def read(folder, files, label="tissue"):
     folder.mkdir(exist_ok=True)
     for name, text in files.items():
         (folder / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
-    return TableReader(label, numbers_only=True).tabulate(read_samples(folder, Sources(), "", [label]))
+    return read_labelled("microarray_classification", folder, label_column=label)
 
 
 @pytest.mark.parametrize("layout", STUDIES)

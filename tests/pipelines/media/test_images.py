@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from pipelines._errors import UnreadableItem
-from pipelines.media.images.classic import describe_image
-from pipelines.media.images.decoding import read_image
+from pipelines.encoders.images.classic import describe_image
+from pipelines.io.images import read_image
 from tests.photos import draw
 
 PICTURE = draw("red", "bars", 0)

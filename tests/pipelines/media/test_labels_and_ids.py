@@ -15,8 +15,8 @@ from pipelines.io.sources import Sources
 from pipelines.photo_tagging import Predict
 from tests.datasets import classified, documents, measured, run_on, split_at, write
 from tests.photos import write_photos
-from tests.pipelines.evaluation.test_dependence import read
 from tests.pipelines.review.test_loop import listed, write_decisions
+from tests.pipelines.training.test_dependence import read
 
 
 def labelled(*labels):

@@ -8,13 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from pipelines.io.sources import Sources
-from pipelines.media.audio.decoding import RATE, read_excerpts
-from pipelines.media.audio.reading import TrackReader
-from pipelines.media.images.decoding import read_image
-from pipelines.media.recordings.video import read_frames
+from pipelines.io.images import read_image
+from pipelines.io.sounds import RATE, read_excerpts
+from pipelines.io.videos import read_frames
 from tests.media import write_tune, write_video
 from tests.photos import draw
+from tests.reading import read_whole
 
 PICTURE = draw("red", "bars", 0).quantize(64).convert("RGB")
 
@@ -96,7 +95,7 @@ def test_equal_titles_make_one_track_only_on_one_album(tmp_path):
         write_tune(tmp_path / f"A/{seed}.flac", "Reed", seed, seconds=0.1, title=title, album=album)
     for seed in (7, 8, 9):
         write_tune(tmp_path / f"B/{seed}.flac", "Reed", seed, seconds=0.1, title="Suite", tracknumber=str(seed))
-    items = TrackReader("artist").read(tmp_path, Sources()).items
+    items = read_whole("music_similarity", tmp_path, label_column="artist").items
     keys, groups = [item.content["key"] for item in items], [item.group for item in items]
     assert list(map(keys.index, keys)) == [0, 0, 2, 3, 4, 5, 6, 7]
     assert list(map(groups.index, groups[:5])) == [0, 0, 0, 3, 4]  # two releases may hold one recording

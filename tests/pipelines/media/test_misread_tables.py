@@ -7,10 +7,9 @@ import pytest
 
 import pipelines
 from pipelines import InputError
-from pipelines.io.sources import Sources
-from pipelines.workflow.registry import find_application
 from tests.datasets import classified, documents, expression, split_at, write
 from tests.examples import write_classed_images
+from tests.reading import read_whole
 
 RANDOM = np.random.default_rng(0)
 SHOPS = pd.DataFrame(
@@ -22,11 +21,7 @@ SHOPS = pd.DataFrame(
 
 
 def read(path, application="kernel_regression", **flags):
-    configured, sources = find_application(application).with_texts({"data": str(path), **flags}), Sources()
-    dataset = configured.medium.read(configured.settings, sources)
-    dataset.notes += sources.notes
-    dataset.cautions += sources.cautions
-    return dataset
+    return read_whole(application, path, **flags)
 
 
 def summary(name, rows, how):

@@ -9,14 +9,17 @@ import soundfile
 import soxr
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
+from pipelines._progress import quietly
 from pipelines.datasets.dataset import Dataset, file_item
+from pipelines.encoders.faces.cascades import FRAMING
+from pipelines.encoders.faces.recipes import CLASSIC as FACES
+from pipelines.encoders.images.recipes import LAYOUT, choose_image_recipe
 from pipelines.io.sources import Sources
 from pipelines.media.audio import MUSIC, Tracks
 from pipelines.media.faces import Faces
-from pipelines.media.faces.cascades import FRAMING
-from pipelines.media.faces.recipes import CLASSIC as FACES
-from pipelines.media.images import LAYOUT, Images, PosedImages
-from pipelines.media.images.recipes import choose_image_recipe
+from pipelines.media.images import Images
+from pipelines.media.medium import extract_features
+from pipelines.pose_estimation.reading import PosedImages
 from tests.media import write_tune
 from tests.photos import write_photos
 
@@ -37,7 +40,7 @@ def extract(folder, medium=None, recipe=CLASSIC, labelled=True):
     items = [file_item(path, folder, Sources()) for path in paths]
     for item in items:
         item.label = item.id if labelled else None
-    (medium or Images()).extract(Dataset(items), recipe, folder / "cache", lambda steps, _: steps)
+    extract_features(medium or Images(), Dataset(items), recipe, cache=folder / "cache", track=quietly)
     return items
 
 

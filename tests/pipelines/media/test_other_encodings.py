@@ -6,22 +6,15 @@ from numpy.testing import assert_array_equal
 from pipelines import InputError
 from pipelines._errors import UnreadableItem
 from pipelines.datasets.dataset import Dataset, Item
-from pipelines.datasets.links import read_links
-from pipelines.datasets.qrels import read_qrels
 from pipelines.io.embeddings import read_embeddings
 from pipelines.io.sources import Sources
-from pipelines.media.audio.reading import TrackReader
+from pipelines.labels.judgements import read_qrels
+from pipelines.labels.links import read_links
 from pipelines.media.expression.gct import read_cls
 from pipelines.media.expression.reading import read_samples
-from pipelines.media.faces.reading import FaceReader
-from pipelines.media.images.photos import PhotoReader
-from pipelines.media.recordings import RECORDINGS, Recordings
-from pipelines.media.recordings.reading import RecordingReader
-from pipelines.media.recordings.signals import SignalExtractor
-from pipelines.media.tables.reading import TableReader
-from pipelines.media.text.reading import DocumentReader
-from pipelines.media.traces.reading import RunReader
+from pipelines.media.recordings import RECORDINGS, Recordings, decode_readings
 from tests.photos import draw
+from tests.reading import read_labelled, read_photos, read_queries, read_table, read_whole
 
 WORD = "海、空"  # in Shift JIS, it has a byte that Windows-1252 lacks
 LOG = f'Traceback (most recent call last):\n  File "a.py", line 2, in f\nKeyError: {WORD}\n'
@@ -29,7 +22,7 @@ SERIES = f"!Series_title\tx\n!series_matrix_table_begin\nID_REF\tGSM1\n{WORD}\t1
 
 
 def label(path, sources):
-    return TableReader().read(path, sources).items[0].label
+    return read_table(path, sources).items[0].label
 
 
 def gene(path, sources):
@@ -50,16 +43,19 @@ FILES = {
     ),
     "pairs.txt": (
         "".join(f"{name}\t1\t2\n" for name in (WORD, *"abcde")),
-        lambda path, sources: FaceReader().read(path, sources).items[0].label,
+        lambda path, sources: read_whole("face_verification", path, sources).items[0].label,
     ),
     "tags.csv": (
         f"image,tags\na.jpg,{WORD}\n",
-        lambda path, sources: PhotoReader(sources, separator="none", needs_files=False).read(path).items[0].label[0],
+        lambda path, sources: read_photos(path, sources, separator="none", needs_content=False).items[0].label[0],
     ),
-    "tracks.csv": (f"path,artist\na.wav,{WORD}\n", lambda path, sources: TrackReader().tracks(path, sources)[0].label),
+    "tracks.csv": (
+        f"path,artist\na.wav,{WORD}\n",
+        lambda path, sources: read_labelled("music_similarity", path, sources).items[0].label,
+    ),
     "documents.csv": (
         f"id,text\n1,{WORD}\n",
-        lambda path, sources: DocumentReader().documents(path, sources, labelled=False)[0].content,
+        lambda path, sources: read_queries("text_retrieval", path, sources).items[0].content,
     ),
 }
 
@@ -73,12 +69,12 @@ def test_a_table_or_a_list(name, tmp_path):
         read(path, Sources())
 
 
-@pytest.mark.parametrize("read", [DocumentReader().documents, RunReader().runs], ids=["document", "log"])
-def test_a_file_that_is_one_item_is_skipped(read, tmp_path):
+@pytest.mark.parametrize("application", ["text_retrieval", "program_debugging"])
+def test_a_file_that_is_one_item_is_skipped(application, tmp_path):
     (tmp_path / "a.txt").write_text(LOG, encoding="shift_jis")
-    (item,) = read(tmp_path, Sources(encoding="shift_jis"), labelled=False)
+    (item,) = read_queries(application, tmp_path, Sources(encoding="shift_jis")).items
     assert WORD in str(item.content) and not item.fault
-    (item,) = read(tmp_path, Sources(), labelled=False)
+    (item,) = read_queries(application, tmp_path).items
     assert item.fault.startswith("it is not plain text") and item.fault.endswith("--encoding")
 
 
@@ -86,9 +82,9 @@ def test_a_sidecar_costs_only_its_photo(tmp_path):
     for name, text in (("a", WORD), ("b", "sea")):
         draw("red", "plain", 0).save(tmp_path / f"{name}.jpg")
         (tmp_path / f"{name}.txt").write_text(text, encoding="shift_jis")
-    told = PhotoReader(Sources(encoding="shift_jis")).read(tmp_path)
+    told = read_photos(tmp_path, Sources(encoding="shift_jis"))
     assert [item.label for item in told.items] == [["海", "空"], ["sea"]]
-    untold = PhotoReader(Sources()).read(tmp_path)
+    untold = read_photos(tmp_path)
     ((name, reason),) = untold.skipped
     assert [item.id for item in untold.items] == ["b.jpg"]
     assert name == "a.jpg" and "sidecar" in reason and "--encoding" in reason
@@ -99,15 +95,15 @@ def test_a_sensors_table_is_extracted_in_the_encoding_it_was_read_in(tmp_path):
     for name in (f"{activity}/{n}.csv" for activity in ("sit", "walk") for n in range(3)):
         (path := tmp_path / name).parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="shift_jis")
-    recipe = RecordingReader().read(tmp_path, Sources(encoding="shift_jis")).recipe
+    recipe = read_whole("activity_recognition", tmp_path, Sources(encoding="shift_jis")).recipe
     assert (recipe["channels"], recipe["rate"]) == ([WORD], 20)
     told = Recordings().feature_store(RECORDINGS | recipe, tmp_path / "cache", "shift_jis")
-    features = told.build(told.recipe).prepare(path).input
-    untold = SignalExtractor(recipe)
+    item = Item("a", path=str(path))
+    signals = decode_readings(told.recipe, item).content
     with pytest.raises(UnreadableItem, match="--encoding"):
-        untold.prepare(path)
+        decode_readings(recipe, item)
     path.write_text(text, encoding="utf-8")
-    assert_array_equal(untold.prepare(path).input, features)
+    assert_array_equal(decode_readings(recipe, item).content, signals)
 
 
 def test_a_pickle_is_named_as_one_although_it_does_not_decode(tmp_path):

@@ -12,15 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines import InputError
+from pipelines.encoders.traces import EventCounter
 from pipelines.io.sources import Sources
-from pipelines.media.expression.reading import read_samples
-from pipelines.media.faces.reading import FaceReader, list_faces
-from pipelines.media.tables.reading import TableReader
-from pipelines.media.text.reading import DocumentReader
-from pipelines.media.traces.events import count_events
-from pipelines.media.traces.reading import RunReader
+from pipelines.media.faces.pairs import list_faces
 from tests.pipelines.media.test_expression import STUDIES
 from tests.pipelines.media.test_saved_forms import LFW, LOG, PAIRS, written
+from tests.reading import read_labelled, read_queries, read_whole
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 50))
 TOKENS = [
@@ -51,11 +48,11 @@ def damaged(content, edits):
 
 def study(folder):
     label = "" if (folder / "e.cls").exists() else "tissue"
-    return TableReader(label, numbers_only=True).tabulate(read_samples(folder, Sources(), "", [label])).items
+    return read_labelled("microarray_classification", folder, label_column=label).items
 
 
 def faces(folder):
-    return FaceReader().read(folder, Sources()).items
+    return read_whole("face_verification", folder).items
 
 
 def new_faces(folder):
@@ -63,13 +60,13 @@ def new_faces(folder):
 
 
 def judged(folder):
-    return DocumentReader().read(folder, Sources()).items
+    return read_whole("text_retrieval", folder).items
 
 
 def runs(folder):
-    items = [item for item in RunReader().runs(folder, Sources(), labelled=False) if not item.fault]
+    items = [item for item in read_queries("program_debugging", folder).items if not item.fault]
     if items:
-        assert np.isfinite(count_events([item.content for item in items]).vectors.data).all()
+        assert np.isfinite(EventCounter().encode([item.content for item in items]).vectors.data).all()
     return items
 
 
@@ -129,4 +126,4 @@ def test_a_run_with_any_value_in_any_field(tmp_path_factory, field, value):
     assert runs(folder)[0].id == "a"
     for split in ("auto", "time"):
         with suppress(InputError):
-            assert len(RunReader(split=split).runs(folder, Sources(), labelled=True)) == 2
+            assert len(read_labelled("program_debugging", folder, split=split).items) == 2

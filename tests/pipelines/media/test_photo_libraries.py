@@ -7,16 +7,16 @@ from PIL import ExifTags, Image
 
 import pipelines
 from pipelines._errors import UnreadableItem
+from pipelines.io.images import read_image
 from pipelines.io.sources import Sources, unchanged
-from pipelines.media.images.decoding import read_image
-from pipelines.media.images.photos import PhotoReader
-from pipelines.media.images.xmp import Packet
-from pipelines.media.images.xmp_reading import KeywordLists
+from pipelines.labels.photos.xmp import Packet
+from pipelines.labels.photos.xmp_reading import KeywordLists
 from tests.photos import draw, packet, write_list, write_photos
+from tests.reading import read_photos
 
 
 def tags_in(folder, exclude=(), **flags):
-    return {item.id: item.label for item in PhotoReader(Sources(exclude=exclude), **flags).read(folder).items}
+    return {item.id: item.label for item in read_photos(folder, Sources(exclude=exclude), **flags).items}
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.HEIC", "HEIF"), ("a.avif", "AVIF"), ("from a phone.jpg", "HEIF")])
@@ -33,7 +33,7 @@ def test_a_raw_file_is_never_taken_for_its_thumbnail(tmp_path):
     for name in ("a.jpg", "a.NEF", "lone.dng"):
         draw("red", "bars", 0).save(tmp_path / name, "JPEG" if name == "a.jpg" else "TIFF")
     (tmp_path / "a.xmp").write_text(packet(["sea"]))
-    dataset = PhotoReader(Sources()).read(tmp_path)
+    dataset = read_photos(tmp_path)
     assert [(item.id, item.label) for item in dataset.items] == [("a.jpg", ["sea"])]
     assert [name for name, _ in dataset.skipped] == ["lone.dng"]
     with pytest.raises(UnreadableItem, match="raw"):
@@ -75,7 +75,7 @@ def test_bins_and_excluded_files_are_passed_over_even_if_listed(tmp_path):
         assert list(tags_in(tmp_path, patterns)) == ["trip/p000.png"]
 
     sources = Sources(exclude=["scans"])
-    PhotoReader(sources).read(tmp_path)
+    read_photos(tmp_path, sources)
     write_photos(tmp_path / "Scans/new", 1)
     assert unchanged(sources.state)
 
@@ -89,7 +89,7 @@ def test_a_date_of_zeros_is_a_missing_date(tmp_path):
         exif = Image.Exif()
         exif[ExifTags.Base.DateTime] = date
         draw("red", "bars", 0).save(tmp_path / name, exif=exif, xmp=packet(["sea"]).encode())
-    dataset = PhotoReader(Sources(), split="time").read(tmp_path)
+    dataset = read_photos(tmp_path, split="time")
     assert [item.id for item in dataset.items] == ["dated.jpg"]
     assert {reason for _, reason in dataset.skipped} == {"it has no date, which --split time needs"}
 

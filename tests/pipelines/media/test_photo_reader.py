@@ -9,9 +9,9 @@ from PIL import PngImagePlugin
 
 from pipelines import InputError
 from pipelines.io.sources import Sources, unchanged
-from pipelines.media.images.photos import PhotoReader
-from pipelines.media.images.tags import split_tags, unify_spellings
+from pipelines.labels.tag_names import split_tags, unify_spellings
 from tests.photos import draw
+from tests.reading import read_photos
 
 EXPECTED = {"a.jpg": ["café", "new york"], "sub dir/é.png": ["sea"]}
 XMP = (
@@ -38,7 +38,7 @@ def folder(tmp_path):
 
 
 def assert_read_rightly(folder):
-    dataset = PhotoReader(Sources()).read(folder)
+    dataset = read_photos(folder)
     assert {item.id: item.label for item in dataset.items} == EXPECTED
     assert (dataset.skipped, dataset.counts["untagged"]) == ([], 1)
 
@@ -115,7 +115,7 @@ def test_embedded_keywords(folder, standard):
 def test_faults_name_the_file_and_the_row(folder, name, content, message):
     (folder / name).write_text(content)
     with pytest.raises(InputError, match=message):
-        PhotoReader(Sources(), split="auto").read(folder)
+        read_photos(folder, split="auto")
 
 
 @given(st.text("ab.jpgimetas,;\"\n\t[]'\\/\0 ", max_size=60))
@@ -124,7 +124,7 @@ def test_any_list_is_read_or_refused_plainly(tmp_path_factory, text):
     PICTURE.save(folder / "a.jpg")
     (folder / "tags.csv").write_text("image,tags\na.jpg,sea\n" + text)
     try:
-        assert "sea" in PhotoReader(Sources()).read(folder).items[0].label
+        assert "sea" in read_photos(folder).items[0].label
     except InputError as error:
         assert "tags.csv" in str(error)
 
@@ -152,7 +152,7 @@ def test_spellings_of_one_word_merge_and_different_words_never_do():
 @pytest.mark.parametrize("change", ["edit", "add", "remove", "sidecar"])
 def test_any_change_to_the_input_is_noticed(folder, change):
     (folder / "tags.csv").write_text(CLEAN, encoding="utf-8")
-    PhotoReader(sources := Sources()).read(folder)
+    read_photos(folder, sources := Sources())
     (folder / "a.jpg").touch()
     assert unchanged(sources.state)
     {

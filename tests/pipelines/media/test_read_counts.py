@@ -6,14 +6,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pipelines
-from benchmarks.in_memory import examples_of, run_in_memory
 from pipelines import InputError
 from pipelines.datasets.dataset import Dataset, Item
-from pipelines.io.sources import Sources
-from pipelines.media.expression.counts import looks_like_counts
-from pipelines.media.expression.genes import Normalisation
+from pipelines.datasets.examples import Examples
+from pipelines.encoders.genes.counts import looks_like_counts
+from pipelines.encoders.genes.selection import Normalisation
 from pipelines.media.tables import TABLE
 from pipelines.microarray_classification import MicroarrayClassification
+from pipelines.training.reading import read_dataset
+from pipelines.training.steps import compare_methods
+from tests.reading import planned
 
 CLASSES = np.arange(40) % 2
 QUICK = {"method": "KernelITML", "params": {"n_genes": [50]}, "repeats": 1}
@@ -31,9 +33,9 @@ def sequenced(thinning=1, fold_change=1, dispersion=0.1, *, copies=False):
 
 def accuracies(values, **flags):
     dataset = Dataset([Item(str(row), str(code), group=str(row // 2)) for row, code in enumerate(CLASSES)])
-    examples = examples_of(values, CLASSES, dataset)
+    examples = Examples.of_arrays(values, CLASSES, dataset)
     examples.recipe = TABLE
-    run = run_in_memory("microarray_classification", examples, follow_up=False, **QUICK, **flags)
+    run = compare_methods(planned("microarray_classification", **QUICK, **flags), examples, follow_up=False)
     return [results.score.mean() for results in run.evaluation.results.values()]
 
 
@@ -45,7 +47,7 @@ def write(counts, path):
 
 def notes(values, folder, **flags):
     application = MicroarrayClassification(data=str(write(values, folder / "counts.csv")), **flags).configured
-    return " ".join(application.medium.read(application.settings, Sources()).notes)
+    return " ".join(read_dataset(application).notes)
 
 
 @pytest.mark.parametrize(("thinning", "dispersion"), [(10, 0.1), (3, 0.1), (10, 0.01)])

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from pipelines import InputError
-from pipelines.io.sources import Sources
-from pipelines.media.recordings.motion import MotionExtractor
-from pipelines.media.recordings.reading import RecordingReader
-from pipelines.media.recordings.video import read_frames
+from pipelines.encoders.motion import MotionEncoder
+from pipelines.io.videos import read_frames
 from tests.media import write_study, write_video
+from tests.reading import read_labelled, read_whole
 
 
 @pytest.mark.parametrize("rate", [10, 25, 60])
@@ -16,9 +15,8 @@ def test_frames_come_at_one_rate(rate, tmp_path):
 
 def test_a_mirrored_video_is_described_alike(tmp_path):
     def describe(action, **how):
-        return np.hstack(
-            MotionExtractor({"window": 1.2}).prepare(write_video(tmp_path / "a.avi", [action], 0, **how)).input
-        )[0]
+        frames = read_frames(write_video(tmp_path / "a.avi", [action], 0, **how))
+        return MotionEncoder({"window": 1.2}).encode([frames]).vectors[0]
 
     walk = describe("walk")
     assert np.linalg.norm(describe("walk", mirrored=True) - walk) < 0.5 * np.linalg.norm(describe("jump") - walk)
@@ -33,9 +31,9 @@ def test_faults_of_a_study_are_named(tmp_path):
     ):
         changed.to_csv(tmp_path / "segments.csv", index=False)
         with pytest.raises(InputError, match=message):
-            RecordingReader(**flags).read(tmp_path, Sources())
+            read_whole("activity_recognition", tmp_path, **flags)
 
 
 def test_rows_may_have_thousands_separators(tmp_path):
     (tmp_path / "s.csv").write_text('recording,activity,start,stop\nr.csv,run,"1,600",2400.0\n')
-    assert RecordingReader().labelled(tmp_path, Sources())[0][0].content == [32, 48]
+    assert read_labelled("activity_recognition", tmp_path, needs_content=False).items[0].content == [32, 48]

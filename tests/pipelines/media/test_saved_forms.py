@@ -11,23 +11,19 @@ import pandas as pd
 import pytest
 
 from pipelines import InputError
-from pipelines.datasets.labels import settle_classes
-from pipelines.datasets.qrels import read_qrels
 from pipelines.datasets.schema import Columns
 from pipelines.io.embeddings import read_embeddings
-from pipelines.io.sheets.files import open_sheet
 from pipelines.io.sources import Sources
-from pipelines.media.audio.reading import TrackReader
-from pipelines.media.expression.reading import dated_genes, read_samples
-from pipelines.media.faces.reading import FaceReader, list_faces
-from pipelines.media.images.photos import PhotoReader, list_photos
-from pipelines.media.images.tags import split_tags
-from pipelines.media.recordings.reading import RecordingReader, list_recordings
+from pipelines.labels.classes import settle_classes
+from pipelines.labels.judgements import read_qrels
+from pipelines.labels.tag_names import split_tags
+from pipelines.media.expression.reading import dated_genes
+from pipelines.media.faces.pairs import list_faces
+from pipelines.media.images.listing import list_photos
+from pipelines.media.recordings.reading import list_recordings
 from pipelines.media.recordings.sensors import read_signals
-from pipelines.media.tables.reading import TableReader
-from pipelines.media.text.reading import DocumentReader
-from pipelines.media.traces.reading import RunReader
 from tests.pipelines.media.test_expression import CURATED, FAMILY, GCT, SERIES
+from tests.reading import read_labelled, read_photos, read_queries, read_table, read_whole
 
 N = range(14)
 TABLE = [["id", "höhe", "price", "count", "town", "label"]] + [
@@ -56,16 +52,16 @@ def contents(dataset):
 
 
 def expression(path, label="tissue"):
-    reader = TableReader(label, numbers_only=True, labels="classes" if label else "none")
-    return facts(reader.tabulate(read_samples(path, Sources(), None, [label])))
+    name = "microarray_classification"
+    return facts(read_labelled(name, path, label_column=label) if label else read_queries(name, path))
 
 
 LISTS = {
-    "table": (TABLE, lambda path: facts(settle_classes(TableReader().read(path, Sources()), path))),
+    "table": (TABLE, lambda path: facts(settle_classes(read_table(path), path))),
     "new rows": (
         TABLE,
         lambda path: facts(
-            TableReader().match(open_sheet(path, Sources()), Columns(TABLE[0][1:5], {"town": ["Köln", "New York"]}))
+            read_queries("table_classification", path, features=Columns(TABLE[0][1:5], {"town": ["Köln", "New York"]}))
         ),
     ),
     "signals": (TABLE, lambda path: read_signals(path, ["höhe", "price"]).values.tolist()),
@@ -76,34 +72,34 @@ LISTS = {
     ),
     "tags": (
         [["image", "tags", "artist"]] + [[left, "sea; new york; café", left[4]] for left, _, _ in PAIRS[:7]],
-        lambda path: facts(PhotoReader(Sources()).read(path)),
+        lambda path: facts(read_photos(path)),
     ),
     "documents": (
         [["id", "text", "label"]] + [[row[0], f'Said "{row[4]}", then; left', row[5]] for row in TABLE[1:]],
-        lambda path: contents(DocumentReader().read(path, Sources())),
+        lambda path: contents(read_whole("text_retrieval", path)),
     ),
     "judgements": (
         [["query", "item", "relevance"], *JUDGEMENTS],
         lambda path: [one[1:] for one in read_qrels(path, Sources())],
     ),
-    "pairs": ([["left", "right", "same"], *PAIRS], lambda path: facts(FaceReader().read(path, Sources()))),
+    "pairs": ([["left", "right", "same"], *PAIRS], lambda path: facts(read_whole("face_verification", path))),
     "new pairs": (
         [["left", "right", "same"], *PAIRS],
-        lambda path: [pair.items for pair in list_faces(path, Sources()).comparisons],
+        lambda path: [ids for _, _, ids in list_faces(path, Sources()).extras["comparisons"]],
     ),
     "tracks": (
         [["path", "artist", "title"]] + [[f"Zoé 0/{n}.wav", ("Björk", "Ben Lee")[n % 2], f"Song {n}"] for n in N],
-        lambda path: facts(TrackReader().read(path, Sources())),
+        lambda path: facts(read_whole("music_similarity", path)),
     ),
     "segments in rows": (
         [["recording", "subject", "activity", "start", "stop"]]
         + [[f"Zoé 0/{n % 7}.npy", n % 7, ("walk", "sit")[n % 2], 800 * n, 800 * n + 800] for n in N],
-        lambda path: contents(RecordingReader(needs_files=False).read(path, Sources())),
+        lambda path: contents(read_labelled("activity_recognition", path, needs_content=False)),
     ),
     "segments in seconds": (
         [["video", "actor", "action", "start_s", "end_s"]]
         + [[f"Zoé 0/{n % 7}.mp4", n % 7, ("walk", "sit")[n % 2], 800.5 * n, 800.5 * n + 2.25] for n in N],
-        lambda path: contents(RecordingReader(needs_files=False).read(path, Sources())),
+        lambda path: contents(read_labelled("activity_recognition", path, needs_content=False)),
     ),
 }
 
@@ -198,9 +194,9 @@ TABBED = {
     "series.txt": (SERIES, expression),
     "family.soft": (FAMILY, expression),
     "curated.soft": (CURATED, expression),
-    "pairs.txt": (LFW, lambda path: facts(FaceReader().read(path, Sources()))),
+    "pairs.txt": (LFW, lambda path: facts(read_whole("face_verification", path))),
     "qrels.txt": (written([[q, 0, d, g] for q, d, g in JUDGEMENTS], delimiter="\t"), LISTS["judgements"][1]),
-    "crash.log": (LOG, lambda path: RunReader().runs(path, Sources(), labelled=False)[0].content),
+    "crash.log": (LOG, lambda path: read_queries("program_debugging", path).items[0].content),
 }
 
 
@@ -233,17 +229,17 @@ def test_a_workbook_of_numbers_typed_as_text(tmp_path):
 
 def test_units_under_the_header_and_other_ways_to_write_a_number(tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b,label\n[mm],kg,\n0.5-,１２,x\n(2),−3,y\n", encoding="utf-8")
-    assert TableReader().read(path, Sources()).values.tolist() == [[-0.5, 12], [-2, -3]]
+    assert read_table(path).values.tolist() == [[-0.5, 12], [-2, -3]]
 
 
 def test_lists_of_files_without_a_header_are_read_or_named(folder):
     (path := folder / "bare.csv").write_text(written(PAIRS), encoding="utf-8")
-    assert [list(link[:3]) for link in FaceReader().read(path, Sources()).links] == PAIRS
+    assert [list(link[:3]) for link in read_whole("face_verification", path).links] == PAIRS
     path.write_text("Zoé 0/0.mp4\n", encoding="utf-8")
     assert [item.id for item in list_recordings(path, Sources(), medium="video").items] == ["Zoé 0/0.mp4"]
     path.write_text("Zoé 0/0.wav,Björk\n", encoding="utf-8")
     with pytest.raises(InputError, match=r"bare\.csv has no header"):
-        TrackReader().read(path, Sources())
+        read_whole("music_similarity", path)
     path.unlink()
 
 

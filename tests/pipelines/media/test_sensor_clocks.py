@@ -4,10 +4,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pipelines._errors import UnreadableItem
+from pipelines.datasets.reading import Reading
+from pipelines.encoders.sensors.statistics import SignalEncoder
 from pipelines.io.sources import Sources
-from pipelines.media.recordings.reading import RecordingReader
-from pipelines.media.recordings.sensors import read_signals, usual_rate
-from pipelines.media.recordings.signals import SignalExtractor
+from pipelines.media.recordings.sensors import read_signals, recipe_signals, usual_rate
+from tests.reading import planned, read_whole
 
 TIMES = np.arange(200) / 20
 MOMENTS = pd.Timestamp("2024-03-10 12:00") + pd.to_timedelta(TIMES, "s")
@@ -49,8 +50,9 @@ def test_other_rates_and_lost_rows_are_resampled(times, tmp_path):
     path = write(tmp_path / "a.csv", times, time=times)
     assert_allclose(read_signals(path, ["x"], 20).values[:, 0], np.sin(TIMES), atol=0.01)
     recipe = {"channels": ["x"], "rate": 20, "window": 1}
-    assert SignalExtractor(recipe | {"timed": True}).prepare(path).spans[-1, 1] == 10
-    assert SignalExtractor(recipe).prepare(path).spans[-1, 1] != 10
+    timed, untimed = (recipe_signals(path, one, "").values for one in (recipe | {"timed": True}, recipe))
+    assert SignalEncoder(recipe).encode([timed]).windows[-1, 2] == 10
+    assert SignalEncoder(recipe).encode([untimed]).windows[-1, 2] != 10
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,7 @@ def test_segments_follow_each_files_clock_unless_a_rate_is_given(tmp_path):
         write(tmp_path / f"r/{n}.csv", time=TIMES / (4 if n == 3 else 1))
     rows = "".join(f"r/{n}.csv,{n},walk,0,40\nr/{n}.csv,{n},sit,40,200\n" for n in range(4))
     (tmp_path / "segments.csv").write_text("recording,subject,activity,start,stop\n" + rows)
-    timed, told = (RecordingReader(rate=rate).read(tmp_path, Sources()) for rate in (None, 10))
+    timed, told = (read_whole("activity_recognition", tmp_path, **flags) for flags in ({}, {"rate": 10}))
     assert timed.recipe.items() >= {"rate": 20, "timed": True}.items()
     assert timed.recipe["channels"] == ["x"]
     assert_allclose([timed.items[n].content for n in (1, 6)], [[2, 10], [0, 0.5]])
@@ -93,4 +95,7 @@ def test_segments_follow_each_files_clock_unless_a_rate_is_given(tmp_path):
 
 def test_a_videos_segment_may_be_given_as_a_player_shows_it(tmp_path):
     (tmp_path / "s.csv").write_text("video,action,start,stop\na.mp4,run,1:05.5,1:00:00\n")
-    assert RecordingReader().labelled(tmp_path, Sources())[0][0].content == [65.5, 3600]
+    assert planned("activity_recognition").medium.open(tmp_path, Reading(labelled=True)).items[0].content == [
+        65.5,
+        3600,
+    ]

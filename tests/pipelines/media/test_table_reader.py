@@ -10,12 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from pipelines import InputError
-from pipelines.datasets.labels import settle_classes
 from pipelines.datasets.schema import Columns
-from pipelines.io.sheets.files import open_sheet
-from pipelines.io.sources import Sources
-from pipelines.media.tables.encoding import Encoding
-from pipelines.media.tables.reading import TableReader
+from pipelines.encoders.tables import Encoding
+from pipelines.labels.classes import settle_classes
+from tests.reading import read_queries, read_table
 
 TABLE = pd.DataFrame(
     {
@@ -51,7 +49,7 @@ SAVED = {
 def read(tmp_path):
     def read_text(text, **flags):
         (tmp_path / "t.csv").write_text(text, encoding="utf-8")
-        return TableReader(**flags).read(tmp_path / "t.csv", Sources())
+        return read_table(tmp_path / "t.csv", **flags)
 
     return read_text
 
@@ -59,7 +57,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("name", SAVED)
 def test_every_way_of_saving_gives_the_clean_result(name, tmp_path):
     SAVED[name](tmp_path / name) if callable(SAVED[name]) else (tmp_path / name).write_bytes(SAVED[name])
-    dataset = TableReader().read(tmp_path, Sources())
+    dataset = read_table(tmp_path)
     assert [(item.id, item.label) for item in dataset.items] == list(zip(TABLE["id"], TABLE["label"], strict=True))
     assert_allclose(dataset.values, NUMBERS)
 
@@ -71,8 +69,8 @@ def test_a_bare_matrix_needs_its_label_named(name, tmp_path):
         tmp_path / name, matrix, delimiter=" ,"[name.endswith("csv")]
     )
     with pytest.raises(InputError, match=r"--label-column. It has no header.* 0 to 2"):
-        TableReader().read(tmp_path / name, Sources())
-    dataset = TableReader("last").read(tmp_path / name, Sources())
+        read_table(tmp_path / name)
+    dataset = read_table(tmp_path / name, label_column="last")
     assert [item.label for item in dataset.items] == ["0", "1"] * 6
     assert_allclose(dataset.values, NUMBERS)
 
@@ -82,7 +80,7 @@ def test_pickles_are_refused(tmp_path):
     TABLE.to_pickle(tmp_path / "frame.pkl")
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match="never read"):
-            TableReader().read(path, Sources())
+            read_table(path)
 
 
 def test_ids_and_free_text_are_kept_out_and_said(read):
@@ -147,7 +145,7 @@ def test_a_class_too_small_to_split_is_named(read):
 def test_train_and_test_files_are_matched_by_name(tmp_path):
     TABLE[:8].to_csv(tmp_path / "train.csv", index=False)
     TABLE[8:].iloc[:, ::-1].to_excel(tmp_path / "test.xlsx", index=False)
-    dataset = TableReader(split="auto").read(tmp_path, Sources())
+    dataset = read_table(tmp_path, split="auto")
     assert [item.split for item in dataset.items] == ["train"] * 8 + ["test"] * 4
     assert_allclose(dataset.values, NUMBERS)
 
@@ -155,7 +153,7 @@ def test_train_and_test_files_are_matched_by_name(tmp_path):
 def test_new_rows_are_matched_by_name_and_faults_stay_in_their_row(tmp_path):
     columns = Columns(["size", "colour"], {"colour": ["blue", "red"]})
     (path := tmp_path / "new.csv").write_text("other,Colour ,size\n1,red,3\n1,pink,\n1,red,big\n1,,\n")
-    dataset = TableReader().match(open_sheet(path, Sources()), columns)
+    dataset = read_queries("table_classification", path, features=columns)
     assert_array_equal(dataset.values[:2], [[3, 1], [np.nan, -1]])
     assert [item.fault for item in dataset.items] == [
         "",
@@ -165,7 +163,7 @@ def test_new_rows_are_matched_by_name_and_faults_stay_in_their_row(tmp_path):
     ]
     assert dataset.items[1].note == "the model has not seen colour 'pink'; 1 missing value(s) filled in"
     with pytest.raises(InputError, match=r"lacks 1 of the 2 columns.*: weight\. Its columns are: other"):
-        TableReader().match(open_sheet(path, Sources()), Columns(["size", "weight"]))
+        read_queries("table_classification", path, features=Columns(["size", "weight"]))
 
 
 @given(
@@ -174,5 +172,5 @@ def test_new_rows_are_matched_by_name_and_faults_stay_in_their_row(tmp_path):
 def test_any_text_is_read_or_refused_plainly(tmp_path_factory, parts):
     (path := tmp_path_factory.getbasetemp() / "fuzz.csv").write_text("".join(parts))
     with suppress(InputError):
-        dataset = TableReader("last").read(path, Sources())
+        dataset = read_table(path, label_column="last")
         assert len(dataset.values) == len(dataset.items)

@@ -1,10 +1,9 @@
 import pytest
 
 from pipelines import InputError
-from pipelines.io.sources import Sources
-from pipelines.media.text.reading import DocumentReader
-from pipelines.media.text.terms import analyser
+from pipelines.encoders.text.terms import analyser
 from tests.datasets import documents, write_judged
+from tests.reading import read_whole
 
 
 @pytest.mark.parametrize(
@@ -28,7 +27,7 @@ def test_folders_by_class_list_what_they_cannot_use(tmp_path):
     (tmp_path / "class 0/blank.txt").write_text(" \n")
     (tmp_path / "class 0/scan.pdf").write_bytes(b"%PDF")
     (tmp_path / "loose.txt").write_text("some words")
-    dataset = DocumentReader().read(tmp_path, Sources())
+    dataset = read_whole("text_retrieval", tmp_path)
     assert [(item.id, item.label) for item in dataset.items[:2]] == [
         (f"class 0/d0-{row}.txt", "class 0") for row in (0, 4)
     ]
@@ -52,4 +51,4 @@ def test_faulty_qrels_are_named(qrels, message, tmp_path):
     judged = write_judged(tmp_path)
     (judged / "qrels.txt").write_text(qrels)
     with pytest.raises(InputError, match=message):
-        DocumentReader().read(judged, Sources())
+        read_whole("text_retrieval", judged)

@@ -3,9 +3,8 @@ import sys
 
 import pytest
 
-from pipelines.io.sources import Sources
-from pipelines.media.traces.reading import RunReader
 from pipelines.tracer import record
+from tests.reading import read_labelled
 
 PROGRAM = "import os, sys, time\ndef step(): pass\ndef fail():\n    {}\nfor _ in range(3): step()\nfail()\n"
 
@@ -46,7 +45,7 @@ def test_the_tracers_command_appends_and_passes_on_the_status(tmp_path):
         subprocess.run(command, input=text, capture_output=True, text=True, check=False) for text in ("[1, 2]", "[")
     ]
     assert [(one.returncode, one.stdout) for one in done] == [(0, "[1,2]\n"), (1, "")]
-    items = RunReader().runs(tmp_path, Sources(), labelled=True)
+    items = read_labelled("program_debugging", tmp_path).items
     assert [(item.label, item.content.get("frames", [""])[0]) for item in items] == [
         ("x", ""),
         ("x", "decoder:raw_decode"),

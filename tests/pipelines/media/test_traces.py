@@ -10,13 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipelines import InputError
-from pipelines.io.sources import Sources
+from pipelines.encoders.traces import EventCounter
 from pipelines.media.traces.backtraces import parse_backtrace
-from pipelines.media.traces.events import count_events
 from pipelines.media.traces.profiles import parse_profile
-from pipelines.media.traces.reading import RunReader
 from pipelines.workflow.registry import find_application
 from tests.datasets import runs, write
+from tests.reading import read_whole
 
 GDB = """Program terminated with signal SIGSEGV, Segmentation fault.
 #0  0x00007f in __strlen_avx2 () at strlen.S:65
@@ -86,7 +85,7 @@ def test_folders_by_bug_mix_formats(profile, tmp_path):
         for name in ("b.log", "c.txt"):
             (tmp_path / bug / name).write_text(GDB.replace("\n", "\r\n"))
     (tmp_path / "two/notes.txt").write_text("no trace here")
-    dataset = RunReader().read(tmp_path, Sources())
+    dataset = read_whole("program_debugging", tmp_path)
     assert [(item.label, *item.content)[:2] for item in dataset.items[:2]] == [("one", "calls"), ("one", "frames")]
     assert dataset.skipped == [("two/notes.txt", "it holds no Python traceback, gdb backtrace or cProfile data")]
 
@@ -95,7 +94,7 @@ def test_a_faulty_record_is_named(tmp_path):
     table = runs(10)
     table.at[3, "calls"] = {"f": "many"}
     with pytest.raises(InputError, match="row 4: the count of 'f' in calls must be a number"):
-        RunReader().read(write(table, tmp_path / "runs"), Sources())
+        read_whole("program_debugging", write(table, tmp_path / "runs"))
 
 
 def test_the_sample_has_causes_that_no_message_or_single_event_gives_away():
@@ -105,7 +104,7 @@ def test_the_sample_has_causes_that_no_message_or_single_event_gives_away():
             next(find_application("program_debugging").sample.iterdir()).read_bytes()
         ).splitlines()
     ]
-    features, causes = count_events(sample), defaultdict(set)
+    features, causes = EventCounter().encode(sample), defaultdict(set)
     for row, column in zip(*features.vectors.nonzero(), strict=True):
         causes[features.names[column]].add(sample[row]["label"])
     assert len({run["label"] for run in sample}) >= 12

@@ -119,9 +119,8 @@ def runs_in(out):
     return {model, *(p.read_text() if p.exists() else None for p in (out / "report.html", out / "metrics.json"))}
 
 
-@pytest.mark.parametrize("links", [True, False])
 @pytest.mark.parametrize("earlier", ["old", None])
-def test_a_kill_at_any_step_of_publishing_leaves_one_run(tmp_path, monkeypatch, earlier, links):
+def test_a_kill_at_any_step_of_publishing_leaves_one_run(tmp_path, monkeypatch, earlier):
     out, moments = tmp_path / "out", []
     if earlier:
         publish(out, earlier)
@@ -133,19 +132,15 @@ def test_a_kill_at_any_step_of_publishing_leaves_one_run(tmp_path, monkeypatch, 
 
         return then_keep_a_copy
 
-    def refuse(*_, **__):
-        raise PermissionError
-
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", watched(os.replace))
         patch.setattr(os, "unlink", watched(os.unlink))
-        if not links:
-            patch.setattr(Path, "symlink_to", refuse)
         publish(out, "new")
 
     seen = [runs_in(moment) for moment in moments]
     assert (seen[0], seen[-1]) == ({earlier}, {"new"})
-    assert all(len(runs if links else runs - {None}) <= 1 for runs in seen)
+    assert all(len(runs - {None}) <= 1 for runs in seen)
+    assert not earlier or all((moment / "model/model.json").exists() for moment in moments)
     for moment in moments:
         publish(moment, "next")
         assert runs_in(moment) == {"next"}

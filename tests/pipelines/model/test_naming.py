@@ -2,7 +2,7 @@ import numpy as np
 import scipy
 from numpy.testing import assert_allclose
 
-from pipelines.model.predictors.naming import Evidence, Naming, Trial
+from pipelines.problems.verification.naming import Evidence, Naming, Trial
 
 
 def simulated(random, n_faces, stranger_share, n_people=8):

@@ -8,9 +8,9 @@ import pytest
 
 import pipelines
 from pipelines import InputError, PipelineError
-from pipelines.media.images import classic
+from pipelines.media import images
 from pipelines.model import folder
-from pipelines.workflow.stages import Split
+from pipelines.workflow.stages import MakeSplit
 from tests.datasets import classified, run_on, split_at, write
 
 TABLE = split_at(classified(45), 30)
@@ -65,9 +65,9 @@ def test_a_reader_gets_the_old_model_or_the_new(has_locks, tmp_path, monkeypatch
 
 
 def test_a_table_that_is_edited_during_a_run_ends_it_in_plain_words(tmp_path, monkeypatch):
-    compute = Split.compute
+    compute = MakeSplit.compute
     with monkeypatch.context() as patch:
-        patch.setattr(Split, "compute", lambda stage: write(TABLE[1:], tmp_path / "data.csv") and compute(stage))
+        patch.setattr(MakeSplit, "compute", lambda stage: write(TABLE[1:], tmp_path / "data.csv") and compute(stage))
         with pytest.raises(PipelineError, match="changed during the run"):
             run_on("ranking", TABLE, tmp_path, method="rca", params={})
     assert not (tmp_path / "out").exists()
@@ -76,10 +76,10 @@ def test_a_table_that_is_edited_during_a_run_ends_it_in_plain_words(tmp_path, mo
 
 def test_a_photo_that_is_replaced_during_a_run_leaves_no_wrong_features_in_the_cache(quick_run, tmp_path, monkeypatch):
     first, second, *_ = sorted((tmp_path / "photos").glob("*.png"))
-    original, read_image = first.read_bytes(), classic.read_image
+    original, read_image = first.read_bytes(), images.read_image
     with monkeypatch.context() as patch:
         patch.setattr(
-            classic, "read_image", lambda path: read_image(shutil.copy(second, path) if path == first else path)
+            images, "read_image", lambda path: read_image(shutil.copy(second, path) if path == first else path)
         )
         with pytest.raises(PipelineError, match=f"{first.name} changed during the run"):
             quick_run()

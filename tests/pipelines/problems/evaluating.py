@@ -1,13 +1,8 @@
 """From a test's files to an evaluation in memory, with no Luigi, report or model."""
 
-from pathlib import Path
-
-from benchmarks.in_memory import run_in_memory
-from pipelines.datasets.examples import Examples
-from pipelines.datasets.features import GIVEN
-from pipelines.io.sources import Sources
-from pipelines.media.medium import extract_features
-from pipelines.workflow.registry import root_task_type
+from pipelines.training.reading import read_dataset, read_examples
+from pipelines.training.steps import compare_methods
+from pipelines.workflow.root import root_task_type
 from tests.datasets import flags_for
 
 
@@ -16,8 +11,7 @@ def configured(name, **flags):
 
 
 def read(name, **flags):
-    application = configured(name, **flags)
-    return application.medium.read(application.settings, Sources())
+    return read_dataset(configured(name, **flags))
 
 
 def split_files(name, **flags):
@@ -27,26 +21,14 @@ def split_files(name, **flags):
 
 
 def evaluation_of(name, *, follow_up=True, **flags):
-    """Every item that is read must have features."""
-    application, dataset = configured(name, **flags), read(name, **flags)
-    medium, settings = application.medium, application.settings
-    recipe = GIVEN if settings.embeddings else medium.recipe(settings) | dataset.recipe
-    features = extract_features(
-        medium,
-        dataset,
-        recipe,
-        cache=settings.cache,
-        embeddings=Path(settings.embeddings),
-        track=lambda steps, _: steps,
-    )
-    assert not features.failures
-    examples = Examples(dataset, features, recipe)
-    return run_in_memory(name, examples, follow_up=follow_up, **flags)
+    application = configured(name, **flags)
+    return compare_methods(application, read_examples(application), follow_up=follow_up)
 
 
 def evaluate_files(name, **flags):
     """The metrics that `pipelines.run` would give."""
-    return evaluation_of(name, **flags).evaluation.metrics
+    evaluation = evaluation_of(name, **flags).evaluation
+    return evaluation.metrics | evaluation.findings
 
 
 def evaluate_table(name, table, folder, **flags):

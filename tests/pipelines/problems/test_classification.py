@@ -2,22 +2,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.in_memory import examples_of
-from pipelines.evaluation.candidates import Candidate
-from pipelines.model.predictors.recogniser import cut_timeline
+from pipelines.activity_recognition.recogniser import cut_timeline
+from pipelines.datasets.examples import Examples
+from pipelines.microarray_classification.studies import shuffle_labels
 from pipelines.options.setup import Setup
 from pipelines.problems.baselines import EUCLIDEAN, LINEAR_SVM
 from pipelines.problems.classification import Classification
-from pipelines.problems.classification.samples import shuffle_labels
+from pipelines.problems.classification.classifiers import VOTERS
+from pipelines.training.candidates import Candidate
 from tests.datasets import classified
 from tests.media import write_study
 from tests.pipelines.problems.evaluating import evaluate_files, split_files
 
 
 class Unprocessed:
-    """A medium whose vectors go to the metric as they are."""
+    """An encoder whose vectors go to the metric as they are."""
 
-    def fit_preprocessor(self, train, setup):
+    def fit_head(self, train, setup):
         return []
 
 
@@ -30,8 +31,8 @@ def classify(candidate, examples, n_train):
 
 def test_a_vote_worked_by_hand():
     places, labels = [0, 1, 10, 11, 0.2, 0.4, 9, 12, 3], list("aabb" + "aaabc")
-    nearest_alone = Candidate("Euclidean", "baseline", Setup(n_voters=1), unlearned=EUCLIDEAN)
-    results, figures = classify(nearest_alone, examples_of(np.array(places)[:, None], labels), 4)
+    nearest_alone = Candidate("Euclidean", "baseline", Setup({VOTERS: 1}), unlearned=EUCLIDEAN)
+    results, figures = classify(nearest_alone, Examples.of_arrays(np.array(places)[:, None], labels), 4)
     assert results.rows.tolist() == [4, 5, 6, 7, 8]
     assert results.predicted.tolist() == [0, 0, 1, 1, 0]
     assert results.rank.tolist() == [1, 1, 2, 1, np.inf]  # no training item is a "c"
@@ -40,7 +41,7 @@ def test_a_vote_worked_by_hand():
 
 def test_a_learned_metric_and_a_reference_see_past_loud_columns():
     table = classified(150)
-    examples = examples_of(table.filter(regex=r"f\d").to_numpy(), table["label"].tolist())
+    examples = Examples.of_arrays(table.filter(regex=r"f\d").to_numpy(), table["label"].tolist())
 
     def accuracy(candidate):
         return classify(candidate, examples, 90)[1]["accuracy"]

@@ -3,20 +3,20 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from benchmarks.in_memory import examples_of
+from pipelines.datasets.examples import Examples
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.document_searcher import DocumentSearcher
 from pipelines.model.space import Space
 from pipelines.problems.retrieval.measures import interpolated_precisions
-from pipelines.reporting.sections.retrieval import cutting_planes
+from pipelines.ranking.report import cutting_planes
+from pipelines.text_retrieval.searchers import DocumentSearcher
 from tests.datasets import classified, flags_for, split_at
 from tests.examples import write_classed_images
-from tests.pipelines.problems.evaluating import evaluate_files, evaluation_of
+from tests.pipelines.problems.evaluating import configured, evaluate_files, evaluation_of
 
 
 def test_bm25_by_hand():
     counts = sparse.csr_array([[2.0, 0, 1], [1, 5, 0], [0, 0, 3]])
-    entries = Gallery.of(examples_of(counts, list("abc")).everything)
+    entries = Gallery.of(Examples.of_arrays(counts, list("abc")).everything)
     searcher = DocumentSearcher(space=Space([]), gallery=entries, similarity="bm25").over(entries, counts)
     first, second = (count * 2.2 / (count + 1.2 * (0.25 + 0.75 * length / 4)) for count, length in ((2, 3), (1, 6)))
     assert searcher.scores(sparse.csr_array([[1.0, 0, 0]]))[0] == pytest.approx([1, second / first, 0])
@@ -35,7 +35,7 @@ def test_each_loss_reaches_mlr(loss, tmp_path):
     metrics = run.evaluation.metrics
     assert metrics["parameters"]["MLR"]["loss"] == loss
     assert metrics["results"]["MLR"]["MAP"] > metrics["results"]["Euclidean"]["MAP"]
-    space = run.application.problem.fit_deployed(run.evaluation, run.experiment).space
+    space = configured("ranking", loss=loss).problem.fit_deployed(run.evaluation, run.experiment).space
     assert space.learned.loss == loss
     (charts,) = cutting_planes(space).parts
     assert "working set" in charts.charts[1].caption

@@ -9,9 +9,9 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pipelines.datasets.dataset import Item
 from pipelines.model.gallery import Gallery
-from pipelines.model.predictors.tagger import Tagger
 from pipelines.model.space import Space
 from pipelines.problems.tagging.measures import tagging_measures
+from pipelines.problems.tagging.tagger import Tagger
 from pipelines.problems.tagging.tags import corrupt_tags
 
 

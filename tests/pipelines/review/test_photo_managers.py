@@ -15,16 +15,16 @@ from PIL import Image, PngImagePlugin
 
 from pipelines import InputError
 from pipelines.io.sources import Sources
-from pipelines.media.images.keywords import embedded_keywords
-from pipelines.media.images.photos import PhotoReader
-from pipelines.media.images.tags import keys_of
-from pipelines.media.images.xmp import Packet
-from pipelines.media.images.xmp_editing import add_tags, remove_tags, with_guesses
-from pipelines.media.images.xmp_reading import DIGIKAM, FLAT, LIGHTROOM, KeywordLists
+from pipelines.labels.photos.keywords import embedded_keywords
+from pipelines.labels.photos.xmp import Packet
+from pipelines.labels.photos.xmp_editing import add_tags, remove_tags, with_guesses
+from pipelines.labels.photos.xmp_reading import DIGIKAM, FLAT, LIGHTROOM, KeywordLists
+from pipelines.labels.tag_names import keys_of
 from pipelines.photo_tagging import Predict, WriteTags
 from tests.photos import ONE_CANDIDATE, draw, packet, snapshot, write_list
 from tests.pipelines.review.test_loop import write_decisions
 from tests.pipelines.review.test_write_tags import EXIFTOOL, exiftool_reads, needs_exiftool
+from tests.reading import read_photos
 
 
 @pytest.fixture
@@ -37,9 +37,7 @@ def photos(tmp_path):
 
 
 def tags_of(photos, name="a.jpg", **flags):
-    return next(
-        (set(item.label) for item in PhotoReader(Sources(), **flags).read(photos).items if item.id == name), set()
-    )
+    return next((set(item.label) for item in read_photos(photos, **flags).items if item.id == name), set())
 
 
 def decide(photos, *rows, **flags):
@@ -234,7 +232,7 @@ def test_two_writers_at_once_lose_nothing(photos):
     files = [write_decisions(photos.parent / f"{tag}.csv", *((name, tag, "accept") for name in names)) for tag in "xyz"]
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda decisions: WriteTags(data=photos, corrections=decisions).run(), files))
-    found = PhotoReader(Sources()).read(photos).items
+    found = read_photos(photos).items
     assert [set(item.label) for item in found if item.id in names] == [set("xyz")] * 60
 
 

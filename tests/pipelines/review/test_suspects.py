@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 
-from pipelines.datasets.corrections import class_key
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Features
+from pipelines.labels.corrections import class_key
 from pipelines.options.setup import Setup
-from pipelines.review.suspects import find_suspects
+from pipelines.training.review.suspects import find_suspects
 from tests.datasets import classified, customers, documents, run_on
 
 SEEDS = range(3)
@@ -20,13 +20,13 @@ DIGITS, NUMERALS = (part[:500] for part in load_digits(return_X_y=True))
 
 
 def suspects_of(X, labels, groups=None):
-    """Judge the rows as they are, without a medium's preprocessing."""
+    """Judge the rows as they are, without an encoder's head."""
     groups = [""] * len(X) if groups is None else [str(group) for group in groups]
     labels = [label if isinstance(label, list) else str(label) for label in labels]
     items = [Item(str(row), label, group=groups[row]) for row, label in enumerate(labels)]
     examples = Examples(Dataset(items), Features(list(range(len(X))), X, [X.shape[1]], {}))
-    medium = SimpleNamespace(fit_preprocessor=lambda *_: [])
-    return find_suspects(SimpleNamespace(examples=examples, medium=medium), Setup(), class_key)
+    encoder = SimpleNamespace(fit_head=lambda *_: [])
+    return find_suspects(SimpleNamespace(examples=examples, encoder=encoder), Setup(), class_key)
 
 
 def two_classes(seed, *, rare_share, distance, count=500):

@@ -7,12 +7,11 @@ from lxml import etree
 
 from pipelines import InputError
 from pipelines.datasets.dataset import REVIEWED
-from pipelines.io.sources import Sources
-from pipelines.media.images.photos import PhotoReader
-from pipelines.media.images.xmp_editing import with_guesses
+from pipelines.labels.photos.xmp_editing import with_guesses
 from pipelines.photo_tagging import WriteTags
 from tests.photos import draw, packet, snapshot
 from tests.pipelines.review.test_loop import write_decisions
+from tests.reading import read_photos
 
 EXIFTOOL = shutil.which("exiftool")
 needs_exiftool = pytest.mark.skipif(not EXIFTOOL, reason="exiftool is not on the PATH")
@@ -77,7 +76,7 @@ def test_the_next_run_reads_what_was_decided_and_nothing_else_changes(library):
     assert etree.parse(edited).xpath("//@*[local-name() = 'params']") == ["a\nb"]
     assert "<!-- kept -->" in edited.read_text() and edited.stat().st_mode & 0o777 == 0o640
 
-    items = PhotoReader(Sources()).read(library).items
+    items = read_photos(library).items
     assert {item.id: sorted(item.label) for item in items} == {
         "bare.jpg": sorted(["Places|Coast", MARKUP]),
         "edited.jpg": ["Places|Coast", "sun"],
@@ -124,7 +123,7 @@ def test_a_sidecar_that_cannot_be_parsed_is_refused_and_the_rest_are_written(lib
 def test_a_photo_whose_tags_were_all_rejected_stays_untagged(library):
     write_decisions(library.parent / "decisions.csv", *(("embedded.jpg", tag, "reject") for tag in ("Anna", "typo")))
     write_tags(library)
-    assert "embedded.jpg" in [item.id for item in PhotoReader(Sources()).read(library).unlabelled.items]
+    assert "embedded.jpg" in [item.id for item in read_photos(library).unlabelled.items]
 
 
 def test_nothing_is_written_outside_the_folder(library, capsys):

@@ -9,8 +9,8 @@ import pytest
 from pipelines import cache
 from pipelines.workflow.command_line import named_task, run_command
 from pipelines.workflow.predict import Predict
-from pipelines.workflow.registry import APPLICATIONS, root_task_type
-from pipelines.workflow.root import PipelineTask
+from pipelines.workflow.registry import APPLICATIONS
+from pipelines.workflow.root import PipelineTask, root_task_type
 from tests.end_to_end.processes import BIN, call
 from tests.photos import snapshot
 

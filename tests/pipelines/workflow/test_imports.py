@@ -1,8 +1,9 @@
-"""Applications are cheap to import, and nothing else in the package depends on one."""
+"""Applications are cheap to import, nothing else depends on one, and no import leads back to itself."""
 
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pipelines
@@ -35,7 +36,29 @@ def imported_names(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_no_module_imports_an_application():
-    imports = [(path, name) for path in Path(pipelines.__file__).parent.rglob("*.py") for name in imported_names(path)]
-    assert "pipelines.workflow.declaring" in {name for _, name in imports}
-    assert [(path, name) for path, name in imports if name in MODULES] == []
+def imports_by_module():
+    root = Path(pipelines.__file__).parent
+    names = {path: ".".join(path.relative_to(root.parent).with_suffix("").parts) for path in root.rglob("*.py")}
+    paths = {name.removesuffix(".__init__"): path for path, name in names.items()}
+    return {name: set(imported_names(path)) & paths.keys() - {name} for name, path in paths.items()}
+
+
+def application_of(module):
+    return next((name for name in MODULES if f"{module}.".startswith(f"{name}.")), None)
+
+
+def test_only_its_own_modules_import_an_application():
+    imports = [(module, name) for module, names in imports_by_module().items() for name in names]
+    assert ("pipelines.ranking", "pipelines.workflow.declaring") in imports
+    assert [
+        (module, name) for module, name in imports if application_of(name) not in (None, application_of(module))
+    ] == []
+
+
+def test_there_is_no_cycle_of_imports():
+    """`from package import module` depends on the module alone."""
+    graph = {
+        module: {name for name in names if not any(other.startswith(f"{name}.") for other in names)}
+        for module, names in imports_by_module().items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)

@@ -1,0 +1,4 @@
+from pipelines.activity_recognition import ActivityRecognition
+from pipelines.workflow.command_line import run_as_module
+
+run_as_module(ActivityRecognition)

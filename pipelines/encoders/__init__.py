@@ -1,0 +1,1 @@
+"""Internal: turning items into vectors, with classic features or with networks."""

@@ -1,0 +1,1 @@
+"""Encoders of whole pictures."""

@@ -1,0 +1,1 @@
+"""The encoder of wearable sensors' recordings."""

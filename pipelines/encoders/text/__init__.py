@@ -1,0 +1,1 @@
+"""Encoders of texts: word counts, and sentence networks."""

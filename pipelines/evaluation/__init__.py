@@ -1,1 +1,0 @@
-"""Internal: the protocol of honest evaluation that all problems share. It knows nothing of Luigi."""

@@ -1,0 +1,39 @@
+"""Say whether two photos show the same person, or who a photo shows. Not fit for access control."""
+
+from pipelines.encoders.heads import DIRECTIONS
+from pipelines.face_verification.comparing import Compare, compare_faces
+from pipelines.face_verification.people import People
+from pipelines.face_verification.report import face_report
+from pipelines.media.faces import Faces
+from pipelines.problems.baselines import EUCLIDEAN
+from pipelines.problems.verification import Verification
+from pipelines.training.candidates import Methods, Unlearned
+from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, run_if_named
+
+__all__ = ["Compare", "FaceVerification", "Predict", "Score", "Search", "compare_faces"]
+
+
+class FaceVerification(PipelineTask):
+    """LDML against Euclidean distance, whitened cosine and ITML, on folds that share no person."""
+
+    own_tasks = (Compare,)
+    application = Application(
+        name="face_verification",
+        purpose=__doc__,
+        title="Face verification",
+        medium=Faces(),
+        labels=People(columns=("label", "person", "name", "class")),
+        problem=Verification(),
+        methods=Methods(
+            learned={
+                "LDML": {"alpha": [3000.0, 300.0], "normalize": True, "scale": "uniform", "tol": 1e-3},
+                "ITML": {"gamma": 0.1, "n_neighbors": None, "scale": "uniform", "tol": 1e-3},
+            },
+            unlearned=[Unlearned("Whitened cosine", cosine=True), EUCLIDEAN],
+            setups={DIRECTIONS: [250, 80]},
+        ),
+        report=face_report,
+    )
+
+
+run_if_named(FaceVerification)

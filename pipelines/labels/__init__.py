@@ -1,0 +1,1 @@
+"""Internal: the kinds of label. Each is read for any medium."""

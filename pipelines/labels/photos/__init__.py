@@ -1,0 +1,1 @@
+"""The tags of a photo library: in lists, in sidecars and inside the photos."""

@@ -1,0 +1,4 @@
+from pipelines.microarray_classification import MicroarrayClassification
+from pipelines.workflow.command_line import run_as_module
+
+run_as_module(MicroarrayClassification)

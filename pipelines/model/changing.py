@@ -1,0 +1,51 @@
+"""Adding items to a saved model, and removing them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.features import Features
+from pipelines.io.text import some
+from pipelines.model.gallery import Gallery, columns_of
+from pipelines.model.seen import fingerprints
+from pipelines.model.stored import Contents
+
+
+def with_items(
+    contents: Contents, dataset: Dataset, features: Features, source: object, *, may_replace: bool
+) -> Contents:
+    """`source` names where the items come from, for messages."""
+    predictor, features = contents.predictor.admitted(dataset, features)
+    items = [dataset.items[features.rows[owner]] for owner in features.owners]
+    added = predictor.new_entries(items, features.vectors, contents.others.ids if contents.others else ())
+    added = replace(added, columns=columns_of(items, dataset))
+    others = replace(predictor, gallery=contents.others) if contents.others else None
+    taken = [name for one in (predictor, others) if one for name in one.ids_of_others(added)]
+    if taken and not may_replace:
+        raise InputError(
+            f"{source}: the model has other items under the ids {some(taken, 5)}, which would be lost. Give the new "
+            "ones ids of their own, or pass replace=True to replace the old ones."
+        )
+    seen = contents.seen
+    if seen is not None and not contents.schema.judged:
+        seen = np.union1d(seen, fingerprints(dataset.keeping(features.rows), features))
+    kept = others and others.gallery.take(np.flatnonzero(~others.replaced_by(added)))
+    return replace(contents, predictor=predictor.add(added), vocabulary=features.names, seen=seen, others=kept or None)
+
+
+def without_items(contents: Contents, ids: Sequence[str]) -> Contents:
+    gallery, others, unwanted = contents.predictor.gallery, contents.others, set(ids)
+    known = {*gallery.ids, *(others.ids if others else ())}
+    if unknown := [name for name in ids if name not in known]:
+        raise InputError(f"The model has no item {some(unknown, 5)}, so nothing was removed.")
+
+    def rest(entries: Gallery) -> Gallery:
+        return entries.take(np.flatnonzero([name not in unwanted for name in entries.ids]))
+
+    if gallery and not rest(gallery):
+        raise InputError("That would leave the model no item to answer with, so nothing was removed.")
+    predictor = replace(contents.predictor, gallery=rest(gallery))
+    return replace(contents, predictor=predictor, others=(others and rest(others)) or None)

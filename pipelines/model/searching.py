@@ -1,0 +1,120 @@
+"""Finding a model's items by their likeness to a query."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlcore import toolkit
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.features import Features
+from pipelines.datasets.spelling import label_key
+from pipelines.io.listings import column_key
+from pipelines.io.sheets.sheet import as_text
+from pipelines.io.text import some
+from pipelines.model.gallery import text_array
+from pipelines.model.new_items import MissingPath
+from pipelines.model.predictor import best_first
+from pipelines.model.stored import Contents
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Searchable:
+    """All the items that a model knows, whether or not they take part in its answers."""
+
+    def __init__(self, contents: Contents) -> None:
+        predictor, others = contents.predictor, contents.others
+        if others:
+            gallery = predictor.gallery
+            predictor = replace(predictor, gallery=others.followed_by(gallery))
+        if not predictor.gallery:
+            raise InputError("This model is from an earlier release, and holds no items to search. Train it again.")
+        self.predictor = predictor
+        self._label_columns = contents.schema.label_columns
+        self._keys: dict[str, tuple[list[str], np.ndarray]] = {}  # by column: its distinct values, and each entry's
+
+    def scores_of_text(self, features: Features) -> np.ndarray:
+        if not features.rows:  # it has none but the commonest words
+            return np.full((1, len(self.predictor.gallery)), np.nan)
+        return self.predictor.scores_of_text(features.vectors)
+
+    def scores_like(self, like: Any, describe: Callable[[Any], tuple[Dataset, Features]]) -> tuple[np.ndarray, str]:
+        """Return each entry's likeness to a known item or a new one, and the id of the known one."""
+        predictor, gallery = self.predictor, self.predictor.gallery
+        name = like.as_posix() if isinstance(like, Path) else as_text(like) if np.isscalar(like) else ""
+        if name in self._entries:
+            return predictor.scores_of_entries(gallery.take(np.array(self._entries[name]))), name
+        try:
+            dataset, features = describe(like)
+        except MissingPath:
+            raise InputError(f"{name!r:.200} is neither the id of one of the model's items, nor a file.") from None
+        if len(dataset.items) != 1:
+            raise InputError(f"like must be one item, and this holds {len(dataset.items):,}. `predict` takes several.")
+        features = predictor.conformed(dataset, features)
+        if features.failures:
+            raise InputError(f"{dataset.items[0].id} cannot be searched by: {features.failures[0]}.")
+        blanks = gallery.take(np.zeros(features.vectors.shape[0], int))
+        with toolkit.own_threads():  # BLAS's threads would go on spinning, and slow the next query's encoding
+            scores = predictor.scores_of_entries(predictor.placed(blanks, features.vectors))
+        return scores, self._id_of(dataset.items[0])
+
+    def _id_of(self, item: Item) -> str:
+        """Return the id under which the model knows this very file, if it does."""
+        gallery = self.predictor.gallery
+        same = gallery.ids[gallery.digests == item.digest] if item.path and item.digest else []
+        return next((name for name in same if Path(name).name == Path(item.path).name), "")
+
+    def best(self, scores: np.ndarray, top_k: int, where: Mapping[str, object], but: str = "") -> "pd.DataFrame":
+        """Rank the items by `scores`, which has a row for each of the query's windows and a column for each entry."""
+        import pandas as pd
+
+        scores = np.array(scores, float)
+        scores[:, self._entries.get(but, [])] = np.nan
+        for name, wanted in where.items():
+            scores[:, ~self._matches(name, wanted)] = np.nan
+        names, by_item = self._by_item(scores)
+        found = best_first(by_item, top_k)
+        return pd.DataFrame({"rank": np.arange(1, len(found) + 1), "item": names[found], "score": by_item[found]})
+
+    def _by_item(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """An item that has several windows scores by its nearest one to each of the query's, on average."""
+        ids = self.predictor.gallery.ids
+        if len(self._entries) < len(ids):
+            ids = text_array(list(self._entries))
+            scores = np.column_stack([np.fmax.reduce(scores[:, own], axis=1) for own in self._entries.values()])
+        return ids, scores.mean(axis=0)
+
+    def _matches(self, name: str, wanted: object) -> np.ndarray:
+        """Return for each entry whether its column holds the value, or any of a list of values."""
+        gallery = self.predictor.gallery
+        values = wanted if isinstance(wanted, list | tuple | set | frozenset | range) else [wanted]
+        keys = {label_key(as_text(value)) for value in values}
+        column = (
+            name if name in gallery.columns else {column_key(one): one for one in gallery.columns}.get(column_key(name))
+        )
+        label_names = self._label_columns if column else [*self._label_columns, "label", "tags"]
+        is_label = column_key(name) in map(column_key, label_names)
+        if is_label and gallery.has_named_labels:  # a review may have changed what the column said
+            return gallery.has_any([code for code, label in enumerate(gallery.classes) if label_key(label) in keys])
+        if column is None:
+            known = f"They have {some(list(gallery.columns), 20)}." if gallery.columns else "The model holds none."
+            raise InputError(f"where: the model's items have no column {name!r}. {known}")
+        if column not in self._keys:
+            distinct, codes = np.unique(gallery.columns[column], return_inverse=True)
+            self._keys[column] = [label_key(as_text(value)) for value in distinct.tolist()], codes
+        distinct_keys, codes = self._keys[column]
+        return np.array([key in keys for key in distinct_keys])[codes]
+
+    @cached_property
+    def _entries(self) -> dict[str, list[int]]:
+        entries = defaultdict(list)
+        for entry, name in enumerate(self.predictor.gallery.ids):
+            entries[name].append(entry)
+        return dict(entries)

@@ -1,0 +1,51 @@
+"""The weights with which known photos vote for a query's tags: those of kernel ridge regression.
+
+Unlike a plain vote, this lets a burst of near-identical photos count about once. A higher ridge trusts each photo's
+tags less.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+N_NEIGHBORS = 80
+
+
+class WholeGalleryVote:
+    """The kernel is exp(−d²/b), where b is `reach` times the mean d² between the gallery's points."""
+
+    def __init__(self, points: np.ndarray, reach: float, ridge: float) -> None:
+        self._mean = points.mean(axis=0)
+        self._unit = np.float32(np.sqrt(reach * 2 * points.var(axis=0).sum()) or 1)
+        self._points = (points - self._mean) / self._unit
+        kernel = self._kernel(self._points)
+        kernel[np.diag_indices(len(points))] += ridge
+        self._factor = scipy.linalg.cho_factor(kernel.T, overwrite_a=True, check_finite=False)
+
+    def weights(self, queries: np.ndarray) -> np.ndarray:
+        """Return each entry's weight in each query's vote."""
+        kernel = self._kernel((queries - self._mean) / self._unit)
+        return scipy.linalg.cho_solve(self._factor, kernel.T, overwrite_b=True, check_finite=False).T
+
+    def _kernel(self, scaled: np.ndarray) -> np.ndarray:
+        exponents = (2 * scaled) @ self._points.T
+        exponents -= np.einsum("ij,ij->i", scaled, scaled)[:, None]
+        exponents -= np.einsum("ij,ij->i", self._points, self._points)
+        return np.exp(np.clip(exponents, -40, 0, out=exponents), out=exponents)  # smaller numbers slow float32 down
+
+
+def local_weights(
+    points: np.ndarray, queries: np.ndarray, neighbors: np.ndarray, ridge: float
+) -> scipy.sparse.csr_array:
+    """Return (queries, entries), weighting only each query's `neighbors`, by their mean squared distance."""
+    offsets = points[neighbors] - queries[:, None]
+    products = offsets @ offsets.transpose(0, 2, 1)
+    bandwidth = np.einsum("qkk->q", products) / offsets.shape[1]
+    products /= np.where(bandwidth > 0, bandwidth, 1)[:, None, None]
+    to_query = np.einsum("qkk->qk", products)
+    kernel = np.exp(2 * products - to_query[:, :, None] - to_query[:, None, :])
+    kernel += ridge * np.eye(offsets.shape[1], dtype=kernel.dtype)
+    weights = np.linalg.solve(kernel, np.exp(-to_query)[..., None])[..., 0].astype(np.float64)
+    starts = np.arange(len(queries) + 1) * neighbors.shape[1]
+    return scipy.sparse.csr_array((weights.ravel(), neighbors.ravel(), starts), shape=(len(queries), len(points)))

@@ -1,0 +1,132 @@
+"""From a photo's neighbours to ranked tags."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+import mlcore
+from mlcore import toolkit
+from pipelines.datasets.counts import tag_matrix
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.features import Features, Matrix
+from pipelines.labels.tag_names import unify_spellings
+from pipelines.model.answers import Answer
+from pipelines.model.gallery import Gallery
+from pipelines.model.predictor import SAME_POINT, Predictor
+from pipelines.problems.tagging.ridge_vote import N_NEIGHBORS, WholeGalleryVote, local_weights
+
+N_SHOWN = 4  # neighbours
+LARGEST_WHOLE_VOTE = 6000  # its time grows with the cube of the photos
+_MOST_GROWN = 10_000  # past which a gallery that has grown goes over to its nearest photos
+_USUAL_RIDGE = 0.3
+_RARITY_POWERS = (0.1, 0.2)
+_RARITY_OFFSET = 5  # a tag on one or two photos is as likely a slip as a rare subject
+_QUERIES_AT_ONCE = 16
+_MOST_COPIES = 8
+_DIGEST = re.compile("[0-9a-f]{32,}")
+
+
+class Suggestions(NamedTuple):
+    """A row for each query, best first. Where the gallery knows too few tags, the rest are -1."""
+
+    tags: np.ndarray
+    scores: np.ndarray
+    neighbors: np.ndarray
+
+
+@toolkit.storable("Tagger")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tagger(Predictor):
+    """Its points are in single precision, as photo libraries are large."""
+
+    answers_with_labels = True
+
+    reach: float | None = None  # of a vote by the whole gallery. With None, a query's nearest photos vote
+    ridge: float = _USUAL_RIDGE
+
+    def suggest(self, vectors: Matrix, top_k: int, n_shown: int = N_SHOWN) -> Suggestions:
+        """Nothing is fitted beforehand, so the gallery can grow."""
+        points, queries = self.gallery.points, self.space.embed(vectors).astype(np.float32)
+        if self.reach and len(points) <= _MOST_GROWN:
+            neighbors = (
+                self.gallery.index.nearest(queries, n_shown).entries
+                if n_shown
+                else np.empty((len(queries), 0), np.intp)
+            )
+            blocks = toolkit.row_blocks(len(queries), 2**22 // len(points))
+            ranked = [self._ranked(self._whole_vote.weights(queries[block]), top_k) for block in blocks]
+        else:
+            neighbors = self.gallery.index.nearest(queries, N_NEIGHBORS).entries
+
+            def rank_block(block: slice) -> tuple[np.ndarray, np.ndarray]:
+                return self._ranked(local_weights(points, queries[block], neighbors[block], self.ridge), top_k)
+
+            ranked = toolkit.map_blocks(rank_block, len(queries), _QUERIES_AT_ONCE)
+        best, scores = zip(*ranked, strict=True)
+        return Suggestions(np.concatenate(best), np.concatenate(scores), neighbors)
+
+    def _ranked(self, weights: Matrix, top_k: int) -> tuple[np.ndarray, np.ndarray]:
+        tags, counts = self.gallery.labels, self._counts
+        votes = weights @ tags
+        votes = votes.toarray() if scipy.sparse.issparse(votes) else votes
+        # What the voters leave unexplained falls back to how common each tag is.
+        estimates = votes + np.outer(1 - weights.sum(axis=1), counts / tags.shape[0])
+        # Rare tags get a lift, or they would never be suggested. A higher ridge leans more on the common ones.
+        lift = (counts + _RARITY_OFFSET) ** -np.interp(self.ridge, (_USUAL_RIDGE, 1.5), _RARITY_POWERS)
+        if counts.any():
+            lift /= np.average(lift, weights=counts)
+        return best_tags(np.where(counts > 0, estimates * lift, -np.inf), top_k)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self.gallery.labels.sum(axis=0)
+
+    @cached_property
+    def _whole_vote(self) -> WholeGalleryVote:
+        assert self.reach is not None
+        return WholeGalleryVote(self.gallery.points, self.reach, self.ridge)
+
+    def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
+        suggestions = self.suggest(vectors, top_k, n_shown=0)
+        rows = zip(suggestions.tags.tolist(), suggestions.scores.tolist(), strict=True)
+        return [[(tag, score) for tag, score in zip(*row, strict=True) if tag >= 0] for row in rows]
+
+    def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+        for best in self.best_labels(features.vectors, top_k):
+            yield [Answer(self.gallery.classes[tag], score) for tag, score in best]
+
+    def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
+        return replace(entries, points=self.space.embed(vectors).astype(np.float32))
+
+    def entries(self, items: Sequence[Item]) -> Gallery:
+        tag_lists = unify_spellings([item.label for item in items], established=self.gallery.classes)
+        vocabulary = list(dict.fromkeys([*self.gallery.classes, *(tag for tags in tag_lists for tag in tags)]))
+        return Gallery.of_new(items, vocabulary, tag_matrix(tag_lists, vocabulary))
+
+    def replaced_by(self, added: Gallery) -> np.ndarray:
+        """Photos in different folders often have one name, and editing its keywords changes a file's digest."""
+        gallery, digests = self.gallery, set(added.digests)
+        replaced = np.array([digest in digests for digest in gallery.digests], bool)
+        tolerance = SAME_POINT * np.sqrt(gallery.points.var(axis=0).sum())
+        found = mlcore.search.nearest_neighbors(gallery.points, added.points, k=min(_MOST_COPIES, len(gallery)))[1]
+        for name, point, entries in zip(added.ids, added.points, found, strict=True):
+            for entry in entries[np.linalg.norm(gallery.points[entries] - point, axis=1) <= tolerance]:
+                is_nameless = _DIGEST.fullmatch(gallery.ids[entry])  # as in format 1
+                replaced[entry] |= bool(is_nameless) or PurePath(gallery.ids[entry]).name == PurePath(name).name
+        return replaced
+
+
+def best_tags(scores: np.ndarray, top_k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns of each row's highest finite scores, and those scores."""
+    rows, columns = np.arange(len(scores)), np.arange(scores.shape[1])
+    k = min(top_k, len(columns))
+    highest, order = mlcore.search.highest_scores(lambda i, j: scores[np.ix_(i, j)], columns, rows, k=k)
+    return order, highest

@@ -1,0 +1,4 @@
+from pipelines.table_classification import TableClassification
+from pipelines.workflow.command_line import run_as_module
+
+run_as_module(TableClassification)

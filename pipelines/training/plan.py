@@ -1,0 +1,47 @@
+"""What to train: a medium, a kind of label, a problem and the methods to compare, with the values of their flags."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from pipelines._progress import Track
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples
+from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.model.item_reader import ItemKind
+from pipelines.options.flags import as_flag_text
+from pipelines.options.settings import Settings
+from pipelines.training.candidates import Candidate, MethodChoice
+from pipelines.training.experiment import Experiment
+from pipelines.training.problem import AnyProblem
+from pipelines.training.splits import Split
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(ItemKind):
+    name: str
+    problem: AnyProblem
+    methods: MethodChoice
+    settings: Settings = field(default_factory=Settings)
+
+    def with_flags(self, **flags: object) -> Self:
+        """Take flags as `pipelines.run` does."""
+        return self.with_texts({name: as_flag_text(value) for name, value in flags.items()})
+
+    def recipe(self) -> Recipe:
+        """Settle the features, which may download a network. Reading may add to the recipe."""
+        return GIVEN if self.settings.embeddings else self.medium.recipe(self.settings)
+
+    def candidates(self, dataset: Dataset) -> list[Candidate]:
+        return self.methods.candidates(self.settings, dataset)
+
+    def experiment(self, examples: Examples, split: Split, track: Track) -> Experiment:
+        return Experiment(
+            application=self.name,
+            settings=self.settings,
+            noun=self.medium.items,
+            encoder=self.medium.encoder(examples.recipe),
+            examples=examples,
+            split=split,
+            candidates=self.candidates(examples.dataset),
+            track=track,
+        )

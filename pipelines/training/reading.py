@@ -1,0 +1,87 @@
+"""The first steps: from the user's files to items with labels and features."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pipelines._errors import InputError
+from pipelines._progress import Track, quietly
+from pipelines.datasets.counts import Vocabulary
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.examples import Examples
+from pipelines.datasets.features import GIVEN, Features, Recipe
+from pipelines.datasets.reading import Reading
+from pipelines.datasets.repeats import mark_repeats
+from pipelines.encoders.text.sentences import CUT_NOTE
+from pipelines.io.sources import Sources
+from pipelines.io.text import counted
+from pipelines.media.medium import extract_features
+from pipelines.training.plan import Plan
+
+_NOTES_KEPT = 20
+
+
+class Unlabelled(NamedTuple):
+    dataset: Dataset
+    features: Features  # in the columns of the labelled items' features
+
+
+def read_dataset(plan: Plan, sources: Sources | None = None) -> Dataset:
+    """List the items of `--data` with their labels, and refuse data that cannot be learned from."""
+    settings = plan.settings
+    sources = sources or Sources(encoding=settings.encoding, exclude=settings.exclude)
+    if not settings.data_path.exists():
+        raise InputError(f"{settings.data} does not exist.")
+    if settings.label_pattern and not plan.labels.takes_pattern:
+        raise InputError(f"--label-pattern cuts out classes, and {plan.name} learns from none.")
+    reading = Reading.for_training(settings, sources)
+    dataset = plan.labels.read(plan.medium, settings.data_path, reading)
+    if not dataset.unlearnable:
+        plan.medium.prepare_training(dataset, settings.data_path, reading)
+    if settings.corrections and not dataset.unlabelled:
+        raise InputError("--corrections has no use here: only classes and tags that a run reviews can be corrected.")
+    dataset.notes += sources.notes
+    dataset.cautions += dict.fromkeys(sources.cautions)
+    dataset.encoding = dataset.schema.encoding = settings.encoding
+    dataset.schema.label_pattern = settings.label_pattern
+    return dataset
+
+
+def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = quietly) -> Examples:
+    """Return the labelled items that have features. The others are listed as skipped."""
+    found = _extract(plan, dataset, recipe, track)
+    dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
+    if not found.rows:
+        name, reason = dataset.skipped[0]
+        raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
+    notes = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
+    dataset.notes += notes[:_NOTES_KEPT]
+    if len(notes) > _NOTES_KEPT:
+        dataset.notes.append(f"Likewise for {len(notes) - _NOTES_KEPT:,} more.")
+    if n_cut := sum(item.note.startswith(CUT_NOTE) for item in dataset.items):
+        dataset.cautions.append(f"The encoder read only the beginning of {counted(n_cut, 'long text')}.")
+    usable = replace(dataset.keeping(found.rows), unlabelled=dataset.unlabelled and Dataset([]))
+    features = replace(found, rows=list(range(len(found.rows))), failures={}, notes={})
+    examples = Examples(usable, features, recipe, plan.settings.seed)
+    mark_repeats(examples, are_natural=plan.medium.repeats_are_natural)
+    return examples
+
+
+def describe_unlabelled(
+    plan: Plan, dataset: Dataset, recipe: Recipe, vocabulary: list[str], track: Track = quietly
+) -> Unlabelled:
+    asked = replace(dataset.unlabelled or Dataset([]), encoding=dataset.encoding)
+    return Unlabelled(asked, Vocabulary(vocabulary).renumber(_extract(plan, asked, recipe, track, may_lack=True)))
+
+
+def read_examples(plan: Plan, track: Track = quietly) -> Examples:
+    """Read the labelled items, and describe them."""
+    dataset, recipe = read_dataset(plan), plan.recipe()
+    return describe_items(plan, dataset, recipe if recipe == GIVEN else recipe | dataset.recipe, track)
+
+
+def _extract(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track, *, may_lack: bool = False) -> Features:
+    cache, embeddings = plan.settings.cache, Path(plan.settings.embeddings)
+    return extract_features(
+        plan.medium, dataset, recipe, cache=cache, track=track, embeddings=embeddings, may_lack_vectors=may_lack
+    )

@@ -1,0 +1,103 @@
+import gc
+import threading
+import warnings
+import weakref
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+import mlcore
+from pipelines.datasets.dataset import Dataset
+from pipelines.training import search
+from pipelines.training.fitting import fitting, map_side_by_side
+from pipelines.workflow.registry import find_application
+from tests.datasets import MAKERS, label_of, noisy_vectors, split_at
+from tests.photos import write_list
+from tests.pipelines.problems.evaluating import evaluate_files, evaluate_table
+
+each = pytest.mark.parametrize("application", MAKERS)
+
+
+@each
+def test_test_labels_change_no_choice(application, tmp_path):
+    table = split_at(MAKERS[application](60), 44)
+    honest = evaluate_table(application, table, tmp_path)
+    table.loc[44:, label_of(table)] = np.roll(table.loc[44:, label_of(table)], 1)
+    blind = evaluate_table(application, table, tmp_path)
+    for key in ("validation", "parameters", "setups", "method", "baseline", "deployed"):
+        assert blind[key] == honest[key]
+    assert blind["results"] != honest["results"]
+
+
+def test_test_photos_tags_change_no_choice(tmp_path):
+    tags, flags = noisy_vectors(tmp_path / "photos", 160)
+    sides = ["train"] * 120 + ["test"] * 40
+    write_list(tmp_path / "photos/tags.csv", tags, split=sides)
+    honest = evaluate_files("photo_tagging", **flags)
+    write_list(tmp_path / "photos/tags.csv", tags | {name: ["secret"] for name in list(tags)[120:]}, split=sides)
+    blind = evaluate_files("photo_tagging", **flags)
+    for key in ("validation", "parameters", "method", "baseline", "deployed"):
+        assert blind[key] == honest[key]
+    assert honest["results"]["PRCA"]["recall@10"] > 0
+    assert all(figures["recall@10"] == 0 for figures in blind["results"].values())
+
+
+@each
+def test_another_method_is_a_flag_away(application, tmp_path):
+    table = split_at(MAKERS[application](48), 36)
+    assert evaluate_table(application, table, tmp_path, method="rca", params={})["method"] == "RCA"
+
+
+@each
+def test_an_inner_fold_is_let_go_before_the_next_is_fitted(application, tmp_path, monkeypatch):
+    alive, counts, try_one = weakref.WeakSet(), [], search._try
+
+    def counting(problem, experiment, index, sides, trials):
+        alive.add(sides[0])
+        counts.append(len(alive))
+        try_one(problem, experiment, index, sides, trials)
+
+    monkeypatch.setattr(search, "FEW_ITEMS", 0)
+    monkeypatch.setattr(search, "_try", counting)
+    gc.disable()  # the command line collects seldom
+    try:
+        evaluate_table(application, split_at(MAKERS[application](48), 36), tmp_path, method="rca", params={})
+    finally:
+        gc.enable()
+    assert set(counts) == {1}
+
+
+def test_fits_side_by_side_choose_as_fits_in_turn_do(tmp_path, monkeypatch):
+    tags, flags = noisy_vectors(tmp_path / "photos", 120)
+    write_list(tmp_path / "photos/tags.csv", tags, split=["train"] * 90 + ["test"] * 30)
+    del flags["method"]  # a method that is named is fitted in turn
+    with threadpool_limits(2):
+        side_by_side = evaluate_files("photo_tagging", **flags)
+    monkeypatch.setattr(search, "FEW_ITEMS", 0)
+    in_turn = evaluate_files("photo_tagging", **flags)
+    assert side_by_side["parameters"] == in_turn["parameters"]
+    assert side_by_side["validation"] == pytest.approx(in_turn["validation"])
+
+
+def test_fits_side_by_side_each_keep_their_own_warnings():
+    both_have_begun = threading.Barrier(2)
+
+    def fit(method):
+        remarks = set()
+        with fitting(SimpleNamespace(method=method), remarks) as outcome:
+            both_have_begun.wait(timeout=30)
+            if method == "Idle":
+                warnings.warn("no change", mlcore.NothingLearnedWarning, stacklevel=1)
+            both_have_begun.wait(timeout=30)
+        return outcome.learned_nothing, [remark.split()[0] for remark in remarks]
+
+    with threadpool_limits(2):
+        assert map_side_by_side(fit, ["Idle", "Busy"]) == [(True, ["Idle"]), (False, [])]
+
+
+def test_a_named_method_runs_alone_even_if_a_reference_has_its_name():
+    application = find_application("activity_recognition").with_texts({"method": "LDA"})
+    candidates = application.methods.candidates(application.settings, Dataset([]))
+    assert {(one.method, one.role) for one in candidates} == {("LDA", "learned"), ("Euclidean", "baseline")}
