@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from threadpoolctl import threadpool_info
@@ -24,6 +24,13 @@ class Encoder(Protocol):
     def fit_head(self, train: Subset, setup: Setup, /) -> list[Transformer]:
         """Learn, from training items alone, the steps from their vectors to what a metric is fitted on."""
         ...
+
+
+@runtime_checkable
+class KnowsWords(Protocol):
+    """An encoder whose first block of features can be compared with words, by their dot product."""
+
+    def encode_words(self, phrases: Sequence[str], /) -> np.ndarray: ...
 
 
 class Described(NamedTuple):

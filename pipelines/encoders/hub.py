@@ -63,8 +63,8 @@ def _download(name: str, revision: str, files: Sequence[str]) -> None:
     """The last of the files holds the weights. The library shows the progress, and may take as long as it needs."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
-    _check_available(name, revision, files[-1])
-    print(f"Downloading {name}, once.", file=sys.stderr)
+    n_bytes = _size_on_hub(name, revision, files[-1])
+    print(f"Downloading {name} ({n_bytes / 1e6:,.0f} MB), once.", file=sys.stderr)
     try:
         listed = list_repo_files(name, revision=revision or None)
         for file in files:
@@ -75,12 +75,12 @@ def _download(name: str, revision: str, files: Sequence[str]) -> None:
         raise InputError(f"The download of {name} broke off ({error!s:.200}). Run again to resume it.") from None
 
 
-def _check_available(name: str, revision: str, weights: str) -> None:
+def _size_on_hub(name: str, revision: str, weights: str) -> int:
+    """Return the size of the weights, or raise `Unavailable` with the reason why they cannot be had."""
     from huggingface_hub import errors, file_exists, get_hf_file_metadata, hf_hub_url
 
     try:
-        get_hf_file_metadata(hf_hub_url(name, weights, revision=revision or None))
-        return
+        return get_hf_file_metadata(hf_hub_url(name, weights, revision=revision or None)).size or 0
     except errors.OfflineModeIsEnabled:
         cause = "cannot be downloaded, as HF_HUB_OFFLINE is set, and the cache does not hold all of it"
     except errors.GatedRepoError:

@@ -1,9 +1,13 @@
 """Find the images of a query's kind, under a learned metric and with hash tables built on it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Recipe
+from pipelines.datasets.reading import Reading
 from pipelines.encoders.heads import DIRECTIONS
 from pipelines.encoders.images.encoder import MIDDLE_LAYERS
 from pipelines.image_retrieval.problem import HashedRetrieval
@@ -21,6 +25,10 @@ from pipelines.workflow.declaring import Application, PipelineTask, Predict, Sco
 __all__ = ["ImageRetrieval", "Predict", "Score", "Search"]
 
 _ITML = {"gamma": [0.01, 0.1, 1.0], "n_neighbors": None, "scale": "uniform", "normalize": True, "tol": 1e-3}
+_NO_CLASSES = (
+    "No image has a class, so there is nothing to learn from. The model finds similar images all the same. To teach it "
+    "your own kinds, put examples into a folder for each."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +52,30 @@ class DetailedImages(Images):
             return recipe
         if self.layers == "middle" and not recipe["backbone"].lower().endswith(".onnx"):  # which has one output
             recipe["layers"] = self.layers
+        if self.image_size and "towers" in recipe:
+            raise InputError("--image-size has no use with a SigLIP or CLIP network, which has one size.")
         if self.image_size:
             recipe["size"] = self.image_size
         return recipe
 
 
-class _Searchers(MethodChoice):
+@dataclass(frozen=True, kw_only=True)
+class _AnyClasses(Classes):
+    """Images without any class still get a model, of the unlearned distance."""
+
+    columns: Sequence[str] = ("label", "class", "category", "target")
+    may_be_absent: bool = True
+
+    def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
+        if reading.label_column or reading.corrections or any(item.label for item in dataset.items):
+            return super().settle(dataset, data, reading)
+        return replace(dataset, unlearnable=_NO_CLASSES).without_faults()
+
+
+class _ImageMethods(MethodChoice):
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
+        if dataset.unlearnable:
+            return Methods(learned={"ITML": _ITML}, unlearned=[COSINE], setups={DIRECTIONS: [256], MIDDLE_LAYERS: [0]})
         if settings.features == "classic":
             return Methods(learned={"ITML": _ITML}, unlearned=[COSINE, EUCLIDEAN], setups={DIRECTIONS: [32, 128]})
         return Methods(
@@ -72,9 +97,9 @@ class ImageRetrieval(PipelineTask):
         purpose=__doc__,
         title="Image retrieval",
         medium=DetailedImages(),
-        labels=Classes(columns=("label", "class", "category", "target"), may_be_absent=True),
+        labels=_AnyClasses(),
         problem=HashedRetrieval(),
-        methods=_Searchers(),
+        methods=_ImageMethods(),
         report=image_report,
     )
 

@@ -3,15 +3,16 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from pipelines._errors import UnreadableItem
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.io.limits import PIXELS, OverLimit
+from pipelines.io.times import parse_time
 
 _DECODERS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 _READABLE = frozenset(
@@ -115,3 +116,18 @@ def explain_failure(path: Path, error: Exception) -> str:
     if not isinstance(error, UnidentifiedImageError):
         return f"the image is damaged ({error})"
     return "the file is damaged, or is not an image" if path.stat().st_size else "the file is empty"
+
+
+def time_taken(path: Path) -> float | None:
+    """Return EXIF's date of the exposure, if it has a true one. A camera whose clock is not set writes zeros."""
+    try:
+        with open_image(path) as image:
+            exif = image.getexif()
+            taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+            written = [taken, exif.get(ExifTags.Base.DateTime)]
+    except Exception:  # the damage is reported when the image is decoded
+        return None
+    for text in filter(None, written):
+        with suppress(InputError):
+            return parse_time(str(text).strip("\0 "), "")
+    return None

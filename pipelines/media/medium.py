@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from pipelines._errors import InputError
 from pipelines._progress import Track
 from pipelines.datasets.catalogue import Catalogue, keep_apart, make_ids_distinct
@@ -86,6 +88,10 @@ class Medium(Options, ABC):
 
     def fill_store(self, dataset: Dataset, recipe: Recipe, cache: Path, track: Track) -> None:
         """Describe these items for a later `extract`, if there is a cache for that."""
+
+    def columns_in_files(self, items: Sequence[Item]) -> dict[str, np.ndarray]:
+        """Return what the items' files say of themselves, by which a search can be narrowed."""
+        return {}
 
     def show(self, examples: Examples, row: int) -> str:
         """Return a line of text about an item, or the word to put with its picture."""

@@ -9,19 +9,22 @@ from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features
 from pipelines.io.text import some
+from pipelines.media.medium import Medium
+from pipelines.model.findable import made_findable, width_of_meanings
 from pipelines.model.gallery import Gallery, columns_of
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Contents
 
 
 def with_items(
-    contents: Contents, dataset: Dataset, features: Features, source: object, *, may_replace: bool
+    contents: Contents, dataset: Dataset, features: Features, medium: Medium, source: object, *, may_replace: bool
 ) -> Contents:
     """`source` names where the items come from, for messages."""
     predictor, features = contents.predictor.admitted(dataset, features)
     items = [dataset.items[features.rows[owner]] for owner in features.owners]
     added = predictor.new_entries(items, features.vectors, contents.others.ids if contents.others else ())
-    added = replace(added, columns=columns_of(items, dataset))
+    width = width_of_meanings(predictor.gallery)
+    added = made_findable(added, items, features.vectors, columns_of(items, dataset), medium, width)
     others = replace(predictor, gallery=contents.others) if contents.others else None
     taken = [name for one in (predictor, others) if one for name in one.ids_of_others(added)]
     if taken and not may_replace:

@@ -15,6 +15,8 @@ from mlcore import toolkit
 from pipelines._errors import InputError, SkippedItemWarning
 from pipelines.datasets.counts import Vocabulary
 from pipelines.datasets.features import Features
+from pipelines.encoders.encoder import KnowsWords
+from pipelines.encoders.images.encoder import ImageEncoder
 from pipelines.io.sheets.sheet import as_text
 from pipelines.io.sources import Sources
 from pipelines.model.answers import Answers
@@ -115,7 +117,7 @@ class Model:
         Parameters
         ----------
         query : str, default=None
-            Words to search for, in a model of texts.
+            Words to search for, in a model of texts, or of images whose network knows words.
         like : str, path or DataFrame, default=None
             The id of a known item, which is then left out. Or one new item, given as to `predict`.
         top_k : int, default=10
@@ -233,7 +235,7 @@ class Model:
             warnings.warn(f"Skipped {name}: {reason}.", SkippedItemWarning, stacklevel=2)
         if not features.rows:
             raise InputError(f"{source}: none of its labelled items can be read.")
-        self._change(with_items(self._contents, dataset, features, source, may_replace=replace))
+        self._change(with_items(self._contents, dataset, features, kind.medium, source, may_replace=replace))
         self._n_added += len(features.rows)
         return self
 
@@ -317,7 +319,10 @@ def search(
         scores, own_id = searchable.scores_like(like, partial(describe, flags=flags, as_queries=False))
         return searchable.best(scores, count, where or {}, but=own_id)
     if not model._reader.kind.medium.takes_texts:
-        raise InputError(f"A {model.application} model cannot read words. Search it by an item, with like.")
+        if not str(query).strip():
+            raise InputError("The query is empty.")
+        meaning = _encoder_of_words(model).encode_words([str(query)])[0]
+        return searchable.best(searchable.scores_of_meaning(str(query), meaning), count, where or {})
     _, features = describe(None, flags={**flags, "query": query}, as_queries=True)
     with _threads_for(features):
         return searchable.best(searchable.scores_of_text(features), count, where or {})
@@ -335,6 +340,18 @@ def score(
         raise InputError("against must be a model. Open it with pipelines.load.")
     models = [Contestant(one._reader, one._contents) for one in (model, against) if one is not None]
     return score_models(models, model._judge, data, embeddings, flags, sources)
+
+
+def _encoder_of_words(model: Model) -> KnowsWords:
+    encoder = model._reader.encoder
+    if isinstance(encoder, KnowsWords):
+        return encoder
+    if isinstance(encoder, ImageEncoder):
+        raise InputError(
+            "This model's features know no words. Search it by a picture, with like, or train it with a SigLIP or CLIP "
+            "network, such as --backbone google/siglip2-base-patch16-224."
+        )
+    raise InputError(f"A {model.application} model cannot read words. Search it by an item, with like.")
 
 
 def parse_min_score(given: object) -> float:

@@ -1,7 +1,8 @@
 """Finding a model's items by their likeness to a query."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,9 @@ from pipelines.datasets.features import Features
 from pipelines.datasets.spelling import label_key
 from pipelines.io.listings import column_key
 from pipelines.io.sheets.sheet import as_text
-from pipelines.io.text import some
+from pipelines.io.text import composed, some
+from pipelines.labels.tag_names import LEVELS
+from pipelines.model.findable import MEANINGS
 from pipelines.model.gallery import text_array
 from pipelines.model.new_items import MissingPath
 from pipelines.model.predictor import best_first
@@ -24,6 +27,8 @@ from pipelines.model.stored import Contents
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_WORTH_OF_A_TAG = 2.0  # in standard deviations of the items' cosines with the phrase
 
 
 class Searchable:
@@ -44,6 +49,21 @@ class Searchable:
         if not features.rows:  # it has none but the commonest words
             return np.full((1, len(self.predictor.gallery)), np.nan)
         return self.predictor.scores_of_text(features.vectors)
+
+    def scores_of_meaning(self, phrase: str, meaning: np.ndarray) -> np.ndarray:
+        """Return each entry's cosine with the phrase, raised for each of its own tags that the phrase names.
+
+        The network cannot know a word such as a pet's name, but the user's tags do.
+        """
+        gallery, words = self.predictor.gallery, _spaced_words(phrase)
+        cosines = np.einsum("ij,j->i", gallery.extras[MEANINGS], meaning).astype(float)
+        named = defaultdict(list)
+        for code, label in enumerate(gallery.classes if gallery.has_named_labels else ()):
+            name = _spaced_words(label.rpartition(LEVELS)[2])
+            if name.strip() and name in words:
+                named[name].append(code)
+        n_named = sum(gallery.has_any(codes) for codes in named.values())
+        return (cosines + _WORTH_OF_A_TAG * cosines.std() * n_named)[None]
 
     def scores_like(self, like: Any, describe: Callable[[Any], tuple[Dataset, Features]]) -> tuple[np.ndarray, str]:
         """Return each entry's likeness to a known item or a new one, and the id of the known one."""
@@ -99,10 +119,12 @@ class Searchable:
         column = (
             name if name in gallery.columns else {column_key(one): one for one in gallery.columns}.get(column_key(name))
         )
-        label_names = self._label_columns if column else [*self._label_columns, "label", "tags"]
+        label_names = self._label_columns if column else [*self._label_columns, "label", "tags", "tag"]
         is_label = column_key(name) in map(column_key, label_names)
         if is_label and gallery.has_named_labels:  # a review may have changed what the column said
-            return gallery.has_any([code for code, label in enumerate(gallery.classes) if label_key(label) in keys])
+            return gallery.has_any([code for code, label in enumerate(gallery.classes) if keys & _keys_of(label)])
+        if column is None and column_key(name) == "folder":
+            return _lie_in(gallery.ids, values)
         if column is None:
             known = f"They have {some(list(gallery.columns), 20)}." if gallery.columns else "The model holds none."
             raise InputError(f"where: the model's items have no column {name!r}. {known}")
@@ -118,3 +140,20 @@ class Searchable:
         for entry, name in enumerate(self.predictor.gallery.ids):
             entries[name].append(entry)
         return dict(entries)
+
+
+def _spaced_words(text: str) -> str:
+    """Return the words in lower case, with a space on both sides of each, so that only whole words match."""
+    return " ".join(["", *re.findall(r"\w+", composed(text).casefold()), ""])
+
+
+def _keys_of(label: str) -> set[str]:
+    """A nested tag is matched by its whole path, and by the name of any of its levels."""
+    return {label_key(name) for name in (label, *label.split(LEVELS))}
+
+
+def _lie_in(ids: np.ndarray, folders: Iterable[object]) -> np.ndarray:
+    """Return for each id whether it is a path below one of the folders, at any depth."""
+    names = (composed(as_text(folder)).replace("\\", "/").rstrip("/").casefold() for folder in folders)
+    starts = tuple(f"{name}/" for name in names)
+    return np.array([name.casefold().startswith(starts) for name in ids], bool)

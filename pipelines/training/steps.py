@@ -12,6 +12,8 @@ from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Features, Matrix
 from pipelines.datasets.repeats import mark_repeats
+from pipelines.encoders.encoder import KnowsWords
+from pipelines.model.findable import made_findable
 from pipelines.model.gallery import Gallery, columns_of
 from pipelines.model.predictor import Predictor
 from pipelines.model.seen import fingerprints
@@ -91,7 +93,7 @@ def refit(plan: Plan, experiment: Experiment, evaluation: Evaluation[Any], unlab
         evaluation = replace(evaluation, metrics=evaluation.metrics | {"deployed": evaluation.metrics["baseline"]})
         deployed, fit.learned_nothing = evaluation.deployed(experiment), True
         predictor = plan.problem.fit_deployed(evaluation, experiment)
-    contents = _with_every_item(predictor, examples, unlabelled)
+    contents = _with_every_item(plan, predictor, examples, unlabelled)
     contents = replace(contents, chances=evaluation.chances, seen=fingerprints(examples.dataset, examples.features))
     description = Description(plan.name, deployed.method, examples.recipe, examples.vectors.shape[1])
     return Refitted(description, contents, fit.learned_nothing)
@@ -116,7 +118,7 @@ def fit_unlearned(plan: Plan, examples: Examples) -> tuple[Refitted, Metrics]:
     dataset = examples.dataset
     candidate = next(one for one in plan.candidates(dataset) if one.role == "baseline")
     predictor = plan.problem.fit(candidate, examples.everything, plan.medium.encoder(examples.recipe))
-    contents = _with_every_item(predictor, examples, Unlabelled(Dataset([]), Features([], None, [], {})))
+    contents = _with_every_item(plan, predictor, examples, Unlabelled(Dataset([]), Features([], None, [], {})))
     description = Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1])
     figures = {
         "format_version": FORMAT_VERSION,
@@ -134,18 +136,20 @@ def fit_unlearned(plan: Plan, examples: Examples) -> tuple[Refitted, Metrics]:
     return Refitted(description, replace(contents, seen=np.empty(0, np.int64))), cast(Metrics, figures)
 
 
-def _with_every_item(predictor: Predictor, examples: Examples, unlabelled: Unlabelled) -> Contents:
+def _with_every_item(plan: Plan, predictor: Predictor, examples: Examples, unlabelled: Unlabelled) -> Contents:
     """Give the entries their own columns, and place the items that the fit left out, so that a search finds all."""
     dataset, gallery, features = examples.dataset, predictor.gallery, unlabelled.features
+    width = examples.features.blocks[0] if isinstance(plan.medium.encoder(examples.recipe), KnowsWords) else 0
 
     def with_columns(entries: Gallery, items: Sequence[Item], vectors: Matrix) -> Gallery:
-        return replace(entries, columns=columns_of(items, dataset, vectors if dataset.schema.features.names else None))
+        columns = columns_of(items, dataset, vectors if dataset.schema.features.names else None)
+        return made_findable(entries, items, vectors, columns, plan.medium, width)
 
     def placed(items: Sequence[Item], vectors: Matrix) -> Gallery:
         return with_columns(predictor.placed(predictor.entries(items), vectors), items, vectors)
 
     known = examples.subset(gallery.rows)
-    values = known.vectors if dataset.schema.features.names else None
+    values = known.vectors if dataset.schema.features.names or width else None
     predictor = replace(predictor, gallery=with_columns(gallery, known.items, values))
     left_out = predictor.left_out(examples)
     parts = [placed(left_out.items, left_out.vectors)] if len(left_out) else []

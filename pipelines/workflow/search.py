@@ -19,7 +19,7 @@ class Search(ModelTask):
     """Find a saved model's items by some words, or by an item that they should be like."""
 
     task_namespace = "pipelines"  # so that a user's own Search keeps its name
-    query = TextParameter("Words to search for, in a model of texts.")
+    query = TextParameter("Words to search for, in a model of texts, or of images whose network knows words.")
     like = TextParameter("The id of one of the model's items, or the file of a new one.")
     where = TextParameter("""Keep the items whose own columns have these values, as JSON: {"year": 2024}.""")
     top_k = TextParameter("How many items to find.", "10")

@@ -9,7 +9,9 @@ from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.encoders import hub
 from pipelines.encoders.hub import Unavailable
+from pipelines.encoders.images.backbones import IMAGE_COMPANIONS
 from pipelines.encoders.images.recipes import choose_image_recipe
+from pipelines.encoders.weights import find_weights
 from pipelines.io.keys import content_key, file_digest
 
 if TYPE_CHECKING:
@@ -75,7 +77,8 @@ def build_aligner(recipe: Recipe, size: tuple[int, int]) -> "YuNet":
 
 def _general_recipe(backbone: str, pixels: str) -> Recipe:
     """Return the recipe of any image network. One in an ONNX file is taken for a face model."""
-    recipe = choose_image_recipe("pretrained", backbone) | {"medium": "face", "pixels": pixels}
+    weights = find_weights(backbone, IMAGE_COMPANIONS)
+    recipe: Recipe = {"medium": "face", "name": "pretrained", "version": 1, **weights.recipe, "pixels": pixels}
     if not backbone.lower().endswith(".onnx"):
         return recipe
     if pixels == "auto":

@@ -7,6 +7,7 @@ from pipelines.datasets.features import GIVEN, Recipe
 from pipelines.encoders.encoder import Encoder, unknown_recipe
 from pipelines.encoders.hub import Unavailable
 from pipelines.encoders.images.backbones import IMAGE_COMPANIONS, Backbone
+from pipelines.encoders.images.two_towers import TOWER_COMPANIONS, TwoTowers, has_two_towers
 from pipelines.encoders.weights import find_weights, is_pretrained
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -22,12 +23,19 @@ def choose_image_recipe(features: str, backbone: str) -> Recipe:
             raise InputError("--backbone has no use with --features classic. Leave one of them out.")
         return CLASSIC_IMAGES
     try:
-        return _PRETRAINED | find_weights(backbone or DEFAULT_BACKBONE, IMAGE_COMPANIONS).recipe
+        return network_recipe(backbone or DEFAULT_BACKBONE)
     except Unavailable as error:
         if features == "pretrained" or backbone:
             raise
         print(f"Using classic features. {error}", file=sys.stderr)
         return CLASSIC_IMAGES
+
+
+def network_recipe(backbone: str) -> Recipe:
+    weights = find_weights(backbone, IMAGE_COMPANIONS)
+    if has_two_towers(weights):
+        return _PRETRAINED | find_weights(backbone, TOWER_COMPANIONS).recipe | {"towers": 2}
+    return _PRETRAINED | weights.recipe
 
 
 def image_encoder(recipe: Recipe) -> Encoder:
@@ -42,4 +50,4 @@ def image_encoder(recipe: Recipe) -> Encoder:
         return LayoutEncoder()
     if not is_pretrained(recipe):
         raise unknown_recipe(recipe)
-    return Backbone(recipe)
+    return TwoTowers(recipe) if "towers" in recipe else Backbone(recipe)

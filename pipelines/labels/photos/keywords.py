@@ -1,17 +1,15 @@
-"""The keywords and the date inside an image file: XMP, IPTC and EXIF."""
+"""The keywords inside an image file: XMP, IPTC and EXIF."""
 
 import re
 import struct
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, PngImagePlugin, TiffImagePlugin
 
-from pipelines._errors import InputError, UnreadableItem
+from pipelines._errors import UnreadableItem
 from pipelines.io.images import explain_failure, open_image
 from pipelines.io.text import decode_leniently
-from pipelines.io.times import parse_time
 from pipelines.labels.photos.xmp import Packet
 from pipelines.labels.photos.xmp_reading import KeywordLists
 from pipelines.labels.tag_names import clean_tags, distinct, split_joined
@@ -51,21 +49,6 @@ def embedded_keywords(path: Path) -> EmbeddedKeywords:
     except Exception as error:  # decoders raise nearly anything on damaged bytes
         raise UnreadableItem(explain_failure(path, error)) from error
     return EmbeddedKeywords(Packet.to_read(*filter(None, parts)), clean_tags(map(decode_leniently, iptc)), explorer)
-
-
-def time_taken(path: Path) -> float | None:
-    """Return EXIF's date of the exposure, if it has a true one. A camera whose clock is not set writes zeros."""
-    try:
-        with open_image(path) as image:
-            exif = image.getexif()
-            taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-            written = [taken, exif.get(ExifTags.Base.DateTime)]
-    except Exception:  # the damage is reported when the image is decoded
-        return None
-    for text in filter(None, written):
-        with suppress(InputError):
-            return parse_time(str(text).strip("\0 "), "")
-    return None
 
 
 def _xmp_parts(image: ImageFile.ImageFile, path: Path) -> list[bytes | str]:

@@ -10,7 +10,7 @@ from pipelines.datasets import structure
 from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import REVIEWED, Dataset, Decision, Item, file_item
 from pipelines.datasets.reading import Reading
-from pipelines.io.images import IMAGE_SUFFIXES, NO_IMAGES, RAW_FAULT, RAW_SUFFIXES, quiet_decoders
+from pipelines.io.images import IMAGE_SUFFIXES, NO_IMAGES, RAW_FAULT, RAW_SUFFIXES, quiet_decoders, time_taken
 from pipelines.io.listings import LISTING_SUFFIXES
 from pipelines.io.locator import Locator
 from pipelines.io.sheets.stacking import sheet_of_listings
@@ -19,7 +19,6 @@ from pipelines.io.text import UndecodableFile, counted, printable
 from pipelines.io.times import parse_time
 from pipelines.labels.corrections import for_review
 from pipelines.labels.labels import Place
-from pipelines.labels.photos.keywords import time_taken
 from pipelines.labels.photos.sidecars import SIDECAR_SUFFIXES, PhotoTags, Sidecars
 from pipelines.labels.photos.tag_lists import TagList, find_tag_lists, read_tag_list
 from pipelines.labels.tag_names import TagNames, distinct, keys_of, split_tags, tag_key

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import ClassVar
+
+import numpy as np
 
 from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import Dataset, Item
@@ -12,12 +15,14 @@ from pipelines.datasets.features import Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.images.recipes import choose_image_recipe, image_encoder
-from pipelines.io.images import encode_for_review, encode_thumbnail, read_image
+from pipelines.io.images import encode_for_review, encode_thumbnail, quiet_decoders, read_image, time_taken
 from pipelines.media.copies import Likeness
 from pipelines.media.images.listing import list_photos, open_images
 from pipelines.media.medium import FileMedium
 from pipelines.media.store import Decoded
 from pipelines.options.settings import Settings
+
+_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +52,12 @@ class Images(FileMedium):
 
     def decoder(self, recipe: Recipe, encoder: Encoder) -> Callable[[Item], Decoded]:
         return decode_image
+
+    def columns_in_files(self, items: Sequence[Item]) -> dict[str, np.ndarray]:
+        with quiet_decoders():
+            times = [time_taken(Path(item.path)) for item in items]
+        years = [np.nan if time is None else (_EPOCH + timedelta(seconds=time)).year for time in times]
+        return {"year": np.array(years, float)}
 
     def likeness(self) -> Likeness:
         from pipelines.media.images.likeness import PictureLikeness

@@ -1,0 +1,110 @@
+"""SigLIP and CLIP: networks whose two towers put pictures and words into one space."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from mlcore import toolkit
+from pipelines._errors import InputError
+from pipelines.datasets.features import Features, Recipe
+from pipelines.encoders import hub
+from pipelines.encoders.encoder import Described, features_of
+from pipelines.encoders.images.encoder import MIDDLE_QUARTERS, ImageEncoder
+from pipelines.encoders.weights import Weights, cannot_run, load_network, run_on_best_device, weights_of
+
+_VOCABULARIES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json")
+TOWER_COMPANIONS = hub.Companions(
+    settings=("tokenizer_config.json", "preprocessor_config.json"),
+    others=(*_VOCABULARIES, "merges.txt", "special_tokens_map.json"),
+)
+_MODEL_TYPES = ("siglip", "siglip2", "clip")
+_LOCAL = {"local_files_only": True, "trust_remote_code": False}
+
+
+def has_two_towers(weights: Weights) -> bool:
+    """Return True for a whole SigLIP or CLIP model, with the settings that say how to prepare its pictures."""
+    if not (weights.path / "preprocessor_config.json").is_file():
+        return False
+    try:
+        return json.loads((weights.path / hub.CONFIG).read_bytes()).get("model_type") in _MODEL_TYPES
+    except (ValueError, AttributeError):
+        raise InputError(f"The backbone {weights.name} is damaged: its {hub.CONFIG} cannot be read.") from None
+
+
+class TwoTowers(ImageEncoder):
+    """A picture's first block is the network's own embedding, at unit length. Any middle layers follow it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+
+    def encode(self, pictures: Sequence[Image.Image]) -> Features:
+        network, with_middle_layers = self._network, self._recipe.get("layers") == "middle"
+        try:
+            inputs = self._processor(list(pictures), input_data_format="channels_last", return_tensors="pt")
+            tower = partial(network.get_image_features, output_hidden_states=with_middle_layers)
+            blocks = run_on_best_device(network, partial(_run, tower, inputs))
+        except Exception as error:  # each architecture has error types of its own
+            raise cannot_run(self._recipe["backbone"], "images", error) from error
+        return features_of([Described(own) for own in zip(*blocks, strict=True)])
+
+    def encode_words(self, phrases: Sequence[str]) -> np.ndarray:
+        """SigLIP was trained on lower-case text that is padded to its full length, and fails on any other."""
+        network, tokenizer = self._network, self._tokenizer
+        length = network.config.text_config.max_position_embeddings
+        lowered = [phrase.lower() for phrase in phrases]
+        inputs = tokenizer(lowered, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
+        if network.config.model_type != "clip":
+            inputs.pop("attention_mask", None)  # it reads the last token, whether or not that is padding
+        return run_on_best_device(network, partial(_run, network.get_text_features, inputs))[0]
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return weights_of(self._recipe, TOWER_COMPANIONS)
+
+    @cached_property
+    def _network(self) -> Any:
+        return _load_towers(self._weights)
+
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import AutoImageProcessor
+
+        # Pillow's resizing is named, so that the vectors do not depend on whether torchvision is installed.
+        return AutoImageProcessor.from_pretrained(self._weights.path, backend="pil", **_LOCAL)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        name, folder = self._weights.name, self._weights.path
+        if not any((folder / file).is_file() for file in _VOCABULARIES):  # the library would make an empty one
+            raise InputError(f"The backbone {name} has no tokenizer, so it cannot read words.")
+        try:
+            return AutoTokenizer.from_pretrained(folder, **_LOCAL)
+        except Exception as error:
+            raise cannot_run(name, "words", error) from error
+
+
+@lru_cache(maxsize=1)
+def _load_towers(weights: Weights) -> Any:
+    try:
+        return load_network(weights).float().eval()
+    except InputError:
+        raise
+    except Exception as error:
+        raise cannot_run(weights.name, "images", error) from error
+
+
+def _run(tower: Callable[..., Any], inputs: Any, device: str) -> list[np.ndarray]:
+    """Return the embeddings, and then the mean token of each middle layer if the tower gives those."""
+    import torch
+
+    with torch.inference_mode():
+        outputs = tower(**inputs.to(device))
+    states = outputs.hidden_states or ()  # state 0 is the input's
+    middle = [states[(len(states) - 1) * quarters // 4] for quarters in MIDDLE_QUARTERS] if states else []
+    return [toolkit.unit_rows(outputs.pooler_output.cpu().numpy()), *(one.mean(dim=1).cpu().numpy() for one in middle)]
