@@ -8,6 +8,7 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features
+from pipelines.io.listings import column_key
 from pipelines.io.text import some
 from pipelines.media.medium import Medium
 from pipelines.model.findable import made_findable, width_of_meanings
@@ -23,8 +24,11 @@ def with_items(
     predictor, features = contents.predictor.admitted(dataset, features)
     items = [dataset.items[features.rows[owner]] for owner in features.owners]
     added = predictor.new_entries(items, features.vectors, contents.others.ids if contents.others else ())
-    width = width_of_meanings(predictor.gallery)
-    added = made_findable(added, items, features.vectors, columns_of(items, dataset), medium, width)
+    columns = columns_of(items, dataset)
+    if contents.schema.features.names:  # a table's other columns may be ones that training was told to ignore
+        kept_keys = set(map(column_key, predictor.gallery.columns))
+        columns = {name: cells for name, cells in columns.items() if column_key(name) in kept_keys}
+    added = made_findable(added, items, features.vectors, columns, medium, width_of_meanings(predictor.gallery))
     others = replace(predictor, gallery=contents.others) if contents.others else None
     taken = [name for one in (predictor, others) if one for name in one.ids_of_others(added)]
     if taken and not may_replace:

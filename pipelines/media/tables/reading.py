@@ -74,7 +74,8 @@ class TableReader:
         left_out = self._add_features(dataset, sheet, Numbers(sheet, self.decimal), free)
         self._keep_apart(dataset, sheet, free, group_column, left_out)
         self._describe(dataset, sheet, left_out)
-        dataset.columns = catalogue.own_columns(but=set(dataset.schema.features.names))
+        private = [sheet.names[column] for column in ignored]  # a model must not hold what it was told to ignore
+        dataset.columns = catalogue.own_columns(but={*dataset.schema.features.names, *private})
         return dataset
 
     def match(self, catalogue: Catalogue, sheet: Sheet) -> Dataset:

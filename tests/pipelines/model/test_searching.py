@@ -80,3 +80,15 @@ def test_a_search_that_cannot_be_made_names_the_cause(rows, arguments, cause):
 def test_the_last_item_cannot_be_removed(rows):
     with pytest.raises(InputError, match="nothing was removed"):
         pipelines.load(rows).remove(ROWS["id"])
+
+
+def test_an_ignored_column_is_never_stored(tmp_path):
+    def with_secrets(table):
+        return table.assign(passport=[f"SECRET-{name}" for name in table["id"]])
+
+    flags = {"ignore_columns": "passport", "method": "RCA", "out": tmp_path / "out"}
+    result = pipelines.run("ranking", data=split_at(with_secrets(ROWS), 44), **flags)
+    pipelines.load(result.model).add(with_secrets(classified(3, seed=1))).save(tmp_path / "grown")
+    for folder in (result.model, tmp_path / "grown"):
+        stored = b"".join(path.read_bytes() for path in folder.iterdir())
+        assert ROWS["id"][0].encode() in stored and b"SECRET" not in stored
