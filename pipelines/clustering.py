@@ -47,7 +47,6 @@ class Clustering(PipelineTask):
 
     application = Application(
         name="clustering",
-        purpose=__doc__,
         title="Clustering",
         medium=Tables(),
         labels=Links(),

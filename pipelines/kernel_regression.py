@@ -16,7 +16,6 @@ class KernelRegression(PipelineTask):
 
     application = Application(
         name="kernel_regression",
-        purpose=__doc__,
         title="Kernel regression",
         medium=Tables(),
         labels=Quantities(),

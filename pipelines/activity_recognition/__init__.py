@@ -19,7 +19,6 @@ class ActivityRecognition(PipelineTask):
 
     application = Application(
         name="activity_recognition",
-        purpose=__doc__,
         title="Activity recognition",
         medium=Recordings(),
         labels=Activities(),

@@ -59,7 +59,6 @@ class DomainAdaptation(PipelineTask):
 
     application = Application(
         name="domain_adaptation",
-        purpose=__doc__,
         title="Domain adaptation",
         medium=TwoDomains(),
         labels=DomainLabels(),

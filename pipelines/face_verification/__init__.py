@@ -19,7 +19,6 @@ class FaceVerification(PipelineTask):
     own_tasks = (Compare,)
     application = Application(
         name="face_verification",
-        purpose=__doc__,
         title="Face verification",
         medium=Faces(),
         labels=People(columns=("label", "person", "name", "class")),

@@ -94,7 +94,6 @@ class ImageRetrieval(PipelineTask):
 
     application = Application(
         name="image_retrieval",
-        purpose=__doc__,
         title="Image retrieval",
         medium=DetailedImages(),
         labels=_AnyClasses(),

@@ -21,7 +21,6 @@ class MicroarrayClassification(PipelineTask):
 
     application = Application(
         name="microarray_classification",
-        purpose=__doc__,
         title="Microarray classification",
         medium=Expression(),
         labels=Classes(),

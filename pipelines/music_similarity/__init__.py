@@ -20,7 +20,6 @@ class MusicSimilarity(PipelineTask):
 
     application = Application(
         name="music_similarity",
-        purpose=__doc__,
         title="Music similarity",
         medium=Music(),
         labels=Artists(),

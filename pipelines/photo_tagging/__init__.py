@@ -28,7 +28,6 @@ class PhotoTagging(PipelineTask):
     own_tasks = (WriteTags,)
     application = Application(
         name="photo_tagging",
-        purpose=__doc__,
         title="Photo tagging",
         medium=_Photos(),
         labels=LibraryTags(),

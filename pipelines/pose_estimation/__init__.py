@@ -18,7 +18,6 @@ class PoseEstimation(PipelineTask):
 
     application = Application(
         name="pose_estimation",
-        purpose=__doc__,
         title="Pose estimation",
         medium=PosedImages(),
         labels=Poses(),

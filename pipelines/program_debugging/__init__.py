@@ -21,7 +21,6 @@ class ProgramDebugging(PipelineTask):
 
     application = Application(
         name="program_debugging",
-        purpose=__doc__,
         title="Program debugging",
         medium=Traces(),
         labels=Classes(columns=("label", "bug", "class", "target", "bucket")),

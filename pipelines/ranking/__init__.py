@@ -43,7 +43,6 @@ class Ranking(PipelineTask):
 
     application = Application(
         name="ranking",
-        purpose=__doc__,
         title="Ranking",
         medium=Tables(),
         labels=Judgements(),

@@ -35,7 +35,7 @@ class Application(Plan):
     """`name` is that of its module. Its flags are those of its parts."""
 
     title: str = ""
-    purpose: str = ""  # one sentence for the head of its report
+    purpose: str = ""  # one sentence for the head of its report. Default: its module's docstring
     report: Callable[[Report[Any]], list[Section]] = plain_report  # the sections that follow the verdict
     exports: Sequence[Export] = ()
 

@@ -19,7 +19,6 @@ class TableClassification(PipelineTask):
 
     application = Application(
         name="table_classification",
-        purpose=__doc__,
         title="Table classification",
         medium=Tables(),
         labels=Classes(),

@@ -46,7 +46,6 @@ class TextRetrieval(PipelineTask):
 
     application = Application(
         name="text_retrieval",
-        purpose=__doc__,
         title="Text retrieval",
         medium=Documents(),
         labels=Judgements(columns=("label", "class", "target", "category", "topic")),

@@ -1,6 +1,7 @@
 """The root task: an application's flags, and the way from them to a filled --out."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -41,6 +42,8 @@ class PipelineTask(NamedTask):
 
     def __init_subclass__(cls) -> None:
         if "application" in vars(cls):
+            purpose = cls.application.purpose or sys.modules[cls.__module__].__doc__ or ""
+            cls.application = replace(cls.application, purpose=purpose.partition("\n")[0])
             declare(cls.application)
             _ROOTS[cls.application.name] = cls
             shared = Settings().flags()

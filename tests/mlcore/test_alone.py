@@ -9,11 +9,11 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import mlcore
+
 _USE = """
 import sys
 
-for name in sys.argv[2:]:
-    sys.modules.setdefault(name, None)  # so that importing it fails
 import mlcore, mlcore.evaluation
 from sklearn.datasets import load_wine
 
@@ -39,13 +39,18 @@ def with_requirements(names):
 
 
 def test_the_readmes_few_packages_are_enough(tmp_path):
+    """Python runs without its site-packages, on a folder of links to mlcore and to those packages alone."""
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
     (named,) = re.findall(r"pip install --no-deps \. && pip install (.+)", readme)
-    installed = with_requirements(named.split()) | {"mlcore-pipelines"}
-    owners = metadata.packages_distributions()
-    absent = [module for module, own in owners.items() if not installed & set(map(canonicalize_name, own))]
-    assert {"torch", "luigi", "pandas", "onnx", "matplotlib"} <= set(absent)
-    done = subprocess.run(
-        [sys.executable, "-c", _USE, tmp_path / "model.safetensors", *absent], capture_output=True, text=True
-    )
+    (tmp_path / "mlcore").symlink_to(Path(mlcore.__file__).parent)
+    for package in map(metadata.distribution, with_requirements(named.split())):
+        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+            (tmp_path / top).symlink_to(package.locate_file(top))
+
+    def run(code):
+        command = [sys.executable, "-S", "-E", "-c", code, "model.safetensors"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    done = run(_USE)
     assert done.stdout.splitlines() == ["(2, 3)"] * 4, done.stderr
+    assert "No module named 'torch'" in run("import torch").stderr

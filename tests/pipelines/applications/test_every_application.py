@@ -2,6 +2,7 @@
 
 import html
 import shutil
+from importlib import import_module
 from types import SimpleNamespace
 
 import luigi
@@ -41,7 +42,8 @@ def test_the_report_opens_with_the_verdict_on_the_figures(finished):
     assert metrics["gain"]["mean"] == pytest.approx((learned - unlearned) * (1 if metrics["higher_is_better"] else -1))
     assert metrics["gain"]["ci95"][0] <= metrics["gain"]["mean"] <= metrics["gain"]["ci95"][1]
     page, verdict = html.unescape(finished.result.report.read_text(encoding="utf-8")), judge(metrics)
-    places = [page.index(sentence) for sentence in (*verdict.opening, verdict.evidence, "Predict --model")]
+    purpose = import_module(f"pipelines.{finished.name}").__doc__
+    places = [page.index(sentence) for sentence in (purpose, *verdict.opening, verdict.evidence, "Predict --model")]
     assert places == sorted(places)
 
 
