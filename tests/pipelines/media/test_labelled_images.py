@@ -14,12 +14,12 @@ def run(application, tmp_path, **flags):
     )
 
 
-def test_images_without_classes_are_refused(tmp_path):
+def test_an_empty_folder_is_refused_and_images_without_classes_are_not(tmp_path):
     (tmp_path / "data").mkdir()
     with pytest.raises(InputError, match="has no images"):
         run("image_retrieval", tmp_path)
-    with pytest.raises(InputError, match="no label"):
-        run("image_retrieval", tmp_path, data=write_classed_images(tmp_path / "data") / "bars")
+    result = run("image_retrieval", tmp_path, data=write_classed_images(tmp_path / "data") / "bars")
+    assert (result.metrics["verdict"], result.metrics["counts"]["items"]) == ("unlearned", 12)
 
 
 def test_faults_in_a_list_of_poses_are_named(tmp_path):
