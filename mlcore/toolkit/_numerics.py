@@ -7,7 +7,8 @@ from mlcore.evaluation.suspicion import find_disputes
 from mlcore.persistence.codec import build_part, decode, encode
 
 __all__ = [
-    "build_part", "decode",
+    "build_part",
+    "decode",
     "encode",
     "find_disputes",
     "pairwise_euclidean",
