@@ -138,14 +138,14 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
     assert set(done) == {
         "PhotoTagging",
         "Read",
-        "Features",
-        "Split",
+        "Describe",
+        "MakeSplit",
         "Fit",
         "Evaluate",
-        "Unlabelled",
+        "DescribeUnlabelled",
         "Refit",
         "Review",
-        "Report",
+        "WriteReport",
     }
     assert done["Features"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
 
