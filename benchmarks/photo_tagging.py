@@ -1,36 +1,39 @@
-"""Photo tagging: its quality on Corel5k and NUS-WIDE, and its time and memory."""
+"""Photo tagging: its quality with many tags and with few, its search by words, and its time and memory."""
 
 import argparse
+import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
+from sklearn.metrics import average_precision_score
 
+import pipelines
 from benchmarks.recording import hardware, measure, publish, run_application, table
+from pipelines.encoders.images.recipes import WORDS_BACKBONE
 from pipelines.io.keys import cache_folder
 
-# Folder, features and further flags.
-RUNS = (
-    ("corel5k", "classic", ()),
-    ("corel5k", "pretrained", ()),
-    ("nuswide_flickr", "classic", ("--min-tag-count", 5)),
-    ("nuswide_flickr", "pretrained", ("--min-tag-count", 5)),
-)
+FEATURES = {"classic": ("--features", "classic"), "SigLIP 2": ("--features", "pretrained")}
+N_TAGGED = {0: 1, 20: 3, 100: 3, 1000: 1}  # and how often so many are drawn
 METHODS = ("Frequency", "Euclidean", "Cosine", "RCA", "DCA", "PRCA")
 
 
 run_pipeline = partial(run_application, "photo_tagging")
 
 
-def quality_row(name: str, metrics: dict[str, Any]) -> list[object]:
+def quality_row(name: str, features: str, metrics: dict[str, Any]) -> list[object]:
     low, high = metrics["gain"]["ci95"]
     return [
         name,
-        metrics["features"]["name"],
+        features,
         *(f"{metrics['results'][method]['precision@5']:.3f}" for method in METHODS),
         f"{metrics['method']} − {metrics['baseline']}: {metrics['gain']['mean']:+.3f} ({low:+.3f} to {high:+.3f})",
         metrics["deployed"],
@@ -38,31 +41,88 @@ def quality_row(name: str, metrics: dict[str, Any]) -> list[object]:
 
 
 def measure_quality(data: Path, cache: Path) -> None:
-    rows, words = [], []
+    corel, rows = ("--data", data / "photo_tagging/corel5k"), []
+    runs = {"The sample": (), "Corel5k": corel, "Corel5k, 40% of the tags wrong": (*corel, "--tag-noise", 0.4)}
     with tempfile.TemporaryDirectory() as folder:
-        shared = ("--cache-dir", cache)
-        for features in ("classic", "pretrained"):
-            metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
-            rows.append(quality_row("bundled clip art", metrics))
-        for name, features, flags in RUNS:
-            metrics = run_pipeline(Path(folder), *shared, "--data", data / name, "--features", features, *flags)[1]
-            rows.append(quality_row(name, metrics))
-            if (name, features) == ("corel5k", "pretrained"):
-                measures = ("word_precision", "word_recall", "words_recalled")
-                words = [[m, *(f"{100 * metrics['results'][m][key]:.1f}" for key in measures)] for m in METHODS]
+        for (name, flags), (features, chosen) in product(runs.items(), FEATURES.items()):
+            metrics = run_pipeline(Path(folder), "--cache-dir", cache, *flags, *chosen)[1]
+            rows.append(quality_row(name, features, metrics))
     publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed"), rows))
-    publish("tagging words", table(("Method", "Precision %", "Recall %", "Words recalled %"), words))
 
 
-def measure_noise(data: Path, cache: Path) -> None:
-    rows = []
+def measure_names(data: Path, cache: Path) -> None:
+    """Corel5k's test photos lie untagged among a few tagged ones, and their words are the vocabulary."""
+    source, rows = data / "photo_tagging/corel5k", []
+    photos = pd.read_csv(source / "tags.csv")
+    train, test = photos[photos["split"] == "train"], photos[photos["split"] == "test"]
+    truth = test.set_index("image")["tags"].str.get_dummies(" ")
+    for n_tagged, n_draws in N_TAGGED.items():
+        figures = []
+        for seed in range(n_draws):
+            tagged = train.sample(frac=1, random_state=seed)[:n_tagged]
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name)
+                copy_photos(source, [*tagged["image"], *test["image"]], folder / "photos")
+                tagged[["image", "tags"]].to_json(folder / "photos/tags.jsonl", orient="records", lines=True)
+                if not n_tagged:
+                    (folder / "photos/tags.jsonl").unlink()
+                (folder / "words.txt").write_text("\n".join(truth.columns))
+                flags = ("--vocabulary", folder / "words.txt", "--tag-separator", "space", "--cache-dir", cache)
+                run_pipeline(folder, "--data", folder / "photos", *flags)
+                answers = pipelines.load(folder / "out", cache_dir=cache).predict(folder / "photos", top_k=1000)
+            figures.append(tagging_figures(answers[answers["item"].isin(truth.index)], truth))
+        rows.append([f"{n_tagged:,}", n_draws, *(f"{value:.3f}" for value in np.mean(figures, axis=0))])
+    columns = ("Tagged photos", "Draws", "Precision@5", "Tag MAP", "Mean probability of the five")
+    publish("tagging names", table(columns, rows))
+
+
+def tagging_figures(answers: pd.DataFrame, truth: pd.DataFrame) -> tuple[float, float, float]:
+    five, scores = answers[answers["rank"] <= 5], answers.pivot(index="item", columns="prediction", values="score")
+    hits = [word in truth and truth.at[item, word] for item, word in zip(five["item"], five["prediction"], strict=True)]
+    tag_map = average_precision_score(truth, scores.loc[truth.index, truth.columns])
+    return float(np.mean(hits)), tag_map, five["probability"].mean()
+
+
+def measure_search(data: Path, cache: Path) -> None:
+    """Find each of 300 photos by its first caption, with the pipeline and with transformers alone."""
+    import torch
+    import transformers
+
+    source = data / "photo_search/flickr8k"
+    captions = pd.read_csv(source / "captions.csv").drop_duplicates("image")[:300]
+    names = [f"images/{Path(name).name}" for name in captions["image"]]
     with tempfile.TemporaryDirectory() as folder:
-        shared = ("--cache-dir", cache, "--data", data / "corel5k", "--tag-noise", 0.4)
-        for features in ("classic", "pretrained"):
-            metrics = run_pipeline(Path(folder), *shared, "--features", features)[1]
-            rows.append([*quality_row("corel5k", metrics), metrics["parameters"]["PRCA"]["gamma"]])
-    columns = ("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed", "γ chosen")
-    publish("tagging noise", table(columns, rows))
+        copy_photos(source, names, Path(folder, "photos"))
+        run_pipeline(Path(folder), "--data", Path(folder, "photos"), "--cache-dir", cache)
+        model = pipelines.load(Path(folder, "out"), cache_dir=cache)
+    found = [model.search(caption, top_k=1)["item"][0] for caption in captions["caption"]]
+
+    network, processor = (
+        kind.from_pretrained(WORDS_BACKBONE) for kind in (transformers.AutoModel, transformers.AutoProcessor)
+    )
+    words, pictures = [], []
+    for block in np.array_split(np.arange(len(names)), 20):
+        texts, images = (
+            list(captions["caption"].iloc[block].str.lower()),
+            [Image.open(source / names[one]) for one in block],
+        )
+        with torch.inference_mode():
+            outputs = network(
+                **processor(
+                    text=texts, images=images, padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+                )
+            )
+        words.append(outputs.text_embeds)
+        pictures.append(outputs.image_embeds)
+    direct = (torch.cat(words) @ torch.cat(pictures).T).argmax(dim=1).numpy()
+    recalls = np.mean(np.array(found) == names), np.mean(direct == np.arange(len(names)))
+    publish("photo search", table(("`model.search`", "transformers alone"), [[f"{one:.3f}" for one in recalls]]))
+
+
+def copy_photos(source: Path, names: Iterable[str], folder: Path) -> None:
+    (folder / "images").mkdir(parents=True)
+    for name in names:
+        shutil.copyfile(source / name, folder / name)
 
 
 def fit_large_prca() -> None:
@@ -98,7 +158,7 @@ def measure_cost() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("quality", "noise", "cost"))
+    parser.add_argument("part", choices=("quality", "names", "search", "cost"))
     parser.add_argument("--data", type=Path, help="the folder that holds photo_tagging/corel5k and so on")
     parser.add_argument("--cache-dir", type=Path, help="default: the user's cache, which other benchmarks share")
     arguments = parser.parse_args()
@@ -107,8 +167,8 @@ def main() -> None:
     elif arguments.data is None:
         parser.error(f"{arguments.part} needs --data")
     else:
-        part = measure_quality if arguments.part == "quality" else measure_noise
-        part(arguments.data.absolute() / "photo_tagging", cache_folder(arguments.cache_dir))
+        part = {"quality": measure_quality, "names": measure_names, "search": measure_search}[arguments.part]
+        part(arguments.data.absolute(), cache_folder(arguments.cache_dir))
 
 
 if __name__ == "__main__":

@@ -12,16 +12,20 @@ import re
 import shutil
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from defusedxml import ElementTree
+from PIL import Image
 
 from pipelines._errors import UnreadableItem
 from pipelines.io.images import read_image
 
-N_IMAGES = 1200
-N_UNTAGGED = 60
+N_TAGGED = 120
+N_UNTAGGED = 40
+FEWEST_ARTISTS = 8
 SIDE = 160
 DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 EXPORT_DEBRIS = re.compile(r"hash|.*0x[0-9a-f]+.*|[\W\d_]*")
@@ -75,40 +79,59 @@ def in_turns_by_artist(drawings: list[Drawing]) -> list[Drawing]:
     return [drawing for _, _, drawing in sorted(turns, key=lambda entry: entry[:2])]
 
 
-def write_sample(drawings: list[Drawing], folder: Path) -> None:
-    """The last drawings go without their tags, for the pipeline to suggest some."""
-    for part in ("images", "untagged"):
-        shutil.rmtree(folder / part, ignore_errors=True)
-        (folder / part).mkdir(parents=True)
-    rows: dict[str, tuple[str, str]] = {}
-    seen = set()
+def read_library(root: Path) -> list[Drawing]:
+    found = (read_drawing(root, svg) for svg in sorted(root.glob("svg/**/*.svg")) if not svg.is_symlink())
+    return [drawing for drawing in found if drawing]
+
+
+def with_shared_keywords(drawings: list[Drawing]) -> list[Drawing]:
+    """Keep the keywords that many artists use. Leave out the flags, which would fill a third of the sample."""
+    artists = defaultdict(set)
     for drawing in drawings:
+        for tag in drawing.tags:
+            artists[tag].add(artist_key(drawing.artist))
+    kept = (
+        replace(one, tags=tuple(tag for tag in one.tags if len(artists[tag]) >= FEWEST_ARTISTS)) for one in drawings
+    )
+    return [drawing for drawing in kept if len(drawing.tags) >= 2 and "flag" not in drawing.tags]
+
+
+def distinct_pictures(drawings: list[Drawing]) -> Iterator[tuple[str, Image.Image, Drawing]]:
+    """Yield a file name and a small picture for each drawing that is neither blank nor a repeat."""
+    names, seen = set(), set()
+    for drawing in in_turns_by_artist(drawings):
         try:
             picture = read_image(drawing.picture, longest_side=SIDE)
         except UnreadableItem:
             continue
-        stem = re.sub("[^a-z0-9]+", "_", drawing.picture.stem.lower())[:40].strip("_")
-        is_tagged = len(rows) < N_IMAGES
-        name = f"{'images' if is_tagged else 'untagged'}/{stem}.webp"
-        if name in rows or picture.tobytes() in seen or picture.entropy() < 1.7:  # the last are blank
-            continue
-        seen.add(picture.tobytes())
-        picture.save(folder / name, quality=80, method=6)
-        rows[name] = (drawing.artist, ";".join(drawing.tags) if is_tagged else "")
-        if len(rows) == N_IMAGES + N_UNTAGGED:
-            break
+        name = re.sub("[^a-z0-9]+", "_", drawing.picture.stem.lower())[:40].strip("_") + ".webp"
+        if name not in names and picture.tobytes() not in seen and picture.entropy() >= 1.7:
+            names.add(name)
+            seen.add(picture.tobytes())
+            yield name, picture, drawing
+
+
+def save_picture(picture: Image.Image, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path, quality=80, method=6)
+
+
+def write_sample(drawings: list[Drawing], folder: Path) -> None:
+    """The last drawings go without their tags, for the pipeline to suggest some."""
+    shutil.rmtree(folder, ignore_errors=True)
+    rows: list[tuple[str, str, str]] = []
+    for name, picture, drawing in islice(distinct_pictures(drawings), N_TAGGED + N_UNTAGGED):
+        part, tags = ("images", drawing.tags) if len(rows) < N_TAGGED else ("untagged", ())
+        save_picture(picture, folder / part / name)
+        rows.append((f"{part}/{name}", drawing.artist, ";".join(tags)))
     with (folder / "tags.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(("image", "artist", "tags"))
-        writer.writerows((name, *rows[name]) for name in sorted(rows))
+        csv.writer(file, lineterminator="\n").writerows([("image", "artist", "tags"), *sorted(rows)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("openclipart", type=Path, help="the folder that holds svg/ and png/")
-    root = parser.parse_args().openclipart
-    found = (read_drawing(root, svg) for svg in sorted(root.glob("svg/**/*.svg")) if not svg.is_symlink())
-    drawings = in_turns_by_artist([drawing for drawing in found if drawing])
+    drawings = with_shared_keywords(read_library(parser.parse_args().openclipart))
     write_sample(drawings, Path(__file__).parent / "samples" / "photo_tagging")
 
 

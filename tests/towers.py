@@ -1,9 +1,12 @@
-"""Tiny SigLIP and CLIP networks with random weights, which need no download."""
+"""Tiny SigLIP and CLIP networks which need no download."""
 
-WORDS = ["<pad>", "<unk>", "rex", "on", "the", "beach", "red", "green", "blue", "stripes", "<eos>"]
+from tests.photos import COLOURS, PATTERNS, draw
+
+WORDS = ["<pad>", "<unk>", "rex", "on", "the", "beach", "red", "green", "blue", "stripes", "bars", "plain", "<eos>"]
 
 
-def save_tiny_towers(folder, kind="siglip"):
+def save_tiny_towers(folder, kind="siglip", *, taught=False):
+    """A `taught` one knows the colours of the drawn photos by name."""
     import torch
     import transformers
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -25,6 +28,28 @@ def save_tiny_towers(folder, kind="siglip"):
     splitter.pre_tokenizer = pre_tokenizers.Whitespace()
     splitter.post_processor = processors.TemplateProcessing("$A <eos>", special_tokens=[("<eos>", len(WORDS) - 1)])
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=splitter, pad_token="<pad>")
+    if taught:
+        _teach_colours(network, processor, tokenizer)
     for part in (network, processor, tokenizer):
         part.save_pretrained(folder)
     return network.eval(), processor, tokenizer
+
+
+def _teach_colours(network, processor, tokenizer):
+    """Each photo's cosine is to be 0.5 with its colour's caption, and 0 with any other."""
+    import torch
+
+    kinds = [(colour, pattern) for colour in COLOURS for pattern in PATTERNS] * 2
+    pixels = processor([draw(*kind, seed) for seed, kind in enumerate(kinds)], return_tensors="pt")["pixel_values"]
+    names = [*COLOURS, *PATTERNS, "rex", "beach", "unknown", "two words", "three more words"]
+    captions = [*(f"a photo of {name}." for name in names), *COLOURS]
+    tokens = tokenizer(captions, padding="max_length", truncation=True, max_length=8, return_tensors="pt")["input_ids"]
+    wanted = torch.tensor(
+        [[0.5 * (colour in caption.strip(".").split()) for caption in captions] for colour, _ in kinds]
+    )
+    optimiser = torch.optim.Adam(network.parameters(), 3e-3)
+    for _ in range(200):
+        outputs = network(tokens, pixels)
+        optimiser.zero_grad()
+        (outputs.image_embeds @ outputs.text_embeds.T - wanted).square().mean().backward()
+        optimiser.step()

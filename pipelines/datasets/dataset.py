@@ -38,6 +38,7 @@ class Item:
     note: str = ""  # what to say beside its answers
     copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
     fingerprint: str = ""  # by which decisions find it under another name
+    rejected: list[str] = field(default_factory=list)  # the labels that a review has turned down for it
     line: int = -1  # its place in the dataset's `columns`, or -1 if no list or table names it
 
     @property
@@ -90,6 +91,7 @@ class Dataset:
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
     decisions: list[Decision] = field(default_factory=list)
+    vocabulary: list[str] = field(default_factory=list)  # tags that the user wants suggested, though no item has them
     extras: dict[str, Any] = field(default_factory=dict)  # JSON data that a medium leaves for its own application
 
     def keeping(self, rows: Sequence[int]) -> Self:

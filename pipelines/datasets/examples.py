@@ -17,6 +17,7 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.dataset import GALLERY, Dataset, Item, Link
 from pipelines.datasets.features import GIVEN, Features, Matrix, Recipe
+from pipelines.datasets.words import Words
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -39,6 +40,7 @@ class Examples:
     features: Features
     recipe: Recipe = field(default_factory=Recipe)
     seed: int = 0
+    words: Words | None = None  # the names of the labels, if the encoder and the problem can use them
 
     @classmethod
     def of_arrays(cls, vectors: Matrix, labels: Sequence[object], dataset: Dataset | None = None) -> Examples:

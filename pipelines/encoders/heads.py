@@ -70,15 +70,28 @@ class Projection:
         return (X - self.mean) @ self.matrix
 
 
+@toolkit.storable("Centring")
+@dataclass(frozen=True, eq=False)
+class Centring:
+    mean: np.ndarray
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return X - self.mean
+
+
 def principal_directions(train: Subset, n_blocks: int | None = None) -> Projection:
     """Give each block of features the same variance, and keep the leading principal directions, unwhitened.
 
     With `n_blocks`, the blocks after so many are left out.
     """
-    sample = _some_rows(train.vectors).astype(np.float64)
+    return principal_directions_of(train.vectors, train.examples.features.blocks, n_blocks)
+
+
+def principal_directions_of(vectors: np.ndarray, blocks: Sequence[int], n_blocks: int | None = None) -> Projection:
+    sample = _some_rows(vectors).astype(np.float64)
     mean = sample.mean(axis=0)
-    weights = _block_weights(sample.var(axis=0), train.examples.features.blocks)
-    weights[sum(train.examples.features.blocks[:n_blocks]) :] = 0
+    weights = _block_weights(sample.var(axis=0), blocks)
+    weights[sum(blocks[:n_blocks]) :] = 0
     scaled = (sample - mean) * weights
     wide = scaled.shape[1] > len(scaled)
     energies, directions = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)

@@ -61,10 +61,11 @@ def _cached(name: str, revision: str, companions: Sequence[str]) -> Path | None:
 
 def _download(name: str, revision: str, files: Sequence[str]) -> None:
     """The last of the files holds the weights. The library shows the progress, and may take as long as it needs."""
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
 
     n_bytes = _size_on_hub(name, revision, files[-1])
-    print(f"Downloading {name} ({n_bytes / 1e6:,.0f} MB), once.", file=sys.stderr)
+    if not isinstance(try_to_load_from_cache(name, files[-1], revision=revision or None), str):
+        print(f"Downloading {name} ({n_bytes / 1e6:,.0f} MB), once.", file=sys.stderr)
     try:
         listed = list_repo_files(name, revision=revision or None)
         for file in files:

@@ -37,6 +37,7 @@ _CLUTTER = frozenset(
     }
 )
 REVIEW_MARK = ".mlcore-review"  # a file in the folder of a run's review, which may lie among the data
+_OWN_NAMES = ("report.html", "metrics.json", "model.json")
 _OWN_HEADERS = re.compile(r"item,(rank,prediction,score|label,decision|label,suspicion)")
 _TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
 _FILES_NAMED = 3
@@ -106,7 +107,9 @@ class Sources:
     def files_in(self, folder: Path, suffixes: Collection[str]) -> list[Path]:
         """Return all files below `folder` with one of the suffixes (or any, given none), in a fixed order."""
         found = _walk(folder, set(), lambda path: self.excludes(path, folder))
-        files = sorted(path for path in found if not suffixes or suffix_of(path) in suffixes)
+        if suffixes:  # --out may lie among the data, and a run's own files are no change to that
+            found = (path for path in found if suffix_of(path) in suffixes and path.name not in _OWN_NAMES)
+        files = sorted(found)
         self.state["folders"].append([str(folder), sorted(suffixes), content_key(list(map(str, files)))])
         return files
 
@@ -158,7 +161,7 @@ class Sources:
 
 def is_own_output(path: Path) -> bool:
     """Return True if a run, its review page or Predict wrote the file, as they may have into a folder of data."""
-    if path.name in ("report.html", "metrics.json", "model.json") or path.suffix == ".safetensors":
+    if path.name in _OWN_NAMES or path.suffix == ".safetensors":
         return True
     if path.suffix.lower() != ".csv" or not path.is_file():
         return False

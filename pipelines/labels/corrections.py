@@ -81,6 +81,7 @@ def for_review(
         by_item[decision.item].append(decision)
     changed = [_correct(item, by_item[item.id], key) for item in dataset.items if item.id in by_item and item.label]
     for item in dataset.items:
+        item.rejected = [one.label for one in by_item.get(item.id, ()) if not one.accepted]
         if item.id in by_item and not item.label and _correct(item, by_item[item.id], key):
             item.split = REVIEWED
 

@@ -46,11 +46,10 @@ class Tags(Labels):
         tag_lists = unify_spellings([item.label for item in dataset.items])
         uses = Counter(tag for tags in tag_lists for tag in tags)
         kept = {tag for tag, count in uses.items() if count >= self.min_tag_count}
-        if len(kept) < 2:
-            each = f", each on {self.min_tag_count} items" if self.min_tag_count > 1 else ""
+        if uses and len(kept) < min(len(uses), 2):
             raise InputError(
-                f"{data}: too few tags to learn from. At least two different ones are needed{each}; the "
-                f"{len(tag_lists)} tagged item(s) have {len(kept)}."
+                f"{data}: too few tags to learn from. At least two different ones are needed, each on "
+                f"{self.min_tag_count} items; the {len(tag_lists)} tagged item(s) have {len(kept)}."
             )
         for item, tags in zip(dataset.items, tag_lists, strict=True):
             item.label = [tag for tag in tags if tag in kept]

@@ -89,6 +89,10 @@ class ChanceCurve:
         return np.where(np.isnan(scores), np.nan, np.interp(scores, self.scores, self.chances))
 
 
+# For scores that no held-out item has checked. It stays under one half, so that none of them counts as likely.
+UNMEASURED = ChanceCurve([0.0, 0.5, 1.0], [0.0, 0.35, 0.49])
+
+
 def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
     """Return the mean stated chance and the true share, for each band of chances that has any."""
     bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)

@@ -1,6 +1,6 @@
 """Adding items to a saved model, and removing them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.features import Features
+from pipelines.datasets.words import some_meanings
 from pipelines.io.listings import column_key
 from pipelines.io.text import some
 from pipelines.media.medium import Medium
-from pipelines.model.findable import made_findable, width_of_meanings
+from pipelines.model.findable import MEANINGS, made_findable, width_of_meanings
 from pipelines.model.gallery import Gallery, columns_of
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Contents
@@ -41,6 +42,15 @@ def with_items(
         seen = np.union1d(seen, fingerprints(dataset.keeping(features.rows), features))
     kept = others and others.gallery.take(np.flatnonzero(~others.replaced_by(added)))
     return replace(contents, predictor=predictor.add(added), vocabulary=features.names, seen=seen, others=kept or None)
+
+
+def with_names_refitted(contents: Contents, describe: Callable[[list[str]], np.ndarray]) -> Contents:
+    """`describe` gives the vectors of names that are new."""
+    gallery = contents.predictor.gallery
+    if MEANINGS not in gallery.extras:
+        return contents
+    unlabelled = some_meanings(contents.others.extras[MEANINGS]) if contents.others else gallery.extras[MEANINGS][:0]
+    return replace(contents, predictor=contents.predictor.with_names_refitted(describe, unlabelled))
 
 
 def without_items(contents: Contents, ids: Sequence[str]) -> Contents:

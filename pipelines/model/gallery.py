@@ -33,7 +33,7 @@ class Gallery:
     counts: Matrix | None = None  # of words or rare events, which are compared as they are
     errors: np.ndarray | None = None  # each entry's own, when its targets are predicted from the others
     paths: np.ndarray | None = None  # of the files, where answers name them
-    extras: dict[str, np.ndarray] = field(default_factory=dict)  # what else a predictor keeps, by its own names
+    extras: dict[str, Matrix] = field(default_factory=dict)  # what else a predictor keeps, by its own names
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # the items' own, as numbers or as text
 
     @classmethod

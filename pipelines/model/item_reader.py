@@ -16,12 +16,14 @@ from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import GIVEN, Features, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.schema import Schema
-from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.encoder import Encoder, KnowsWords
 from pipelines.encoders.given import array_features
 from pipelines.io.sources import Sources
 from pipelines.io.text import parse_encoding
 from pipelines.labels.labels import Labels
+from pipelines.labels.tag_names import leaf_of
 from pipelines.media.medium import Medium, extract_features
+from pipelines.media.words import describe_names
 from pipelines.model.new_items import Items, PathLike, existing, is_numeric_array, read_frame, read_new_items
 from pipelines.options import parsers
 from pipelines.options.flags import Command, Flag, Options, as_flag_text, spelled
@@ -129,6 +131,10 @@ class ItemReader:
             width = features.vectors.shape[1]
             raise InputError(f"{source} has vectors of {width} numbers; the model's have {self.n_features}.")
         return self.vocabulary.renumber(features)
+
+    def describe_names(self, labels: list[str]) -> np.ndarray:
+        assert isinstance(self.encoder, KnowsWords)
+        return describe_names(list(map(leaf_of, labels)), self.encoder, self.recipe, self.cache, self.track)
 
     @cached_property
     def encoder(self) -> Encoder:

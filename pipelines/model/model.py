@@ -17,10 +17,11 @@ from pipelines.datasets.counts import Vocabulary
 from pipelines.datasets.features import Features
 from pipelines.encoders.encoder import KnowsWords
 from pipelines.encoders.images.encoder import ImageEncoder
+from pipelines.encoders.images.recipes import WORDS_BACKBONE
 from pipelines.io.sheets.sheet import as_text
 from pipelines.io.sources import Sources
 from pipelines.model.answers import Answers
-from pipelines.model.changing import with_items, without_items
+from pipelines.model.changing import with_items, with_names_refitted, without_items
 from pipelines.model.folder import with_library, write_model
 from pipelines.model.item_reader import Embeddings, ItemReader
 from pipelines.model.library import find_library, relative_path, with_absolute_paths, with_relative_paths
@@ -235,7 +236,8 @@ class Model:
             warnings.warn(f"Skipped {name}: {reason}.", SkippedItemWarning, stacklevel=2)
         if not features.rows:
             raise InputError(f"{source}: none of its labelled items can be read.")
-        self._change(with_items(self._contents, dataset, features, kind.medium, source, may_replace=replace))
+        contents = with_items(self._contents, dataset, features, kind.medium, source, may_replace=replace)
+        self._change(with_names_refitted(contents, self._reader.describe_names))
         self._n_added += len(features.rows)
         return self
 
@@ -321,8 +323,7 @@ def search(
     if not model._reader.kind.medium.takes_texts:
         if not str(query).strip():
             raise InputError("The query is empty.")
-        meaning = _encoder_of_words(model).encode_words([str(query)])[0]
-        return searchable.best(searchable.scores_of_meaning(str(query), meaning), count, where or {})
+        return searchable.best(searchable.scores_of_phrase(str(query), _encoder_of_words(model)), count, where or {})
     _, features = describe(None, flags={**flags, "query": query}, as_queries=True)
     with _threads_for(features):
         return searchable.best(searchable.scores_of_text(features), count, where or {})
@@ -349,7 +350,7 @@ def _encoder_of_words(model: Model) -> KnowsWords:
     if isinstance(encoder, ImageEncoder):
         raise InputError(
             "This model's features know no words. Search it by a picture, with like, or train it with a SigLIP or CLIP "
-            "network, such as --backbone google/siglip2-base-patch16-224."
+            f"network, such as --backbone {WORDS_BACKBONE}."
         )
     raise InputError(f"A {model.application} model cannot read words. Search it by an item, with like.")
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import ClassVar, Self
@@ -61,6 +61,30 @@ class Predictor(ABC):
     def best_labels(self, vectors: Matrix, top_k: int) -> list[list[tuple[int, float]]]:
         """Return each query's likeliest classes or tags, as indices with their scores."""
         return [[(code, own[code]) for code in best_first(own, top_k)] for own in self.class_scores(vectors)]
+
+    def rank_missing(self, top_k: int) -> Iterable[list[Answer]]:
+        """Yield for each entry the best labels that it lacks, where an item may have several."""
+        return ([] for _ in range(len(self.gallery)))
+
+    def label_chances(self, entries: Gallery, codes: Sequence[int]) -> np.ndarray:
+        """Return for each of some placed entries how likely it is to deserve any of these labels."""
+        return np.zeros(len(entries))
+
+    def with_measurable_labels(self) -> Self:
+        """Return this predictor without any labels that it knows only by name."""
+        return self
+
+    def with_names_refitted(self, describe: Callable[[list[str]], np.ndarray], unlabelled: np.ndarray) -> Self:
+        """Bring up to date what it knows of its labels' names. `unlabelled` holds the meanings of other items."""
+        return self
+
+    def knows_name(self, code: int) -> bool:
+        """Return False if the network does not seem to know what the user means by this label."""
+        return True
+
+    def learns_from(self, item: Item) -> bool:
+        """Return True if the item belongs in the gallery although it has no label."""
+        return False
 
     def embed(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
         """Return points whose Euclidean distances order the items as the metric does."""

@@ -15,6 +15,7 @@ from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features
 from pipelines.datasets.spelling import label_key
+from pipelines.encoders.encoder import KnowsWords
 from pipelines.io.listings import column_key
 from pipelines.io.sheets.sheet import as_text
 from pipelines.io.text import composed, some
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WORTH_OF_A_TAG = 2.0  # in standard deviations of the items' cosines with the phrase
+_MOST_JUDGED = 2000
 
 
 class Searchable:
@@ -42,6 +44,8 @@ class Searchable:
         if not predictor.gallery:
             raise InputError("This model is from an earlier release, and holds no items to search. Train it again.")
         self.predictor = predictor
+        self._taught = contents.predictor  # whose gallery is the labelled items alone
+        self._chances: dict[tuple[int, ...], np.ndarray] = {}
         self._label_columns = contents.schema.label_columns
         self._keys: dict[str, tuple[list[str], np.ndarray]] = {}  # by column: its distinct values, and each entry's
 
@@ -50,20 +54,41 @@ class Searchable:
             return np.full((1, len(self.predictor.gallery)), np.nan)
         return self.predictor.scores_of_text(features.vectors)
 
-    def scores_of_meaning(self, phrase: str, meaning: np.ndarray) -> np.ndarray:
-        """Return each entry's cosine with the phrase, raised for each of its own tags that the phrase names.
+    def scores_of_phrase(self, phrase: str, encoder: KnowsWords) -> np.ndarray:
+        """Return each entry's cosine with the phrase, raised for each of the user's tags that the phrase names.
 
-        The network cannot know a word such as a pet's name, but the user's tags do.
+        The network cannot know a word such as a pet's name, so it is asked about the rest of the phrase.
         """
-        gallery, words = self.predictor.gallery, _spaced_words(phrase)
-        cosines = np.einsum("ij,j->i", gallery.extras[MEANINGS], meaning).astype(float)
+        gallery, words = self._taught.gallery, _spaced_words(phrase)
         named = defaultdict(list)
         for code, label in enumerate(gallery.classes if gallery.has_named_labels else ()):
             name = _spaced_words(label.rpartition(LEVELS)[2])
-            if name.strip() and name in words:
+            if name.strip() and name in words and gallery.has_any([code]).any():
                 named[name].append(code)
-        n_named = sum(gallery.has_any(codes) for codes in named.values())
-        return (cosines + _WORTH_OF_A_TAG * cosines.std() * n_named)[None]
+        unknown = [name for name, codes in named.items() if not any(map(self._taught.knows_name, codes))]
+        for name in sorted(unknown, key=len, reverse=True):
+            phrase = words = words.replace(name, " ")
+        chances = sum(self._chances_of(tuple(codes)) for codes in named.values())
+        if not phrase.strip():
+            return np.array(chances)[None]
+        meaning = encoder.encode_words([phrase.strip()])[0]
+        cosines = np.einsum("ij,j->i", self.predictor.gallery.extras[MEANINGS], meaning).astype(float)
+        return (cosines + _WORTH_OF_A_TAG * cosines.std() * chances)[None]
+
+    def _chances_of(self, codes: tuple[int, ...]) -> np.ndarray:
+        """Return 1 for the entries that have any of the labels, and for the others how likely they are to deserve one.
+
+        Only the entries that are most like the labelled ones are judged, as the vote is costly.
+        """
+        if codes not in self._chances:
+            gallery = self.predictor.gallery
+            has_it, meanings = gallery.has_any(codes), gallery.extras[MEANINGS]
+            likeness = meanings @ (meanings[has_it].mean(axis=0) - meanings.mean(axis=0))
+            judged = np.argsort(-np.where(has_it, -np.inf, likeness))[:_MOST_JUDGED]
+            chances = np.zeros(len(gallery))
+            chances[judged] = self._taught.label_chances(gallery.take(judged), list(codes))
+            self._chances[codes] = np.where(has_it, 1, chances)
+        return self._chances[codes]
 
     def scores_like(self, like: Any, describe: Callable[[Any], tuple[Dataset, Features]]) -> tuple[np.ndarray, str]:
         """Return each entry's likeness to a known item or a new one, and the id of the known one."""

@@ -1,7 +1,8 @@
-"""Learn from tagged photos which ones are alike, and suggest tags for new ones."""
+"""Suggest tags for photos, find them by words, and get better with every tag that you give."""
 
 from dataclasses import dataclass
 
+from pipelines.encoders.images.recipes import WORDS_BACKBONE
 from pipelines.labels.photos.reading import LibraryTags
 from pipelines.media.images import Images
 from pipelines.photo_tagging.guesses import write_sidecars
@@ -20,10 +21,11 @@ _RCA = {"shrinkage": [0.9, 0.5], "scale": "uniform", "normalize": True}
 @dataclass(frozen=True, kw_only=True)
 class _Photos(Images):
     items = "photos"
+    default_backbone = WORDS_BACKBONE
 
 
 class PhotoTagging(PipelineTask):
-    """Tags → soft chunklets → pRCA → neighbours → ranked tags, against not learning a metric."""
+    """The tags' names give a first guess, which a vote of the tagged photos corrects, with and without pRCA."""
 
     own_tasks = (WriteTags,)
     application = Application(

@@ -19,7 +19,7 @@ _LABEL_COLUMNS = frozenset({"tags", "tag", "keywords", "labels", "label", "class
 def predictions_csv(table: "pd.DataFrame") -> bytes:
     safe = table.copy()
     for column in table.select_dtypes(exclude="number"):
-        safe[column] = table[column].map(_as_text)
+        safe[column] = table[column].map(as_cell)
     text = safe.to_csv(index=False, float_format="%.8g", lineterminator="\n")
     if "\r" in text:  # it may be quoted only if lines end with it, and bare it would start a new row
         text = safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n")
@@ -38,7 +38,7 @@ def check_csv_destination(path: Path) -> None:
             raise InputError(f"--csv {path} holds labels of yours, which would be lost. Name another file.")
 
 
-def _as_text(value: object) -> object:
+def as_cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if risky else value

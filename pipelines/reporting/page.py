@@ -30,8 +30,9 @@ def render_page(heading: Heading, measure: Measure, source: str, metrics: Metric
         source=source,
         verdict=judge(metrics),
         next_command=next_command(metrics, "model"),
-        review=review_line(metrics) if "suggestions" in metrics else "",
+        review=review_line(metrics) if "suggested_for" in metrics["counts"] else "",
         counts=metrics["counts"],
+        ladder=metrics.get("ladder", []),
         sections=sections,
     )
 
@@ -72,5 +73,5 @@ def render(template: str, **values: object) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["data_url"] = data_url
+    environment.filters |= {"data_url": data_url, "figure": figure, "gain": gain_figures}
     return environment.get_template(template).render(**values)

@@ -1,7 +1,11 @@
 """The files under review/: the two lists, and the page on which to accept or reject what they hold."""
 
+import csv
+import html
+import io
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -9,7 +13,7 @@ from urllib.parse import quote
 from pipelines.datasets.dataset import Item
 from pipelines.io.keys import content_key
 from pipelines.model.library import relative_path
-from pipelines.reporting.export import predictions_csv
+from pipelines.reporting.export import as_cell, predictions_csv
 from pipelines.reporting.page import render
 from pipelines.training.metrics import Metrics
 from pipelines.training.plan import Plan
@@ -17,18 +21,36 @@ from pipelines.training.review.findings import Findings
 from pipelines.training.suggestions import has_tags
 
 _NO_FOLDER = 'data-folder=""'
+_NONE_NEW = 'data-new="[]"'
+_NO_FIGURES = {"recommended": {"threshold": 0.1}, "curve": []}
 
 
 class ReviewFiles(NamedTuple):
-    texts: dict[str, str]  # by their names
-    media: dict[str, str]  # for each picture or sound that the page names, the digest of its item
+    texts: Mapping[str, str] = {}  # by their names
+    media: Mapping[str, str] = {}  # for each picture or sound that the page names, the digest of its item
+    files: Mapping[str, str] = {}  # the digest of each item that is a file, by its id
 
     def linked_to(self, data_folder: str) -> "ReviewFiles":
         """Tell the page the relative path from itself to the items' files."""
         if '"original":' not in self.texts.get("index.html", ""):
             return self
         page = self.texts["index.html"].replace(_NO_FOLDER, f'data-folder="{_as_url(data_folder)}/"', 1)
-        return self._replace(texts=self.texts | {"index.html": page})
+        return self._replace(texts={**self.texts, "index.html": page})
+
+    def with_new(self, new: Collection[str]) -> "ReviewFiles":
+        """Mark these items as new, in the note of each of their suggestions and on the page."""
+        if not new:
+            return self
+        old = self.texts["suggestions.csv"]
+        header, *rows = csv.reader(io.StringIO(old, newline=""))
+        cells = set(map(as_cell, new))
+        for row in rows:
+            if row[0] in cells:
+                row[-1] = "; ".join(filter(None, ("new", row[-1])))
+        table = io.StringIO()
+        csv.writer(table, lineterminator="\r\n" if "\r" in old else "\n").writerows([header, *rows])
+        page = self.texts["index.html"].replace(_NONE_NEW, f'data-new="{html.escape(json.dumps(sorted(new)))}"', 1)
+        return self._replace(texts={**self.texts, "suggestions.csv": table.getvalue(), "index.html": page})
 
 
 def review_files(findings: Findings, plan: Plan, metrics: Metrics, *, has_media: bool) -> ReviewFiles:
@@ -47,10 +69,10 @@ def review_files(findings: Findings, plan: Plan, metrics: Metrics, *, has_media:
             "review.html",
             title=f"Review of {plan.settings.data_path.name}",
             application=plan.name,
-            data=page.data() | {"figures": metrics["suggestions"]},
+            data=page.data() | {"figures": metrics.get("suggestions", _NO_FIGURES)},
         ),
     }
-    return ReviewFiles(texts, page.media())
+    return ReviewFiles(texts, page.media(), {item.id: item.digest for item in page.items if item.path and item.digest})
 
 
 class _Page:
@@ -63,7 +85,9 @@ class _Page:
         lists = [*findings.labelled_neighbors.values(), *findings.unlabelled_neighbors.values()]
         self.numbers = sorted(set(findings.labelled_neighbors).union(*lists))
         self.index_of = {number: index for index, number in enumerate(self.numbers)}
-        self.labels = sorted({label for item in findings.labelled.items for label in item.labels}, key=str.casefold)
+        labels = {label for item in findings.labelled.items for label in item.labels}
+        labels |= {str(answer.prediction) for own in findings.suggestions.ranked.values() for answer in own}
+        self.labels = sorted(sorted(labels), key=str.casefold)
         self.code_of = {label: code for code, label in enumerate(self.labels)}
 
     def media(self) -> dict[str, str]:
@@ -106,13 +130,12 @@ class _Page:
         return {name: value for name, value in fields.items() if value}
 
     def _suggestions(self) -> list[tuple[int, int, float]]:
-        answers, first = self.findings.suggestions, len(self.findings.labelled.items)
-        assert answers.chances is not None
+        answers, number_of = self.findings.suggestions, {item.id: number for number, item in enumerate(self.items)}
         return [
             (self.index_of[number], self.code_of[str(answer.prediction)], round(float(chance), 3))
-            for number, own in enumerate(answers.ranked.values(), start=first)
-            if number in self.findings.labelled_neighbors
-            for answer, chance in zip(own, answers.chances([one.score for one in own]), strict=True)
+            for row, own in answers.ranked.items()
+            if (number := number_of[answers.items[row].id]) in self.findings.labelled_neighbors
+            for answer, chance in zip(own, answers.probabilities(own), strict=True)
         ]
 
     def _original(self, item: Item) -> str:

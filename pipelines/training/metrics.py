@@ -23,6 +23,13 @@ class Achievement(TypedDict):
     sentence: str
 
 
+class Rung(TypedDict):
+    name: str
+    value: float
+    ci95: list[float]
+    gain: NotRequired[Gain]  # over the rung below
+
+
 class Searched(TypedDict):
     method: str
     role: Role
@@ -83,6 +90,9 @@ class Metrics(TypedDict):
     notes: list[str]
     suggestions: NotRequired[SuggestionFigures]
     curve: NotRequired[Curve]
+    ladder: NotRequired[list[Rung]]
+    search: NotRequired[str]
+    basis: NotRequired[str]
 
 
 def figure(value: float) -> str:

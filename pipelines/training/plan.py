@@ -7,6 +7,7 @@ from pipelines._progress import Track
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.encoders.encoder import KnowsWords
 from pipelines.model.item_reader import ItemKind
 from pipelines.options.flags import as_flag_text
 from pipelines.options.settings import Settings
@@ -33,6 +34,16 @@ class Plan(ItemKind):
 
     def candidates(self, dataset: Dataset) -> list[Candidate]:
         return self.methods.candidates(self.settings, dataset)
+
+    def check(self, dataset: Dataset, recipe: Recipe) -> None:
+        """Refuse what can be seen to be wrong before any item is described, such as a mistyped method."""
+        self.candidates(dataset)
+        self.problem.check(dataset, self.medium.encoder(recipe), self.settings.data)
+
+    def reader_of_names(self, recipe: Recipe) -> KnowsWords | None:
+        """Return the encoder, if the names of labels can stand in for examples."""
+        encoder = self.medium.encoder(recipe) if self.problem.uses_names else None
+        return encoder if isinstance(encoder, KnowsWords) else None
 
     def experiment(self, examples: Examples, split: Split, track: Track) -> Experiment:
         return Experiment(

@@ -37,6 +37,9 @@ class Problem(Options, ABC, Generic[P, R]):
     measure: Measure  # by which methods are compared
     goal: Goal
     fits_side_by_side: ClassVar[bool] = False  # whether threads pay: its fits spend their time outside Python
+    uses_names: ClassVar[bool] = (
+        False  # whether the labels' names can stand in for examples, if the encoder knows words
+    )
 
     @property
     @abstractmethod
@@ -45,6 +48,9 @@ class Problem(Options, ABC, Generic[P, R]):
     def goal_for(self, dataset: Dataset) -> Goal:
         """Return the goal in words that fit this data."""
         return self.goal
+
+    def check(self, dataset: Dataset, encoder: Encoder, data: str) -> None:
+        """Refuse, before the long steps, what cannot be done with these features. `data` is for the message."""
 
     def split(self, dataset: Dataset, settings: Settings) -> Split:
         has_classes = all(isinstance(item.label, str) for item in dataset.items)

@@ -1,8 +1,11 @@
 """The first steps: from the user's files to items with labels and features."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from pipelines._errors import InputError
 from pipelines._progress import Track, quietly
@@ -12,13 +15,18 @@ from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Features, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.repeats import mark_repeats
+from pipelines.datasets.words import Words, some_meanings
 from pipelines.encoders.text.sentences import CUT_NOTE
 from pipelines.io.sources import Sources
 from pipelines.io.text import counted
+from pipelines.labels.everyday_words import EVERYDAY_WORDS
+from pipelines.labels.tag_names import leaf_of
 from pipelines.media.medium import extract_features
+from pipelines.media.words import describe_names
 from pipelines.training.plan import Plan
 
 _NOTES_KEPT = 20
+_MOST_NAMED = 2000  # of the labels in use. Rarer ones are learned from their examples alone
 
 
 class Unlabelled(NamedTuple):
@@ -51,7 +59,7 @@ def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = 
     """Return the labelled items that have features. The others are listed as skipped."""
     found = _extract(plan, dataset, recipe, track)
     dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
-    if not found.rows:
+    if not found.rows and not (plan.reader_of_names(recipe) and dataset.unlabelled and dataset.unlabelled.items):
         name, reason = dataset.skipped[0]
         raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
     notes = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
@@ -63,7 +71,8 @@ def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = 
     usable = replace(dataset.keeping(found.rows), unlabelled=dataset.unlabelled and Dataset([]))
     features = replace(found, rows=list(range(len(found.rows))), failures={}, notes={})
     examples = Examples(usable, features, recipe, plan.settings.seed)
-    mark_repeats(examples, are_natural=plan.medium.repeats_are_natural)
+    if examples.items:
+        mark_repeats(examples, are_natural=plan.medium.repeats_are_natural)
     return examples
 
 
@@ -74,10 +83,38 @@ def describe_unlabelled(
     return Unlabelled(asked, Vocabulary(vocabulary).renumber(_extract(plan, asked, recipe, track, may_lack=True)))
 
 
+def describe_words(plan: Plan, examples: Examples, unlabelled: Unlabelled, track: Track = quietly) -> Words:
+    """Return the names of the labels and of the vocabulary, as the plan's `reader_of_names` understands them."""
+    encoder = plan.reader_of_names(examples.recipe)
+    assert encoder is not None
+    if not (examples.items or unlabelled.features.rows):
+        row, reason = min(unlabelled.features.failures.items())
+        name = unlabelled.dataset.items[row].id
+        raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
+    uses = Counter(label for item in examples.items for label in item.labels)
+    names = [*(label for label, _ in uses.most_common(_MOST_NAMED)), *examples.dataset.vocabulary, *EVERYDAY_WORDS]
+    vectors = describe_names(list(map(leaf_of, names)), encoder, examples.recipe, plan.settings.cache, track)
+    meanings = unlabelled.features.vectors if unlabelled.features.rows else vectors[:0]
+    return Words(names, vectors, vectors[-len(EVERYDAY_WORDS) :], some_meanings(meanings))
+
+
+def with_words(examples: Examples, words: Words) -> Examples:
+    if not examples.items:
+        nothing = Features([], np.empty((0, words.width), np.float32), [words.width], {})
+        examples = replace(examples, features=nothing)
+    return replace(examples, words=words)
+
+
 def read_examples(plan: Plan, track: Track = quietly) -> Examples:
     """Read the labelled items, and describe them."""
     dataset, recipe = read_dataset(plan), plan.recipe()
-    return describe_items(plan, dataset, recipe if recipe == GIVEN else recipe | dataset.recipe, track)
+    recipe = recipe if recipe == GIVEN else recipe | dataset.recipe
+    plan.check(dataset, recipe)
+    examples = describe_items(plan, dataset, recipe, track)
+    if not plan.reader_of_names(recipe):
+        return examples
+    unlabelled = describe_unlabelled(plan, dataset, recipe, examples.features.names, track)
+    return with_words(examples, describe_words(plan, examples, unlabelled, track))
 
 
 def _extract(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track, *, may_lack: bool = False) -> Features:

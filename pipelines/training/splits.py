@@ -16,7 +16,7 @@ from pipelines.options.settings import Settings
 Rows: TypeAlias = list[int]
 # From groups, labels and the seed to larger groups, which the folds that we draw keep whole.
 Bundle: TypeAlias = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
-_FEWEST_ITEMS = 10
+FEWEST_ITEMS = 10
 _N_FOLDS = 5
 _N_INNER_FOLDS = 4
 _ENOUGH_TO_VALIDATE = 450
@@ -24,6 +24,10 @@ _MOST_TO_VALIDATE = 2000
 _LATER_SHARE = 0.25
 _NEVER_TESTED = 0.4  # the earliest share of items in order of time
 _STRETCHES = (15, 200)  # the fewest and the most
+
+
+class TooFewToSplit(InputError):
+    """The labelled items are too few to hold any out."""
 
 
 class InnerFold(NamedTuple):
@@ -93,7 +97,7 @@ def _split_all(
     dataset: Dataset, settings: Settings, stratified: bool, repeats: int, n_folds: int, bundle: Bundle | None
 ) -> Split:
     items = dataset.items
-    groups = item_groups(items)
+    groups = item_groups(items) if items else np.empty(0, int)
     _require_enough(dataset, settings, groups)
     labels = np.array([item.label if stratified else 0 for item in items])
     times = _times(items) if settings.split == "time" or dataset.time_memory else None
@@ -160,7 +164,7 @@ def _step_forward(
     for period in range(1, len(starts) + 1):
         train, test = _keep_apart(groups, periods == period)
         train = train[periods[train] < period]
-        if len(set(groups[train])) >= _FEWEST_ITEMS and _can_teach(labels[train], labels):
+        if len(set(groups[train])) >= FEWEST_ITEMS and _can_teach(labels[train], labels):
             folds.append((train, test))
 
     in_order = labels[np.argsort(times, kind="stable")]
@@ -187,19 +191,19 @@ def _stretches(times: np.ndarray, memory: int) -> np.ndarray:
 
 
 def _require_enough(dataset: Dataset, settings: Settings, groups: np.ndarray) -> None:
-    if len(groups) < _FEWEST_ITEMS:
+    if len(groups) < FEWEST_ITEMS:
         message = (
             f"{settings.data}: {len(groups)} usable labelled item(s) are too few to split; at least "
-            f"{_FEWEST_ITEMS} are needed."
+            f"{FEWEST_ITEMS} are needed."
         )
         if dataset.skipped:
             name, reason = dataset.skipped[0]
             message += f" {len(dataset.skipped):,} were skipped, such as {name}: {reason}."
-        raise InputError(message)
+        raise TooFewToSplit(message)
     n_groups = groups.max() + 1
     if n_groups < FEWEST_GROUPS:
         cause = f"by {dataset.grouped_by}" if dataset.grouped_by else "of copies"
-        raise InputError(
+        raise TooFewToSplit(
             f"{settings.data}: {n_groups} group(s) {cause} are too few to split; at least {FEWEST_GROUPS} are needed."
         )
 
@@ -226,7 +230,7 @@ def _back_in_time(groups: np.ndarray, times: np.ndarray) -> Iterator[tuple[np.nd
     rows = np.arange(len(times))
     for _ in range(_N_INNER_FOLDS):
         earlier, later = _keep_apart(groups[rows], _later(times[rows]))
-        if len(earlier) < max(len(later), _FEWEST_ITEMS):
+        if len(earlier) < max(len(later), FEWEST_ITEMS):
             return
         yield rows[earlier], rows[later]
         rows = rows[earlier]

@@ -1,16 +1,16 @@
 """Split, fit, evaluate and refit. Luigi's tasks cache what these return, and the benchmarks call them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from pipelines._progress import Track, quietly
-from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.dataset import Item
 from pipelines.datasets.examples import Examples
-from pipelines.datasets.features import GIVEN, Features, Matrix
+from pipelines.datasets.features import GIVEN, Matrix
 from pipelines.datasets.repeats import mark_repeats
 from pipelines.encoders.encoder import KnowsWords
 from pipelines.model.findable import made_findable
@@ -21,10 +21,11 @@ from pipelines.model.stored import Contents, Description
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.fitting import CannotFit, fitting
 from pipelines.training.gain import sum_up_folds
-from pipelines.training.metrics import FORMAT_VERSION, Metrics
+from pipelines.training.metrics import Metrics
 from pipelines.training.plan import Plan
 from pipelines.training.problem import AnyProblem
 from pipelines.training.reading import Unlabelled
+from pipelines.training.review.findings import ReviewSummary
 from pipelines.training.search import FoldResults, fit_fold
 from pipelines.training.verdict import judge
 
@@ -93,14 +94,14 @@ def refit(plan: Plan, experiment: Experiment, evaluation: Evaluation[Any], unlab
         evaluation = replace(evaluation, metrics=evaluation.metrics | {"deployed": evaluation.metrics["baseline"]})
         deployed, fit.learned_nothing = evaluation.deployed(experiment), True
         predictor = plan.problem.fit_deployed(evaluation, experiment)
-    contents = _with_every_item(plan, predictor, examples, unlabelled)
+    contents = with_every_item(plan, predictor, examples, unlabelled)
     contents = replace(contents, chances=evaluation.chances, seen=fingerprints(examples.dataset, examples.features))
     description = Description(plan.name, deployed.method, examples.recipe, examples.vectors.shape[1])
     return Refitted(description, contents, fit.learned_nothing)
 
 
 def add_later_findings(
-    metrics: Metrics, unlabelled: Unlabelled, review_counts: Mapping[str, int], *, learned_nothing: bool
+    metrics: Metrics, unlabelled: Unlabelled, review: ReviewSummary | None, *, learned_nothing: bool = False
 ) -> None:
     """Add to the figures what the refit and the review have found."""
     if learned_nothing:
@@ -110,33 +111,14 @@ def add_later_findings(
         )
     for row, reason in sorted(unlabelled.features.failures.items()):
         metrics["skipped"].append({"item": unlabelled.dataset.items[row].id, "reason": reason})
-    metrics["counts"] |= {"skipped": len(metrics["skipped"]), **review_counts}
+    metrics["counts"]["skipped"] = len(metrics["skipped"])
+    if review:
+        metrics["counts"] |= {"suggested_for": review["suggested_for"], "suspects": review["suspects"]}
+        if review["search"]:
+            metrics["search"] = review["search"]
 
 
-def fit_unlearned(plan: Plan, examples: Examples) -> tuple[Refitted, Metrics]:
-    """Make a model of the first unlearned distance, for data without labels, and figures that say so."""
-    dataset = examples.dataset
-    candidate = next(one for one in plan.candidates(dataset) if one.role == "baseline")
-    predictor = plan.problem.fit(candidate, examples.everything, plan.medium.encoder(examples.recipe))
-    contents = _with_every_item(plan, predictor, examples, Unlabelled(Dataset([]), Features([], None, [], {})))
-    description = Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1])
-    figures = {
-        "format_version": FORMAT_VERSION,
-        "application": plan.name,
-        "higher_is_better": True,
-        "verdict": "unlearned",
-        "deployed": candidate.method,
-        "results": {},
-        "features": examples.recipe,
-        "counts": {"items": len(dataset.items), "tested": 0, "skipped": len(dataset.skipped)},
-        "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
-        "cautions": [dataset.unlearnable],
-        "notes": dataset.notes,
-    }
-    return Refitted(description, replace(contents, seen=np.empty(0, np.int64))), cast(Metrics, figures)
-
-
-def _with_every_item(plan: Plan, predictor: Predictor, examples: Examples, unlabelled: Unlabelled) -> Contents:
+def with_every_item(plan: Plan, predictor: Predictor, examples: Examples, unlabelled: Unlabelled) -> Contents:
     """Give the entries their own columns, and place the items that the fit left out, so that a search finds all."""
     dataset, gallery, features = examples.dataset, predictor.gallery, unlabelled.features
     width = examples.features.blocks[0] if isinstance(plan.medium.encoder(examples.recipe), KnowsWords) else 0
@@ -155,8 +137,12 @@ def _with_every_item(plan: Plan, predictor: Predictor, examples: Examples, unlab
     parts = [placed(left_out.items, left_out.vectors)] if len(left_out) else []
     if features.rows:
         items = [unlabelled.dataset.items[features.rows[owner]] for owner in features.owners]
-        parts.append(placed(items, features.vectors))
+        entries, teaches = placed(items, features.vectors), np.array(list(map(predictor.learns_from, items)))
+        if teaches.any():
+            predictor = replace(predictor, gallery=predictor.gallery.followed_by(entries.take(np.flatnonzero(teaches))))
+            entries = entries.take(np.flatnonzero(~teaches))
+        parts.append(entries)
     others = reduce(Gallery.followed_by, parts) if parts else None
     if others and not predictor.answers_with_labels and not predictor.leaves_items_out:  # it answers with items
         predictor, others = replace(predictor, gallery=predictor.gallery.followed_by(others)), None
-    return Contents(predictor, dataset.schema, features.names or examples.features.names, others=others)
+    return Contents(predictor, dataset.schema, features.names or examples.features.names, others=others or None)

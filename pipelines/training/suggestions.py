@@ -26,7 +26,7 @@ class Suggested(HeldOutResults):
 
 
 def has_tags(examples: Examples) -> bool:
-    return isinstance(examples.items[0].label, list)
+    return not examples.items or isinstance(examples.items[0].label, list)  # only tags can do without examples
 
 
 def n_suggested(examples: Examples) -> int:
@@ -35,6 +35,7 @@ def n_suggested(examples: Examples) -> int:
 
 def suggest_for_tests(predictor: Predictor, test: Subset) -> Suggested:
     count, names = n_suggested(test.examples), predictor.gallery.classes
+    predictor = predictor.with_measurable_labels()
     scores, hits = np.full((len(test), count), np.nan), np.zeros((len(test), count), bool)
     for index, (item, ranked) in enumerate(zip(test.items, predictor.best_labels(test.vectors, count), strict=True)):
         for rank, (code, score) in enumerate(ranked):

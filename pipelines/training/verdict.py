@@ -34,6 +34,8 @@ class Verdict(NamedTuple):
 
 
 def judge(metrics: Metrics) -> Verdict:
+    if "basis" in metrics:
+        return Verdict("unclear", metrics["basis"], "", "Nothing could be measured.", metrics["cautions"])
     if not metrics["results"]:
         job_done = f"The saved model uses the unlearned {metrics['deployed']} distance."
         return Verdict("unclear", job_done, "", "Nothing was learned, and nothing was tested.", metrics["cautions"])
@@ -78,6 +80,8 @@ def next_command(metrics: Metrics, model: str) -> str:
     """Return the command that asks the model in the folder `model` about new items."""
     embeddings = " --embeddings THEIR_VECTORS" if metrics["features"] == GIVEN else ""
     module = f"pipelines.{metrics['application']}"
+    if "search" in metrics:
+        return f"luigi --module {module} Search --model {shlex.quote(model)} --query {shlex.quote(metrics['search'])}"
     return f"luigi --module {module} Predict --model {shlex.quote(model)} --items NEW_ITEMS{embeddings}"
 
 
@@ -85,7 +89,7 @@ def review_line(metrics: Metrics) -> str:
     """Say what the review page holds."""
     counts = metrics["counts"]
     items, labels = counted(counts["suggested_for"], "item"), counted(counts["suspects"], "label")
-    return f"suggestions for {items}, and {labels} that may be wrong"
+    return f"suggestions for {items}" + (f", and {labels} that may be wrong" if counts["suspects"] else "")
 
 
 def gain_figures(gain: Gain) -> str:

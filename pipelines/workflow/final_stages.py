@@ -7,44 +7,25 @@ from typing import Any
 from pipelines.io.records import Record, as_array
 from pipelines.model.folder import read_model, write_model
 from pipelines.model.stored import Contents, from_files, to_files
-from pipelines.reporting.parts import Bullets, Section
 from pipelines.reporting.report import Report
 from pipelines.reporting.review import ReviewFiles, review_files
-from pipelines.training.reading import Unlabelled, describe_unlabelled
+from pipelines.reporting.unmeasured import unmeasured_report
 from pipelines.training.review.findings import review
-from pipelines.training.steps import Refitted, add_later_findings, fit_unlearned, refit
+from pipelines.training.review.suspects import find_suspects
+from pipelines.training.steps import Refitted, add_later_findings, refit
+from pipelines.training.unmeasured import fit_unmeasured
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import (
     AfterSplit,
     Describe,
+    DescribeUnlabelled,
+    DescribeWords,
     Evaluate,
     ExtractShare,
     Fit,
     MakeSplit,
     TryCandidates,
-    described_in,
-    described_record,
 )
-
-
-class DescribeUnlabelled(Stage):
-    folder = "unlabelled"
-
-    @staticmethod
-    def depends_on(job: Job) -> object:
-        return None
-
-    def requires(self) -> Stage:
-        return Describe.of(self.job)
-
-    def compute(self) -> Record:
-        job, vocabulary = self.job, Describe.of(self.job).load().data["features"]["names"]
-        return described_record(
-            *describe_unlabelled(job.application, job.dataset(), job.recipe, vocabulary, self.track)
-        )
-
-    def unlabelled(self) -> Unlabelled:
-        return Unlabelled(*described_in(self.load()))
 
 
 class Refit(AfterSplit):
@@ -77,12 +58,12 @@ class Review(AfterSplit):
     def compute(self) -> Record:
         job, evaluation = self.job, Evaluate.of(self.job).evaluation()
         if evaluation.chances is None:
-            return Record({"files": ReviewFiles({}, {}), "counts": {}}, {})
-        predictor, unlabelled = Refit.of(job).contents().predictor, DescribeUnlabelled.of(job).unlabelled()
-        findings = review(self.experiment(), evaluation, predictor, unlabelled)
+            return Record({"files": ReviewFiles(), "summary": None}, {})
+        experiment, unlabelled = self.experiment(), DescribeUnlabelled.of(job).unlabelled()
+        suspects = find_suspects(experiment, evaluation.deployed(experiment).setup)
+        findings = review(experiment.examples, unlabelled, Refit.of(job).contents(), suspects)
         files = review_files(findings, job.application, evaluation.metrics, has_media=job.feature_store is not None)
-        counts = {"suggested_for": len(findings.unlabelled.items), "suspects": len(findings.suspects)}
-        return Record({"files": files, "counts": counts}, {})
+        return Record({"files": files, "summary": findings.summary}, {})
 
     def files(self) -> ReviewFiles:
         return ReviewFiles(*self.load().data["files"])
@@ -104,7 +85,7 @@ class WriteReport(AfterSplit):
         add_later_findings(
             evaluation.metrics,
             DescribeUnlabelled.of(job).unlabelled(),
-            Review.of(job).load().data["counts"],
+            Review.of(job).load().data["summary"],
             learned_nothing=Refit.of(job).load().data["learned_nothing"],
         )
         spaces, experiment = Fit.of(job).results().spaces, self.experiment()
@@ -120,20 +101,26 @@ class WriteReport(AfterSplit):
         return Record(application.report_texts(report), {})
 
 
-class UnlearnedRun(Stage):
-    """For data that has no labels to learn from. Its data are the report's files, and its arrays the model's."""
+class UnmeasuredRun(Stage):
+    """The report, the review and the model, where there are too few labels to measure anything."""
 
     @staticmethod
     def depends_on(job: Job) -> object:
         return [Stage.depends_on(job), job.settings.data]  # which the report names
 
-    def requires(self) -> Stage:
-        return Describe.of(self.job)
+    def requires(self) -> list[Stage]:
+        return [stage.of(self.job) for stage in (Describe, DescribeUnlabelled, DescribeWords)]
 
     def compute(self) -> Record:
-        refitted, metrics = fit_unlearned(self.job.application, Describe.of(self.job).examples())
-        sections = [Section("Notes", parts=[Bullets(metrics["notes"])])] if metrics["notes"] else []
-        return Record(self.job.application.texts_of(metrics, sections, {}), _model_arrays(refitted, self.job))
+        job, application = self.job, self.job.application
+        examples, unlabelled = DescribeWords.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
+        refitted, metrics = fit_unmeasured(application, examples, unlabelled)
+        findings = review(examples, unlabelled, refitted.contents, []) if refitted.contents.chances else None
+        add_later_findings(metrics, unlabelled, findings.summary if findings else None)
+        sections = unmeasured_report(metrics, findings.suggestions if findings else None, job.feature_store)
+        files = review_files(findings, application, metrics, has_media=True) if findings else ReviewFiles()
+        texts = application.texts_of(metrics, sections, {})
+        return Record({"report": texts, "files": files}, _model_arrays(refitted, job))
 
 
 def _model_arrays(refitted: Refitted, job: Job) -> dict[str, Any]:
@@ -142,6 +129,6 @@ def _model_arrays(refitted: Refitted, job: Job) -> dict[str, Any]:
 
 
 STAGES = (
-    *(ExtractShare, Describe, MakeSplit, TryCandidates, Fit, Evaluate),
-    *(DescribeUnlabelled, Refit, Review, WriteReport, UnlearnedRun),
+    *(ExtractShare, Describe, DescribeUnlabelled, DescribeWords, MakeSplit, TryCandidates, Fit, Evaluate),
+    *(Refit, Review, WriteReport, UnmeasuredRun),
 )

@@ -16,8 +16,10 @@ from pipelines.media.store import FeatureStore
 from pipelines.model.folder import check_replaceable, count_additions, with_library, write_model
 from pipelines.model.library import relative_path
 from pipelines.reporting.review import ReviewFiles
+from pipelines.training.ladder import ladder_line
 from pipelines.training.metrics import Metrics
 from pipelines.training.verdict import judge, next_command, review_line
+from pipelines.workflow.arrivals import ARRIVALS, Arrivals
 from pipelines.workflow.registry import gallery_size
 from pipelines.workflow.review_folder import holds_review, write_review
 
@@ -95,11 +97,14 @@ def print_summary(out: Path, metrics: Metrics) -> None:
         print(f"Warning: skipped {more:,} more, which the report lists.", file=sys.stderr)
     counts, verdict = metrics["counts"], judge(metrics)
     left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]
-    print(", ".join([f"{counts['items']:,} items used", *left_out, f"{metrics['features']['name']} features."]))
+    used = f"{counts['items']:,} items {'tagged' if 'basis' in metrics or 'ladder' in metrics else 'used'}"
+    print(", ".join([used, *left_out, f"{metrics['features']['name']} features."]))
+    if "ladder" in metrics:
+        verdict = verdict._replace(learning=ladder_line(metrics["ladder"], metrics["measure"]))
     print(*verdict.opening, *verdict.details, sep="\n")
     print(f"Report: {out / 'report.html'}")
     print(f"Model:  {out / 'model'}")
-    if "suggestions" in metrics:
+    if "suggested_for" in counts:
         print(f"Review: {out / 'review' / 'index.html'} ({review_line(metrics)})")
     print(f"Next:   {next_command(metrics, str(out / 'model'))}", flush=True)
 
@@ -114,4 +119,9 @@ def _model_files(out: Path, run: Finished) -> dict[str, bytes]:
 
 
 def _review_files(out: Path, run: Finished) -> ReviewFiles:
-    return run.review.linked_to(relative_path(run.data_folder, out / "review"))
+    files = run.review.linked_to(relative_path(run.data_folder, out / "review"))
+    if not files.files:
+        return files
+    arrivals = Arrivals.since_last_run(out / "review", files.files)
+    files = files.with_new(arrivals.new)
+    return files._replace(texts={**files.texts, ARRIVALS: arrivals.to_text()})

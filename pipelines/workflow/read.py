@@ -67,15 +67,13 @@ class Read(Task):
         content = pack(*dataset.to_record())
         dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)
         write_atomically(dataset_path(settings.cache, dataset_key), content, durable=False)
-        found = {"dataset": dataset_key, "recipe": dataset.recipe, "is_learnable": not dataset.unlearnable}
+        found = {"dataset": dataset_key, "recipe": dataset.recipe}
         write_record(Path(self.output().path), {"key": self.key, "sources": sources.state, **found})
 
-    def findings(self) -> tuple[str, Recipe, bool]:
-        """Return the dataset's key, what the data adds to the recipe of its features, and whether it can be learned
-        from.
-        """
+    def findings(self) -> tuple[str, Recipe]:
+        """Return the dataset's key, and what the data adds to the recipe of its features."""
         data = read_record(Path(self.output().path)).data
-        return data["dataset"], data["recipe"], data["is_learnable"]
+        return data["dataset"], data["recipe"]
 
 
 def dataset_path(cache: Path, key: str) -> Path:

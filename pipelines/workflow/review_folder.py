@@ -9,8 +9,9 @@ from pipelines.io.atomic import holds, write_atomically, write_together
 from pipelines.io.sources import REVIEW_MARK
 from pipelines.media.store import FeatureStore
 from pipelines.reporting.review import ReviewFiles
+from pipelines.workflow.arrivals import ARRIVALS
 
-_TEXTS = ("suggestions.csv", "suspects.csv", "index.html")
+_TEXTS = ("suggestions.csv", "suspects.csv", "index.html", ARRIVALS)
 _MEDIA = re.compile(r"[0-9a-f]{24}\.(jpg|mp3)")
 
 

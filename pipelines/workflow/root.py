@@ -12,6 +12,7 @@ import luigi
 
 from pipelines._errors import DataChanged
 from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.io.records import Record
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
 from pipelines.options.settings import Settings
@@ -19,7 +20,7 @@ from pipelines.reporting.application import Application
 from pipelines.reporting.review import ReviewFiles
 from pipelines.workflow.base import NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
-from pipelines.workflow.final_stages import Refit, Review, UnlearnedRun, WriteReport
+from pipelines.workflow.final_stages import Refit, Review, UnmeasuredRun, WriteReport
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.publishing import Finished, check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
@@ -27,6 +28,7 @@ from pipelines.workflow.registry import declare, find_application
 from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
+from pipelines.workflow.stages import MakeSplit
 from pipelines.workflow.terminal import EXPECTED_FAILURES
 
 _ROOTS: dict[str, type["PipelineTask"]] = {}
@@ -99,15 +101,17 @@ class PipelineTask(NamedTask):
             raise self._refusal
         job = self._job()
         dataset = job.dataset()
-        job.application.candidates(dataset)  # a mistyped method is refused before the long steps
+        job.application.check(dataset, job.recipe)
         if dataset.unlabelled:
             check_review_folder(self.destination / "review")
-        last: list[type[Stage]] = [WriteReport, Refit, Review] if job.is_learnable else [UnlearnedRun]
-        if self.cluster and not all(stage.of(job).complete() for stage in last):
+        split = MakeSplit.of(job)
+        if self.cluster and not (split.complete() and all(stage.complete() for stage in _last_stages(job))):
             with open_cluster(self.cluster) as cluster:
                 spread_job = replace(job, workers=cluster.size(), on_cluster=True)
-                spread([stage.of(spread_job) for stage in last], cluster, self.track)
-        yield [stage.of(job) for stage in last]
+                spread([MakeSplit.of(spread_job)], cluster, self.track)
+                spread(_last_stages(spread_job), cluster, self.track)
+        yield [split]
+        yield _last_stages(job)
         if not self._read.complete():
             raise DataChanged(job.settings.data)
         publish(self.destination, _finished(job), job.settings.cache, job.feature_store)
@@ -136,19 +140,25 @@ class PipelineTask(NamedTask):
         return self.configured.recipe()
 
     def _job(self) -> Job:
-        dataset_key, found, is_learnable = self._read.findings()
+        dataset_key, found = self._read.findings()
         recipe = GIVEN if self.embeddings else self._recipe | found
-        return Job(self.configured, dataset_key, recipe, self.n_workers, is_learnable=is_learnable)
+        return Job(self.configured, dataset_key, recipe, self.n_workers)
 
 
 def root_task_type(name: str) -> type[PipelineTask]:
     return _ROOTS[find_application(name).name]
 
 
+def _last_stages(job: Job) -> list[Stage]:
+    is_measured = MakeSplit.of(job).split().folds
+    return [stage.of(job) for stage in ((WriteReport, Refit, Review) if is_measured else (UnmeasuredRun,))]
+
+
 def _finished(job: Job) -> Finished:
-    if not job.is_learnable:
-        record = UnlearnedRun.of(job).load()
-        return Finished(record, record, ReviewFiles({}, {}), job.settings.data_folder)
+    if not MakeSplit.of(job).split().folds:
+        record = UnmeasuredRun.of(job).load()
+        report, files = Record(record.data["report"], {}), ReviewFiles(*record.data["files"])
+        return Finished(report, record, files, job.settings.data_folder)
     return Finished(WriteReport.of(job).load(), Refit.of(job).load(), Review.of(job).files(), job.settings.data_folder)
 
 

@@ -36,7 +36,6 @@ class Job:
     recipe: Recipe
     workers: int = 1
     on_cluster: bool = False  # if so, `workers` counts the cluster's
-    is_learnable: bool = True
 
     @property
     def settings(self) -> Settings:

@@ -9,13 +9,15 @@ from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Features
+from pipelines.datasets.words import Words
 from pipelines.io.records import Record
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.problem import AnyProblem
-from pipelines.training.reading import describe_items
+from pipelines.training.reading import Unlabelled, describe_items, describe_unlabelled, describe_words, with_words
 from pipelines.training.search import FEW_ITEMS, FoldResults, Trials, fit_fold, share_out, try_candidates
 from pipelines.training.splits import Split
 from pipelines.training.steps import evaluate
+from pipelines.training.unmeasured import split_if_possible
 from pipelines.workflow.stage import Job, Stage
 
 
@@ -67,8 +69,53 @@ def described_in(record: Record) -> tuple[Dataset, Features]:
     return Dataset.from_record(Record(record.data["dataset"], {})), Features(**about | record.arrays)
 
 
+class DescribeUnlabelled(Stage):
+    folder = "unlabelled"
+
+    @staticmethod
+    def depends_on(job: Job) -> object:
+        return None
+
+    def requires(self) -> Stage:
+        return Describe.of(self.job)
+
+    def compute(self) -> Record:
+        job, vocabulary = self.job, Describe.of(self.job).load().data["features"]["names"]
+        return described_record(
+            *describe_unlabelled(job.application, job.dataset(), job.recipe, vocabulary, self.track)
+        )
+
+    def unlabelled(self) -> Unlabelled:
+        return Unlabelled(*described_in(self.load()))
+
+
+class DescribeWords(Stage):
+    """The names of the labels as vectors, where they can stand in for examples."""
+
+    folder = "words"
+
+    @staticmethod
+    def depends_on(job: Job) -> object:
+        return None
+
+    def requires(self) -> list[Stage]:
+        return [Describe.of(self.job), DescribeUnlabelled.of(self.job)]
+
+    def compute(self) -> Record:
+        job = self.job
+        if not job.application.reader_of_names(job.recipe):
+            return Record(None, {})
+        examples, unlabelled = Describe.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
+        return describe_words(job.application, examples, unlabelled, self.track).to_record()
+
+    def examples(self) -> Examples:
+        names, arrays = self.load()
+        examples = Describe.of(self.job).examples()
+        return with_words(examples, Words(names, **arrays)) if names else examples
+
+
 class MakeSplit(Stage):
-    """The outer folds, and the inner ones of each."""
+    """The outer folds, and the inner ones of each. There are none if nothing can be measured."""
 
     folder = "split"
 
@@ -80,8 +127,7 @@ class MakeSplit(Stage):
         return Describe.of(self.job)
 
     def compute(self) -> Record:
-        dataset = Describe.of(self.job).examples().dataset
-        return Record(asdict(self.job.problem.split(dataset, self.job.settings)), {})
+        return Record(asdict(split_if_possible(self.job.application, Describe.of(self.job).examples())), {})
 
     def split(self) -> Split:
         return Split.from_json(self.load().data)
@@ -89,11 +135,11 @@ class MakeSplit(Stage):
 
 class AfterSplit(Stage):
     def requires(self) -> list[Stage]:
-        return [Describe.of(self.job), MakeSplit.of(self.job)]
+        return [Describe.of(self.job), MakeSplit.of(self.job), DescribeWords.of(self.job)]
 
     def experiment(self) -> Experiment:
         job = self.job
-        return job.application.experiment(Describe.of(job).examples(), MakeSplit.of(job).split(), self.track)
+        return job.application.experiment(DescribeWords.of(job).examples(), MakeSplit.of(job).split(), self.track)
 
     def store(self) -> None:
         """On small matrices, the threads of numpy's and of scipy's BLAS spend their time waiting for each other."""

@@ -143,11 +143,12 @@ def test_two_processes_share_a_luigid_and_an_out_folder(luigid, tmp_path):
         "Fit",
         "Evaluate",
         "DescribeUnlabelled",
+        "DescribeWords",
         "Refit",
         "Review",
         "WriteReport",
     }
-    assert done["Features"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
+    assert done["Describe"]["progress_percentage"] == done["Fit"]["progress_percentage"] == 100
 
     failed = call(*LUIGI, *SMALL, "--split", "folds", "--group-pattern", "p")  # a failure is not waited out
     assert (failed.returncode, failed.stderr.count("too few to split")) == (1, 1)

@@ -91,3 +91,12 @@ def test_a_model_is_searched_and_gives_up_items(folder, tmp_path):
     assert first not in (nearest, second)
     smaller = saved_again(model.remove(nearest), tmp_path / "smaller")
     assert smaller.search(like=first, top_k=1)["item"].tolist() == [second]
+
+
+def test_a_model_that_tags_by_name_answers_as_it_did():
+    folder = Path(__file__).parent / "version3/by_name/photo_tagging"
+    model = pipelines.load(folder / "model", backbone=str(folder / "network"))
+    found, expected = model.predict(next((folder / "items").iterdir()), top_k=2), pd.read_csv(folder / "answers.csv")
+    assert list(found["prediction"]) == list(expected["prediction"])
+    assert found[["score", "probability"]].to_numpy() == pytest.approx(expected[["score", "probability"]], abs=1e-3)
+    assert len(model.search("red", top_k=3)) == 3

@@ -16,6 +16,7 @@ import pipelines
 from pipelines.model import folder as model_folder
 from pipelines.workflow.registry import APPLICATIONS
 from tests.examples import write_example
+from tests.towers import save_tiny_towers
 
 HERE = Path(__file__).parent
 MODELS = HERE / f"version{model_folder.FORMAT_VERSION}"
@@ -76,8 +77,21 @@ def write_estimators(folder):
     path.write_text("{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in record.items()) + "\n}\n")
 
 
-def write_application(name, folder, scratch):
+def write_tagging_by_name(folder, scratch):
+    """Its tiny network is kept beside it, and named by a relative path that a test overrules."""
+    save_tiny_towers(folder / "network", taught=True)
+    (scratch / "words.txt").write_text("red\nbeach\n")
+    write_application(
+        "photo_tagging", folder, scratch, features="auto", backbone=folder / "network", vocabulary=scratch / "words.txt"
+    )
+    model = pipelines.load(folder / "model")
+    model.features["backbone"] = "network"
+    model.save(folder / "model")
+
+
+def write_application(name, folder, scratch, **own_flags):
     flags, items = write_example(name, scratch)
+    flags |= own_flags
     result = pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags)
     model = pipelines.load(result.model, cache_dir=scratch / "cache")
     shutil.copytree(result.model, folder / "model")
@@ -93,3 +107,6 @@ if __name__ == "__main__":
     for application in (name for name in APPLICATIONS if not (MODELS / name).exists()):
         with tempfile.TemporaryDirectory() as place:
             write_application(application, MODELS / application, Path(place))
+    if not (MODELS / "by_name").exists():
+        with tempfile.TemporaryDirectory() as place:
+            write_tagging_by_name(MODELS / "by_name/photo_tagging", Path(place))

@@ -11,19 +11,20 @@ from pipelines.encoders.images.two_towers import TOWER_COMPANIONS, TwoTowers, ha
 from pipelines.encoders.weights import find_weights, is_pretrained
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
+WORDS_BACKBONE = "google/siglip2-base-patch16-224"  # the default where items are to be named, or found by words
 CLASSIC_IMAGES: Recipe = {"medium": "image", "name": "classic", "version": 1}
 LAYOUT: Recipe = {"medium": "layout", "name": "classic", "version": 1}
 _PRETRAINED: Recipe = {"medium": "image", "name": "pretrained", "version": 1}
 
 
-def choose_image_recipe(features: str, backbone: str) -> Recipe:
+def choose_image_recipe(features: str, backbone: str, default: str = DEFAULT_BACKBONE) -> Recipe:
     """Settle `--features` and `--backbone`. Under auto, classic features stand in for a default that is offline."""
     if features == "classic":
         if backbone:
             raise InputError("--backbone has no use with --features classic. Leave one of them out.")
         return CLASSIC_IMAGES
     try:
-        return network_recipe(backbone or DEFAULT_BACKBONE)
+        return network_recipe(backbone or default)
     except Unavailable as error:
         if features == "pretrained" or backbone:
             raise

@@ -10,11 +10,14 @@ from PIL import Image
 
 from mlcore import toolkit
 from pipelines._errors import InputError
+from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Features, Recipe
 from pipelines.encoders import hub
 from pipelines.encoders.encoder import Described, features_of
+from pipelines.encoders.heads import DIRECTIONS, Centring, Transformer, principal_directions_of
 from pipelines.encoders.images.encoder import MIDDLE_QUARTERS, ImageEncoder
 from pipelines.encoders.weights import Weights, cannot_run, load_network, run_on_best_device, weights_of
+from pipelines.options.setup import Setup
 
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json")
 TOWER_COMPANIONS = hub.Companions(
@@ -60,6 +63,18 @@ class TwoTowers(ImageEncoder):
         if network.config.model_type != "clip":
             inputs.pop("attention_mask", None)  # it reads the last token, whether or not that is padding
         return run_on_best_device(network, partial(_run, network.get_text_features, inputs))[0]
+
+    def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
+        """Where names stand in for labels, the labelled pictures may be too few to find directions from."""
+        words = train.examples.words
+        if words is None:
+            return super().fit_head(train, setup)
+        library = np.vstack([train.vectors, words.unlabelled])
+        if setup.get(DIRECTIONS) == 0:
+            # Counting the origin as one more row keeps a library of one picture from collapsing to a point.
+            return [Centring(library.sum(axis=0) / np.float32(len(library) + 1))]
+        directions = train.once("library's directions", lambda: principal_directions_of(library, [words.width]))
+        return [directions.leading(setup.get(DIRECTIONS))]
 
     @cached_property
     def _weights(self) -> Weights:

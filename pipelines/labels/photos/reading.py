@@ -15,16 +15,24 @@ from pipelines.io.listings import LISTING_SUFFIXES
 from pipelines.io.locator import Locator
 from pipelines.io.sheets.stacking import sheet_of_listings
 from pipelines.io.splits import parse_split, split_in_name
+from pipelines.io.takeout import find_takeout, read_takeout
 from pipelines.io.text import UndecodableFile, counted, printable
 from pipelines.io.times import parse_time
 from pipelines.labels.corrections import for_review
 from pipelines.labels.labels import Place
 from pipelines.labels.photos.sidecars import SIDECAR_SUFFIXES, PhotoTags, Sidecars
 from pipelines.labels.photos.tag_lists import TagList, find_tag_lists, read_tag_list
-from pipelines.labels.tag_names import TagNames, distinct, keys_of, split_tags, tag_key
+from pipelines.labels.tag_names import TagNames, clean_tags, distinct, keys_of, split_tags, tag_key
 from pipelines.labels.tags import TAG_COLUMNS, Tags
+from pipelines.labels.vocabulary import read_vocabulary
 from pipelines.media.medium import Medium
+from pipelines.options import parsers
+from pipelines.options.flags import flag
 
+WHERE_TAGS_GO = (
+    "Give them in a CSV or JSONL list with the columns image and tags, in .txt or .xmp sidecars, or as embedded "
+    "keywords."
+)
 _GROUP_COLUMNS = ("group", "artist", "uploader", "photographer", "owner", "author", "creator", "user")
 
 
@@ -32,12 +40,22 @@ _GROUP_COLUMNS = ("group", "artist", "uploader", "photographer", "owner", "autho
 class LibraryTags(Tags):
     """The tags of photos, wherever a photo manager or a list keeps them."""
 
+    vocabulary: str = flag(
+        "A file of the tags to suggest besides your own, one a line. Default: built-in everyday words.", parsers.path
+    )
+
     def read(self, medium: Medium, data: Path, reading: Reading) -> Dataset:
-        return self.count(PhotoReader(reading, self.tag_separator).read(data), data)
+        dataset = self.count(PhotoReader(reading, self.tag_separator).read(data), data)
+        if self.vocabulary:
+            dataset.vocabulary = read_vocabulary(Path(self.vocabulary), reading.sources)
+        return dataset
 
     def read_new(self, medium: Medium, data: Place, reading: Reading) -> Dataset:
         assert isinstance(data, Path)
-        return PhotoReader(reading, self.tag_separator).read(data)
+        dataset = PhotoReader(reading, self.tag_separator).read(data)
+        if not dataset.items:
+            raise InputError(f"{data}: no image has tags. {WHERE_TAGS_GO}")
+        return dataset
 
 
 @dataclass
@@ -56,7 +74,7 @@ class PhotoReader:
         root = data if data.is_dir() else self.reading.sources.use(data).parent
         if root != data and data.suffix.lower() in IMAGE_SUFFIXES:
             raise InputError(f"{data} is a single image. Give a folder of images, or a list of their tags.")
-        files = self.reading.sources.files_in(root, IMAGE_SUFFIXES | LISTING_SUFFIXES | SIDECAR_SUFFIXES)
+        files = self.reading.sources.files_in(root, IMAGE_SUFFIXES | LISTING_SUFFIXES | SIDECAR_SUFFIXES | {".json"})
         images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
         if root == data:
             lists, complaint = find_tag_lists(root, files, self.reading.label_column, self.reading.sources)
@@ -79,6 +97,8 @@ class PhotoReader:
         n_twins = self._drop_raw_files(images, root) if self.reading.needs_content else 0
         with quiet_decoders():
             self._read_beside_and_within(Sidecars(files, self.reading.sources), root)
+            if any(path.suffix == ".json" for path in files):
+                self._read_takeout()
             dataset = self._gather(data, complaint)
         if sheet := sheet_of_listings([tag_list.listing for tag_list in lists]):
             dataset.schema.label_columns = [sheet.name_of([self.reading.label_column, *TAG_COLUMNS])]
@@ -169,6 +189,25 @@ class PhotoReader:
                 texts[photo] = "\n".join(own)
         return dict(zip(texts, split_tags(list(texts.values()), self.separator), strict=True))
 
+    def _read_takeout(self) -> None:
+        """Its people join the photo's other tags. A date in the user's list comes before its date."""
+        for photo, item in list(self._items.items()):
+            if not (path := find_takeout(photo)):
+                continue
+            self.reading.sources.digest(path)
+            try:
+                takeout = read_takeout(path)
+            except UnreadableItem as reason:
+                self.reading.sources.cautions.append(f"{item.id}: {reason}, so its people and date were not used.")
+                continue
+            item.time = takeout.time if item.time is None else item.time
+            if takeout.people:
+                item.label = distinct(
+                    [*item.label, *self._found.get(photo, PhotoTags()).applied_to(clean_tags(takeout.people))]
+                )
+                item.split = "" if item.split == REVIEWED else item.split
+                self._origins["Google Takeout's sidecars"] += 1
+
     def _skip(self, photo: Path, reason: str) -> None:
         self._skipped[self._items.pop(photo).id] = reason
 
@@ -196,12 +235,11 @@ class PhotoReader:
         dataset = Dataset(items, list(self._skipped.items()))
         dataset = for_review(dataset, self.reading.corrections, self.reading.sources, tag_key, self._interpret)
         tagged = [item for item in dataset.items if item.split != REVIEWED]
-        if not dataset.items:
-            example = next((f" {name} was skipped: {why}." for name, why in self._skipped.items()), "")
-            raise complaint or InputError(
-                f"{data}: no image has tags. Give them in a CSV or JSONL list with the columns image and "
-                f"tags, in .txt or .xmp sidecars, or as embedded keywords.{example}"
-            )
+        if not dataset.items and complaint:
+            raise complaint
+        if not items:
+            name, reason = next(iter(self._skipped.items()))
+            raise InputError(f"{data}: none of its images can be used, such as {name}: {reason}.")
         folder_splits = [split_in_name(item.id) if "/" in item.id else "" for item in tagged]
         if (
             self.reading.split == "auto"
@@ -213,7 +251,8 @@ class PhotoReader:
         if self.reading.split == "time":
             dataset = _dated(dataset)
         origins = ", ".join(f"{origin} ({count:,})" for origin, count in self._origins.items() if count)
-        dataset.notes.insert(0, f"Tags were read from {origins or '--corrections'}.")
+        if dataset.items:
+            dataset.notes.insert(0, f"Tags were read from {origins or '--corrections'}.")
         dataset.counts["untagged"] = dataset.counts.pop("unlabelled", 0)
         if complaint:
             dataset.notes.append(f"Not used: {complaint}")

@@ -15,6 +15,7 @@ from pipelines.io.locator import Locator
 from pipelines.io.locks import folder_lock
 from pipelines.io.rewriting import remove_drafts, rewrite
 from pipelines.io.sources import Sources
+from pipelines.io.takeout import find_takeout, read_takeout
 from pipelines.io.text import decode_leniently, printable, read_bytes
 from pipelines.labels.corrections import read_corrections
 from pipelines.labels.following import follow
@@ -162,6 +163,9 @@ class TagWriter:
         texts = [decode_leniently(read_bytes(path)) for path in self._sidecars.texts(photo)]
         if self._sources.encoding:
             texts += map(self._sources.read_text, self._sidecars.texts(photo))
+        if takeout := find_takeout(photo):
+            with suppress(UnreadableItem):
+                texts += read_takeout(takeout).people
         is_in_text = any(tag_key(tag) in tag_key(text) for text in (*texts, *self._listed[photo]))
         return is_in_text or tag_key(tag) in keys_of([*found.tags, *in_xmp])
 

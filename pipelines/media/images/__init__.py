@@ -1,6 +1,7 @@
 """Images and photos."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -8,14 +9,16 @@ from typing import ClassVar
 
 import numpy as np
 
+from pipelines._errors import UnreadableItem
 from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.dependence import group_numbered_files
 from pipelines.datasets.features import Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder
-from pipelines.encoders.images.recipes import choose_image_recipe, image_encoder
+from pipelines.encoders.images.recipes import DEFAULT_BACKBONE, choose_image_recipe, image_encoder
 from pipelines.io.images import encode_for_review, encode_thumbnail, quiet_decoders, read_image, time_taken
+from pipelines.io.takeout import find_takeout, read_takeout
 from pipelines.media.copies import Likeness
 from pipelines.media.images.listing import list_photos, open_images
 from pipelines.media.medium import FileMedium
@@ -31,6 +34,7 @@ class Images(FileMedium):
     pictured = True
     preview_type = "jpg"
     usual_groups: ClassVar[Sequence[str]] = ("group", "artist", "photographer", "uploader", "object")
+    default_backbone: ClassVar[str] = DEFAULT_BACKBONE
 
     def open(self, path: Path, reading: Reading) -> Catalogue:
         if not reading.labelled:
@@ -45,7 +49,7 @@ class Images(FileMedium):
         return dataset
 
     def recipe(self, settings: Settings) -> Recipe:
-        return choose_image_recipe(settings.features, settings.backbone)
+        return choose_image_recipe(settings.features, settings.backbone, self.default_backbone)
 
     def encoder(self, recipe: Recipe) -> Encoder:
         return image_encoder(recipe)
@@ -55,7 +59,7 @@ class Images(FileMedium):
 
     def columns_in_files(self, items: Sequence[Item]) -> dict[str, np.ndarray]:
         with quiet_decoders():
-            times = [time_taken(Path(item.path)) for item in items]
+            times = list(map(_time_of, items))
         years = [np.nan if time is None else (_EPOCH + timedelta(seconds=time)).year for time in times]
         return {"year": np.array(years, float)}
 
@@ -63,6 +67,14 @@ class Images(FileMedium):
         from pipelines.media.images.likeness import PictureLikeness
 
         return PictureLikeness()
+
+
+def _time_of(item: Item) -> float | None:
+    """A date that the user has corrected in Google Photos is in Takeout's file, and not in the photo."""
+    if item.path and (path := find_takeout(Path(item.path))):
+        with suppress(UnreadableItem):
+            return read_takeout(path).time or time_taken(Path(item.path))
+    return time_taken(Path(item.path))
 
 
 def decode_image(item: Item) -> Decoded:

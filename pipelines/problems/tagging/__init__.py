@@ -8,27 +8,32 @@ from typing import Self
 
 import numpy as np
 
-from mlcore import toolkit
-from pipelines.datasets.dataset import REVIEWED
+from pipelines._errors import InputError
+from pipelines.datasets.dataset import REVIEWED, Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
-from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.encoder import Encoder, KnowsWords
 from pipelines.labels.tag_names import unify_spellings
 from pipelines.model.gallery import Gallery
 from pipelines.model.space import Space
 from pipelines.options import parsers
 from pipelines.options.flags import flag
-from pipelines.problems.fitting import fit_space
+from pipelines.problems.tagging.fitting import fit_names_alone, fit_tagger
 from pipelines.problems.tagging.measures import N_RANKS, TAGS_A_PHOTO, tagging_measures
 from pipelines.problems.tagging.tagger import N_SHOWN, Suggestions, Tagger, best_tags
-from pipelines.problems.tagging.tags import TagChunklets, TagTable, largest_chunklets, tags_of
-from pipelines.problems.tagging.votes import Vote, best_vote
+from pipelines.problems.tagging.tags import TagTable, largest_chunklets, tags_of
+from pipelines.problems.tagging.votes import Vote
 from pipelines.training.candidates import Candidate, Unlearned
 from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.training.intervals import Bootstrap
+from pipelines.training.ladder import climb
+from pipelines.training.metrics import Rung
 from pipelines.training.problem import Problem, Scored
 from pipelines.training.results import Goal, HeldOutResults, Measure
 
 FREQUENCY = Unlearned("Frequency", "reference")
+
+_WITH_WORDS = "Photos can be tagged by name under a SigLIP or CLIP network, such as photo_tagging's default."
 
 
 def _shares(flag: str, given: str) -> list[float]:
@@ -48,6 +53,7 @@ class TagResults(HeldOutResults):
 @dataclass(frozen=True, kw_only=True)
 class Tagging(Problem[Tagger, TagResults]):
     fits_side_by_side = True
+    uses_names = True
     measure: Measure = Measure(
         "precision@5", "precision@5 is the share of five suggested tags that are right, from 0 to 1"
     )
@@ -68,27 +74,21 @@ class Tagging(Problem[Tagger, TagResults]):
     def results_type(self) -> type[TagResults]:
         return TagResults
 
+    def check(self, dataset: Dataset, encoder: Encoder, data: str) -> None:
+        if isinstance(encoder, KnowsWords):
+            return
+        if dataset.vocabulary:
+            raise InputError(f"--vocabulary has no use with features that know no words. {_WITH_WORDS}")
+        if not dataset.items:
+            raise InputError(f"{data}: no item has tags, and these features know no words to tag by. {_WITH_WORDS}")
+        if dataset.counts.get("tags") == 1:
+            raise InputError(f"{data}: too few tags to learn from. At least two different ones are needed.")
+
     def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> Tagger:
         tags = self._training_tags(train.examples)
-
-        def supervise(train: Subset, X: Matrix) -> TagChunklets:
-            return TagChunklets(X, tags.chunklets(train.rows, train.examples.seed))
-
-        fitted = fit_space(candidate, train, encoder, supervise, dtype=np.float32)
-        gallery = Gallery.of(train, fitted.points().astype(np.float32))
-        gallery = replace(gallery, classes=tags.vocabulary, labels=tags.matrix[train.rows])
         if candidate.unlearned == FREQUENCY:
-            return _Frequency(space=fitted.space, gallery=gallery)
-
-        def choose_vote() -> Vote:
-            by_cosine = replace(gallery, points=toolkit.unit_rows(fitted.X))
-            examples = train.examples
-            tagger = Tagger(space=Space([]), gallery=by_cosine)
-            return best_vote(tagger, examples.groups[train.rows], len(examples.items), examples.seed)
-
-        with train.sharing():
-            vote = train.once("vote", choose_vote)
-        return Tagger(space=fitted.space, gallery=gallery, reach=vote.reach, ridge=vote.ridge)
+            return _frequency(train, tags)
+        return fit_tagger(candidate, train, encoder, tags)
 
     def validate(self, predictor: Tagger, held_out: Subset) -> TagResults:
         return _suggest(predictor, held_out, self._training_tags(held_out.examples), n_shown=0)
@@ -98,8 +98,7 @@ class Tagging(Problem[Tagger, TagResults]):
         return _suggest(predictor, test, tags_of(test.examples))
 
     def guess(self, train: Subset, test: Subset) -> HeldOutResults:
-        gallery = replace(Gallery.of(train), labels=self._training_tags(train.examples).matrix[train.rows])
-        return self.evaluate(_Frequency(space=Space([]), gallery=gallery), test)
+        return self.evaluate(_frequency(train, self._training_tags(train.examples)), test)
 
     def score(self, predictor: Tagger, new: Subset) -> Scored:
         names = predictor.gallery.classes
@@ -123,6 +122,8 @@ class Tagging(Problem[Tagger, TagResults]):
 
     def follow_up(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> None:
         examples = experiment.examples
+        if examples.words:
+            evaluation.metrics["ladder"] = self._ladder(evaluation, experiment)
         with suppress(ValueError):  # photos that share no tag form no chunklet
             chunklets = tags_of(examples).chunklets(examples.everything.rows, examples.seed)
             evaluation.illustrations["n_chunklets"] = chunklets.probabilities.shape[1]
@@ -130,13 +131,26 @@ class Tagging(Problem[Tagger, TagResults]):
 
     def fit_deployed(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> Tagger:
         """The saved model has the true tags. Its vote is the folds' commonest, for which the probabilities hold."""
-        if not self.tag_noise[0]:
-            reach, ridge = statistics.mode(
-                map(tuple, evaluation.results[evaluation.metrics["deployed"]].votes.tolist())
+        examples, votes = experiment.examples, evaluation.results[evaluation.metrics["deployed"]].votes
+        reach, ridge = statistics.mode(map(tuple, votes.tolist()))
+        vote = None if self.tag_noise[0] else Vote(reach or None, ridge)
+        return fit_tagger(
+            evaluation.deployed(experiment), examples.everything, experiment.encoder, tags_of(examples), vote
+        )
+
+    def _ladder(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> list[Rung]:
+        """Measure what the names give alone, what the user's tags add, and what a learned metric adds to those."""
+        examples, metrics = experiment.examples, evaluation.metrics
+        by_name = [
+            self.evaluate(
+                fit_names_alone(examples.subset(fold.train), self._training_tags(examples)), examples.subset(fold.test)
             )
-            experiment.examples.everything.once("vote", lambda: Vote(reach or None, ridge))
-        clean = replace(self, tag_noise=[0.0])
-        return clean.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.encoder)
+            for fold in experiment.split.folds
+        ]
+        rungs = {"names alone": TagResults.join(by_name), "with your tags": evaluation.results[metrics["baseline"]]}
+        if metrics["method"] != metrics["baseline"]:
+            rungs["with a learned metric"] = evaluation.results[metrics["method"]]
+        return climb(rungs, Bootstrap.of(experiment, self.measure))
 
     def _training_tags(self, examples: Examples) -> TagTable:
         return tags_of(examples, noise=self.tag_noise[0])
@@ -152,6 +166,11 @@ class _Frequency(Tagger):
         return Suggestions(
             tags.repeat(n_queries, axis=0), scores.repeat(n_queries, axis=0), np.empty((n_queries, 0), int)
         )
+
+
+def _frequency(train: Subset, tags: TagTable) -> Tagger:
+    gallery = replace(Gallery.of(train), classes=tags.vocabulary, labels=tags.matrix[train.rows])
+    return _Frequency(space=Space([]), gallery=gallery)
 
 
 def _suggest(tagger: Tagger, photos: Subset, truth: TagTable, n_shown: int = N_SHOWN) -> TagResults:

@@ -24,10 +24,14 @@ _COLUMNS = {
 
 
 def tagging_report(report: Report[Tagging]) -> list[Section]:
+    names = (
+        "The network's reading of each tag's name gives a first chance, and tagged photos correct it. The ladder's "
+        "first rung has the same words and no examples. A suggested word that you never use counts as wrong."
+    )
     lines = [
-        "For every method alike, feature blocks are centred, scaled to one variance and reduced to at most "
-        "512 principal directions; and tags are ranked by a kernel ridge vote of the training photos, whose reach and "
-        f"ridge are chosen on held-out parts of those, under the cosine: {_votes(report)}.",
+        names if report.examples.words else "Feature blocks are scaled to one variance, for every method alike.",
+        "The tagged photos vote by kernel ridge regression. Its reach and ridge are the same for all methods: "
+        f"{_votes(report)}.",
         "PRCA learns from soft chunklets. The other learned methods get each photo's likeliest chunklet. Fit "
         "times are a fold's, without the features and the topic model, which methods share.",
     ]
@@ -67,7 +71,7 @@ def _curves(report: Report[Tagging]) -> Section:
             ranks,
             {method: [figures[f"{name}@{k}"] for k in ranks] for method, figures in metrics["results"].items()},
             metrics["roles"],
-            x_label="TagTable suggested a photo",
+            x_label="Tags suggested for a photo",
             y_label=name.title(),
             caption=caption,
         )

@@ -13,11 +13,14 @@ N_NEIGHBORS = 80
 
 
 class WholeGalleryVote:
-    """The kernel is exp(−d²/b), where b is `reach` times the mean d² between the gallery's points."""
+    """The kernel is exp(−d²/b), where b is `reach` times the mean d² between the gallery's points.
 
-    def __init__(self, points: np.ndarray, reach: float, ridge: float) -> None:
-        self._mean = points.mean(axis=0)
-        self._unit = np.float32(np.sqrt(reach * 2 * points.var(axis=0).sum()) or 1)
+    Where those are too few or too alike to tell that mean by, `spread` gives it.
+    """
+
+    def __init__(self, points: np.ndarray, reach: float, ridge: float, spread: float | None = None) -> None:
+        self._mean, self._reach = points.mean(axis=0), reach
+        self._unit = np.float32(np.sqrt(reach * (spread or mean_squared_distance(points))) or 1)
         self._points = (points - self._mean) / self._unit
         kernel = self._kernel(self._points)
         kernel[np.diag_indices(len(points))] += ridge
@@ -28,11 +31,28 @@ class WholeGalleryVote:
         kernel = self._kernel((queries - self._mean) / self._unit)
         return scipy.linalg.cho_solve(self._factor, kernel.T, overwrite_b=True, check_finite=False).T
 
+    def weights_without_self(self, entries: np.ndarray) -> np.ndarray:
+        """Return the weights in the votes for some of the entries themselves, each as if it had been left out."""
+        own = np.arange(len(entries)), entries
+        unit_vectors = np.zeros((len(entries), len(self._points)), self._points.dtype)
+        unit_vectors[own] = 1
+        inverse = scipy.linalg.cho_solve(self._factor, unit_vectors.T, check_finite=False).T
+        return unit_vectors - inverse / inverse[own][:, None]
+
+    def weights_for_stranger(self) -> np.ndarray:
+        """Return the weights in the vote for a query that lies at the mean distance from every entry."""
+        kernel = np.full(len(self._points), np.exp(-1 / self._reach), self._points.dtype)
+        return scipy.linalg.cho_solve(self._factor, kernel, check_finite=False)
+
     def _kernel(self, scaled: np.ndarray) -> np.ndarray:
         exponents = (2 * scaled) @ self._points.T
         exponents -= np.einsum("ij,ij->i", scaled, scaled)[:, None]
         exponents -= np.einsum("ij,ij->i", self._points, self._points)
         return np.exp(np.clip(exponents, -40, 0, out=exponents), out=exponents)  # smaller numbers slow float32 down
+
+
+def mean_squared_distance(points: np.ndarray) -> float:
+    return 2 * points.var(axis=0).sum()
 
 
 def local_weights(

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy
@@ -22,6 +22,8 @@ from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictor import SAME_POINT, Predictor
 from pipelines.problems.tagging.ridge_vote import N_NEIGHBORS, WholeGalleryVote, local_weights
+
+Result = TypeVar("Result")
 
 N_SHOWN = 4  # neighbours
 LARGEST_WHOLE_VOTE = 6000  # its time grows with the cube of the photos
@@ -54,26 +56,53 @@ class Tagger(Predictor):
 
     def suggest(self, vectors: Matrix, top_k: int, n_shown: int = N_SHOWN) -> Suggestions:
         """Nothing is fitted beforehand, so the gallery can grow."""
-        points, queries = self.gallery.points, self.space.embed(vectors).astype(np.float32)
-        if self.reach and len(points) <= _MOST_GROWN:
-            neighbors = (
-                self.gallery.index.nearest(queries, n_shown).entries
-                if n_shown
-                else np.empty((len(queries), 0), np.intp)
-            )
-            blocks = toolkit.row_blocks(len(queries), 2**22 // len(points))
-            ranked = [self._ranked(self._whole_vote.weights(queries[block]), top_k) for block in blocks]
-        else:
-            neighbors = self.gallery.index.nearest(queries, N_NEIGHBORS).entries
+        queries = self.placed(self._blanks(vectors.shape[0]), vectors)
+        ranked = self._for_each_block(queries, lambda _, scores: best_tags(scores, top_k))
+        best, scores = map(np.concatenate, zip(*ranked, strict=True))
+        if not (n_shown and self.gallery):
+            return Suggestions(best, scores, np.empty((len(queries), 0), np.intp))
+        return Suggestions(best, scores, self.gallery.index.nearest(queries.points, n_shown).entries)
 
-            def rank_block(block: slice) -> tuple[np.ndarray, np.ndarray]:
-                return self._ranked(local_weights(points, queries[block], neighbors[block], self.ridge), top_k)
+    def rank_missing(self, top_k: int) -> Iterator[list[Answer]]:
+        """Each entry is judged by the others alone, since its own vote would be against every tag that it lacks."""
 
-            ranked = toolkit.map_blocks(rank_block, len(queries), _QUERIES_AT_ONCE)
-        best, scores = zip(*ranked, strict=True)
-        return Suggestions(np.concatenate(best), np.concatenate(scores), neighbors)
+        def best_missing(block: slice, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            scores[self.gallery.labels[block].nonzero()] = -np.inf
+            return best_tags(scores, top_k)
 
-    def _ranked(self, weights: Matrix, top_k: int) -> tuple[np.ndarray, np.ndarray]:
+        for tags, scores in self._for_each_block(self.gallery, best_missing) if self.gallery else ():
+            yield from self._answers(tags, scores)
+
+    def label_chances(self, entries: Gallery, codes: Sequence[int]) -> np.ndarray:
+        return np.concatenate(self._for_each_block(entries, lambda _, scores: scores[:, codes].max(axis=1))).clip(0, 1)
+
+    def _for_each_block(self, queries: Gallery, use: Callable[[slice, np.ndarray], Result]) -> list[Result]:
+        """Call `use` with each block of the queries and its scores. Given the gallery, no entry votes for itself."""
+        points, entries, are_own = self.gallery.points, np.arange(len(queries)), queries is self.gallery
+
+        def score(block: slice, weights: Matrix) -> Result:
+            return use(block, self._scores(queries.take(entries[block]), weights))
+
+        if len(points) <= are_own:
+            blocks = toolkit.row_blocks(len(queries), 1000)
+            return [score(block, np.zeros((len(entries[block]), len(points)))) for block in blocks]
+        if self._all_vote:
+            vote, blocks = self._whole_vote, toolkit.row_blocks(len(queries), min(2**22 // len(points), 2000))
+            weigh, asked = (vote.weights_without_self, entries) if are_own else (vote.weights, queries.points)
+            return [score(block, weigh(asked[block])) for block in blocks]
+
+        neighbors = self.gallery.index.nearest(queries.points, N_NEIGHBORS + are_own).entries
+        if are_own:
+            own_last = np.argsort(neighbors == entries[:, None], axis=1, kind="stable")
+            neighbors = np.take_along_axis(neighbors, own_last, axis=1)[:, :-1]
+
+        def score_locally(block: slice) -> Result:
+            return score(block, local_weights(points, queries.points[block], neighbors[block], self.ridge))
+
+        return toolkit.map_blocks(score_locally, len(queries), _QUERIES_AT_ONCE)
+
+    def _scores(self, queries: Gallery, weights: Matrix) -> np.ndarray:
+        """Return (queries, tags), with -inf for a tag that is not to be suggested."""
         tags, counts = self.gallery.labels, self._counts
         votes = weights @ tags
         votes = votes.toarray() if scipy.sparse.issparse(votes) else votes
@@ -83,7 +112,15 @@ class Tagger(Predictor):
         lift = (counts + _RARITY_OFFSET) ** -np.interp(self.ridge, (_USUAL_RIDGE, 1.5), _RARITY_POWERS)
         if counts.any():
             lift /= np.average(lift, weights=counts)
-        return best_tags(np.where(counts > 0, estimates * lift, -np.inf), top_k)
+        return np.where(counts > 0, estimates * lift, -np.inf)
+
+    def _blanks(self, count: int) -> Gallery:
+        nothing = np.zeros(count)
+        return Gallery(classes=[], ids=nothing, digests=nothing, rows=nothing, labels=nothing, points=nothing)
+
+    @property
+    def _all_vote(self) -> bool:
+        return bool(self.reach) and 0 < len(self.gallery) <= _MOST_GROWN
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -100,14 +137,21 @@ class Tagger(Predictor):
         return [[(tag, score) for tag, score in zip(*row, strict=True) if tag >= 0] for row in rows]
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
-        for best in self.best_labels(features.vectors, top_k):
-            yield [Answer(self.gallery.classes[tag], score) for tag, score in best]
+        tags, scores, _ = self.suggest(features.vectors, top_k, n_shown=0)
+        return self._answers(tags, scores)
+
+    def _answers(self, tags: np.ndarray, scores: np.ndarray) -> Iterator[list[Answer]]:
+        for row in zip(tags.tolist(), scores.tolist(), strict=True):
+            yield [self._answer(tag, score) for tag, score in zip(*row, strict=True) if tag >= 0]
+
+    def _answer(self, tag: int, score: float) -> Answer:
+        return Answer(self.gallery.classes[tag], score)
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
         return replace(entries, points=self.space.embed(vectors).astype(np.float32))
 
     def entries(self, items: Sequence[Item]) -> Gallery:
-        tag_lists = unify_spellings([item.label for item in items], established=self.gallery.classes)
+        tag_lists = unify_spellings([item.labels for item in items], established=self.gallery.classes)
         vocabulary = list(dict.fromkeys([*self.gallery.classes, *(tag for tags in tag_lists for tag in tags)]))
         return Gallery.of_new(items, vocabulary, tag_matrix(tag_lists, vocabulary))
 
@@ -115,6 +159,8 @@ class Tagger(Predictor):
         """Photos in different folders often have one name, and editing its keywords changes a file's digest."""
         gallery, digests = self.gallery, set(added.digests)
         replaced = np.array([digest in digests for digest in gallery.digests], bool)
+        if not gallery:
+            return replaced
         tolerance = SAME_POINT * np.sqrt(gallery.points.var(axis=0).sum())
         found = mlcore.search.nearest_neighbors(gallery.points, added.points, k=min(_MOST_COPIES, len(gallery)))[1]
         for name, point, entries in zip(added.ids, added.points, found, strict=True):

@@ -13,7 +13,8 @@ import mlcore
 from mlcore import toolkit
 from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.labels.tag_names import tag_key
+from pipelines.labels.everyday_words import EVERYDAY_WORDS
+from pipelines.labels.tag_names import distinct, tag_key
 
 _CHUNKLETS_SHOWN = 9
 _PHOTOS_SHOWN = 4
@@ -28,7 +29,7 @@ class Chunklet(TypedDict):
 @dataclass(frozen=True)
 class TagTable:
     lists: list[list[str]]  # by photo
-    vocabulary: list[str]  # only a numbering: a tag that no training photo has is never suggested
+    vocabulary: list[str]  # only a numbering, which holds the tags of test photos too
     matrix: scipy.sparse.csr_array
 
     def chunklets(self, rows: np.ndarray, seed: int) -> mlcore.Chunklets:
@@ -56,6 +57,8 @@ def tags_of(examples: Examples, noise: float = 0.0) -> TagTable:
 def _gather_tags(everything: Subset, noise: float) -> TagTable:
     lists = [item.label for item in everything.items]
     vocabulary = sorted({tag for tags in lists for tag in tags}, key=tag_key)
+    if everything.examples.words:
+        vocabulary = distinct([*vocabulary, *(everything.examples.dataset.vocabulary or EVERYDAY_WORDS)])
     lists = corrupt_tags(lists, noise, everything.examples.seed)
     return TagTable(lists, vocabulary, tag_matrix(lists, vocabulary))
 

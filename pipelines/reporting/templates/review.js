@@ -3,7 +3,8 @@ const CARDS_A_PAGE = 60;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const decisions = new Decisions(data.key, data.decisions, data.items);
-const view = { tab: "suggestions", label: "", name: "", threshold: data.figures.recommended.threshold, page: 0 };
+const view = { tab: "suggestions", label: "", name: "", onlyNew: false, threshold: data.figures.recommended.threshold, page: 0 };
+const newIds = new Set(JSON.parse(byId("data").dataset.new));
 const count = (number) => number.toLocaleString("en");
 const plain = (label) => label.normalize("NFKC").toLowerCase();
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -38,7 +39,7 @@ function offersFor(item, label = view.label) {
 }
 
 function listed() {
-  const named = data.items.filter((item) => item.id.toLowerCase().includes(view.name.toLowerCase()));
+  const named = data.items.filter((item) => item.id.toLowerCase().includes(view.name.toLowerCase()) && (!view.onlyNew || newIds.has(item.id)));
   if (view.tab === "all") return named.filter((item) => item.near && (!view.label || item.labels.includes(view.label)));
   const offered = named.map((item) => [item, offersFor(item)[0]]).filter(([, first]) => first);
   offered.sort(([, one], [, other]) => (view.tab === "suspects" ? one.rank - other.rank : other.chance - one.chance));
@@ -106,6 +107,7 @@ function face(item) {
   if (item.text) button.append(element("span", { className: "text", textContent: item.text }));
   button.append(element("span", { className: "name", textContent: item.id }));
   const parts = [button];
+  if (newIds.has(item.id)) parts.push(element("p", { className: "own", textContent: "New" }));
   if (isSound) parts.push(element("audio", { src: item.media, controls: true, preload: "none" }));
   if (item.labels.length) parts.push(element("p", { className: "own", textContent: `Labelled: ${item.labels.join(", ")}` }));
   return parts;
@@ -164,7 +166,7 @@ function status() {
   const tested = data.figures.curve.find((point) => Math.abs(point.threshold - view.threshold) < 0.01);
   const total = data.items.filter((item) => item.suggestions.length).length;
   const record = tested ? ` On held-out ${data.noun}, ${percent(tested.precision)} of such suggestions were right.` : "";
-  return `${count(items.length)} of ${count(total)} unlabelled ${data.noun} have a suggestion this likely.${record}`;
+  return `${count(items.length)} of ${count(total)} ${data.noun} have a suggestion this likely.${record}`;
 }
 
 function show(changes = {}) {
@@ -239,6 +241,8 @@ byId("labels").append(...data.labels.map((label) => new Option(label)));
 for (const tab of byId("tabs").children) tab.onclick = () => show({ tab: tab.dataset.tab, label: "" });
 byId("label").onchange = (event) => show({ label: event.target.value });
 byId("name").oninput = (event) => show({ name: event.target.value });
+byId("only-new").hidden = !newIds.size;
+byId("only-new").onchange = (event) => show({ onlyNew: event.target.checked });
 byId("threshold").oninput = (event) => show({ threshold: Number(event.target.value) });
 byId("previous").onclick = () => turn(-1);
 byId("next").onclick = () => turn(1);

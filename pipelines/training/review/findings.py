@@ -1,32 +1,40 @@
 """All that a run's review shows. Items are numbered with the labelled ones first."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from pipelines.datasets.dataset import Decision
 from pipelines.datasets.examples import Examples
 from pipelines.labels.corrections import class_key
-from pipelines.labels.tag_names import tag_key
+from pipelines.labels.everyday_words import EVERYDAY_WORDS
+from pipelines.labels.tag_names import leaf_of, tag_key
 from pipelines.model.answers import Answers
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictor import Predictor
-from pipelines.training.experiment import Evaluation, Experiment
+from pipelines.model.stored import Contents
 from pipelines.training.reading import Unlabelled
 from pipelines.training.review.neighbors import most_alike
-from pipelines.training.review.suggesting import suggest
-from pipelines.training.review.suspects import Suspect, find_suspects
+from pipelines.training.review.suggesting import suggest, with_missing_tags
+from pipelines.training.review.suspects import Suspect
 from pipelines.training.suggestions import has_tags, n_suggested
 
 _MOST_SEARCHED = 25_000  # items whose neighbours are found, of each kind
+
+
+class ReviewSummary(TypedDict):
+    suggested_for: int  # items
+    suspects: int
+    search: str  # words that are worth searching for, if the model can search by words
 
 
 @dataclass(frozen=True)
 class Findings:
     labelled: Examples
     unlabelled: Examples  # those that have features
-    suggestions: Answers
+    suggestions: Answers  # for the unlabelled items, and then any for the labelled ones
     suspects: list[Suspect]
     # By number, for the items that the page shows.
     labelled_neighbors: dict[int, list[int]]
@@ -36,17 +44,26 @@ class Findings:
     def decisions(self) -> list[Decision]:
         return self.labelled.dataset.decisions
 
+    @property
+    def summary(self) -> ReviewSummary:
+        ranked = self.suggestions.ranked.values()
+        firsts = Counter(leaf_of(str(answers[0].prediction)) for answers in ranked if answers and self.labelled.words)
+        everyday = [word for word, _ in firsts.most_common() if word in EVERYDAY_WORDS]
+        search = next(iter([*everyday, *firsts]), "")
+        return {"suggested_for": len(ranked), "suspects": len(self.suspects), "search": search}
 
-def review(
-    experiment: Experiment, evaluation: Evaluation[Any], predictor: Predictor, unlabelled_items: Unlabelled
-) -> Findings:
-    """Suggest labels for the unlabelled items, and find the labels that others dispute."""
-    labelled, (asked, features), chances = experiment.examples, unlabelled_items, evaluation.chances
-    setup = evaluation.deployed(experiment).setup
-    key, decisions = tag_key if has_tags(labelled) else class_key, labelled.dataset.decisions
-    predictor = replace(predictor, gallery=predictor.gallery.take(np.flatnonzero(predictor.gallery.rows >= 0)))
-    suggestions = replace(suggest(predictor, asked, features, decisions, key, n_suggested(labelled)), chances=chances)
-    suspects = find_suspects(experiment, setup, key)
+
+def review(labelled: Examples, unlabelled_items: Unlabelled, contents: Contents, suspects: list[Suspect]) -> Findings:
+    """Suggest labels for the items that have none or may lack some, and find the items most like each."""
+    (asked, features), predictor = unlabelled_items, contents.predictor
+    if not predictor.answers_with_labels:  # its gallery holds the unlabelled items too
+        predictor = _among_labelled(predictor)
+    key = tag_key if has_tags(labelled) else class_key
+    suggestions = suggest(predictor, asked, features, key, n_suggested(labelled))
+    suggestions.chances = contents.chances
+    if has_tags(labelled):
+        suggestions = with_missing_tags(suggestions, predictor, labelled.items, n_suggested(labelled))
+    predictor = _among_labelled(predictor)
 
     n_labelled = len(labelled.items)
     usable = replace(asked.keeping(features.rows), schema=labelled.dataset.schema)
@@ -61,9 +78,13 @@ def review(
         queries.append((numbers[:_MOST_SEARCHED], features.vectors[:_MOST_SEARCHED]))
         entries = Gallery.of_new(usable.items, predictor.gallery.classes, np.full(len(numbers), -1))
         searchers.append(predictor.over(replace(entries, rows=numbers), features.vectors))
-    neighbors: list[dict[int, list[int]]] = [{}, {}]
+    neighbors: list[dict[int, list[int]]] = [{number: [] for numbers, _ in queries for number in numbers.tolist()}, {}]
     for searcher, found in zip(searchers, neighbors, strict=False):
         for numbers, vectors in queries:
-            if len(numbers):
+            if len(numbers) and searcher.gallery:
                 found |= dict(zip(numbers.tolist(), most_alike(searcher, vectors, numbers), strict=True))
     return Findings(labelled, unlabelled, suggestions, suspects, *neighbors)
+
+
+def _among_labelled(predictor: Predictor) -> Predictor:
+    return replace(predictor, gallery=predictor.gallery.take(np.flatnonzero(predictor.gallery.rows >= 0)))

@@ -1,32 +1,48 @@
-"""Labels for the items that have none."""
+"""Labels for the items that have none, and tags for those that lack some."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from pipelines.datasets.dataset import Dataset, Decision
+from pipelines.datasets.dataset import REVIEWED, Dataset, Item
 from pipelines.datasets.features import Features
 from pipelines.labels.corrections import Key
+from pipelines.labels.tag_names import tag_key
 from pipelines.model.answers import Answer, Answers
 from pipelines.model.predictor import Predictor
 
+_WORTH_A_LOOK = 0.1
 
-def suggest(
-    predictor: Predictor, unlabelled: Dataset, features: Features, decisions: Sequence[Decision], key: Key, count: int
-) -> Answers:
-    """Up to `count` for each item, and none that was rejected."""
-    rejected = defaultdict(set)
-    for decision in decisions:
-        if not decision.accepted:
-            rejected[decision.item].add(key(decision.label))
-    most_rejected = max((len(rejected[item.id]) for item in unlabelled.items), default=0)
+
+def suggest(predictor: Predictor, unlabelled: Dataset, features: Features, key: Key, count: int) -> Answers:
+    """Return up to `count` labels for each item, and none that was rejected."""
+    most_rejected = max((len(item.rejected) for item in unlabelled.items), default=0)
     ranked = _ranked_labels(predictor, unlabelled, features, count + most_rejected) if features.rows else []
     offered, failures = {}, dict(features.failures)
     for row, answers in zip(features.rows, ranked, strict=True):
-        unwanted = rejected[unlabelled.items[row].id]
-        offered[row] = [answer for answer in answers if key(str(answer.prediction)) not in unwanted][:count]
+        offered[row] = _not_rejected(answers, unlabelled.items[row], key)[:count]
         if answers and not offered[row]:
             failures[row] = "every label was rejected"
     return Answers(unlabelled.items, offered, failures, predictor.columns)
+
+
+def with_missing_tags(suggestions: Answers, predictor: Predictor, tagged: Sequence[Item], count: int) -> Answers:
+    """Add the tags that the tagged items lack. The rows of the predictor's gallery number those items."""
+    items, ranked = list(suggestions.items), dict(suggestions.ranked)
+    most_rejected = max((len(item.rejected) for item in tagged), default=0)
+    for row, answers in zip(predictor.gallery.rows, predictor.rank_missing(count + most_rejected), strict=True):
+        offered = _not_rejected(answers, tagged[row], tag_key)[:count] if row >= 0 else []
+        if offered and tagged[row].split != REVIEWED:  # whoever tagged it has seen it, so long shots are of no use
+            chances = suggestions.probabilities(offered)
+            offered = [answer for answer, chance in zip(offered, chances, strict=True) if chance >= _WORTH_A_LOOK]
+        if offered:
+            ranked[len(items)] = offered
+            items.append(tagged[row])
+    return replace(suggestions, items=items, ranked=ranked)
+
+
+def _not_rejected(answers: Sequence[Answer], item: Item, key: Key) -> list[Answer]:
+    unwanted = set(map(key, item.rejected))
+    return [answer for answer in answers if key(str(answer.prediction)) not in unwanted]
 
 
 def _ranked_labels(predictor: Predictor, unlabelled: Dataset, features: Features, count: int) -> list[list[Answer]]:

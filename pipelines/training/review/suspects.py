@@ -7,7 +7,8 @@ from mlcore import toolkit
 from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.encoders.heads import DIRECTIONS, apply_steps
-from pipelines.labels.corrections import Key
+from pipelines.labels.corrections import class_key
+from pipelines.labels.tag_names import tag_key
 from pipelines.options.setup import Setup
 from pipelines.training.experiment import Experiment
 from pipelines.training.suggestions import has_tags
@@ -22,12 +23,13 @@ class Suspect(NamedTuple):
     suggested: str
 
 
-def find_suspects(experiment: Experiment, setup: Setup, key: Key) -> list[Suspect]:
+def find_suspects(experiment: Experiment, setup: Setup) -> list[Suspect]:
     """Most doubtful first, and none that the user has confirmed.
 
     The items are compared before the learned metric, which has drawn each towards its own label, right or wrong.
     """
     examples = experiment.examples
+    key = tag_key if has_tags(examples) else class_key
     uses = Counter(label for item in examples.items for label in item.labels)
     names = [label for label, _ in uses.most_common(_MOST_LABELS)]
     judged = set(names)

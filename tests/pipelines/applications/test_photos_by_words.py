@@ -3,7 +3,6 @@
 import shutil
 from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -81,10 +80,11 @@ def test_words_rank_all_photos_tagged_or_not(library):
     assert_allclose(found[NAMES], library.cosines("on the beach"), atol=1e-5)
 
 
-def test_a_tag_that_the_phrase_names_raises_its_photos(library):
-    model, cosines = pipelines.load(library.model), library.cosines("rex on the beach")
-    raised = scores(model, "Rex on the beach")[NAMES] - cosines
-    assert_allclose(raised, 2 * cosines.std(ddof=0) * np.isin(NAMES, REX), atol=1e-5)
+def test_a_tag_that_the_phrase_names_raises_its_photos_and_is_kept_from_the_network(library):
+    model, cosines = pipelines.load(library.model), library.cosines("on the beach")
+    raised = (scores(model, "Rex on the beach")[NAMES] - cosines) / (2 * cosines.std(ddof=0))
+    assert_allclose(raised[REX], 1, atol=1e-3)
+    assert raised.drop(REX).between(-1e-3, 0.9).all()
     assert_allclose(scores(model, "Rexford")[NAMES], library.cosines("rexford"), atol=1e-5)
 
 

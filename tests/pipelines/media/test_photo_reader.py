@@ -109,7 +109,6 @@ def test_embedded_keywords(folder, standard):
         ("tags.csv", "image,tags,split\na.jpg,sea,maybe\n", "row 2: the split 'maybe'"),
         ("tags.csv", "image,tags\na.jpg,sea\n,sky\n", "row 3: the row names no image"),
         ("tags.jsonl", '{"image": "a.jpg", "tags": []}\n{oops\n', "row 2: not valid JSON"),
-        ("notes.txt", "nothing here", "no image has tags"),
     ],
 )
 def test_faults_name_the_file_and_the_row(folder, name, content, message):

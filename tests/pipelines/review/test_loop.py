@@ -89,9 +89,18 @@ def test_accepted_tags_train_the_model_and_never_the_figures(run, half_tagged, d
     assert second.metrics["results"] == first.metrics["results"]
     assert len(pipelines.load(second.model)._contents.predictor.gallery) == 44
     again = listed(second, "suggestions")
-    assert set(again["item"]) == {rows[0][0]}
-    assert again["prediction"].iloc[0] == rows[1][1]
-    assert rows[0][1] not in set(again["prediction"])
+    offered = set(zip(again["item"], again["prediction"], strict=True))
+    assert set(again["item"]) == set(list(half_tagged)[36:])  # accepting a tag does not end a photo's suggestions
+    assert again[["item", "prediction"]].iloc[0].tolist() == [rows[0][0], rows[1][1]]
+    assert not offered & {row[:2] for row in (rows[0], *rows[2:])}
+
+
+def test_a_tagged_photo_is_offered_the_tag_that_it_lacks(run, tmp_path):
+    tags = write_photos(tmp_path / "photos", 45)
+    write_split_list(tmp_path / "photos/tags.csv", tags | {"p004.png": tags["p004.png"][:1]})
+    suggestions = listed(run(**ONE_CANDIDATE), "suggestions")
+    likely = suggestions[suggestions["probability"] > 0.5]
+    assert likely[["item", "prediction"]].to_numpy().tolist() == [["p004.png", tags["p004.png"][1]]]
 
 
 def test_guesses_and_reviews_among_the_photos_never_become_data(run, half_tagged, tmp_path):

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
+import pipelines
 from pipelines import InputError
 from pipelines.io.sources import Sources
 from pipelines.labels.photos.keywords import embedded_keywords
@@ -307,7 +308,9 @@ def test_decisions_follow_a_photo_that_has_moved(run, few_tags, tmp_path, capsys
 
     for _ in range(2):  # the second time, the cache has seen the new names too
         result = run(**ONE_CANDIDATE, corrections=decisions, exclude=f"none{_}")
-        assert set(pd.read_csv(result.out / "review/suggestions.csv")["item"]) == {"a.png"}
+        model = pipelines.load(result.model)
+        assert list(model.search(like="a.png", where={"tag": "boat"})["item"]) == ["trip/boat.png"]
+        assert result.metrics["counts"]["untagged"] == 1
         assert "gone.png" in capsys.readouterr().out
     WriteTags(data=photos, corrections=decisions, cache_dir=tmp_path / "cache").run()
     assert [path.name for path in photos.rglob("*.xmp")] == ["boat.png.xmp"]

@@ -10,7 +10,6 @@ from sklearn.datasets import load_digits
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Features
-from pipelines.labels.corrections import class_key
 from pipelines.options.setup import Setup
 from pipelines.training.review.suspects import find_suspects
 from tests.datasets import classified, customers, documents, run_on
@@ -26,7 +25,7 @@ def suspects_of(X, labels, groups=None):
     items = [Item(str(row), label, group=groups[row]) for row, label in enumerate(labels)]
     examples = Examples(Dataset(items), Features(list(range(len(X))), X, [X.shape[1]], {}))
     encoder = SimpleNamespace(fit_head=lambda *_: [])
-    return find_suspects(SimpleNamespace(examples=examples, encoder=encoder), Setup(), class_key)
+    return find_suspects(SimpleNamespace(examples=examples, encoder=encoder), Setup())
 
 
 def two_classes(seed, *, rare_share, distance, count=500):
