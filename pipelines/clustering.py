@@ -48,7 +48,7 @@ class Clustering(PipelineTask):
     application = Application(
         name="clustering",
         title="Clustering",
-        medium=Tables(),
+        medium=Tables(scores_by_label=False),  # any labels are there to judge the clusters by
         labels=Links(),
         problem=GuidedClustering(),
         methods=_Clusterers(),

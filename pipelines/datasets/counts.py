@@ -40,8 +40,8 @@ class Vocabulary:
         self._column_of = {name: column for column, name in enumerate(names)}
 
     def renumber(self, features: Features) -> Features:
-        """Return the same counts under the known names, followed by the new ones. Dense features pass through."""
-        if not scipy.sparse.issparse(features.vectors):
+        """Return the same counts under the known names, followed by the new ones. Others pass through."""
+        if not (scipy.sparse.issparse(features.vectors) and features.names):
             return features
         unknown = [name for name in features.names if name not in self._column_of]
         added = {name: column for column, name in enumerate(unknown, start=len(self._names))}

@@ -20,6 +20,11 @@ class Columns:
     levels: dict[str, list[str]] = field(default_factory=dict)
     ranges: dict[str, list[float]] = field(default_factory=dict)  # of the numbers that vary: least and greatest
     units: dict[str, str] = field(default_factory=dict)  # of the numbers that were written with % or a currency
+    dates: dict[str, dict[str, bool]] = field(default_factory=dict)  # in seconds. Each says `day_first`, `has_trend`
+    texts: list[str] = field(default_factory=list)  # of free text, whose value is its number of words
+
+    def is_number(self, name: str) -> bool:
+        return name not in self.levels and name not in self.dates and name not in self.texts
 
     def codes(self, name: str, texts: list[str]) -> np.ndarray:
         index_of = {label_key(level): index for index, level in enumerate(self.levels[name])}
@@ -31,17 +36,23 @@ class Columns:
             names=[name for name in self.names if name not in names],
             levels={name: own for name, own in self.levels.items() if name not in names},
             units={name: own for name, own in self.units.items() if name not in names},
+            dates={name: own for name, own in self.dates.items() if name not in names},
+            texts=[name for name in self.texts if name not in names],
         )
 
     def with_ranges_of(self, values: np.ndarray) -> Self:
         bounds = zip(self.names, np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist(), strict=True)
         return replace(
-            self, ranges={name: [low, high] for name, low, high in bounds if name not in self.levels and low < high}
+            self, ranges={name: [low, high] for name, low, high in bounds if self.is_number(name) and low < high}
         )
 
     def written(self, column: int, value: float) -> str:
         """Return a value with its column's name, as the user would know it."""
         name = self.names[column]
+        if name in self.texts:
+            return f"the words of {name}"
+        if name in self.dates:
+            return f"{name} = {str(np.datetime64(int(value), 's')).removesuffix('T00:00:00')}"
         if name not in self.levels:
             return f"{name} = {value:.10g}"
         return f"{name} = {self.levels[name][int(value)]}" if value >= 0 else f"{name} is new"
@@ -58,3 +69,4 @@ class Schema:
     label_pattern: str = ""
     angles: dict[str, list[float]] = field(default_factory=dict)  # the targets that are: where each starts, its period
     encoding: str = ""  # of the training files, if the user named one
+    label_kind: str = ""  # where an application takes several kinds, and these are not its first: "tags" or "none"

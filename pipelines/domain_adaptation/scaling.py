@@ -9,7 +9,7 @@ from mlcore import toolkit
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.schema import Columns
 from pipelines.domain_adaptation.reading import source_columns, source_rows
-from pipelines.encoders.tables import Encoding
+from pipelines.encoders.tables.encoding import Encoding
 
 _ZEROS_OF_COUNTS = 0.2
 

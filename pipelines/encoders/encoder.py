@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_info
 
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets.examples import Subset
-from pipelines.datasets.features import Features, Recipe
-from pipelines.encoders.heads import Transformer
+from pipelines.datasets.features import Features, Matrix, Recipe
+from pipelines.encoders.heads import Transformer, apply_steps
 from pipelines.options.setup import Setup
 
 
@@ -24,6 +24,11 @@ class Encoder(Protocol):
     def fit_head(self, train: Subset, setup: Setup, /) -> list[Transformer]:
         """Learn, from training items alone, the steps from their vectors to what a metric is fitted on."""
         ...
+
+    def fit_and_apply_head(self, train: Subset, setup: Setup, /) -> tuple[list[Transformer], Matrix]:
+        """Return also the training rows after the steps. A step that sees labels keeps each row's own from it."""
+        steps = self.fit_head(train, setup)
+        return steps, apply_steps(steps, train.vectors)
 
 
 @runtime_checkable

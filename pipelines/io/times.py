@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
@@ -59,6 +60,38 @@ def times_in_column(name: str, cells: np.ndarray) -> np.ndarray | None:
         if not (is_stamp or _is_sorted(times)):  # such as a duration, or the day of the week
             return None
     return times if np.isnan(times).mean() <= 0.1 else None
+
+
+def order_of_dates(texts: Sequence[str]) -> bool | None:
+    """Return whether the day comes first in a column of dates, or None if the texts are not nearly all dates."""
+    written = [text for text in texts if text]
+    if not written or not all(_DATE.match(text) or len(text) < 6 for text in written[:: len(written) // 20 + 1]):
+        return None
+    readings = {day_first: date_seconds(written, day_first=day_first) for day_first in (False, True)}
+    is_dotted = bool(re.match(r"\d\d?\.", written[0]))  # as it is written where the day comes first
+    day_first = min(
+        readings,
+        key=lambda one: (np.isnan(readings[one]).sum(), one != is_dotted and is_dotted, not _is_sorted(readings[one])),
+    )
+    return day_first if np.isnan(readings[day_first]).mean() <= 0.1 else None
+
+
+def date_seconds(texts: Sequence[str], *, day_first: bool) -> np.ndarray:
+    """Return each date as Unix time, or NaN. The clock is read as it is written, whatever its time zone."""
+    from dateutil.parser import parse
+
+    def seconds(text: str) -> float:
+        short = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
+        if not _DATE.match(text) or (short and int(short[2 if day_first else 1]) > 12):  # dateutil would swap them
+            return np.nan
+        try:
+            moment = parse(text, dayfirst=bool(short) and day_first, ignoretz=True, default=datetime(2000, 1, 1))
+        except (ValueError, OverflowError):
+            return np.nan
+        return moment.replace(tzinfo=UTC).timestamp()
+
+    found = {text: seconds(text) for text in set(texts)}
+    return np.array([found[text] for text in texts])
 
 
 def _as_dates(cells: np.ndarray, *, day_first: bool) -> np.ndarray:

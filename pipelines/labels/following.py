@@ -29,7 +29,8 @@ def take_fingerprints(dataset: Dataset) -> None:
     rows = _values_without_codes(dataset) if any(item.numbered for item in dataset.items) else None
     for row, item in enumerate(dataset.items):
         if item.numbered and rows is not None:
-            item.fingerprint = _ROW + hashlib.blake2b(rows[row].tobytes(), digest_size=10).hexdigest()
+            texts = repr(item.content).encode() if item.content else b""
+            item.fingerprint = _ROW + hashlib.blake2b(rows[row].tobytes() + texts, digest_size=10).hexdigest()
         elif item.numbered and item.digest:
             item.fingerprint = _ROW + item.digest[:20]
         elif item.path:

@@ -95,8 +95,17 @@ UNMEASURED = ChanceCurve([0.0, 0.5, 1.0], [0.0, 0.35, 0.49])
 
 def reliability(chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, n_bins: int) -> list[list[float]]:
     """Return the mean stated chance and the true share, for each band of chances that has any."""
-    bins = np.minimum(chances * n_bins, n_bins - 1).astype(int)
+    bins = _bands(chances, n_bins)
     return [
         [float(np.average(values[bins == band], weights=weights[bins == band])) for values in (chances, truth)]
         for band in np.unique(bins)
     ]
+
+
+def band_sizes(chances: np.ndarray, n_bins: int) -> list[int]:
+    """Return how many chances lie behind each of `reliability`'s points."""
+    return np.unique(_bands(chances, n_bins), return_counts=True)[1].tolist()
+
+
+def _bands(chances: np.ndarray, n_bins: int) -> np.ndarray:
+    return np.minimum(chances * n_bins, n_bins - 1).astype(int)

@@ -12,7 +12,7 @@ from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.encoders.heads import Projection, Scaling, Transformer, UnitLength
-from pipelines.encoders.tables import Encoding
+from pipelines.encoders.tables.encoding import Encoding
 from pipelines.encoders.text.sentences import EncodedPart, SentenceEncoder, is_encoded
 from pipelines.encoders.text.weighting import TermWeighting
 from pipelines.model.space import Space

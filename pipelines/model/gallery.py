@@ -14,6 +14,7 @@ from pipelines.datasets.counts import with_width
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
+from pipelines.encoders.tables.cells import named_values
 from pipelines.io.sheets.sheet import text_column
 from pipelines.model.nearest import PointIndex
 
@@ -106,7 +107,9 @@ def columns_of(items: Sequence[Item], dataset: Dataset, values: Matrix | None = 
     lines, features = [item.line for item in items], dataset.schema.features
     columns = {name: np.append(cells, "")[lines] for name, cells in dataset.columns.items()}  # -1 takes the empty one
     if values is not None and len(features.names) <= MOST_COLUMNS_KEPT:
-        for name, column in zip(features.names, values.T, strict=False):
+        for name, column in zip(features.names, named_values(values, len(features.names)).T, strict=False):
+            if name in features.texts or name in features.dates:
+                continue
             is_category = name in features.levels
             codes = np.nan_to_num(column, nan=-1).astype(int) if is_category else []
             columns[name] = text_array([*features.levels[name], ""])[codes] if is_category else column.copy()

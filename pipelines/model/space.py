@@ -10,6 +10,7 @@ import numpy as np
 from mlcore import toolkit
 from pipelines.datasets.features import Matrix
 from pipelines.encoders.heads import Transformer, apply_steps
+from pipelines.encoders.tables.widening import Widening
 
 Step = TypeVar("Step")
 
@@ -43,6 +44,12 @@ class Space:
 
     def preprocess(self, vectors: Matrix) -> Matrix:
         return apply_steps(self.steps, vectors)
+
+    def by_column(self, vectors: Matrix) -> tuple[np.ndarray, np.ndarray, Space]:
+        """Return a table's rows as plain columns, the user's column behind each of those, and the rest of the space."""
+        if self.steps and isinstance(widening := self.steps[0], Widening):
+            return widening.apply(vectors), widening.sources, Space(self.steps[1:], self.metric, self.cosine)
+        return vectors, np.arange(vectors.shape[1]), self
 
     def project(self, X: Matrix) -> np.ndarray:
         """Return the points of preprocessed rows."""

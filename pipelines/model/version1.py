@@ -18,7 +18,7 @@ from pipelines.datasets.features import Matrix
 from pipelines.datasets.schema import Columns, Schema
 from pipelines.encoders.genes.selection import GeneSelection, Normalisation
 from pipelines.encoders.heads import Projection, Scaling, Transformer, UnitLength
-from pipelines.encoders.tables import Encoding
+from pipelines.encoders.tables.encoding import Encoding
 from pipelines.encoders.text.weighting import TermWeighting
 from pipelines.encoders.traces import EventWeighting
 from pipelines.io.records import Record

@@ -8,7 +8,7 @@ import numpy as np
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
 from pipelines.encoders.encoder import Encoder
-from pipelines.encoders.heads import Transformer, apply_steps
+from pipelines.encoders.heads import Transformer
 from pipelines.model.space import Space
 from pipelines.problems.supervision import Supervision
 from pipelines.training.candidates import Candidate
@@ -34,8 +34,8 @@ def fit_space(
     setup = candidate.setup.features_key
 
     def preprocess() -> tuple[list[Transformer], Matrix]:
-        steps = encoder.fit_head(train, candidate.setup)
-        return steps, apply_steps(steps, train.vectors).astype(dtype, copy=False)
+        steps, X = encoder.fit_and_apply_head(train, candidate.setup)
+        return steps, X.astype(dtype, copy=False)
 
     with train.sharing():
         steps, X = train.once(("preprocessed", setup), preprocess)

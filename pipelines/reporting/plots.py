@@ -47,11 +47,16 @@ def bars(names: Sequence[str], values: Sequence[float] | np.ndarray, x_label: st
     return chart
 
 
-def calibration_plot(points: Sequence[Sequence[float]], event: str) -> Chart:
+def calibration_plot(points: Sequence[Sequence[float]], event: str, sizes: Sequence[int] = ()) -> Chart:
     caption = "Calibration on held-out data. On the diagonal, the stated chance is the true one."
+    if sizes:
+        caption += " Beside each point is the number of answers behind it."
     with drawing(caption, f"Stated chance of {event}", "True share") as (axes, chart):
         axes.plot([0, 1], [0, 1], "k:")
         axes.plot(*np.transpose(points), color=COLOURS[0], marker="o")
+        for (stated, true), size in zip(points, sizes, strict=False):
+            axes.annotate(f"{size:,}", (stated, true), (-5, 6), textcoords="offset points", ha="right", fontsize=9)
+        axes.set_xlim(-0.12, 1.05)
     return chart
 
 

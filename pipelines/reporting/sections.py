@@ -35,7 +35,7 @@ def figures_table(report: Report[AnyProblem], columns: Mapping[str, str]) -> Tab
 def results_section(report: Report[AnyProblem], text: str, columns: Mapping[str, str]) -> Section:
     """`figures_table`, with what is known of each method besides."""
     metrics, table = report.metrics, figures_table(report, columns)
-    table.columns = (*table.columns, f"Validation {metrics['measure'].replace('_', ' ')}", "Fit time (s)", "Kind")
+    table.columns = (*table.columns, "On validation", "Fit time (s)", "Kind")
     table.rows = [
         [
             method,

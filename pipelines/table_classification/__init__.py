@@ -6,7 +6,7 @@ from pipelines.problems.baselines import BOOSTED_CLASSIFIER, EUCLIDEAN, LOGISTIC
 from pipelines.problems.classification import Classification
 from pipelines.problems.classification.cases import fit_cases
 from pipelines.problems.classification.measures import BALANCED_ACCURACY
-from pipelines.table_classification.report import ColumnsThatMatter, case_report
+from pipelines.table_classification.report import ColumnsThatMatter, NamedClasses, case_report
 from pipelines.training.candidates import Methods
 from pipelines.training.results import Goal
 from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, run_if_named
@@ -31,7 +31,7 @@ class TableClassification(PipelineTask):
                 guessed="always naming the commonest class finds {value}",
             ),
             fit_classifier=fit_cases,
-            studies=(ColumnsThatMatter(),),
+            studies=(ColumnsThatMatter(), NamedClasses()),
             ignores_unseen_classes=True,
         ),
         methods=Methods(

@@ -58,6 +58,8 @@ class SuggestionFigures(TypedDict):
     recommended: Coverage
     curve: list[Coverage]
     reliability: list[list[float]]
+    band_sizes: list[int]
+    rarest: NotRequired[tuple[str, float]]  # a class, and its recall at the recommended threshold
 
 
 class Metrics(TypedDict):

@@ -1,11 +1,12 @@
 """How often a model's suggested labels are right on held-out items, which turns their scores into probabilities."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.model.calibration import ChanceCurve, reliability
+from pipelines.model.calibration import ChanceCurve, band_sizes, reliability
 from pipelines.model.predictor import Predictor
 from pipelines.training.metrics import Coverage, SuggestionFigures
 from pipelines.training.results import HeldOutResults
@@ -14,6 +15,8 @@ _TAGS_SUGGESTED, _CLASSES_SUGGESTED = 5, 3
 _THRESHOLDS = np.arange(0, 100, 5) / 100
 _WANTED_PRECISIONS = (0.9, 0.8, 0.7, 0.6)
 _LEAST_COVERAGE = 0.25
+_LEAST_RECALL = 0.5
+_FEW_CLASSES = 10
 _SUGGESTIONS_A_BAND = 40
 
 
@@ -60,11 +63,19 @@ def judge_suggestions(suggested: Suggested, examples: Examples) -> tuple[ChanceC
     curve = [_coverage_at(threshold, chances, hits) for threshold in _THRESHOLDS if (chances >= threshold).any()]
     scored = ~np.isnan(chances)
     n_bands = int(np.clip(scored.sum() // _SUGGESTIONS_A_BAND, 2, 10))
+    codes, rarest = examples.codes[suggested.rows], _rarest_class(examples, suggested.rows)
+
+    def recall_of_rarest(point: Coverage) -> float:
+        return float(((chances >= point["threshold"]) & hits)[codes == rarest].mean()) if rarest >= 0 else 1.0
+
     figures: SuggestionFigures = {
-        "recommended": _recommended(curve),
+        "recommended": _recommended(curve, recall_of_rarest),
         "curve": curve,
         "reliability": reliability(chances[scored], hits[scored], np.ones(scored.sum()), n_bands),
+        "band_sizes": band_sizes(chances[scored], n_bands),
     }
+    if rarest >= 0:
+        figures["rarest"] = examples.classes[rarest], recall_of_rarest(figures["recommended"])
     return curve_of(np.ones(len(groups), bool)), figures
 
 
@@ -77,14 +88,24 @@ def _coverage_at(threshold: float, chances: np.ndarray, hits: np.ndarray) -> Cov
     }
 
 
-def _recommended(curve: list[Coverage]) -> Coverage:
-    """The highest of some round precisions that still serves a fair share of the items, at its lowest threshold.
+def _rarest_class(examples: Examples, rows: np.ndarray) -> int:
+    """Return the rarest of a few classes, which is often the one that matters, or else -1."""
+    codes, sizes = np.unique(examples.codes[rows], return_counts=True)
+    return int(codes[sizes.argmin()]) if 1 < len(codes) <= _FEW_CLASSES else -1
+
+
+def _recommended(curve: list[Coverage], recall_of_rarest: Callable[[Coverage], float]) -> Coverage:
+    """The highest of some round precisions that serves a fair share of the items, and of the rarest class.
 
     That threshold is at least one half, or a suggestion that is likelier wrong than right would be recommended.
     """
     likely = [point for point in curve if point["threshold"] >= 0.5] or curve[-1:]
     for precision in _WANTED_PRECISIONS:
         for point in likely:
-            if point["precision"] >= precision and point["coverage"] >= _LEAST_COVERAGE:
+            if (
+                point["precision"] >= precision
+                and point["coverage"] >= _LEAST_COVERAGE
+                and recall_of_rarest(point) >= _LEAST_RECALL
+            ):
                 return point
     return likely[0]

@@ -14,6 +14,7 @@ from pipelines.datasets.features import GIVEN, Features, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder, unknown_recipe
 from pipelines.encoders.tables import TableEncoder
+from pipelines.encoders.tables.cells import named_values, with_texts
 from pipelines.io.sheets.arrays import sheet_of_frame
 from pipelines.io.sheets.files import choose_tables, open_sheet, table_files
 from pipelines.io.sheets.stacking import stacked
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
 _VALUES_SHOWN = 24
+_CHARACTERS_SHOWN = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,9 @@ class Tables(Medium):
 
     items = "rows"
     numbers_only: ClassVar[bool] = False
+    reads_text: ClassVar[bool] = True
+
+    scores_by_label: bool = True  # whether texts and rare categories are scored by what they say of the training labels
 
     id_column: str = flag("The column that names the rows. Default: detected.")
     ignore_columns: list[str] = flag("Columns to keep out of the features, separated by commas.", parsers.names)
@@ -76,15 +81,20 @@ class Tables(Medium):
 
     def reader(self, reading: Reading) -> TableReader:
         columns = (self.id_column, self.ignore_columns, self.category_columns, self.keep_columns)
-        return TableReader(reading, *columns, self.decimal, self.numbers_only)
+        return TableReader(reading, *columns, self.decimal, self.numbers_only, self.reads_text)
 
     def encoder(self, recipe: Recipe) -> Encoder:
         if recipe not in (TABLE, GIVEN):
             raise unknown_recipe(recipe)
-        return TableEncoder()
+        return TableEncoder(self.scores_by_label)
 
     def extract(self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
-        return encoder.encode(cast(Any, dataset.values))
+        features, names = encoder.encode(cast(Any, dataset.values)), dataset.items[0].content or ()
+        return (
+            with_texts(features, [[item.content[name] for item in dataset.items] for name in names])
+            if names
+            else features
+        )
 
     def recipe(self, settings: Settings) -> Recipe:
         return without_backbone(TABLE, settings, "tables")
@@ -93,9 +103,11 @@ class Tables(Medium):
         label = examples.items[row].label
         if isinstance(label, str):
             return f"class {label}"
-        return ", ".join(f"{value:.4g}" for value in examples.vectors[row, :4]) + ", ..."
+        return ", ".join(f"{value:.4g}" for value in named_values(examples.vectors[[row]], 4)[0, :4]) + ", ..."
 
     def summary(self, examples: Examples, row: int) -> str:
-        features, values = examples.dataset.schema.features, examples.vectors[row, :_VALUES_SHOWN]
+        features, texts = examples.dataset.schema.features, examples.items[row].content or {}
+        values = named_values(examples.vectors[[row]], len(features.names))[0, :_VALUES_SHOWN]
         known = np.flatnonzero(~np.isnan(values)).tolist() if features.names else []
-        return "; ".join(features.written(column, values[column]) for column in known)
+        plain = [features.written(column, values[column]) for column in known if features.names[column] not in texts]
+        return "; ".join([*plain, *(f"{name} = {text[:_CHARACTERS_SHOWN]}" for name, text in texts.items() if text)])

@@ -15,6 +15,7 @@ from pipelines.io.listings import column_key
 from pipelines.io.sheets.numbers import Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.times import times_in_column
+from pipelines.media.tables.columns import is_free_text, word_counts
 
 ID_COLUMNS = ("id", "item", "sample", "sample id", "sample name", "name", "index", "row", "unnamed 0")
 _INDEX_NAME = re.compile(r"unnamed:? 0|_*index(_level_0__)?|row[ _.]?(no|number|names?)?|no\.?|nr\.?|#|x|", re.I)
@@ -23,6 +24,7 @@ _NUMBERING = re.compile(
 )
 _FEWEST_NUMBERED = 20
 _NEARLY_ALL = 0.9
+_WORDS_OF_PROSE = 4.5
 
 
 def identifies(sheet: Sheet, column: int) -> bool:
@@ -96,13 +98,13 @@ def running_numbers(columns: Columns, values: np.ndarray) -> list[str]:
     return [
         name
         for name, column in zip(columns.names, values.T, strict=True)
-        if name not in columns.levels and _runs(name, column[~np.isnan(column)])
+        if columns.is_number(name) and _runs(name, column[~np.isnan(column)])
     ]
 
 
 def unnamed_owners(columns: Columns, values: np.ndarray, items: Sequence[Item]) -> list[str]:
     """Find the categories that act as a person's id does: rows of one value share their label, and nearly all else."""
-    numbers = values[:, [name not in columns.levels for name in columns.names]]
+    numbers = values[:, list(map(columns.is_number, columns.names))]
     numbers = numbers[:, ~np.isnan(numbers).any(axis=0) & (numbers.std(axis=0) > 0)]
     found = []
     for name, column in zip(columns.names, values.T, strict=True):
@@ -138,4 +140,9 @@ def _runs(name: str, numbers: np.ndarray) -> bool:
 
 def _starts_with_text(sheet: Sheet) -> bool:
     is_mostly_text = 2 * len(Numbers(sheet, ".").read(0)[1]) > len(sheet.lines)
-    return is_mostly_text and any(map(str.isalpha, sheet.texts(0)[0]))
+    return is_mostly_text and any(map(str.isalpha, sheet.texts(0)[0])) and not _is_prose(sheet.texts(0))
+
+
+def _is_prose(texts: list[str]) -> bool:
+    """A name of three or four words may still name its row."""
+    return is_free_text(texts) and word_counts(texts).mean() >= _WORDS_OF_PROSE

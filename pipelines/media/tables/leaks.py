@@ -31,7 +31,7 @@ def leak_cautions(columns: Columns, values: np.ndarray, items: Sequence[Item]) -
             cautions.append(
                 f"The column {name} gives the answer away. If new rows will not have it, name it in --ignore-columns."
             )
-        elif name not in columns.levels and _looks_like_id(column[known]):
+        elif columns.is_number(name) and _looks_like_id(column[known]):
             cautions.append(f"The column {name} looks like an id, but is a feature. See --id-column.")
     return cautions
 

@@ -8,9 +8,11 @@ from pipelines._errors import InputError
 from pipelines.datasets.dataset import Item
 from pipelines.datasets.schema import Columns
 from pipelines.io.numerals import unit_of
-from pipelines.io.sheets.numbers import Numbers
+from pipelines.io.sheets.numbers import MISSING, Numbers
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.text import some
+from pipelines.io.times import date_seconds
+from pipelines.media.tables.columns import word_counts
 
 _LARGEST_SHARE = 2  # a column of plain numbers up to this holds shares, and not percentages
 _ANOTHER_UNIT = 5  # widths of the training range
@@ -39,6 +41,16 @@ def read_values(sheet: Sheet, numbers: Numbers, columns: Columns, items: Sequenc
             values[:, feature] = columns.codes(name, sheet.texts(column))
             for row in np.flatnonzero(values[:, feature] < 0).tolist():
                 items[row].note = f"the model has not seen {name} {str(cells[row])!r}"
+            continue
+        if name in columns.texts:
+            values[:, feature] = word_counts(sheet.texts(column))
+            continue
+        if name in columns.dates:
+            texts = sheet.texts(column)
+            values[:, feature] = date_seconds(texts, day_first=columns.dates[name]["day_first"])
+            for row in np.flatnonzero(np.isnan(values[:, feature])).tolist():
+                if texts[row].lower() not in MISSING:
+                    _add_note(items[row], f"{texts[row]!r} in {name} is not a date as training had them")
             continue
         values[:, feature], invalid = numbers.read(column)
         for row in invalid:

@@ -42,6 +42,7 @@ class TableReader:
     keep_columns: Sequence[str] = ()
     decimal: str = ""
     numbers_only: bool = False
+    reads_text: bool = True  # whether dates and free text are features
 
     def list_rows(self, sheet: Sheet) -> Catalogue:
         """Make an item of each row."""
@@ -75,7 +76,9 @@ class TableReader:
         self._keep_apart(dataset, sheet, free, group_column, left_out)
         self._describe(dataset, sheet, left_out)
         private = [sheet.names[column] for column in ignored]  # a model must not hold what it was told to ignore
-        dataset.columns = catalogue.own_columns(but={*dataset.schema.features.names, *private})
+        features = dataset.schema.features
+        dataset.columns = catalogue.own_columns(but={*features.names, *private} - {*features.dates})
+        _keep_texts(dataset, sheet, features)
         return dataset
 
     def match(self, catalogue: Catalogue, sheet: Sheet) -> Dataset:
@@ -84,6 +87,7 @@ class TableReader:
         for item, group in zip(dataset.items, sheet.texts(self._group_column(sheet)), strict=True):
             item.group = group
         dataset.values = read_values(sheet, Numbers(sheet, self.decimal), features, dataset.items)
+        _keep_texts(dataset, sheet, features)
         if self.reading.labelled:
             dataset.columns = catalogue.own_columns(
                 but=set(features.names) if len(features.names) > MOST_COLUMNS_KEPT else ()
@@ -121,7 +125,12 @@ class TableReader:
             ids.update(identity.owner_columns(sheet, doubtful))
         usable = [column for column in free if column not in ids and self.reading.needs_content]
         dataset.schema.features, dataset.values, left_out = find_features(
-            sheet, usable, numbers, categories, numbers_only=self.numbers_only
+            sheet,
+            usable,
+            numbers,
+            categories,
+            numbers_only=self.numbers_only,
+            reads_text=self.reads_text and not self.numbers_only,
         )
 
         left_out = {_IS_AN_ID: [sheet.names[column] for column in sorted(ids)], **left_out}
@@ -162,7 +171,9 @@ class TableReader:
         for column, times in identity.time_columns(sheet, timed).items():
             name = sheet.names[column]
             if order_in_time(dataset, times, name, must_keep_groups=are_chosen):
-                if name in dataset.schema.features.names and name not in self.keep_columns:
+                if name in dataset.schema.features.dates:
+                    dataset.schema.features.dates[name]["has_trend"] = name in self.keep_columns
+                elif name in dataset.schema.features.names and name not in self.keep_columns:
                     left_out["it puts the rows in order of time"] = [name]
                     _drop_features(dataset, [name])
                 return
@@ -191,6 +202,14 @@ class TableReader:
             dataset.cautions += remarks
 
 
+def _keep_texts(dataset: Dataset, sheet: Sheet, features: Columns) -> None:
+    """Give each row its free texts, by their columns' names, as its content."""
+    found = dict(zip(features.names, find_columns(sheet, features.names), strict=True)) if features.texts else {}
+    for name in features.texts:
+        for item, text in zip(dataset.items, sheet.texts(found[name]), strict=True):
+            item.content = (item.content or {}) | {name: text}
+
+
 def _drop_features(dataset: Dataset, names: Sequence[str]) -> None:
     assert dataset.values is not None
     columns = dataset.schema.features
@@ -217,6 +236,11 @@ def _encoding_notes(columns: Columns, values: np.ndarray) -> list[str]:
     notes = []
     if columns.levels:
         notes.append(f"Read as categories, with a 0/1 column for each common value: {some(list(columns.levels))}.")
+    if columns.texts:
+        notes.append(f"Read as free text, and scored by its words: {some(columns.texts)}.")
+    for name, how in columns.dates.items():
+        example = "the day before the month" if how["day_first"] else "the month before the day"
+        notes.append(f"{name} was read as dates, with {example}.")
     if gaps.any():
         notes.append(
             f"{gaps.sum():,} missing values, in {some([columns.names[c] for c in np.flatnonzero(gaps)])}, are imputed "

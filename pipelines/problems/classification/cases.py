@@ -16,7 +16,7 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Features, Matrix
 from pipelines.encoders.encoder import Encoder
-from pipelines.encoders.tables import Encoding
+from pipelines.encoders.tables.encoding import Encoding
 from pipelines.model.answers import Answer
 from pipelines.model.calibration import ClassCalibration, log_shares
 from pipelines.model.gallery import Gallery
@@ -69,27 +69,37 @@ class CaseClassifier(Classifier):
         return np.nanargmax(probabilities / np.maximum(sizes, 1), axis=1)
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
-        rows_at_once = min(2**21 // len(self.gallery), 2**15 // features.vectors.shape[1], 256)
+        rows_at_once = min(2**21 // len(self.gallery), 2**15 // features.blocks[0], 256)
         for block in toolkit.row_blocks(len(features.rows), max(rows_at_once, 1)):
             yield from self._answers(features.vectors[block], top_k)
 
-    def _answers(self, rows: np.ndarray, top_k: int) -> Iterator[list[Answer]]:
-        gallery, points = self.gallery, self.space.embed(rows)
+    def _answers(self, vectors: Matrix, top_k: int) -> Iterator[list[Answer]]:
+        rows, sources, space = self.space.by_column(vectors)
+        gallery, points = self.gallery, space.embed(rows)
         distances = toolkit.pairwise_euclidean(points, gallery.points)
         probabilities = self.calibration.apply(_vote(distances, self.width, gallery))
-        altered = self.probe.altered_points(rows, self.space) if self.probe else np.empty((len(rows), 0))
+        altered = self.probe.altered_points(rows, space) if self.probe else np.empty((len(rows), 0))
         for index, decided in enumerate(self.decide(probabilities)):
-            note = FAR_NOTE if distances[index].min() > self._reach else ""
+            notes = [FAR_NOTE] if distances[index].min() > self._reach else []
+            if decided != np.nanargmax(probabilities[index]):
+                notes.append(self._why_decided(decided, probabilities[index, decided]))
+            note = "; ".join(notes)
             answers = []
             for code in best_first(probabilities[index], top_k):
                 members = self._members[code]
                 cases = members[best_first(-distances[index, members], N_CASES)]
                 alike = ""
                 if self.probe:
-                    alike = self.probe.explain(rows[index], points[index], altered[index], gallery.points[cases])
+                    alike = self.probe.explain(
+                        rows[index], points[index], altered[index], gallery.points[cases], sources
+                    )
                 extras = (gallery.classes[decided], "; ".join(gallery.ids[cases]), alike)
                 answers.append(Answer(gallery.classes[code], probabilities[index, code], extras, note))
             yield answers
+
+    def _why_decided(self, code: int, chance: float) -> str:
+        name, usual = self.gallery.classes[code], len(self._members[code]) / len(self.gallery)
+        return f"the decision is {name}, whose chance of {chance:.0%} is high beside its usual {usual:.0%}"
 
     @cached_property
     def _members(self) -> list[np.ndarray]:
@@ -145,10 +155,11 @@ def _probe(fitted: Fitted, train: Subset) -> ColumnProbe | None:
         return None
     with warnings.catch_warnings(action="ignore"):  # of constant columns
         differences = np.nan_to_num(f_classif(fitted.X, train.codes)[0])
-    by_column = np.zeros(len(features.names))
+    values = fitted.space.by_column(train.vectors)[0]
+    by_column = np.zeros(values.shape[1])
     np.maximum.at(by_column, fitted.space.step(Encoding).sources, differences)
     columns = np.sort(np.argsort(-by_column, kind="stable")[:MOST_COLUMNS_PROBED])
-    return ColumnProbe.fit(features, columns, train.vectors)
+    return ColumnProbe.fit(features, columns, values)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -34,11 +34,17 @@ class ColumnProbe:
         altered[:, :, np.arange(len(self.columns)), self.columns] = self.stand_ins
         return space.embed(altered.reshape(-1, rows.shape[1])).reshape(*altered.shape[:3], -1)
 
-    def explain(self, row: np.ndarray, point: np.ndarray, altered: np.ndarray, neighbors: np.ndarray) -> str:
-        """Name the values that matter most. `altered` is this row's part of `altered_points`."""
+    def explain(
+        self, row: np.ndarray, point: np.ndarray, altered: np.ndarray, neighbors: np.ndarray, sources: np.ndarray
+    ) -> str:
+        """Name the values that matter most. `altered` is this row's part of `altered_points`.
+
+        `sources` holds the user's column behind each of the row's.
+        """
         centre = neighbors.mean(axis=0)
         effects = ((altered - centre) ** 2).sum(axis=2).mean(axis=0) - ((point - centre) ** 2).sum()
         effects[np.isnan(row[self.columns])] = 0  # a gap is no likeness
+        effects = np.bincount(sources[self.columns], effects)
         best = np.argsort(-effects, kind="stable")[:_N_NAMED]
-        named = self.columns[best[effects[best] > max(_LEAST_EFFECT * effects.max(), 1e-12)]]
+        named = best[(effects[best] > max(_LEAST_EFFECT * effects.max(), 1e-12)) & ~np.isnan(row[best])]
         return "; ".join(self.features.written(column, row[column]) for column in named)

@@ -68,15 +68,17 @@ def _errors(report: Report[Regression], target: int, name: str) -> list[Chart]:
 
 def _relevance(report: Report[Regression]) -> Chart:
     space, random = report.spaces[report.method], np.random.default_rng(report.metrics["seed"])
-    n_rows = int(np.clip(_ROWS_EMBEDDED // report.examples.vectors.shape[1], 4, 300))
-    vectors = report.examples.vectors[random.permutation(report.first_fold.train)[:n_rows]]
-    points, squares = space.embed(vectors), np.zeros(vectors.shape[1])
+    names = report.examples.dataset.schema.features.names
+    n_rows = int(np.clip(_ROWS_EMBEDDED // (len(names) or report.examples.vectors.shape[1]), 4, 300))
+    vectors, sources, space = space.by_column(
+        report.examples.vectors[random.permutation(report.first_fold.train)[:n_rows]]
+    )
+    points, squares = space.embed(vectors), np.zeros(sources.max() + 1)
     for column in range(len(squares)):
-        altered = vectors.copy()
-        altered[:, column] = np.roll(altered[:, column], 1)
+        altered = np.where(sources == column, np.roll(vectors, 1, axis=0), vectors)
         squares[column] = ((space.embed(altered) - points) ** 2).sum()
     shares = squares / (squares.sum() or 1)
-    names = report.examples.dataset.schema.features.names or [f"column {index}" for index in range(vectors.shape[1])]
+    names = names or [f"column {index}" for index in range(vectors.shape[1])]
     top = np.argsort(-shares, kind="stable")[:_FEATURES_SHOWN]
     caption = "Feature relevance: how far a row moves, squared, when it gets another row's value of each feature."
     return bars([names[index] for index in top], shares[top], "Share", caption)

@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 from pipelines import InputError
 from pipelines.datasets.schema import Columns
-from pipelines.encoders.tables import Encoding
+from pipelines.encoders.tables.encoding import Encoding
 from pipelines.labels.classes import settle_classes
 from tests.reading import read_queries, read_table
 

@@ -1,31 +1,14 @@
-"""A table's values as a full matrix of numbers, from what its training rows show."""
+"""A table's numbers and categories as a full matrix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from mlcore import toolkit
-from pipelines.datasets.examples import Subset
-from pipelines.datasets.features import Features
 from pipelines.datasets.schema import Columns
-from pipelines.encoders.encoder import Encoder
-from pipelines.encoders.heads import Transformer
-from pipelines.options.setup import Setup
 
-_MOST_LEVELS = 40
-
-
-class TableEncoder(Encoder):
-    """Takes rows of numbers, with a code for each category. Its head fills the gaps and spreads the categories."""
-
-    def encode(self, rows: Sequence[np.ndarray]) -> Features:
-        values = np.asarray(rows)
-        return Features(list(range(len(values))), values, [values.shape[1]], {})
-
-    def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
-        return [Encoding.fit(train.vectors, train.examples.dataset.schema.features)]
+MOST_LEVELS = 40
 
 
 @toolkit.storable("Encoding")
@@ -45,13 +28,14 @@ class Encoding:
         sources, levels, fills = [], [], []
         for index, column in enumerate(values.T):
             known = column[~np.isnan(column)]
-            if columns.names and columns.names[index] in columns.levels:
+            name = columns.names[index] if index < len(columns.names) else None
+            if name in columns.levels:
                 counts = np.bincount(known.astype(int), minlength=1)
-                common = np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts))]
+                common = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts))]
                 sources += [index] * len(common)
                 levels += common.tolist()
                 fills += (counts[common] / max(len(known), 1)).tolist()
-            elif len(known):
+            elif len(known) and name not in columns.dates:  # a date counts by its parts, which come later
                 sources.append(index)
                 levels.append(-1)
                 fills.append(np.median(known))
