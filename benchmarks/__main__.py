@@ -48,6 +48,7 @@ WITH_DATA = (
     "photo_tagging quality",
     "photo_tagging names",
     "photo_tagging search",
+    *(f"texts {name}" for name in ("passages", "classes", "tags", "table")),
     "wrong_labels",
     "office_caltech surf",
     "office_caltech mixed",

@@ -44,8 +44,11 @@ def measure_quality(data: Path, cache: Path) -> None:
     corel, rows = ("--data", data / "photo_tagging/corel5k"), []
     runs = {"The sample": (), "Corel5k": corel, "Corel5k, 40% of the tags wrong": (*corel, "--tag-noise", 0.4)}
     with tempfile.TemporaryDirectory() as folder:
+        photos = pd.read_csv(data / "photo_tagging/corel5k/tags.csv").query("split == 'test'")
+        Path(folder, "words.txt").write_text("\n".join(photos["tags"].str.get_dummies(" ").columns))
         for (name, flags), (features, chosen) in product(runs.items(), FEATURES.items()):
-            metrics = run_pipeline(Path(folder), "--cache-dir", cache, *flags, *chosen)[1]
+            words = ("--vocabulary", Path(folder, "words.txt")) if flags and features != "classic" else ()
+            metrics = run_pipeline(Path(folder), "--cache-dir", cache, *flags, *chosen, *words)[1]
             rows.append(quality_row(name, features, metrics))
     publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed"), rows))
 

@@ -46,6 +46,15 @@ def build_text(wheels: Path) -> None:
         write(f"text_retrieval/{side}.jsonl.gz", posts.to_json(orient="records", lines=True))
 
 
+def build_messages() -> None:
+    """Take the shortest posts of the text sample. The last of each group go without their label."""
+    posts = pd.concat(pd.read_json(path, lines=True) for path in sorted((SAMPLES / "text_retrieval").iterdir()))
+    posts = posts.assign(n_words=posts["text"].str.split().str.len()).query("n_words >= 20")
+    posts = posts.sort_values("n_words", kind="stable").groupby("label").head(44).sample(frac=1, random_state=0)
+    posts["label"] = posts["label"].where(posts.groupby("label").cumcount() < 40)
+    write("text_classification/posts.csv.gz", as_csv(posts[["id", "text", "label"]]))
+
+
 def build_microarray(wheels: Path) -> None:
     genes, labels = (
         pd.concat(
@@ -107,6 +116,7 @@ def main() -> None:
     wheels = parser.parse_args().wheels
     for build in (build_text, build_microarray, build_regression, build_classification, build_digits):
         build(wheels)
+    build_messages()
     build_ranking()
     build_clustering()
 

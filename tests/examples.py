@@ -76,6 +76,12 @@ def text_retrieval(root):
     return {"data": root / "my/documents"}, root / "queries.jsonl"
 
 
+def text_classification(root):
+    datasets.write(datasets.documents(45), root / "tickets.csv")
+    new = datasets.write(datasets.documents(3, 1).drop(columns="label"), root / "new.csv")
+    return {"data": root / "tickets.csv"}, new
+
+
 def music_similarity(root):
     for seed in range(18):
         timbre = list(media.TIMBRES)[seed % 3]
@@ -184,7 +190,7 @@ def write_labelled(application, items, folder):
     elif items.suffix == ".gct":
         table = pd.read_csv(items, sep="\t", skiprows=2, index_col="NAME").drop(columns="Description").T
         table, labels = table.reset_index(drop=True), {"tissue": NEW_LABEL}
-    elif application in ("clustering", "kernel_regression", "ranking"):
+    elif application in ("clustering", "kernel_regression", "ranking", "text_classification"):
         table = pd.read_csv(items)
     elif application == "table_classification":
         table, labels = pd.read_csv(items), {"Churn": NEW_LABEL}

@@ -39,12 +39,18 @@ class Item:
     copy_of: str = ""  # the leader's digest, for every item in a set of copies, exact or near
     fingerprint: str = ""  # by which decisions find it under another name
     rejected: list[str] = field(default_factory=list)  # the labels that a review has turned down for it
+    span: list[int] = field(default_factory=list)  # of a passage: its start, end and page. Its id is its document's
     line: int = -1  # its place in the dataset's `columns`, or -1 if no list or table names it
 
     @property
     def labels(self) -> list[str]:
         """Its tags, or its class, if any."""
         return [self.label] if isinstance(self.label, str) else list(self.label or ())
+
+    @property
+    def key(self) -> str:
+        """Its id, made distinct if it is a passage."""
+        return f"{self.id}\n{self.span[0]}" if self.span else self.id
 
     @property
     def original(self) -> str:
@@ -59,6 +65,17 @@ class Link(NamedTuple):
     right: str
     same: bool
     fold: str | None = None
+
+
+class Judgement(NamedTuple):
+    """How relevant an item is to a query, as a row of a file of judgements says."""
+
+    place: str  # the file and the row
+    query: str
+    item: str
+    grade: float
+    spans: Sequence[Sequence[int]] = ()  # the starts and ends of the answer within a document
+    split: str = ""
 
 
 class Decision(NamedTuple):

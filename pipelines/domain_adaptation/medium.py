@@ -31,6 +31,7 @@ from pipelines.options.setup import Setup
 @dataclass(frozen=True, kw_only=True)
 class TwoDomains(Tables):
     items = "target items"
+    reads_text = False  # each domain is scaled by itself, from plain columns
 
     def open(self, path: Path, reading: Reading) -> Catalogue:
         are_images = _was_trained_on_images(reading) if reading.trained else holds_images(path, reading.sources)

@@ -48,7 +48,9 @@ JSON_DEPTH = Limit("MLCORE_MAX_JSON_DEPTH", 100, "is nested too deeply, by more 
 ROWS = Limit("MLCORE_MAX_ROWS", 20_000_000, "has more than {} rows", "Use fewer")
 COLUMNS = Limit("MLCORE_MAX_COLUMNS", 2_000_000, "has more than {} columns", "Use fewer")
 CELLS = Limit("MLCORE_MAX_CELLS", 200_000_000, "has more than {} cells (rows × columns)", "Use fewer rows or columns")
-LIMITS = (PIXELS, UNPACKED_GB, JSON_DEPTH, ROWS, COLUMNS, CELLS)
+PAGES = Limit("MLCORE_MAX_PAGES", 5000, "has more than {} pages", "Split it")
+DOCUMENT_MB = Limit("MLCORE_MAX_DOCUMENT_MB", 50, "has more than {} MB of text and markup", "Split it")
+LIMITS = (PAGES, DOCUMENT_MB, PIXELS, UNPACKED_GB, JSON_DEPTH, ROWS, COLUMNS, CELLS)
 
 
 def changed_limits() -> dict[str, str]:

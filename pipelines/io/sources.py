@@ -86,9 +86,9 @@ class Sources:
         verb = "was" if len(paths) == 1 else "were"
         return [f"{names} {verb} read as Windows-1252; if letters look wrong, name the encoding with --encoding."]
 
-    def read_text(self, path: Path) -> str:
-        """Return the text of one of the user's files, with plain line ends and composed accents."""
-        text, encoding = decode_file(path, self.encoding)
+    def read_text(self, path: Path, *, as_written: bool = False) -> str:
+        """Return the text of one of the user's files, as `decode_file` gives it."""
+        text, encoding = decode_file(path, self.encoding, as_written=as_written)
         if encoding == WINDOWS_1252 and not self.encoding:
             if self.trained_encoding not in ("", WINDOWS_1252):
                 raise UndecodableFile(

@@ -65,13 +65,15 @@ def decode_leniently(content: bytes) -> str:
         return content.decode(WINDOWS_1252, errors="replace")
 
 
-def decode_file(path: Path, encoding: str = "") -> DecodedText:
-    """Return the file's text, with plain line ends and composed accents."""
+def decode_file(path: Path, encoding: str = "", *, as_written: bool = False) -> DecodedText:
+    """Return the file's text. Unless it is wanted `as_written`, it has plain line ends and composed accents."""
     try:
         text, used = decode(read_bytes(path), encoding)
     except UnicodeError:
         tried = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise UndecodableFile(f"{path} is not plain text in {tried}. Name its encoding with --encoding.") from None
+    if as_written:
+        return DecodedText(text.rstrip("\x1a\0"), used)
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     return DecodedText(unicodedata.normalize("NFC", text), used)
 

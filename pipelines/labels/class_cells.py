@@ -13,6 +13,10 @@ from pipelines.io.text import counted
 PlaceOf = Callable[[int], str]  # from a row's index to where it is in the file
 
 
+class SeveralLabels(InputError):
+    """A cell holds several labels, where one is wanted."""
+
+
 def read_classes(cells: Sequence[object], place: PlaceOf, *, are_whole: bool = False) -> list[str | None]:
     """Return each cell's class, or None for a gap. With `are_whole`, no cell is taken for several classes."""
     unpacked = [cell if are_whole else _only_choice(cell, place, row) for row, cell in enumerate(cells)]
@@ -74,8 +78,8 @@ def _refuse_joined(classes: Collection[str], place_of: Callable[[str], str]) -> 
             raise _several(place_of(label), label)
 
 
-def _several(place: str, cell: str) -> InputError:
-    return InputError(
+def _several(place: str, cell: str) -> SeveralLabels:
+    return SeveralLabels(
         f"{place}: {cell[:60]!r} holds several labels, and an item takes one label here. Keep one, or give "
         "--label-pattern '.+' to make each combination a class."
     )

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import GALLERY, QUERY_PREFIX, Dataset, Item
+from pipelines.datasets.dataset import GALLERY, QUERY_PREFIX, Dataset, Item, Judgement
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.structure import assign_groups
 from pipelines.io.listings import Listing, Row, column_key, read_listing
 from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
-from pipelines.io.splits import split_in_name
+from pipelines.io.splits import parse_split, split_in_name
 from pipelines.labels.classes import Classes
 from pipelines.media.medium import Medium
+from pipelines.media.text.passages import SPANS
 from pipelines.options import parsers
 from pipelines.options.flags import flag
 
-_QUERIES = ("query", "query id", "qid", "topic")
+_QUERIES = ("query", "query id", "qid", "topic", "question")
 _ITEMS = ("item", "item id", "document", "document id", "doc", "doc id", "docno", "corpus id")
 _GRADES = ("relevance", "grade", "rel", "score", "label")
 # Without a header: the columns of the query, the item and the grade, by the number of cells.
@@ -42,7 +43,8 @@ class Judgements(Classes):
         if not paths:
             return super().read(medium, data, reading)
         reading = replace(reading, labelled=True, set_aside=paths)
-        catalogue, queries, documents = medium.open_judged(data, paths[0].parent, reading)
+        judged = read_judgements(paths, reading.sources)
+        catalogue, queries, documents = medium.open_judged(data, paths[0].parent, judged, reading)
         if queries is not documents:  # the groups are the queries' own
             dataset = medium.finish(catalogue, replace(reading, labelled=False))
             dataset.columns = catalogue.own_columns()
@@ -51,7 +53,7 @@ class Judgements(Classes):
             )
         else:
             dataset = medium.finish(catalogue, reading)
-        judge_queries(dataset, queries, documents, paths, reading.sources)
+        judge_queries(dataset, queries, documents, judged, paths[0] if len(paths) == 1 else paths[0].parent)
         return dataset.without_faults()
 
     def column_names(self, reading: Reading) -> list[str]:
@@ -76,31 +78,32 @@ def find_qrels(data: Path, named: str, sources: Sources) -> list[Path]:
 
 
 def judge_queries(
-    dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], paths: Sequence[Path], sources: Sources
+    dataset: Dataset, queries: Sequence[Item], documents: Sequence[Item], judged: Sequence[Judgement], source: Path
 ) -> None:
     """Give each query its grades by document id as its label, and the documents to the gallery.
 
     `queries` and `documents` may be the same items: those that are judged as queries then become queries.
-    Of several files, one that is named test holds the test queries.
     """
     dataset.schema.judged = True
     asked = {item.id if queries is documents else item.id.removeprefix(QUERY_PREFIX): item for item in queries}
-    known = {item.id for item in documents}
+    known = {item.id: item for item in documents}
     for item in (*documents, *queries):
         item.label = None
     unknown = []
-    is_split = {split_in_name(path.name) == "test" for path in paths} == {True, False}
-    for path in paths:
-        for row, query, document, grade in read_qrels(sources.use(path), sources):
-            if query not in asked or document not in known:
-                kind, name = ("query", query) if query not in asked else ("document", document)
-                unknown.append((f"{path.name}, row {row.line}", f"it names the unknown {kind} {name!r}"))
-                continue
-            item = asked[query]
-            item.label = (item.label or {}) | {document: max(grade, 0.0)}
-            if is_split and item.split != "test":
-                item.split = split_in_name(path.name) or "train"
-    source = paths[0] if len(paths) == 1 else paths[0].parent
+    for one in judged:
+        if one.query not in asked or one.item not in known:
+            kind, name = ("query", one.query) if one.query not in asked else ("document", one.item)
+            unknown.append((one.place, f"it names the unknown {kind} {name!r}"))
+            continue
+        query, text = asked[one.query], known[one.item].content
+        earlier = (query.label or {}).get(one.item, 0.0) if one.spans else 0.0
+        query.label = (query.label or {}) | {one.item: max(one.grade, earlier)}
+        if one.split and query.split != "test":
+            query.split = one.split
+        if one.spans and one.grade > 0 and isinstance(text, str) and not known[one.item].fault:
+            if max(start for start, _ in one.spans) >= len(text):
+                raise InputError(f"{one.place}: the span starts beyond the {len(text):,} characters of {one.item}.")
+            dataset.extras.setdefault(SPANS, {}).setdefault(query.id, {}).setdefault(one.item, []).extend(one.spans)
     n_judged = sum(len(item.label or ()) for item in queries)
     if len(unknown) > n_judged or not n_judged:
         message = f"{source}: {len(unknown):,} judgements name unknown ids, and {n_judged:,} do not."
@@ -123,8 +126,17 @@ def judge_queries(
     dataset.notes.append(f"{source.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")
 
 
-def read_qrels(path: Path, sources: Sources) -> list[tuple[Row, str, str, float]]:
-    """Return each judgement's row, query, item and grade."""
+def read_judgements(paths: Sequence[Path], sources: Sources) -> list[Judgement]:
+    """Of several files, one that is named test holds the test queries."""
+    is_split = {split_in_name(path.name) == "test" for path in paths} == {True, False}
+    return [
+        one._replace(split=split_in_name(path.name) or "train") if is_split else one
+        for path in paths
+        for one in read_qrels(sources.use(path), sources)
+    ]
+
+
+def read_qrels(path: Path, sources: Sources) -> list[Judgement]:
     listing = read_listing(path, (*_QUERIES, *_ITEMS), sources)
     query, item, grade = map(listing.find, (_QUERIES, _ITEMS, _GRADES))
     if query is None or item is None:
@@ -139,8 +151,21 @@ def read_qrels(path: Path, sources: Sources) -> list[tuple[Row, str, str, float]
         value = 1.0 if grade is None else lone_number(row.text(grade))
         if value is None or abs(value) >= 1e9:
             raise InputError(f"{listing.place(row)}: the relevance {row.text(grade)!r} is not a number.")
-        judgements.append((row, row.text(query), row.text(item), value))
+        split = parse_split(row.text(listing.find(["split"])), listing.place(row))
+        place = f"{path.name}, row {row.line}"
+        judgements.append(Judgement(place, row.text(query), row.text(item), value, _spans(listing, row), split))
     return judgements
+
+
+def _spans(listing: Listing, row: Row) -> list[list[int]]:
+    """Read the columns start and end, or a column spans with a list of such pairs."""
+    start, end, listed = (row.text(listing.find([name])) for name in ("start", "end", "spans"))
+    numbers = [lone_number(text) for text in ((start, end) if start or end else re.findall(r"[^][()\s,]+", listed))]
+    whole = [int(number) for number in numbers if number is not None and 0 <= number < 2**53 and number.is_integer()]
+    spans = [whole[index : index + 2] for index in range(0, len(whole) - 1, 2)]
+    if 2 * len(spans) != len(numbers) or any(first >= last for first, last in spans):
+        raise InputError(f"{listing.place(row)}: a span needs a start and a later end, counted in characters from 0.")
+    return spans
 
 
 def _trec_rows(text: str) -> list[Row]:

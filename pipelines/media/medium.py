@@ -11,9 +11,9 @@ import numpy as np
 from pipelines._errors import InputError
 from pipelines._progress import Track
 from pipelines.datasets.catalogue import Catalogue, keep_apart, make_ids_distinct
-from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.dataset import Dataset, Item, Judgement
 from pipelines.datasets.examples import Examples
-from pipelines.datasets.features import GIVEN, Features, Recipe, in_rows
+from pipelines.datasets.features import GIVEN, Features, Matrix, Recipe, in_rows
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder, unknown_recipe
 from pipelines.encoders.given import given_features
@@ -36,6 +36,7 @@ class Medium(Options, ABC):
     preview_type: ClassVar[str] = ""  # the file extension of their cached pictures or sounds
     takes_texts: ClassVar[bool] = False  # whether a string may be an item itself
     repeats_are_natural: ClassVar[bool] = False  # whether distinct cases often have equal features
+    stranger_margin: ClassVar[float] = 3.0  # how much remoter than the remotest known items one of no class lies
     usual_groups: ClassVar[Sequence[str]] = ()  # the columns that are groups without being named
 
     @abstractmethod
@@ -50,7 +51,9 @@ class Medium(Options, ABC):
         """List the items of a DataFrame, if this medium `takes_frames`."""
         raise TypeError(f"{type(self).__name__} reads only files.")
 
-    def open_judged(self, data: Path, beside: Path, reading: Reading) -> tuple[Catalogue, list[Item], list[Item]]:
+    def open_judged(
+        self, data: Path, beside: Path, judged: Sequence[Judgement], reading: Reading
+    ) -> tuple[Catalogue, list[Item], list[Item]]:
         """Return also the queries and the documents, for judgements in the folder `beside`. Here, any item is both."""
         catalogue = self.open(data, reading)
         return catalogue, catalogue.items, catalogue.items
@@ -74,6 +77,18 @@ class Medium(Options, ABC):
     @abstractmethod
     def recipe(self, settings: Settings) -> Recipe:
         """Settle `--features` and `--backbone`."""
+
+    def recipe_for_data(self, recipe: Recipe, found: Recipe, settings: Settings) -> Recipe:
+        """Return the recipe with what reading has found."""
+        return recipe | found
+
+    def divided(self, dataset: Dataset, recipe: Recipe) -> Dataset:
+        """Return the dataset with an item for each part of a long item, if the recipe describes parts."""
+        return dataset
+
+    def plain_vectors(self, features: Features, recipe: Recipe) -> Matrix | None:
+        """Return rows whose distances tell what is out of place, if the features need no fitted head for that."""
+        return None
 
     @abstractmethod
     def encoder(self, recipe: Recipe) -> Encoder:

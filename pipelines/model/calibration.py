@@ -68,6 +68,10 @@ class ChanceCurve:
     def identity(cls) -> Self:
         return cls([0.0, 1.0], [0.0, 1.0])
 
+    @property
+    def is_identity(self) -> bool:
+        return self.scores == self.chances == [0.0, 1.0]
+
     @classmethod
     def fit(cls, scores: np.ndarray, hits: np.ndarray) -> Self:
         """Isotonic regression on bands of equally many scores, with a point at the centre of each level."""

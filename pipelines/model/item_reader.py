@@ -105,7 +105,7 @@ class ItemReader:
             dataset = Dataset([Item(str(row), numbered=True) for row in range(len(given.rows) + len(given.failures))])
         else:
             dataset = read_new_items(kind.medium, items, reading)
-        dataset.schema = replace(dataset.schema, judged=as_queries and self.schema.judged)
+        dataset.schema = replace(dataset.schema, judged=as_queries and self.takes_queries)
         if not as_queries:
             dataset.recipe = {}  # a photo's main face, rather than each
         return dataset, self.extract(dataset, embeddings, reading)
@@ -131,6 +131,11 @@ class ItemReader:
             width = features.vectors.shape[1]
             raise InputError(f"{source} has vectors of {width} numbers; the model's have {self.n_features}.")
         return self.vocabulary.renumber(features)
+
+    @property
+    def takes_queries(self) -> bool:
+        """Whether the model answers queries, which are another kind of thing than its own items."""
+        return self.schema.judged or "passages" in self.recipe
 
     def describe_names(self, labels: list[str]) -> np.ndarray:
         assert isinstance(self.encoder, KnowsWords)

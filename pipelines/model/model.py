@@ -133,7 +133,8 @@ class Model:
         Returns
         -------
         DataFrame
-            With the columns rank, item and score, the nearest first.
+            With the columns rank, item and score, the nearest first. A model of passages adds each one's start, end,
+            text and, for a PDF, page.
         """
         return search(self, query, like, top_k, where, embeddings, reading)
 
@@ -229,7 +230,7 @@ class Model:
         """
         source = data if isinstance(data, str | os.PathLike) else "The DataFrame"
         kind, how = self._reader.prepare(reading, Command.ADD)
-        dataset = self._reader.read_labelled(data, kind, how)
+        dataset = kind.medium.divided(self._reader.read_labelled(data, kind, how), self.features)
         features = self._reader.extract(dataset, embeddings, how)
         failed = [(dataset.items[row].id, reason) for row, reason in features.failures.items()]
         for name, reason in (*dataset.skipped, *failed):
@@ -238,7 +239,7 @@ class Model:
             raise InputError(f"{source}: none of its labelled items can be read.")
         contents = with_items(self._contents, dataset, features, kind.medium, source, may_replace=replace)
         self._change(with_names_refitted(contents, self._reader.describe_names))
-        self._n_added += len(features.rows)
+        self._n_added += len({dataset.items[row].id for row in features.rows})
         return self
 
     def remove(self, ids: str | int | Iterable[str | int]) -> Self:
@@ -295,8 +296,9 @@ def answer(
             predictor = with_absolute_paths(with_relative_paths(predictor, model._library), library)
     with _threads_for(features):
         answers = predictor.predict(queries, features, count)
-    if predictor.answers_with_labels and not predictor.scores_are_probabilities:
-        answers.chances = model._contents.chances
+    chances = model._contents.chances
+    if predictor.answers_with_labels and chances and not chances.is_identity:
+        answers.chances = chances
     return answers
 
 
@@ -326,7 +328,7 @@ def search(
         return searchable.best(searchable.scores_of_phrase(str(query), _encoder_of_words(model)), count, where or {})
     _, features = describe(None, flags={**flags, "query": query}, as_queries=True)
     with _threads_for(features):
-        return searchable.best(searchable.scores_of_text(features), count, where or {})
+        return searchable.best(searchable.scores_of_text(features), count, where or {}, words=str(query))
 
 
 def score(

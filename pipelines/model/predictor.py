@@ -30,6 +30,7 @@ class Predictor(ABC):
     columns: ClassVar[tuple[str, ...]] = ()  # of its answers, after the score
     answers_with_labels: ClassVar[bool] = False  # rather than with items, or numbers
     scores_are_probabilities: ClassVar[bool] = False
+    says_unknown: ClassVar[bool] = False  # whether it tells by itself when an item is of none of its classes
     leaves_items_out: ClassVar[bool] = False  # whether its gallery lacks some of the items, such as copies
 
     space: Space
@@ -69,6 +70,10 @@ class Predictor(ABC):
     def label_chances(self, entries: Gallery, codes: Sequence[int]) -> np.ndarray:
         """Return for each of some placed entries how likely it is to deserve any of these labels."""
         return np.zeros(len(entries))
+
+    def about_found(self, entries: np.ndarray, words: str) -> dict[str, object]:
+        """Return further columns for the entries that a search has found."""
+        return {}
 
     def with_measurable_labels(self) -> Self:
         """Return this predictor without any labels that it knows only by name."""

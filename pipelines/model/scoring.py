@@ -84,7 +84,7 @@ def _check_comparable(model: Contestant, against: Contestant) -> None:
     first, second = model.reader.application, against.reader.application
     if first != second:
         raise InputError(f"A {first} model cannot be scored against a {second} model.")
-    if against.contents.schema.judged != model.contents.schema.judged:
+    if against.reader.takes_queries != model.reader.takes_queries:
         raise InputError(
             "One model learned from judged queries and the other from classes, so they cannot be compared."
         )
@@ -104,7 +104,7 @@ def _read(
     given = {name: as_flag_text(value) for name, value in flags.items()}
     qrels, group_pattern = given.pop("qrels", ""), given.pop("group_pattern", "")
     kind, reading = model.reader.prepare(given, Command.ADD, sources)
-    if model.contents.schema.judged != bool(qrels):
+    if model.reader.takes_queries != bool(qrels):
         raise InputError(
             "--qrels has no use with this model, which did not learn from judged queries."
             if qrels
@@ -142,7 +142,7 @@ def _read(
 
 def _judged(queries: Dataset, qrels: str, sources: Sources) -> Dataset:
     grades: dict[str, dict[str, float]] = {}
-    for _, query, document, grade in read_qrels(sources.use(existing(qrels)), sources):
+    for _, query, document, grade, *_ in read_qrels(sources.use(existing(qrels)), sources):
         if grade > 0:
             grades.setdefault(query, {})[document] = grade
     queries.schema.judged = True

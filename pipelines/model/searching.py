@@ -21,7 +21,6 @@ from pipelines.io.sheets.sheet import as_text
 from pipelines.io.text import composed, some
 from pipelines.labels.tag_names import LEVELS
 from pipelines.model.findable import MEANINGS
-from pipelines.model.gallery import text_array
 from pipelines.model.new_items import MissingPath
 from pipelines.model.predictor import best_first
 from pipelines.model.stored import Contents
@@ -116,25 +115,36 @@ class Searchable:
         same = gallery.ids[gallery.digests == item.digest] if item.path and item.digest else []
         return next((name for name in same if Path(name).name == Path(item.path).name), "")
 
-    def best(self, scores: np.ndarray, top_k: int, where: Mapping[str, object], but: str = "") -> "pd.DataFrame":
-        """Rank the items by `scores`, which has a row for each of the query's windows and a column for each entry."""
+    def best(
+        self, scores: np.ndarray, top_k: int, where: Mapping[str, object], but: str = "", words: str = ""
+    ) -> "pd.DataFrame":
+        """Rank the items by `scores`, which has a row for each of the query's windows and a column for each entry.
+
+        A search by `words` finds passages, of which one item may have several.
+        """
         import pandas as pd
 
         scores = np.array(scores, float)
         scores[:, self._entries.get(but, [])] = np.nan
         for name, wanted in where.items():
             scores[:, ~self._matches(name, wanted)] = np.nan
-        names, by_item = self._by_item(scores)
-        found = best_first(by_item, top_k)
-        return pd.DataFrame({"rank": np.arange(1, len(found) + 1), "item": names[found], "score": by_item[found]})
+        entries, own = (np.arange(scores.shape[1]), scores[0]) if words else self._by_item(scores)
+        best = best_first(own, top_k)
+        found = {
+            "rank": np.arange(1, len(best) + 1),
+            "item": self.predictor.gallery.ids[entries[best]],
+            "score": own[best],
+        }
+        return pd.DataFrame(found | self.predictor.about_found(entries[best], words))
 
     def _by_item(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An item that has several windows scores by its nearest one to each of the query's, on average."""
-        ids = self.predictor.gallery.ids
-        if len(self._entries) < len(ids):
-            ids = text_array(list(self._entries))
-            scores = np.column_stack([np.fmax.reduce(scores[:, own], axis=1) for own in self._entries.values()])
-        return ids, scores.mean(axis=0)
+        """Return each item's best entry and its score: that of its nearest window to each of the query's, averaged."""
+        if len(self._entries) == scores.shape[1]:
+            return np.arange(scores.shape[1]), scores.mean(axis=0)
+        peaks = np.nan_to_num(scores, nan=-np.inf).max(axis=0)
+        entries = np.array([own[peaks[own].argmax()] for own in self._entries.values()])
+        nearest = np.column_stack([np.fmax.reduce(scores[:, own], axis=1) for own in self._entries.values()])
+        return entries, nearest.mean(axis=0)
 
     def _matches(self, name: str, wanted: object) -> np.ndarray:
         """Return for each entry whether its column holds the value, or any of a list of values."""

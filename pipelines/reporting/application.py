@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pipelines.datasets.dataset import Item
 from pipelines.io.text import printable
@@ -15,8 +15,10 @@ from pipelines.reporting.parts import Section
 from pipelines.reporting.report import Report
 from pipelines.reporting.sections import plain_report
 from pipelines.reporting.suggestions import suggestions_section
+from pipelines.training.candidates import MethodChoice
 from pipelines.training.metrics import Metrics
 from pipelines.training.plan import Plan
+from pipelines.training.problem import AnyProblem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +32,14 @@ class Export(NamedTuple):
     write: Callable[["pd.DataFrame", Sequence[Item], Path], list[str]]
 
 
+class Variant(NamedTuple):
+    """What takes the place of an application's own parts, when the data has another kind of labels."""
+
+    problem: AnyProblem
+    methods: MethodChoice
+    report: Callable[[Report[Any]], list[Section]] = plain_report
+
+
 @dataclass(frozen=True, kw_only=True)
 class Application(Plan):
     """`name` is that of its module. Its flags are those of its parts."""
@@ -38,6 +48,10 @@ class Application(Plan):
     purpose: str = ""  # one sentence for the head of its report. Default: its module's docstring
     report: Callable[[Report[Any]], list[Section]] = plain_report  # the sections that follow the verdict
     exports: Sequence[Export] = ()
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # by the schema's `label_kind`
+
+    def for_labels(self, kind: str) -> Self:
+        return replace(self, **self.variants[kind]._asdict()) if kind in self.variants else self
 
     @property
     def sample(self) -> Path:

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from pipelines.datasets.dataset import Item
 from pipelines.io.keys import content_key
 from pipelines.model.library import relative_path
+from pipelines.model.strangers import UNKNOWN
 from pipelines.reporting.export import as_cell, predictions_csv
 from pipelines.reporting.page import render
 from pipelines.training.metrics import Metrics
@@ -86,7 +87,7 @@ class _Page:
         self.numbers = sorted(set(findings.labelled_neighbors).union(*lists))
         self.index_of = {number: index for index, number in enumerate(self.numbers)}
         labels = {label for item in findings.labelled.items for label in item.labels}
-        labels |= {str(answer.prediction) for own in findings.suggestions.ranked.values() for answer in own}
+        labels |= {str(answer.prediction) for own in findings.suggestions.ranked.values() for answer in own} - {UNKNOWN}
         self.labels = sorted(sorted(labels), key=str.casefold)
         self.code_of = {label: code for code, label in enumerate(self.labels)}
 
@@ -136,6 +137,7 @@ class _Page:
             for row, own in answers.ranked.items()
             if (number := number_of[answers.items[row].id]) in self.findings.labelled_neighbors
             for answer, chance in zip(own, answers.probabilities(own), strict=True)
+            if str(answer.prediction) in self.code_of
         ]
 
     def _original(self, item: Item) -> str:

@@ -1,12 +1,21 @@
-"""A search engine over your documents, which learns from their classes or from relevance judgements."""
+"""A search engine over your documents, which works at once and learns from any classes or judgements."""
 
 from pipelines.datasets.dataset import Dataset
-from pipelines.labels.judgements import Judgements
-from pipelines.media.text import Documents, wants_encoder
+from pipelines.encoders.text.sentences import is_encoded
+from pipelines.media.text import Documents
 from pipelines.options.settings import Settings
 from pipelines.problems.baselines import COSINE
 from pipelines.problems.unseen import what_is_new
-from pipelines.text_retrieval.embedded import BM25_ALONE, BM25_PERCENT, FROZEN, FUSION, FUSION_PERCENTS, LINEAR_PROBE
+from pipelines.text_retrieval.embedded import (
+    BM25_ALONE,
+    BM25_PERCENT,
+    EVEN_FUSION,
+    FROZEN,
+    FUSION,
+    FUSION_PERCENTS,
+    LINEAR_PROBE,
+)
+from pipelines.text_retrieval.labels import DocumentLabels
 from pipelines.text_retrieval.problem import BM25, LSA, TF_IDF, DocumentRetrieval
 from pipelines.text_retrieval.report import document_report
 from pipelines.text_retrieval.trec import write_run
@@ -31,11 +40,15 @@ class _Searchers(MethodChoice):
         adapter = {"EmbeddingAdapter": {"side": "query"} if is_judged else {"held_out": what_is_new(dataset)}}
         if settings.embeddings:
             return Methods(learned={**adapter, **kernel}, unlearned=[COSINE], suits=_has_points)
-        if not wants_encoder(settings):
+        if not is_encoded(dataset.recipe):
+            if "passages" in dataset.recipe:
+                return Methods(learned={}, unlearned=[BM25_ALONE], suits=lambda learner: False)
             return Methods(learned=kernel, unlearned=[TF_IDF, LSA, BM25])
+        if dataset.unlearnable:
+            return Methods(learned={}, unlearned=[EVEN_FUSION])
         return Methods(
             learned=adapter,
-            unlearned=[FROZEN, BM25_ALONE, FUSION] if is_judged else [FROZEN, BM25_ALONE, FUSION, LINEAR_PROBE],
+            unlearned=[FUSION, FROZEN, BM25_ALONE] if is_judged else [FROZEN, BM25_ALONE, FUSION, LINEAR_PROBE],
             setups={BM25_PERCENT: [0, *FUSION_PERCENTS] if is_judged else [0]},
             suits=_has_points,
         )
@@ -48,10 +61,11 @@ class TextRetrieval(PipelineTask):
         name="text_retrieval",
         title="Text retrieval",
         medium=Documents(),
-        labels=Judgements(columns=("label", "class", "target", "category", "topic")),
+        labels=DocumentLabels(),
         problem=DocumentRetrieval(),
         methods=_Searchers(),
         report=document_report,
+        starts_with_few_labels=True,
         exports=[Export("trec_run", "Also write the answers to this file, as a TREC run.", write_run)],
     )
 

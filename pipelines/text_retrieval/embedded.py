@@ -9,6 +9,8 @@ import numpy as np
 
 from pipelines.datasets.examples import Subset
 from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.text.sentences import EncodedPart
+from pipelines.media.text import is_embedded
 from pipelines.model.gallery import Gallery
 from pipelines.model.space import Space
 from pipelines.options.setup import Choice
@@ -16,6 +18,7 @@ from pipelines.problems.classification.classifiers import N_VOTERS
 from pipelines.problems.fitting import Supervise, fit_space
 from pipelines.problems.retrieval import commonest
 from pipelines.problems.retrieval.relevance import gallery_and_queries, searched_rows
+from pipelines.text_retrieval.passage_searcher import PassageSearcher
 from pipelines.text_retrieval.searchers import EncodedSearcher
 from pipelines.training.candidates import Candidate, Unlearned
 
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
 
 BM25_PERCENT = Choice("bm25_percent", 0, 100, shapes_features=False)  # its weight in a fusion with cosines
-FUSION_PERCENTS = [10, 20, 35, 50]
+FUSION_PERCENTS = [50, 35, 20, 10]
 _WEAK_PENALTY = 100  # C; the columns of unit vectors are small, and the usual 1 underfits them
 
 
@@ -46,13 +49,17 @@ class _ClassChances:
 FROZEN = Unlearned("Frozen embedding", setups={BM25_PERCENT: [0]})
 BM25_ALONE = Unlearned("BM25", setups={BM25_PERCENT: [100]})
 FUSION = Unlearned("Fusion", setups={BM25_PERCENT: FUSION_PERCENTS})
+EVEN_FUSION = Unlearned("Fusion", setups={BM25_PERCENT: [50]})
 LINEAR_PROBE = Unlearned("Linear probe", "reference", rescale=_ClassChances.fit, setups={BM25_PERCENT: [0]})
 
 
 def fit_encoded(candidate: Candidate, train: Subset, encoder: Encoder, supervise: Supervise) -> EncodedSearcher:
-    fitted = fit_space(candidate, train.shared(gallery_and_queries), encoder, supervise, dtype=np.float32).space
+    if is_embedded(train.examples):
+        fitted = fit_space(candidate, train.shared(gallery_and_queries), encoder, supervise, dtype=np.float32).space
+    else:
+        fitted = Space([EncodedPart(0)])
     documents = train.shared(searched_rows)
-    searcher = EncodedSearcher(
+    searcher = (PassageSearcher if "passages" in train.examples.recipe else EncodedSearcher)(
         space=Space(fitted.steps, fitted.metric, cosine=True),
         gallery=Gallery.of(documents),
         lexical_weight=candidate.setup.get(BM25_PERCENT, 0) / 100,

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from pipelines.datasets.examples import Examples, Subset
-from pipelines.datasets.features import Matrix
+from pipelines.datasets.features import GIVEN, Matrix
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.heads import DIRECTIONS
 from pipelines.encoders.text.weighting import LSA_DIMENSIONS
@@ -20,17 +20,26 @@ from pipelines.options.setup import Setup
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.retrieval.measures import Lookup, SearchResults, measure_search, search_measures
 from pipelines.problems.retrieval.protocol import Searching
-from pipelines.problems.retrieval.relevance import JudgedRows, gallery_and_queries, searched_rows
+from pipelines.problems.retrieval.relevance import (
+    JudgedRows,
+    gallery_and_queries,
+    judges_whole_documents,
+    searched_rows,
+)
 from pipelines.problems.supervision import ClassLabels, Supervision
 from pipelines.problems.unseen import hidden_classes
 from pipelines.text_retrieval.embedded import classified_rightly, fit_encoded
 from pipelines.text_retrieval.free_text import WEIGHTS, best_weight, try_weights
+from pipelines.text_retrieval.passage_searcher import PassageSearcher
+from pipelines.text_retrieval.quoting import are_worth_quoting, with_texts
 from pipelines.text_retrieval.searchers import DocumentSearcher, EncodedSearcher, Similarity
 from pipelines.training.candidates import Candidate, Unlearned
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.fitting import CannotFit, fitting
 from pipelines.training.metrics import Metrics, figure
+from pipelines.training.problem import Unmeasured
 from pipelines.training.results import mean_score, optional
+from pipelines.training.splits import FEWEST_ITEMS
 
 AnySearcher: TypeAlias = DocumentSearcher | EncodedSearcher
 TF_IDF = Unlearned("TF-IDF cosine")
@@ -56,7 +65,7 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
         return DocumentResults
 
     def fit(self, candidate: Candidate, train: Subset, encoder: Encoder) -> AnySearcher:
-        if is_embedded(train.examples):
+        if is_embedded(train.examples) or "passages" in train.examples.recipe:
             return fit_encoded(candidate, train, encoder, _supervision)
         similarity = _BY_WORDS.get(candidate.method, "points")
         seen = train.shared(gallery_and_queries)
@@ -121,7 +130,28 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
         if unseen:
             _caution_if_worse(unseen, evaluation.metrics)
 
+    def fit_deployed(self, evaluation: Evaluation[DocumentResults], experiment: Experiment) -> AnySearcher:
+        return _quoting(super().fit_deployed(evaluation, experiment), experiment.examples)
+
+    def fit_unmeasured(
+        self, candidate: Candidate, examples: Examples, unlabelled: Examples, encoder: Encoder
+    ) -> AnySearcher:
+        return _quoting(self.fit(candidate, examples.everything, encoder), examples)
+
+    def explain_unmeasured(self, predictor: AnySearcher, examples: Examples, items: str) -> Unmeasured:
+        if examples.recipe == GIVEN:
+            return Unmeasured(
+                "The documents are searched by the cosine of your embeddings.", examples.dataset.unlearnable
+            )
+        how = "by their words (BM25) and by their meaning" if is_embedded(examples) else "by their words (BM25)"
+        advice = (
+            examples.dataset.unlearnable or f"It takes {FEWEST_ITEMS} judged queries to measure or to learn anything."
+        )
+        return Unmeasured(f"The documents are ready to be searched {how}.", advice, search="YOUR WORDS")
+
     def scorer(self, predictor: AnySearcher, examples: Examples) -> Callable[[Matrix], np.ndarray]:
+        if isinstance(predictor, PassageSearcher) and judges_whole_documents(examples):
+            return predictor.document_scores
         if examples.dataset.schema.judged and isinstance(predictor, DocumentSearcher):
             return predictor.free_text_scores
         return predictor.scores
@@ -156,6 +186,12 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
                 searcher = searcher.over(Gallery.of(documents), documents.vectors)
                 scores[method].append(measure_search(Lookup(queries, documents.rows, searcher.scores)).score)
         return {method: mean_score(np.concatenate(own)) for method, own in scores.items()}
+
+
+def _quoting(searcher: AnySearcher, examples: Examples) -> AnySearcher:
+    items = examples.subset(searcher.gallery.rows).items
+    is_quoted = examples.recipe != GIVEN and are_worth_quoting(items)
+    return replace(searcher, gallery=with_texts(searcher.gallery, items)) if is_quoted else searcher
 
 
 def _supervision(train: Subset, X: Matrix) -> Supervision:

@@ -6,8 +6,10 @@ import scipy
 from pipelines.datasets.counts import frequencies
 from pipelines.encoders.text.weighting import LSA_DIMENSIONS, TermWeighting, document_counts
 from pipelines.media.text import is_embedded
+from pipelines.media.text.passages import PASSAGE_WORDS
 from pipelines.model.space import Space
 from pipelines.problems.classification.classifiers import N_VOTERS
+from pipelines.problems.retrieval.relevance import judges_whole_documents
 from pipelines.problems.retrieval.report import other_views, precision_recall, sample_queries, search_results
 from pipelines.reporting.parts import Charts, Section
 from pipelines.reporting.plots import bars
@@ -43,7 +45,15 @@ def document_report(report: Report[DocumentRetrieval]) -> list[Section]:
 
 def _about_embeddings(report: Report[DocumentRetrieval]) -> list[str]:
     lines = []
-    if FUSION.name in report.methods:
+    if "passages" in report.examples.recipe:
+        judged = (
+            "A document ranks by its best one."
+            if judges_whole_documents(report.examples)
+            else "One is relevant where it overlaps a judged span."
+        )
+        lines.append(f"Documents are cut into passages of up to {PASSAGE_WORDS} words. {judged}")
+        lines.append("A fusion adds the z-scores of BM25 and of the cosine. bm25_percent is the weight of BM25.")
+    elif FUSION.name in report.methods:
         lines.append("A fusion adds BM25, as a share of each query's best, to the cosine. bm25_percent is its weight.")
     if not report.examples.dataset.schema.judged:
         lines.append(f"Accuracy is that of a vote of the {N_VOTERS} nearest training documents.")

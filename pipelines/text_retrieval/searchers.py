@@ -20,7 +20,7 @@ from pipelines.encoders.text.weighting import bm25_shares, bm25_weights, subline
 from pipelines.media.text import QUERY_ID
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
-from pipelines.problems.retrieval.searcher import Searcher
+from pipelines.text_retrieval.quoting import QuotingSearcher
 
 Similarity: TypeAlias = Literal["points", "tf-idf", "bm25"]  # the last two compare the words themselves
 LONGEST_FREE_TEXT = 12  # different terms; an item with more is a document
@@ -28,7 +28,7 @@ LONGEST_FREE_TEXT = 12  # different terms; an item with more is a document
 
 @toolkit.storable("DocumentSearcher")
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DocumentSearcher(Searcher):
+class DocumentSearcher(QuotingSearcher):
     similarity: Similarity = "points"
     lexical_weight: float = 0.0  # of BM25, in the blend
     corpus: Matrix | None = None  # the counts that say how rare each word is, if not the gallery's
@@ -121,7 +121,7 @@ def blend(similarities: np.ndarray, lexical: np.ndarray, weight: float) -> np.nd
 
 @toolkit.storable("EncodedSearcher")
 @dataclass(frozen=True, eq=False, kw_only=True)
-class EncodedSearcher(Searcher):
+class EncodedSearcher(QuotingSearcher):
     """Under a pretrained embedding, adapted or not, whose cosines may be fused with BM25."""
 
     lexical_weight: float = 0.0  # of BM25, in the fusion
@@ -129,24 +129,30 @@ class EncodedSearcher(Searcher):
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
         counts = self.space.step(EncodedPart).counts(vectors) if self.lexical_weight else None
-        return replace(entries, points=self.embed(vectors).astype(np.float32), counts=counts)
+        return replace(entries, points=self._points(vectors), counts=counts)
 
     def scores(self, vectors: Matrix) -> np.ndarray:
-        cosines = (self.embed(vectors, as_queries=True).astype(np.float32) @ self.gallery.points.T).astype(np.float64)
+        cosines = (self._points(vectors, as_queries=True) @ self.gallery.points.T).astype(np.float64)
         if not self.lexical_weight:
             return cosines
         lexical = bm25_shares(self.space.step(EncodedPart).counts(vectors), self._bm25_index)
-        return blend(cosines, lexical, self.lexical_weight)
+        return self._fused(cosines, lexical)
 
     def scores_of_entries(self, entries: Gallery) -> np.ndarray:
         cosines = (entries.points @ self.gallery.points.T).astype(np.float64)
         if not self.lexical_weight:
             return cosines
-        return blend(cosines, bm25_shares(entries.counts, self._bm25_index), self.lexical_weight)
+        return self._fused(cosines, bm25_shares(entries.counts, self._bm25_index))
+
+    def _fused(self, cosines: np.ndarray, lexical: np.ndarray) -> np.ndarray:
+        return blend(cosines, lexical, self.lexical_weight)
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
         for block in self.blocks(len(queries.items)):
             yield from self.best_answers(self.scores(features.vectors[block]), top_k)
+
+    def _points(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
+        return self.embed(vectors, as_queries=as_queries).astype(np.float32)
 
     @cached_property
     def _bm25_index(self) -> scipy.sparse.csr_array:

@@ -30,6 +30,13 @@ class Rung(TypedDict):
     gain: NotRequired[Gain]  # over the rung below
 
 
+class Topic(TypedDict):
+    name: str
+    size: int
+    words: list[str]
+    typical: dict[str, str]  # the beginnings of some texts, by their ids
+
+
 class Searched(TypedDict):
     method: str
     role: Role
@@ -95,6 +102,7 @@ class Metrics(TypedDict):
     ladder: NotRequired[list[Rung]]
     search: NotRequired[str]
     basis: NotRequired[str]
+    topics: NotRequired[list[Topic]]
 
 
 def figure(value: float) -> str:

@@ -1,6 +1,6 @@
 """What to train: a medium, a kind of label, a problem and the methods to compare, with the values of their flags."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from pipelines._progress import Track
@@ -23,6 +23,7 @@ class Plan(ItemKind):
     problem: AnyProblem
     methods: MethodChoice
     settings: Settings = field(default_factory=Settings)
+    starts_with_few_labels: bool = False  # whether too few labels to test on give a model without figures
 
     def with_flags(self, **flags: object) -> Self:
         """Take flags as `pipelines.run` does."""
@@ -32,12 +33,16 @@ class Plan(ItemKind):
         """Settle the features, which may download a network. Reading may add to the recipe."""
         return GIVEN if self.settings.embeddings else self.medium.recipe(self.settings)
 
-    def candidates(self, dataset: Dataset) -> list[Candidate]:
-        return self.methods.candidates(self.settings, dataset)
+    def recipe_for_data(self, recipe: Recipe, found: Recipe) -> Recipe:
+        """Return the recipe with what reading has found, which may download a network too."""
+        return recipe if recipe == GIVEN else self.medium.recipe_for_data(recipe, found, self.settings)
+
+    def candidates(self, dataset: Dataset, recipe: Recipe | None = None) -> list[Candidate]:
+        return self.methods.candidates(self.settings, replace(dataset, recipe=recipe) if recipe else dataset)
 
     def check(self, dataset: Dataset, recipe: Recipe) -> None:
         """Refuse what can be seen to be wrong before any item is described, such as a mistyped method."""
-        self.candidates(dataset)
+        self.candidates(dataset, recipe)
         self.problem.check(dataset, self.medium.encoder(recipe), self.settings.data)
 
     def reader_of_names(self, recipe: Recipe) -> KnowsWords | None:
@@ -53,6 +58,6 @@ class Plan(ItemKind):
             encoder=self.medium.encoder(examples.recipe),
             examples=examples,
             split=split,
-            candidates=self.candidates(examples.dataset),
+            candidates=self.candidates(examples.dataset, examples.recipe),
             track=track,
         )

@@ -18,6 +18,7 @@ from pipelines.options.flags import Options
 from pipelines.options.settings import Settings
 from pipelines.training.candidates import Candidate
 from pipelines.training.experiment import Evaluation, Experiment, R
+from pipelines.training.metrics import Topic
 from pipelines.training.results import Goal, HeldOutResults, Measure
 from pipelines.training.splits import Split, make_split
 
@@ -28,6 +29,13 @@ class Scored(NamedTuple):
     results: HeldOutResults  # in the problem's measure
     figures: dict[str, float]  # of other measures
     notes: Sequence[str] = ()
+
+
+class Unmeasured(NamedTuple):
+    basis: str
+    advice: str
+    search: str = ""  # words to try
+    topics: Sequence[Topic] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +108,14 @@ class Problem(Options, ABC, Generic[P, R]):
         """Fit what validation chose on all the items."""
         predictor = self.fit(evaluation.deployed(experiment), experiment.examples.everything, experiment.encoder)
         return self.calibrate(predictor, evaluation.validation)
+
+    def fit_unmeasured(self, candidate: Candidate, examples: Examples, unlabelled: Examples, encoder: Encoder) -> P:
+        """Fit an unlearned candidate where the labels are too few for any figure."""
+        return self.fit(candidate, examples.everything, encoder)
+
+    def explain_unmeasured(self, predictor: P, examples: Examples, items: str) -> Unmeasured:
+        """Say what that model rests on, and what to do next. `items` is what the user calls them."""
+        return Unmeasured("", examples.dataset.unlearnable)
 
 
 def codes_in(classes: Sequence[str], new: Subset) -> np.ndarray:

@@ -12,7 +12,7 @@ from pipelines._progress import Track, quietly
 from pipelines.datasets.counts import Vocabulary
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples
-from pipelines.datasets.features import GIVEN, Features, Recipe
+from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.repeats import mark_repeats
 from pipelines.datasets.words import Words, some_meanings
@@ -32,6 +32,11 @@ _MOST_NAMED = 2000  # of the labels in use. Rarer ones are learned from their ex
 class Unlabelled(NamedTuple):
     dataset: Dataset
     features: Features  # in the columns of the labelled items' features
+
+    def usable(self, like: Examples) -> Examples:
+        """Return those that have features, as examples of the same run."""
+        dataset = replace(self.dataset.keeping(self.features.rows), schema=like.dataset.schema)
+        return Examples(dataset, replace(self.features, rows=list(range(len(dataset.items)))), like.recipe, like.seed)
 
 
 def read_dataset(plan: Plan, sources: Sources | None = None) -> Dataset:
@@ -57,9 +62,11 @@ def read_dataset(plan: Plan, sources: Sources | None = None) -> Dataset:
 
 def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = quietly) -> Examples:
     """Return the labelled items that have features. The others are listed as skipped."""
+    dataset = plan.medium.divided(dataset, recipe)
     found = _extract(plan, dataset, recipe, track)
     dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
-    if not found.rows and not (plan.reader_of_names(recipe) and dataset.unlabelled and dataset.unlabelled.items):
+    needs_none = plan.starts_with_few_labels or plan.reader_of_names(recipe)
+    if not found.rows and not (needs_none and dataset.unlabelled and dataset.unlabelled.items):
         name, reason = dataset.skipped[0]
         raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
     notes = [f"{item.id}: {item.note}." for item in dataset.items if item.note]
@@ -87,15 +94,19 @@ def describe_words(plan: Plan, examples: Examples, unlabelled: Unlabelled, track
     """Return the names of the labels and of the vocabulary, as the plan's `reader_of_names` understands them."""
     encoder = plan.reader_of_names(examples.recipe)
     assert encoder is not None
-    if not (examples.items or unlabelled.features.rows):
-        row, reason = min(unlabelled.features.failures.items())
-        name = unlabelled.dataset.items[row].id
-        raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
+    require_some(plan, examples, unlabelled)
     uses = Counter(label for item in examples.items for label in item.labels)
     names = [*(label for label, _ in uses.most_common(_MOST_NAMED)), *examples.dataset.vocabulary, *EVERYDAY_WORDS]
     vectors = describe_names(list(map(leaf_of, names)), encoder, examples.recipe, plan.settings.cache, track)
     meanings = unlabelled.features.vectors if unlabelled.features.rows else vectors[:0]
     return Words(names, vectors, vectors[-len(EVERYDAY_WORDS) :], some_meanings(meanings))
+
+
+def require_some(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> None:
+    if not (examples.items or unlabelled.features.rows):
+        row, reason = min(unlabelled.features.failures.items())
+        name = unlabelled.dataset.items[row].id
+        raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")
 
 
 def with_words(examples: Examples, words: Words) -> Examples:
@@ -108,7 +119,7 @@ def with_words(examples: Examples, words: Words) -> Examples:
 def read_examples(plan: Plan, track: Track = quietly) -> Examples:
     """Read the labelled items, and describe them."""
     dataset, recipe = read_dataset(plan), plan.recipe()
-    recipe = recipe if recipe == GIVEN else recipe | dataset.recipe
+    recipe = plan.recipe_for_data(recipe, dataset.recipe)
     plan.check(dataset, recipe)
     examples = describe_items(plan, dataset, recipe, track)
     if not plan.reader_of_names(recipe):

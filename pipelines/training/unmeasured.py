@@ -7,13 +7,12 @@ import numpy as np
 
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples
-from pipelines.io.text import counted
 from pipelines.model.calibration import UNMEASURED
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Description
 from pipelines.training.metrics import FORMAT_VERSION, Metrics
 from pipelines.training.plan import Plan
-from pipelines.training.reading import Unlabelled
+from pipelines.training.reading import Unlabelled, require_some
 from pipelines.training.splits import FEWEST_ITEMS, Split, TooFewToSplit
 from pipelines.training.steps import Refitted, with_every_item
 
@@ -25,21 +24,26 @@ def split_if_possible(plan: Plan, examples: Examples) -> Split:
     try:
         return plan.problem.split(examples.dataset, plan.settings)
     except TooFewToSplit:
-        if plan.reader_of_names(examples.recipe):
+        if plan.starts_with_few_labels or plan.reader_of_names(examples.recipe):
             return Split([], [], [])
         raise
 
 
 def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tuple[Refitted, Metrics]:
     """Make a model of the first unlearned distance."""
-    dataset = examples.dataset
-    candidate = next(one for one in plan.candidates(dataset) if one.role == "baseline")
-    predictor = plan.problem.fit(candidate, examples.everything, plan.medium.encoder(examples.recipe))
-    has_labels = bool(examples.words and examples.items)
+    require_some(plan, examples, unlabelled)
+    if not examples.items:
+        nothing = replace(unlabelled.features, rows=[], vectors=unlabelled.features.vectors[:0], failures={})
+        examples = replace(examples, features=nothing)
+    dataset, encoder = examples.dataset, plan.medium.encoder(examples.recipe)
+    candidate = next(one for one in plan.candidates(dataset, examples.recipe) if one.role == "baseline")
+    predictor = plan.problem.fit_unmeasured(candidate, examples, unlabelled.usable(examples), encoder)
+    told = plan.problem.explain_unmeasured(predictor, examples, plan.medium.items)
+    is_reviewed = dataset.unlabelled is not None and predictor.answers_with_labels
     contents = replace(
         with_every_item(plan, predictor, examples, unlabelled),
-        chances=UNMEASURED if examples.words else None,
-        seen=fingerprints(dataset, examples.features) if has_labels else np.empty(0, np.int64),
+        chances=UNMEASURED if is_reviewed else None,
+        seen=fingerprints(dataset, examples.features) if is_reviewed and examples.items else np.empty(0, np.int64),
     )
     description = Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1])
     figures = {
@@ -52,26 +56,17 @@ def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tu
         "features": examples.recipe,
         "counts": {"items": len(dataset.items), "tested": 0, "skipped": len(dataset.skipped), **dataset.counts},
         "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
-        "cautions": [dataset.unlearnable or _what_to_do(examples, plan.medium.items), *dataset.cautions],
+        "cautions": [told.advice, *dataset.cautions],
         "notes": dataset.notes,
     }
-    if examples.words:
-        figures["basis"] = _basis(examples, plan.medium.items)
+    figures |= {name: getattr(told, name) for name in ("basis", "search", "topics") if getattr(told, name)}
     return Refitted(description, contents), cast(Metrics, figures)
 
 
-def _basis(examples: Examples, items: str) -> str:
-    words = "your vocabulary" if examples.dataset.vocabulary else "a list of everyday words"
-    if not examples.items:
-        return f"Tags are suggested by their names alone, from {words}."
-    tagged = counted(len(examples.items), f"tagged {items.removesuffix('s')}")
-    return f"Tags are suggested by their names, from your own tags and {words}, and corrected by your {tagged}."
-
-
-def _what_to_do(examples: Examples, items: str) -> str:
+def advice_on_labels(examples: Examples, items: str, verb: str) -> str:
     advice = (
         "So the probabilities are cautious guesses. Accept or reject some suggestions and run again, and they will "
-        f"improve. For figures, tag at least {FEWEST_ITEMS} different {items} yourself, chosen at random."
+        f"improve. For figures, {verb} at least {FEWEST_ITEMS} different {items} yourself, chosen at random."
     )
     if any(item.split == REVIEWED for item in examples.items):
         advice += " Accepted suggestions cannot serve for that, as they would flatter the model."

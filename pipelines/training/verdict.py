@@ -46,10 +46,7 @@ def judge(metrics: Metrics) -> Verdict:
     if doubt:
         kind = "unclear"
     learning = f"{_OPENINGS[kind]} ({measure.replace('_', ' ')} {learned}, and {unlearned} without)."
-    evidence = (
-        f"On held-out data, the gain of {method} over the unlearned {baseline} distance is "
-        f"{gain_figures(metrics['gain'])}."
-    )
+    evidence = f"On held-out data, the gain of {method} over {_named(baseline)} is {gain_figures(metrics['gain'])}."
     if not doubt and _kind(metrics["nested_gain"]) != kind:
         evidence += f" {_DISAGREEMENT} {gain_figures(metrics['nested_gain'])}."
     if method == baseline:
@@ -59,13 +56,17 @@ def judge(metrics: Metrics) -> Verdict:
     return Verdict(kind, job, _warning(metrics), learning, list(filter(None, details)), evidence)
 
 
+def _named(baseline: str) -> str:
+    return "a linear probe" if baseline == "Linear probe" else f"the unlearned {baseline} distance"
+
+
 def _what_is_saved(metrics: Metrics) -> str:
     method, baseline = metrics["method"], metrics["baseline"]
     if method == baseline:
-        return f"The saved model uses the unlearned {baseline} distance."
+        return f"The saved model uses {_named(baseline)}."
     if metrics["deployed"] == method:
         return f"The saved model uses {method}."
-    return f"Validation preferred the unlearned {baseline} distance, so the saved model uses it."
+    return f"Validation preferred {_named(baseline)}, so the saved model uses it."
 
 
 def _warning(metrics: Metrics) -> str:

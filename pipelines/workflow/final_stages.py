@@ -11,6 +11,7 @@ from pipelines.reporting.report import Report
 from pipelines.reporting.review import ReviewFiles, review_files
 from pipelines.reporting.unmeasured import unmeasured_report
 from pipelines.training.review.findings import review
+from pipelines.training.review.strangers import find_strangers
 from pipelines.training.review.suspects import find_suspects
 from pipelines.training.steps import Refitted, add_later_findings, refit
 from pipelines.training.unmeasured import fit_unmeasured
@@ -60,8 +61,15 @@ class Review(AfterSplit):
         if evaluation.chances is None:
             return Record({"files": ReviewFiles(), "summary": None}, {})
         experiment, unlabelled = self.experiment(), DescribeUnlabelled.of(job).unlabelled()
-        suspects = find_suspects(experiment, evaluation.deployed(experiment).setup)
-        findings = review(experiment.examples, unlabelled, Refit.of(job).contents(), suspects)
+        setup = evaluation.deployed(experiment).setup
+        suspects = find_suspects(experiment, setup)
+        contents = Refit.of(job).contents()
+        strangers = (
+            {}
+            if contents.predictor.says_unknown
+            else find_strangers(experiment, job.application.medium, unlabelled, setup)
+        )
+        findings = review(experiment.examples, unlabelled, contents, suspects, strangers)
         files = review_files(findings, job.application, evaluation.metrics, has_media=job.feature_store is not None)
         return Record({"files": files, "summary": findings.summary}, {})
 
@@ -115,10 +123,14 @@ class UnmeasuredRun(Stage):
         job, application = self.job, self.job.application
         examples, unlabelled = DescribeWords.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
         refitted, metrics = fit_unmeasured(application, examples, unlabelled)
-        findings = review(examples, unlabelled, refitted.contents, []) if refitted.contents.chances else None
+        findings = review(examples, unlabelled, refitted.contents, [], {}) if refitted.contents.chances else None
         add_later_findings(metrics, unlabelled, findings.summary if findings else None)
-        sections = unmeasured_report(metrics, findings.suggestions if findings else None, job.feature_store)
-        files = review_files(findings, application, metrics, has_media=True) if findings else ReviewFiles()
+        sections = unmeasured_report(metrics, findings, application.medium, job.feature_store)
+        files = (
+            review_files(findings, application, metrics, has_media=job.feature_store is not None)
+            if findings
+            else ReviewFiles()
+        )
         texts = application.texts_of(metrics, sections, {})
         return Record({"report": texts, "files": files}, _model_arrays(refitted, job))
 

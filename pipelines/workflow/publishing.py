@@ -12,6 +12,7 @@ from pipelines._errors import InputError
 from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
+from pipelines.io.text import counted
 from pipelines.media.store import FeatureStore
 from pipelines.model.folder import check_replaceable, count_additions, with_library, write_model
 from pipelines.model.library import relative_path
@@ -97,7 +98,9 @@ def print_summary(out: Path, metrics: Metrics) -> None:
         print(f"Warning: skipped {more:,} more, which the report lists.", file=sys.stderr)
     counts, verdict = metrics["counts"], judge(metrics)
     left_out = [f"{counts[kind]:,} {kind}" for kind in ("untagged", "unlabelled", "skipped") if counts.get(kind)]
-    used = f"{counts['items']:,} items {'tagged' if 'basis' in metrics or 'ladder' in metrics else 'used'}"
+    used = f"{counts['items']:,} items {'tagged' if 'untagged' in counts else 'used'}"
+    if "passages" in counts:
+        used = f"{counted(counts['documents'], 'document')} in {counted(counts['passages'], 'passage')}"
     print(", ".join([used, *left_out, f"{metrics['features']['name']} features."]))
     if "ladder" in metrics:
         verdict = verdict._replace(learning=ladder_line(metrics["ladder"], metrics["measure"]))

@@ -67,13 +67,13 @@ class Read(Task):
         content = pack(*dataset.to_record())
         dataset_key = content_key(application.name, hashlib.sha256(content).hexdigest(), embeddings)
         write_atomically(dataset_path(settings.cache, dataset_key), content, durable=False)
-        found = {"dataset": dataset_key, "recipe": dataset.recipe}
+        found = {"dataset": dataset_key, "recipe": dataset.recipe, "label_kind": dataset.schema.label_kind}
         write_record(Path(self.output().path), {"key": self.key, "sources": sources.state, **found})
 
-    def findings(self) -> tuple[str, Recipe]:
-        """Return the dataset's key, and what the data adds to the recipe of its features."""
+    def findings(self) -> tuple[str, Recipe, str]:
+        """Return the dataset's key, what the data adds to the recipe of its features, and its kind of labels."""
         data = read_record(Path(self.output().path)).data
-        return data["dataset"], data["recipe"]
+        return data["dataset"], data["recipe"], data["label_kind"]
 
 
 def dataset_path(cache: Path, key: str) -> Path:

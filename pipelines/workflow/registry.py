@@ -35,6 +35,7 @@ APPLICATIONS = (
     "pose_estimation",
     "clustering",
     "table_classification",
+    "text_classification",
 )
 
 
@@ -56,7 +57,7 @@ def find_application(name: str) -> Application:
 def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track: Track = show_progress) -> Model:
     """Open a model folder, or the --out folder that holds one."""
     description, contents, library = while_unchanged(_model_folder(folder), _read)
-    application = find_application(description.application)
+    application = find_application(description.application).for_labels(contents.schema.label_kind)
     if backbone and "backbone" not in description.features:
         raise InputError(f"The model in {folder} uses no backbone, so --backbone has no use.")
     reader = ItemReader(

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import luigi
 
 from pipelines._errors import DataChanged
-from pipelines.datasets.features import GIVEN, Recipe
+from pipelines.datasets.features import Recipe
 from pipelines.io.records import Record
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
@@ -139,10 +139,22 @@ class PipelineTask(NamedTask):
     def _recipe(self) -> Recipe:
         return self.configured.recipe()
 
+    @cached_property
+    def _recipes(self) -> dict[str, Recipe]:
+        """By what reading found. Each is settled once, as that may take a call to the hub."""
+        return {}
+
     def _job(self) -> Job:
-        dataset_key, found = self._read.findings()
-        recipe = GIVEN if self.embeddings else self._recipe | found
-        return Job(self.configured, dataset_key, recipe, self.n_workers)
+        dataset_key, found, label_kind = self._read.findings()
+        if (key := json.dumps(found)) not in self._recipes:
+            self._recipes[key] = self.configured.recipe_for_data(self._recipe, found)
+        return Job(
+            self.configured.for_labels(label_kind),
+            dataset_key,
+            self._recipes[key],
+            self.n_workers,
+            label_kind=label_kind,
+        )
 
 
 def root_task_type(name: str) -> type[PipelineTask]:

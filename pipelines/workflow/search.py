@@ -1,13 +1,16 @@
 """The task that searches a saved model's items."""
 
+import textwrap
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import luigi
 
 from pipelines._errors import InputError
 from pipelines.io.atomic import write_atomically
 from pipelines.io.sources import Sources
-from pipelines.io.text import counted, printable
+from pipelines.io.text import counted, printable, visible
 from pipelines.model.model import search
 from pipelines.options import parsers
 from pipelines.reporting.export import check_csv_destination, predictions_csv
@@ -44,6 +47,11 @@ class Search(ModelTask):
         if destinations:
             print(f"Found {counted(len(found), 'item')}: {destinations[0]}")
         else:
-            rows = found.itertuples(index=False)
-            lines = [f"{rank:>3}  {score:7.3f}  {printable(item)}" for rank, item, score in rows]
-            print("\n".join(lines) or "Nothing was found.")
+            print("\n".join(map(_line, found.to_dict("records"))) or "Nothing was found.")
+
+
+def _line(found: Mapping[Any, Any]) -> str:
+    page = f", page {found['page']}" if found.get("page") else ""
+    line = f"{found['rank']:>3}  {found['score']:7.3f}  {printable(found['item'])}{page}"
+    words = " ".join(visible(found.get("text", "")).split())
+    return "\n".join([line, *textwrap.wrap(words, 100, initial_indent=" " * 5, subsequent_indent=" " * 5)])

@@ -36,6 +36,7 @@ class Job:
     recipe: Recipe
     workers: int = 1
     on_cluster: bool = False  # if so, `workers` counts the cluster's
+    label_kind: str = ""
 
     @property
     def settings(self) -> Settings:
@@ -61,7 +62,7 @@ class Job:
     def from_json(cls, text: str) -> Self:
         data = json.loads(text)
         name, values = data.pop("application")
-        return cls(find_application(name).with_values(values), **data)
+        return cls(find_application(name).for_labels(data["label_kind"]).with_values(values), **data)
 
 
 class Stage(Task):

@@ -14,7 +14,7 @@ from pipelines.encoders.tables.widening import fit_widening, needs_widening
 from pipelines.options.setup import Setup
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TableEncoder(Encoder):
     """Takes rows of numbers, with a code for each category. Its head fills the gaps and spreads the categories."""
 

@@ -39,7 +39,7 @@ class DateParts:
         seconds = values[:, self.column, None]
         angles = 2 * np.pi * seconds / np.array(self.periods)
         is_weekend = np.where(np.isnan(seconds), np.nan, (seconds // _DAY + 3) % 7 >= 5)  # 1970 began on a Thursday
-        years = [(np.clip(seconds, *self.span) - self.span[0]) / _PERIODS[0]] if self.span else []
+        years = [(seconds.clip(self.span[0], self.span[1]) - self.span[0]) / _PERIODS[0]] if self.span else []
         return np.hstack([*years, np.sin(angles), np.cos(angles), is_weekend])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -48,6 +48,7 @@ _COMPANIONS = Companions(
     ),
 )
 CUT_NOTE = "the encoder read only its first"
+_SHORTEST_HALVED = 20  # characters
 _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
@@ -103,16 +104,47 @@ class SentenceEncoder(Encoder):
         return load_sentence_network(weights_of(self._recipe, _COMPANIONS), self._recipe.get("prompts", ""))
 
     def encode(self, texts: Sequence[Text]) -> Features:
-        network, limit = self.network, self.network.max_seq_length or 2**20
+        """A text that is longer than the network reads is cut, or if the recipe says so is the mean of its pieces."""
+        if self._recipe.get("long") == "pieces":
+            pieces = [list(self._pieces(text)) for text in texts]
+            starts = np.cumsum([0, *map(len, pieces[:-1])])
+            vectors = np.add.reduceat(self._embed([piece for own in pieces for piece in own]), starts)
+            vectors, notes = vectors / np.array(list(map(len, pieces)), np.float32)[:, None], {}
+        else:
+            vectors = self._embed(texts)
+            notes = {row: f"{CUT_NOTE} {self._limit} tokens" for row, text in enumerate(texts) if self._is_long(text)}
+        return Features(list(range(len(texts))), vectors, [vectors.shape[1]], {}, notes=notes)
+
+    @property
+    def _limit(self) -> int:
+        return self.network.max_seq_length or 2**20
+
+    def _is_long(self, text: Text) -> bool:
+        prompted = (self.network.prompts.get("query" if text.is_query else "document") or "") + text.words
+        return (
+            len(self.network.tokenizer(prompted, truncation=True, max_length=self._limit + 1)["input_ids"])
+            > self._limit
+        )
+
+    def _pieces(self, text: Text) -> Iterator[Text]:
+        """Halve the text at a space until each piece fits."""
+        if len(text.words) < _SHORTEST_HALVED or not self._is_long(text):
+            yield text
+            return
+        middle = len(text.words) // 2
+        space = text.words.find(" ", middle, middle + middle // 2)
+        cut = space if space > 0 else middle
+        for words in (text.words[:cut], text.words[cut:]):
+            yield from self._pieces(text._replace(words=words))
+
+    def _embed(self, texts: Sequence[Text]) -> np.ndarray:
+        network = self.network
         found: dict[Text, np.ndarray] = {}
         for is_query, encode in ((False, network.encode_document), (True, network.encode_query)):
             if own := [text for text in texts if text.is_query == is_query]:
                 run = partial(_encode_on, encode, [text.words for text in own])
                 found |= dict(zip(own, run_on_best_device(network, run), strict=True))
-        vectors = np.array([found[text] for text in texts], np.float32)
-        tokens = network.tokenizer([text.words for text in texts], truncation=True, max_length=limit + 1)["input_ids"]
-        notes = {row: f"{CUT_NOTE} {limit} tokens" for row, own in enumerate(tokens) if len(own) > limit}
-        return Features(list(range(len(texts))), vectors, [vectors.shape[1]], {}, notes=notes)
+        return np.array([found[text] for text in texts], np.float32)
 
     def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
         return [EncodedPart(train.examples.features.blocks[0])]

@@ -9,11 +9,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from mlcore import toolkit
 from pipelines._errors import UnreadableItem
 from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.dependence import group_numbered_files
-from pipelines.datasets.features import Recipe
+from pipelines.datasets.features import Features, Matrix, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.images.recipes import DEFAULT_BACKBONE, choose_image_recipe, image_encoder
@@ -33,6 +34,7 @@ class Images(FileMedium):
     items = "images"
     pictured = True
     preview_type = "jpg"
+    stranger_margin = 1.05
     usual_groups: ClassVar[Sequence[str]] = ("group", "artist", "photographer", "uploader", "object")
     default_backbone: ClassVar[str] = DEFAULT_BACKBONE
 
@@ -56,6 +58,9 @@ class Images(FileMedium):
 
     def decoder(self, recipe: Recipe, encoder: Encoder) -> Callable[[Item], Decoded]:
         return decode_image
+
+    def plain_vectors(self, features: Features, recipe: Recipe) -> Matrix | None:
+        return toolkit.unit_rows(features.vectors[:, : features.blocks[0]]) if "backbone" in recipe else None
 
     def columns_in_files(self, items: Sequence[Item]) -> dict[str, np.ndarray]:
         with quiet_decoders():

@@ -86,7 +86,7 @@ class Tables(Medium):
     def encoder(self, recipe: Recipe) -> Encoder:
         if recipe not in (TABLE, GIVEN):
             raise unknown_recipe(recipe)
-        return TableEncoder(self.scores_by_label)
+        return TableEncoder(may_see_labels=self.scores_by_label)
 
     def extract(self, dataset: Dataset, recipe: Recipe, encoder: Encoder, cache: Path, track: Track) -> Features:
         features, names = encoder.encode(cast(Any, dataset.values)), dataset.items[0].content or ()

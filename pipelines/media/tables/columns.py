@@ -69,7 +69,7 @@ def is_free_text(texts: Sequence[str]) -> bool:
     """Return True for cells of several words each, which are too varied to be a category's values."""
     distinct = {text for text in texts if text.lower() not in MISSING}
     is_varied = len(distinct) > min(MOST_LEVELS, max(len(texts) / 2, _FEW_LEVELS))
-    return is_varied and np.mean([len(_WORD.findall(text)) for text in distinct]) >= _WORDS_OF_A_TEXT
+    return is_varied and float(word_counts(list(distinct)).mean()) >= _WORDS_OF_A_TEXT
 
 
 def word_counts(texts: Sequence[str]) -> np.ndarray:

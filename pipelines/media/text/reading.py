@@ -1,27 +1,43 @@
 """Listing documents: text files in folders, lists with a text column, and the queries of a test collection."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pipelines._errors import InputError
+from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets.catalogue import Catalogue, listed_items, make_ids_distinct
-from pipelines.datasets.dataset import QUERY_PREFIX, Dataset, Item
-from pipelines.datasets.files import filed_items
+from pipelines.datasets.dataset import QUERY_PREFIX, Dataset, Item, Judgement
+from pipelines.datasets.files import catalogue_of_list, filed_items
 from pipelines.datasets.reading import Reading
+from pipelines.io.documents import PAGE_BREAK, read_document
 from pipelines.io.keys import content_key
-from pipelines.io.limits import OverLimit
 from pipelines.io.listings import LISTING_SUFFIXES, Listing, Row, column_key, read_listing
 from pipelines.io.sheets.sheet import Sheet
 from pipelines.io.sheets.stacking import sheet_of_listings
-from pipelines.io.sources import Sources, is_own_output
-from pipelines.io.text import UndecodableFile, some, suffix_of, visible
+from pipelines.io.sources import is_own_output
+from pipelines.io.text import composed, some, suffix_of, visible
 from pipelines.media.text.collections import marco_records, refuse_trec_documents, trec_topics
+from pipelines.media.text.label_studio import as_plain_list
+
+BLANK_NOTE = "no text was found on these pages, which may be scans:"
 
 _IDS = ("id", "doc id", "docno", "document id", "query id", "qid", "item")
-_TEXTS = ("text", "body", "content", "contents", "document", "abstract", "query", "message")
+_TEXTS = (
+    "text",
+    "body",
+    "content",
+    "contents",
+    "document",
+    "abstract",
+    "query",
+    "message",
+    "comment",
+    "review",
+    "sentence",
+)
 _LISTS = LISTING_SUFFIXES | {".json"}
-_NOT_PLAIN = frozenset({".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".zip", ".jpg", ".png", ".xlsx", ".pptx"})
+_FILES = ("file", "path", "filename", "filepath")
 _OTHER_COLUMNS = ("label", "class", "target", "category", "topic")  # by which a header is known too
 
 
@@ -31,19 +47,37 @@ def open_documents(data: Path, text_column: str, reading: Reading) -> Catalogue:
     found = sources.files_in(data, ()) if data.is_dir() else [sources.use(data)]
     files = [path for path in found if path not in reading.set_aside and (path == data or not _is_aside(path, data))]
     lists = [path for path in files if suffix_of(path) in _LISTS and data in (path, path.parent)]
-    if lists:
-        sheet = sheet_of_listings([_read_list(path, text_column, reading) for path in lists])
+    listings = [_read_list(path, text_column, reading) for path in lists]
+    textless = [one for one in listings if one.rows and one.find([text_column] if text_column else _TEXTS) is None]
+    of_files = [one for one in textless if one.find(_FILES) is not None and not text_column]
+    are_strays = len(textless) == len(lists) < len(files) and not (text_column or reading.label_column)
+    if textless and reading.needs_content and not (of_files or are_strays):
+        raise InputError(
+            f"{textless[0].path} has no column named {text_column or 'text'}. Name it with --text-column. "
+            f"{textless[0].describe_columns()}"
+        )
+    if reading.needs_content and (sheet := sheet_of_listings(of_files)):
+        catalogue = _documents_named_in(sheet, data, [path for path in files if path not in lists], reading)
+    elif lists and not (are_strays and reading.needs_content):
+        sheet = sheet_of_listings(list(map(_checked_widths, listings)))
         catalogue = listed_documents(sheet, text_column, reading) if sheet else Catalogue(data, Dataset([]))
         if others := [path.relative_to(data).as_posix() for path in files if path not in lists]:
             sources.cautions.append(f"The folder's lists hold the documents, so these were not read: {some(others)}.")
     else:
         items, folders = filed_items(files, data if data.is_dir() else data.parent, reading)
-        for item in items:
-            _open(item, sources)
-        catalogue = Catalogue(data, Dataset(_checked(items, reading)), folders=folders)
+        catalogue = Catalogue(data, Dataset(_opened(items, reading)), folders=folders)
     if not catalogue.items:
         raise InputError(f"{data} holds no documents: no text files, and no rows of a CSV or JSONL list.")
     return replace(catalogue, source=data)
+
+
+def _documents_named_in(sheet: Sheet, data: Path, files: list[Path], reading: Reading) -> Catalogue:
+    """Read the files that a list names, and then the folder's others."""
+    catalogue = catalogue_of_list(data, sheet, _FILES, files, reading)
+    listed = {item.path for item in catalogue.items}
+    catalogue.items.extend(filed_items([path for path in files if str(path) not in listed], data, reading)[0])
+    _opened(catalogue.items, reading)
+    return catalogue
 
 
 def listed_documents(sheet: Sheet, text_column: str, reading: Reading) -> Catalogue:
@@ -63,26 +97,30 @@ def listed_documents(sheet: Sheet, text_column: str, reading: Reading) -> Catalo
 
 
 def open_collection(
-    data: Path, beside: Path, text_column: str, reading: Reading
+    data: Path, beside: Path, judged: Sequence[Judgement], text_column: str, reading: Reading
 ) -> tuple[Catalogue, list[Item], list[Item]]:
     """List a test collection. Return also its queries and its documents, under the ids that judgements use."""
     files = reading.sources.files_in(data if data.is_dir() else data.parent, ())
-    named = [
-        path for path in files if path.parent in (data, beside) and path.name.lower().startswith(("quer", "topic"))
-    ]
-    if len(named) != 1:
+    named = [path for path in files if path.parent in (data, beside) and path not in reading.set_aside]
+    named = [path for path in named if path.name.lower().startswith(("quer", "topic"))]
+    if any(len(one.query.split()) > 1 for one in judged) and len(named) != 1:  # they hold the queries themselves
+        texts = dict.fromkeys(one.query for one in judged)
+        queries, named = [Item(text, content=text, digest=_wording(text)) for text in texts], []
+    elif len(named) == 1:
+        queries = _read_queries(named[0], reading)
+        make_ids_distinct(queries, named[0])
+    else:
         raise InputError(
             f"The judgements in {beside} need one file of queries, such as queries.jsonl with id and text."
         )
-    queries = _read_queries(named[0], reading)
     plain = replace(reading, group_column="", split="folds", set_aside=[*reading.set_aside, *named])
     catalogue = open_documents(data, text_column, plain)
     documents = list(catalogue.items)
     refuse_trec_documents(Path(documents[0].path or data), documents[0].content or "")
-    for item in documents:  # judgements name a file without its folder and extension
-        item.id = Path(item.id).stem if item.path else item.id
+    if {one.item for one in judged}.isdisjoint(item.id for item in documents):
+        for item in documents:  # judgements may name a file without its folder and extension
+            item.id = Path(item.id).stem if item.path else item.id
     make_ids_distinct(documents, data)
-    make_ids_distinct(queries, named[0])
     for item in queries:
         item.id, item.line = QUERY_PREFIX + item.id, -1
     catalogue.items.extend(queries)
@@ -95,12 +133,10 @@ def _read_list(path: Path, text_column: str, reading: Reading) -> Listing:
         records = marco_records(sources.read_table_text(sources.use(path)))
         if records and set(map(column_key, known)).isdisjoint(map(column_key, records[0])):  # it has no header
             return Listing(path, ["id", text_column or "text"], [Row(*one) for one in enumerate(map(list, records), 1)])
-    listing = read_listing(sources.use(path), known, sources)
-    if listing.rows and listing.find([text_column] if text_column else _TEXTS) is None and reading.needs_content:
-        raise InputError(
-            f"{path} has no column named {text_column or 'text'}. Name it with --text-column. "
-            f"{listing.describe_columns()}"
-        )
+    return as_plain_list(read_listing(sources.use(path), (*known, *_FILES), sources))
+
+
+def _checked_widths(listing: Listing) -> Listing:
     for row in listing.rows:
         if any(map(row.text, range(len(listing.columns or row.cells), len(row.cells)))):
             raise InputError(f"{listing.place(row)}: it has more cells than the header. Put its text in quotes.")
@@ -131,7 +167,7 @@ def _checked(items: list[Item], reading: Reading) -> list[Item]:
 
 def _wording(text: str) -> str | None:
     """Return a hash that copies share, however their lines are wrapped and whatever their letter case."""
-    words = visible(text).casefold().split()
+    words = visible(composed(text)).casefold().split()
     return content_key(" ".join(words)) if words else None
 
 
@@ -140,16 +176,13 @@ def _is_aside(path: Path, data: Path) -> bool:
     return about_the_data or is_own_output(path)
 
 
-def _open(item: Item, sources: Sources) -> None:
-    path = Path(item.path)
-    try:
-        item.content = "" if suffix_of(path) in _NOT_PLAIN else sources.read_text(sources.use(path))
-    except (OverLimit, UndecodableFile) as error:
-        item.fault = str(error).replace(str(path), "it").removesuffix(".")
-        return
-    except InputError:
-        item.fault = "the file is damaged, or cannot be read"
-        return
-    if suffix_of(path) in _NOT_PLAIN or "\0" in item.content:
-        item.content = ""
-        item.fault = "it is not plain text"
+def _opened(items: list[Item], reading: Reading) -> list[Item]:
+    for item in (item for item in items if not item.fault):
+        try:
+            item.content = read_document(Path(item.path), reading.sources)
+        except UnreadableItem as reason:
+            item.content, item.fault = "", str(reason)
+        if suffix_of(Path(item.path)) == ".pdf" and item.content:
+            blank = [str(number) for number, page in enumerate(item.content.split(PAGE_BREAK), 1) if not page.strip()]
+            item.note = f"{BLANK_NOTE} {some(blank)}" if blank else ""
+    return _checked(items, reading)

@@ -18,7 +18,12 @@ from pipelines.model.gallery import Gallery
 from pipelines.options.settings import Settings
 from pipelines.problems.retrieval.bundles import bundle_small_classes
 from pipelines.problems.retrieval.measures import DEPTH, MAP, Lookup, SearchResults, measure_search
-from pipelines.problems.retrieval.relevance import judged_grades, queries_are_searched, searched_rows
+from pipelines.problems.retrieval.relevance import (
+    judged_grades,
+    judges_whole_documents,
+    queries_are_searched,
+    searched_rows,
+)
 from pipelines.problems.retrieval.scoring import search_gallery
 from pipelines.problems.retrieval.searcher import Searcher
 from pipelines.training.experiment import Evaluation, Experiment
@@ -73,6 +78,8 @@ class Searching(Problem[S, R]):
             popularity = (judged_grades(examples)[train.rows] > 0).sum(axis=0)
             if queries_are_searched(train):
                 gallery = np.concatenate([gallery, test.rows])
+            if judges_whole_documents(examples):
+                gallery = np.array(list(dict(zip(examples.ids[gallery], gallery, strict=True)).values()))
             return measure_search(Lookup(test, gallery, _for_all_queries(popularity[gallery])))
         in_training = measure_search(Lookup(test, gallery, _for_all_queries(np.bincount(train.codes)[train.codes])))
         if not _find_each_other(test):

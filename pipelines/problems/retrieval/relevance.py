@@ -15,6 +15,7 @@ from pipelines.datasets.counts import unit_length
 from pipelines.datasets.dataset import QUERY_PREFIX
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
+from pipelines.media.text.passages import SPANS
 
 _NEGATIVES_A_POSITIVE = 3
 _TRIPLETS_A_POSITIVE = 3
@@ -41,6 +42,11 @@ def is_itself(examples: Examples, queries: np.ndarray, gallery: np.ndarray) -> n
 def judged_grades(examples: Examples) -> scipy.sparse.csr_array:
     """Return (items, items): a row for each query."""
     return examples.everything.shared(_grades)
+
+
+def judges_whole_documents(examples: Examples) -> bool:
+    """Return True if the documents are cut into passages, although the judgements name no spans."""
+    return "passages" in examples.recipe and SPANS not in examples.dataset.extras
 
 
 def queries_are_searched(train: Subset) -> bool:
@@ -107,7 +113,15 @@ class JudgedRows:
     @cached_property
     def _grades(self) -> np.ndarray:
         gallery, queries = np.split(self.train.rows, [self._gallery_size])
-        return relevance(self.train.examples, queries, gallery)
+        grades = relevance(self.train.examples, queries, gallery)
+        if judges_whole_documents(self.train.examples):  # of each, the passage that fits the query best is learned from
+            names = self.train.examples.ids[gallery]
+            first_of = {name: entry for entry, name in reversed(list(enumerate(names)))}
+            for query, last in zip(*np.nonzero(grades), strict=True):
+                first, grade = first_of[names[last]], grades[query, last]
+                best = self.similarity(self.X[[len(gallery) + query]], self.X[first : last + 1]).argmax()
+                grades[query, last], grades[query, first + best] = 0, grade
+        return grades
 
     @cached_property
     def _with_negatives(self) -> mlcore.Relevance:
@@ -146,7 +160,8 @@ def _own_documents(everything: Subset) -> np.ndarray:
 
 
 def _grades(everything: Subset) -> scipy.sparse.csr_array:
-    row_of = {name: row for row, name in enumerate(everything.examples.ids)}
+    row_of = {name: row for row, name in enumerate(everything.examples.ids)}  # a document goes by its last passage
+    row_of |= {item.key: row for row, item in enumerate(everything.items)}
     grades = scipy.sparse.dok_array((len(everything),) * 2)
     for row, item in enumerate(everything.items):
         for name in (item.label or {}).keys() & row_of.keys():

@@ -13,6 +13,7 @@ from pipelines.datasets.dataset import REVIEWED, Dataset
 from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Matrix
 from pipelines.encoders.encoder import Encoder, KnowsWords
+from pipelines.io.text import counted
 from pipelines.labels.tag_names import unify_spellings
 from pipelines.model.gallery import Gallery
 from pipelines.model.space import Space
@@ -28,8 +29,9 @@ from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.intervals import Bootstrap
 from pipelines.training.ladder import climb
 from pipelines.training.metrics import Rung
-from pipelines.training.problem import Problem, Scored
+from pipelines.training.problem import Problem, Scored, Unmeasured
 from pipelines.training.results import Goal, HeldOutResults, Measure
+from pipelines.training.unmeasured import advice_on_labels
 
 FREQUENCY = Unlearned("Frequency", "reference")
 
@@ -112,9 +114,9 @@ class Tagging(Problem[Tagger, TagResults]):
         return Scored(HeldOutResults(rows=new.rows, score=hits.mean(axis=1)), figures)
 
     def measures(self, results: TagResults, examples: Examples) -> dict[str, float]:
-        counted = np.flatnonzero([item.split != REVIEWED for item in examples.items])
-        truth = tags_of(examples).matrix[counted]
-        return tagging_measures(results.tags, results.hits, truth, np.searchsorted(counted, results.rows))
+        tested = np.flatnonzero([item.split != REVIEWED for item in examples.items])
+        truth = tags_of(examples).matrix[tested]
+        return tagging_measures(results.tags, results.hits, truth, np.searchsorted(tested, results.rows))
 
     def sweep(self) -> tuple[str, Mapping[float, Self]]:
         shares = sorted({0.0, *self.tag_noise})
@@ -137,6 +139,19 @@ class Tagging(Problem[Tagger, TagResults]):
         return fit_tagger(
             evaluation.deployed(experiment), examples.everything, experiment.encoder, tags_of(examples), vote
         )
+
+    def explain_unmeasured(self, predictor: Tagger, examples: Examples, items: str) -> Unmeasured:
+        words = "your vocabulary" if examples.dataset.vocabulary else "a list of everyday words"
+        tagged = counted(len(examples.items), f"tagged {items.removesuffix('s')}")
+        if not examples.words:
+            basis = f"Tags are suggested by a vote of your {tagged}."
+        elif examples.items:
+            basis = (
+                f"Tags are suggested by their names, from your own tags and {words}, and corrected by your {tagged}."
+            )
+        else:
+            basis = f"Tags are suggested by their names alone, from {words}."
+        return Unmeasured(basis, advice_on_labels(examples, items, "tag"))
 
     def _ladder(self, evaluation: Evaluation[TagResults], experiment: Experiment) -> list[Rung]:
         """Measure what the names give alone, what the user's tags add, and what a learned metric adds to those."""

@@ -1,6 +1,7 @@
 """All that a run's review shows. Items are numbered with the labelled ones first."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
@@ -15,6 +16,7 @@ from pipelines.model.answers import Answers
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictor import Predictor
 from pipelines.model.stored import Contents
+from pipelines.model.strangers import led_by_unknown
 from pipelines.training.reading import Unlabelled
 from pipelines.training.review.neighbors import most_alike
 from pipelines.training.review.suggesting import suggest, with_missing_tags
@@ -53,30 +55,44 @@ class Findings:
         return {"suggested_for": len(ranked), "suspects": len(self.suspects), "search": search}
 
 
-def review(labelled: Examples, unlabelled_items: Unlabelled, contents: Contents, suspects: list[Suspect]) -> Findings:
-    """Suggest labels for the items that have none or may lack some, and find the items most like each."""
+def review(
+    labelled: Examples,
+    unlabelled_items: Unlabelled,
+    contents: Contents,
+    suspects: list[Suspect],
+    strangers: Mapping[int, float],
+) -> Findings:
+    """Suggest labels for the items that have none or may lack some, and find the items most like each.
+
+    `strangers` holds, by row, the chances of the unlabelled items that seem to be of no class.
+    """
     (asked, features), predictor = unlabelled_items, contents.predictor
     if not predictor.answers_with_labels:  # its gallery holds the unlabelled items too
         predictor = _among_labelled(predictor)
     key = tag_key if has_tags(labelled) else class_key
     suggestions = suggest(predictor, asked, features, key, n_suggested(labelled))
+    suggestions.ranked = {
+        row: led_by_unknown(answers, strangers[row], len(predictor.columns))[: len(answers)]
+        if row in strangers
+        else answers
+        for row, answers in suggestions.ranked.items()
+    }
     suggestions.chances = contents.chances
     if has_tags(labelled):
         suggestions = with_missing_tags(suggestions, predictor, labelled.items, n_suggested(labelled))
     predictor = _among_labelled(predictor)
 
     n_labelled = len(labelled.items)
-    usable = replace(asked.keeping(features.rows), schema=labelled.dataset.schema)
-    unlabelled = Examples(usable, replace(features, rows=list(range(len(features.rows)))))
+    unlabelled = unlabelled_items.usable(labelled)
     shown = np.arange(n_labelled)
     if n_labelled > _MOST_SEARCHED:
         shown = np.unique(np.array([one.row for one in suspects[:_MOST_SEARCHED]], int))
-    queries = [(shown, labelled.vectors[shown])]
+    queries = [(shown, labelled.vectors[shown])] if n_labelled else []
     searchers = [predictor]
     if features.rows:
         numbers = n_labelled + np.arange(len(features.rows))
         queries.append((numbers[:_MOST_SEARCHED], features.vectors[:_MOST_SEARCHED]))
-        entries = Gallery.of_new(usable.items, predictor.gallery.classes, np.full(len(numbers), -1))
+        entries = Gallery.of_new(unlabelled.items, predictor.gallery.classes, np.full(len(numbers), -1))
         searchers.append(predictor.over(replace(entries, rows=numbers), features.vectors))
     neighbors: list[dict[int, list[int]]] = [{number: [] for numbers, _ in queries for number in numbers.tolist()}, {}]
     for searcher, found in zip(searchers, neighbors, strict=False):

@@ -1,0 +1,4 @@
+from pipelines.text_classification import TextClassification
+from pipelines.workflow.command_line import run_as_module
+
+run_as_module(TextClassification)

@@ -1,0 +1,54 @@
+"""What a collection of documents has to learn from: judgements, classes, or nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pipelines.datasets.catalogue import Catalogue
+from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.reading import Reading
+from pipelines.labels.class_cells import SeveralLabels
+from pipelines.labels.classes import has_enough_classes
+from pipelines.labels.judgements import Judgements
+from pipelines.media.medium import Medium
+from pipelines.media.text import SUITS
+from pipelines.media.text.passages import SPANS
+from pipelines.training.splits import FEWEST_ITEMS
+
+_HOW_TO_TEACH = "To measure the search and to teach it, give some queries with their right answers as --qrels."
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentLabels(Judgements):
+    columns: Sequence[str] = ("label", "class", "target", "category", "topic")
+
+    def read(self, medium: Medium, data: Path, reading: Reading) -> Dataset:
+        dataset = super().read(medium, data, reading)
+        if dataset.unlearnable or dataset.schema.judged:
+            dataset.recipe[SUITS] = "judged" if dataset.schema.judged and SPANS not in dataset.extras else "passages"
+        return dataset
+
+    def attach(self, catalogue: Catalogue, reading: Reading) -> None:
+        if not reading.label_names:
+            return
+        try:
+            self.attach_column(catalogue, self.find_column(catalogue, reading, is_needed=False), reading)
+        except SeveralLabels:
+            if reading.label_column or (reading.trained and "passages" not in reading.recipe):
+                raise
+            catalogue.label_columns = []
+            catalogue.dataset.cautions.append(
+                "Some texts have several labels, which a search cannot learn from. text_classification can."
+            )
+
+    def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
+        """Folders or a column that are too small to be classes do not stand in the way of a search."""
+        sizes = Counter(item.label for item in dataset.items if item.label and not item.fault)
+        are_asked_for = reading.label_column or reading.label_pattern or reading.corrections
+        if are_asked_for or (sizes.total() >= FEWEST_ITEMS and has_enough_classes(sizes.values())):
+            return super().settle(dataset, data, reading)
+        for item in dataset.items:
+            item.label = None
+        why = "The documents' classes are too small to learn from. " if sizes else ""
+        return replace(dataset, unlearnable=why + _HOW_TO_TEACH).without_faults()
