@@ -40,7 +40,7 @@ def saved_again(model, path):
     return pipelines.load(path)
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=named)
+@pytest.mark.parametrize("folder", [*FOLDERS, *sorted(HERE.glob("version*/further/*"))], ids=named)
 def test_a_model_answers_as_it_did_and_so_after_saving(folder, tmp_path):
     model, expected = pipelines.load(folder / "model"), pd.read_csv(folder / "answers.csv")
     found = model.predict(items_of(folder), top_k=2)

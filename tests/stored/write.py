@@ -10,11 +10,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import mlcore
 import pipelines
 from pipelines.model import folder as model_folder
 from pipelines.workflow.registry import APPLICATIONS
+from tests import datasets
 from tests.examples import write_example
 from tests.towers import save_tiny_towers
 
@@ -89,9 +91,21 @@ def write_tagging_by_name(folder, scratch):
     model.save(folder / "model")
 
 
-def write_application(name, folder, scratch, **own_flags):
+def write_further_kinds(folder, scratch):
+    """Passages, topics, and a table with free text and dates."""
+    texts = datasets.documents(12).drop(columns="label")
+    long_texts = datasets.write(texts.assign(text=(texts["text"] + " ") * 6), scratch / "long.csv")
+    write_application("text_retrieval", folder / "passages", scratch / "passages", data=long_texts)
+    write_application("text_classification", folder / "topics", scratch / "topics", data=long_texts)
+    rows = datasets.documents(43).assign(day=pd.date_range("2024-01-01", periods=43, freq="11D"))
+    data, new = datasets.write(rows[:40], scratch / "rows.csv"), datasets.write(rows[40:], scratch / "new.csv")
+    flags = {"data": data, "label_column": "label", "method": "LDA", "params": {}}
+    write_application("table_classification", folder / "words", scratch / "words", new, **flags)
+
+
+def write_application(name, folder, scratch, own_items=None, **own_flags):
     flags, items = write_example(name, scratch)
-    flags |= own_flags
+    flags, items = flags | own_flags, own_items or items
     result = pipelines.run(name, out=scratch / "out", cache_dir=scratch / "cache", **flags)
     model = pipelines.load(result.model, cache_dir=scratch / "cache")
     shutil.copytree(result.model, folder / "model")
@@ -110,3 +124,6 @@ if __name__ == "__main__":
     if not (MODELS / "by_name").exists():
         with tempfile.TemporaryDirectory() as place:
             write_tagging_by_name(MODELS / "by_name/photo_tagging", Path(place))
+    if not (MODELS / "further").exists():
+        with tempfile.TemporaryDirectory() as place:
+            write_further_kinds(MODELS / "further", Path(place))

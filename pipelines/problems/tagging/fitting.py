@@ -72,7 +72,7 @@ def _names(train: Subset, gallery: Gallery) -> Names | None:
 def _tagger(train: Subset, space: Space, gallery: Gallery, names: Names | None) -> Tagger:
     words, vocabulary = train.examples.words, train.examples.dataset.vocabulary
     if names is None or words is None:
-        return Tagger(space=space, gallery=gallery)
+        return Tagger(space=space, gallery=gallery, has_trend=True)
     library = gallery.points
     if len(words.unlabelled):
         library = np.vstack([library, space.embed(words.unlabelled[:_MOST_MEASURED])])

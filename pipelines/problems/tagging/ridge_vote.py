@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 N_NEIGHBORS = 80
+_TREND_RIDGE = 3.0  # times the variance of the points
 
 
 class WholeGalleryVote:
@@ -53,6 +54,18 @@ class WholeGalleryVote:
 
 def mean_squared_distance(points: np.ndarray) -> float:
     return 2 * points.var(axis=0).sum()
+
+
+def linear_trend(points: np.ndarray, tags: scipy.sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points' mean, and the slopes of a ridge regression from the centred points to the tags.
+
+    The nearest entries alone are too few to show a faint tag, which a direction through all the points does.
+    """
+    mean = points.mean(axis=0)
+    centred = points - mean
+    scatter = (centred.T @ centred).astype(float)
+    scatter[np.diag_indices(len(scatter))] += _TREND_RIDGE * np.trace(scatter) / len(points) + 1e-12
+    return mean, np.linalg.solve(scatter, (tags.T @ centred).T)
 
 
 def local_weights(

@@ -21,7 +21,7 @@ from pipelines.labels.tag_names import unify_spellings
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.model.predictor import SAME_POINT, Predictor
-from pipelines.problems.tagging.ridge_vote import N_NEIGHBORS, WholeGalleryVote, local_weights
+from pipelines.problems.tagging.ridge_vote import N_NEIGHBORS, WholeGalleryVote, linear_trend, local_weights
 
 Result = TypeVar("Result")
 
@@ -53,6 +53,7 @@ class Tagger(Predictor):
 
     reach: float | None = None  # of a vote by the whole gallery. With None, a query's nearest photos vote
     ridge: float = _USUAL_RIDGE
+    has_trend: bool = False  # whether a linear fit to the whole gallery lies under the vote of the nearest
 
     def suggest(self, vectors: Matrix, top_k: int, n_shown: int = N_SHOWN) -> Suggestions:
         """Nothing is fitted beforehand, so the gallery can grow."""
@@ -108,6 +109,11 @@ class Tagger(Predictor):
         votes = votes.toarray() if scipy.sparse.issparse(votes) else votes
         # What the voters leave unexplained falls back to how common each tag is.
         estimates = votes + np.outer(1 - weights.sum(axis=1), counts / tags.shape[0])
+        if self.has_trend and not self._all_vote:
+            mean, slopes = self._trend
+            estimates += (
+                queries.points - weights @ self.gallery.points - np.outer(1 - weights.sum(axis=1), mean)
+            ) @ slopes
         # Rare tags get a lift, or they would never be suggested. A higher ridge leans more on the common ones.
         lift = (counts + _RARITY_OFFSET) ** -np.interp(self.ridge, (_USUAL_RIDGE, 1.5), _RARITY_POWERS)
         if counts.any():
@@ -125,6 +131,10 @@ class Tagger(Predictor):
     @cached_property
     def _counts(self) -> np.ndarray:
         return self.gallery.labels.sum(axis=0)
+
+    @cached_property
+    def _trend(self) -> tuple[np.ndarray, np.ndarray]:
+        return linear_trend(self.gallery.points, self.gallery.labels)
 
     @cached_property
     def _whole_vote(self) -> WholeGalleryVote:

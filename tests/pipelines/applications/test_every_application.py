@@ -1,4 +1,4 @@
-"""What all fourteen applications promise. Each is run once, and the tests share its model."""
+"""What all the applications promise. Each is run once, and the tests share its model."""
 
 import html
 import shutil

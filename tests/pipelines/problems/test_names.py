@@ -95,3 +95,19 @@ def test_the_weights_maximise_the_posterior():
     loss = cvxpy.sum(cvxpy.logistic(design @ weights)) - Y.ravel() @ (design @ weights)
     cvxpy.Problem(cvxpy.Minimize(loss + prior)).solve()
     assert_allclose(found, weights.value, atol=0.01)
+
+
+def test_without_names_the_nearest_correct_a_linear_trend():
+    from sklearn.linear_model import Ridge
+
+    from pipelines.problems.tagging.ridge_vote import local_weights
+    from pipelines.problems.tagging.tagger import Tagger
+
+    X, subjects = photos(120, 1)
+    named, asked = fitted(X, [[one] for one in subjects]), photos(10, 2)[0]
+    tagger = Tagger(space=named.space, gallery=named.gallery, has_trend=True)
+    points, queries, tags = tagger.gallery.points, tagger.space.embed(asked), tagger.gallery.labels[:, :5].toarray()
+    trend = Ridge(3 * points.var(axis=0).sum()).fit(points, tags)
+    weights = local_weights(points, queries, tagger.gallery.index.nearest(queries, 80).entries, tagger.ridge)
+    expected = trend.predict(queries) + weights @ (tags - trend.predict(points))
+    assert_allclose(tagger.suggest(asked, 5).scores, -np.sort(-expected), atol=1e-3)
