@@ -9,7 +9,7 @@ from pipelines._errors import InputError
 from pipelines.datasets.catalogue import Catalogue
 from pipelines.datasets.dataset import GALLERY, QUERY_PREFIX, Dataset, Item, Judgement
 from pipelines.datasets.reading import Reading
-from pipelines.datasets.structure import assign_groups
+from pipelines.datasets.structure import FEWEST_GROUPS, assign_groups
 from pipelines.io.listings import Listing, Row, column_key, read_listing
 from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
@@ -54,6 +54,8 @@ class Judgements(Classes):
         else:
             dataset = medium.finish(catalogue, reading)
         judge_queries(dataset, queries, documents, judged, paths[0] if len(paths) == 1 else paths[0].parent)
+        if SPANS in dataset.extras and not dataset.grouped_by:
+            _group_by_document(dataset, queries)
         return dataset.without_faults()
 
     def column_names(self, reading: Reading) -> list[str]:
@@ -124,6 +126,19 @@ def judge_queries(
         "judgements": n_judged,
     }
     dataset.notes.append(f"{source.name} holds {n_judged:,} judgements. An unjudged item counts as irrelevant.")
+
+
+def _group_by_document(dataset: Dataset, queries: Sequence[Item]) -> None:
+    """Keep the questions about one long document together.
+
+    Or a metric that has only learned which documents were asked about would validate well, and then hide the others.
+    """
+    asked = [query for query in queries if query.label and query.split != "test"]
+    documents = [max(query.label, key=query.label.get) for query in asked]
+    if len(set(documents)) >= FEWEST_GROUPS:
+        for query, document in zip(asked, documents, strict=True):
+            query.group = document
+        dataset.grouped_by = "the document that answers them"
 
 
 def read_judgements(paths: Sequence[Path], sources: Sources) -> list[Judgement]:

@@ -112,6 +112,7 @@ def test_a_judged_span_counts_only_where_a_passage_overlaps_it(run, tmp_path):
     places = np.array([long_text(number).index(needle(number)) for number in range(12)])
     right = run(qrels=write_judgements(tmp_path / "right.csv", 12, start=places, end=places + 5))
     assert right.metrics["results"]["BM25"]["recall@1"] == 1
+    assert "the document that answers them" in right.metrics["split"][0]
     wrong = run(qrels=write_judgements(tmp_path / "wrong.csv", 12, spans=["[[0, 5]]"] * 12))
     assert wrong.metrics["results"]["BM25"]["recall@1"] == 0
     with pytest.raises(InputError, match=r"row 2.*beyond"):
