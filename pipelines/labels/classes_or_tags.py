@@ -55,7 +55,7 @@ class ClassesOrTags(Tags):
                 are_tags = True
         if are_tags:
             catalogue.label_columns = [] if column is None else [column]
-            for item, tags in zip(catalogue.items, self._tags_in(cells), strict=True):
+            for item, tags in zip(catalogue.items, tags_in(cells, self.tag_separator), strict=True):
                 item.label = tags or clean_tags([catalogue.folders.get(item.id)]) or None
         if trained_kind == TAGS or not reading.trained:
             are_tags |= _join_rows_of_one_text(catalogue, are_tags=are_tags)
@@ -76,15 +76,16 @@ class ClassesOrTags(Tags):
         dataset.schema.label_kind = "" if sizes else NONE
         return replace(dataset, unlearnable="The classes are too small to hold any of their items out.")
 
-    def _tags_in(self, cells: Sequence[str]) -> list[list[str]]:
-        """Spaces separate tags only if the user says so, since a text's labels are often phrases."""
-        if self.tag_separator:
-            return split_tags(list(map(_choices, cells)), self.tag_separator)
-        whole = split_tags(list(map(_choices, cells)), "none")
-        return [
-            tags if cell[:1] in "[{" else clean_tags(re.split("[,;|，；]", ",".join(tags)))
-            for cell, tags in zip(cells, whole, strict=True)
-        ]
+
+def tags_in(cells: Sequence[str], separator: str = "") -> list[list[str]]:
+    """Spaces separate tags only if `separator` says so, since a text's labels are often phrases."""
+    lists = split_tags(list(map(_choices, cells)), separator or "none")
+    if separator:
+        return lists
+    return [
+        tags if cell[:1] in "[{" else clean_tags(re.split("[,;|，；]", ",".join(tags)))
+        for cell, tags in zip(cells, lists, strict=True)
+    ]
 
 
 def _choices(cell: str) -> object:

@@ -39,8 +39,9 @@ class Boundary:
         if len(set(groups[some])) < _FEWEST_MEASURED:
             return None
         distances = np.sort(nearest_distances(points[some], points, (groups[some], groups)))
-        n_beyond = int(_SHARE_TOO_REMOTE * (len(distances) + 1))
-        # With under 33 items, even the remotest would be passed too often.
+        # Allow for chance, or a small sample's remotest items would be passed too often.
+        expected = _SHARE_TOO_REMOTE * len(distances)
+        n_beyond = max(int(expected - math.sqrt(expected)), 0)
         limit = distances[-n_beyond] if n_beyond else distances[-1] + distances.std() / 2
         return cls(margin * float(limit) + 1e-4, float(distances.std()) / 4 + 1e-6)
 

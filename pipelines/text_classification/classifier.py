@@ -101,8 +101,9 @@ class TextClassifier(CaseClassifier):
                 yield answers
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
-        points = self.space.embed(vectors).astype(np.float32)
-        return replace(entries, points=points, extras=entries.extras | {_FROZEN: self._frozen(vectors)})
+        return replace(
+            entries, points=self.space.embed(vectors), extras=entries.extras | {_FROZEN: self._frozen(vectors)}
+        )
 
     def entries(self, items: Sequence[Item]) -> Gallery:
         return _with_texts(super().entries(items), items)
@@ -142,9 +143,12 @@ class TextClassifier(CaseClassifier):
         return unit_length(self.gallery.extras[_FROZEN])
 
 
-def fit_text_classifier(candidate: Candidate, train: Subset, encoder: Encoder) -> TextClassifier:
+def fit_text_classifier(
+    candidate: Candidate, train: Subset, encoder: Encoder, corpus: Subset | None = None
+) -> TextClassifier:
+    """An unlearned candidate may take the weights of its words from a larger `corpus`."""
     train = train.shared(without_copies)
-    space = replace(fit_space(candidate, train, encoder, ClassLabels.of, dtype=np.float32).space, cosine=True)
+    space = replace(fit_space(candidate, corpus or train, encoder, ClassLabels.of, dtype=np.float32).space, cosine=True)
     entries = _with_texts(Gallery.of(train), train.items)
     classifier = TextClassifier(space=space, gallery=entries, width=_USUAL_WIDTH).over(entries, train.vectors)
     with train.sharing():

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.datasets.examples import Examples, Subset
+from pipelines.encoders.encoder import Encoder
 from pipelines.io.text import counted
 from pipelines.problems.classification import Classification
 from pipelines.problems.classification.classifiers import Classifier, FitClassifier
 from pipelines.problems.classification.measures import ClassResults
 from pipelines.problems.classification.study import Study
 from pipelines.text_classification.classifier import TextClassifier, fit_text_classifier
+from pipelines.training.candidates import Candidate
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.problem import Unmeasured
 from pipelines.training.unmeasured import advice_on_labels
@@ -39,6 +41,12 @@ class _CalledUnknown(Study):
 class TextClasses(Classification):
     fit_classifier: FitClassifier = fit_text_classifier
     studies: tuple[Study, ...] = (_CalledUnknown(),)
+
+    def fit_unmeasured(
+        self, candidate: Candidate, examples: Examples, unlabelled: Examples, encoder: Encoder
+    ) -> Classifier:
+        corpus = max(examples.everything, unlabelled.everything, key=len)
+        return fit_text_classifier(candidate, examples.everything, encoder, corpus)
 
     def explain_unmeasured(self, predictor: Classifier, examples: Examples, items: str) -> Unmeasured:
         basis = f"Classes are suggested by a vote of your {counted(len(examples.items), 'labelled text')}."

@@ -36,6 +36,8 @@ def _has_points(learner: object) -> bool:
 class _Searchers(MethodChoice):
     def for_data(self, settings: Settings, dataset: Dataset) -> Methods:
         is_judged = dataset.schema.judged
+        if dataset.unlearnable and not settings.embeddings:
+            return Methods(learned={}, unlearned=[EVEN_FUSION if is_encoded(dataset.recipe) else BM25_ALONE])
         kernel = {"KernelITML": _FOR_JUDGEMENTS if is_judged else _FOR_CLASSES}
         adapter = {"EmbeddingAdapter": {"side": "query"} if is_judged else {"held_out": what_is_new(dataset)}}
         if settings.embeddings:
@@ -44,8 +46,6 @@ class _Searchers(MethodChoice):
             if "passages" in dataset.recipe:
                 return Methods(learned={}, unlearned=[BM25_ALONE], suits=lambda learner: False)
             return Methods(learned=kernel, unlearned=[TF_IDF, LSA, BM25])
-        if dataset.unlearnable:
-            return Methods(learned={}, unlearned=[EVEN_FUSION])
         return Methods(
             learned=adapter,
             unlearned=[FUSION, FROZEN, BM25_ALONE] if is_judged else [FROZEN, BM25_ALONE, FUSION, LINEAR_PROBE],

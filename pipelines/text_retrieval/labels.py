@@ -10,13 +10,18 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.reading import Reading
 from pipelines.labels.class_cells import SeveralLabels
 from pipelines.labels.classes import has_enough_classes
+from pipelines.labels.classes_or_tags import tags_in
 from pipelines.labels.judgements import Judgements
 from pipelines.media.medium import Medium
 from pipelines.media.text import SUITS
 from pipelines.media.text.passages import SPANS
 from pipelines.training.splits import FEWEST_ITEMS
 
-_HOW_TO_TEACH = "To measure the search and to teach it, give some queries with their right answers as --qrels."
+_SEVERAL_LABELS = "Texts with several labels can be found by each, but only text_classification learns from them. "
+_HOW_TO_TEACH = (
+    "To measure the search and to teach it, give some queries with their right answers as --qrels, or name a column of "
+    "classes with --label-column."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,18 +37,19 @@ class DocumentLabels(Judgements):
     def attach(self, catalogue: Catalogue, reading: Reading) -> None:
         if not reading.label_names:
             return
+        column = self.find_column(catalogue, reading, is_needed=False)
         try:
-            self.attach_column(catalogue, self.find_column(catalogue, reading, is_needed=False), reading)
+            self.attach_column(catalogue, column, reading)
         except SeveralLabels:
-            if reading.label_column or (reading.trained and "passages" not in reading.recipe):
+            if not reading.needs_content or (reading.trained and "passages" not in reading.recipe):
                 raise
-            catalogue.label_columns = []
-            catalogue.dataset.cautions.append(
-                "Some texts have several labels, which a search cannot learn from. text_classification can."
-            )
+            for item, tags in zip(catalogue.items, tags_in(catalogue.cells(column)), strict=True):
+                item.label = tags
 
     def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
         """Folders or a column that are too small to be classes do not stand in the way of a search."""
+        if any(isinstance(item.label, list) for item in dataset.items):
+            return replace(dataset, unlearnable=_SEVERAL_LABELS + _HOW_TO_TEACH).without_faults()
         sizes = Counter(item.label for item in dataset.items if item.label and not item.fault)
         are_asked_for = reading.label_column or reading.label_pattern or reading.corrections
         if are_asked_for or (sizes.total() >= FEWEST_ITEMS and has_enough_classes(sizes.values())):

@@ -8,9 +8,11 @@ import numpy as np
 
 from mlcore import toolkit
 from pipelines._errors import InputError
+from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features, Matrix
 from pipelines.encoders.text.sentences import EncodedPart
+from pipelines.labels.tag_names import unify_spellings
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery
 from pipelines.text_retrieval.searchers import EncodedSearcher, blend
@@ -45,7 +47,12 @@ class PassageSearcher(EncodedSearcher):
         return super().embed(vectors, as_queries=as_queries)
 
     def entries(self, items: Sequence[Item]) -> Gallery:
-        return super().entries([item if isinstance(item.label, str) else replace(item, label=None) for item in items])
+        """Its labels are tags, which only narrow a search."""
+        return with_tags(super().entries([replace(item, label=None) for item in items]), items)
+
+    def _answer(self, entry: int, score: float) -> Answer:
+        tags = "; ".join(self.gallery.classes[code] for code in self.gallery.labels[[entry]].indices)
+        return Answer(self.gallery.ids[entry], float(score), (tags,))
 
     def _points(self, vectors: Matrix, *, as_queries: bool = False) -> np.ndarray:
         if not self._has_encoder:
@@ -67,6 +74,12 @@ class PassageSearcher(EncodedSearcher):
     def _starts(self) -> np.ndarray:
         ids = self.gallery.ids
         return np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
+
+
+def with_tags(entries: Gallery, items: Sequence[Item]) -> Gallery:
+    tag_lists = unify_spellings([item.labels for item in items], established=entries.classes)
+    classes = list(dict.fromkeys([*entries.classes, *(tag for tags in tag_lists for tag in tags)]))
+    return replace(entries, classes=classes, labels=tag_matrix(tag_lists, classes))
 
 
 def _z_scores(scores: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ from pipelines.problems.supervision import ClassLabels, Supervision
 from pipelines.problems.unseen import hidden_classes
 from pipelines.text_retrieval.embedded import classified_rightly, fit_encoded
 from pipelines.text_retrieval.free_text import WEIGHTS, best_weight, try_weights
-from pipelines.text_retrieval.passage_searcher import PassageSearcher
+from pipelines.text_retrieval.passage_searcher import PassageSearcher, with_tags
 from pipelines.text_retrieval.quoting import are_worth_quoting, with_texts
 from pipelines.text_retrieval.searchers import DocumentSearcher, EncodedSearcher, Similarity
 from pipelines.training.candidates import Candidate, Unlearned
@@ -190,6 +190,8 @@ class DocumentRetrieval(Searching[AnySearcher, DocumentResults]):
 
 def _quoting(searcher: AnySearcher, examples: Examples) -> AnySearcher:
     items = examples.subset(searcher.gallery.rows).items
+    if isinstance(searcher, PassageSearcher):
+        searcher = replace(searcher, gallery=with_tags(searcher.gallery, items))
     is_quoted = examples.recipe != GIVEN and are_worth_quoting(items)
     return replace(searcher, gallery=with_texts(searcher.gallery, items)) if is_quoted else searcher
 

@@ -101,7 +101,7 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     used = f"{counts['items']:,} items {'tagged' if 'untagged' in counts else 'used'}"
     if "passages" in counts:
         used = f"{counted(counts['documents'], 'document')} in {counted(counts['passages'], 'passage')}"
-    print(", ".join([used, *left_out, f"{metrics['features']['name']} features."]))
+    print(", ".join([*([used] if counts["items"] else []), *left_out, f"{metrics['features']['name']} features."]))
     if "ladder" in metrics:
         verdict = verdict._replace(learning=ladder_line(metrics["ladder"], metrics["measure"]))
     print(*verdict.opening, *verdict.details, sep="\n")

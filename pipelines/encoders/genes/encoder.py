@@ -1,11 +1,13 @@
 """Samples as the genes that tell their classes apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipelines.datasets.examples import Subset
-from pipelines.datasets.features import GIVEN
+from pipelines.datasets.features import GIVEN, Features
+from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.genes.counts import looks_like_counts
 from pipelines.encoders.genes.selection import GeneSelection, Normalisation, rank_genes
 from pipelines.encoders.heads import Transformer
@@ -16,7 +18,7 @@ GENES = Choice("n_genes")
 
 
 @dataclass(frozen=True)
-class GeneEncoder(TableEncoder):
+class GeneEncoder(Encoder):
     """Its head normalises the samples and selects genes. `log` and `counts` are each yes, no or auto."""
 
     log: str
@@ -24,6 +26,9 @@ class GeneEncoder(TableEncoder):
 
     def are_counts(self, values: np.ndarray) -> bool:
         return looks_like_counts(values) if self.counts == "auto" else self.counts == "yes"
+
+    def encode(self, rows: Sequence[np.ndarray]) -> Features:
+        return TableEncoder().encode(rows)
 
     def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
         normalisation, normalised, ranked = train.shared(self._normalise_and_rank)

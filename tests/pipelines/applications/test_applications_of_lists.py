@@ -70,7 +70,7 @@ def test_own_embeddings_stand_in_for_the_features(application, tmp_path):
         model.predict(items)
 
 
-@each
+@pytest.mark.parametrize("application", [name for name in MAKERS if name != "text_retrieval"])  # which needs none
 def test_bad_labels_are_named(application, tmp_path):
     table = MAKERS[application]()
     with pytest.raises(

@@ -155,3 +155,13 @@ def test_a_text_beyond_the_encoders_length_is_the_mean_of_its_pieces(encoder):
     features = whole.encode([Text(" ".join(halves), False), *pieces])
     assert_allclose(features.vectors[0], features.vectors[1:].mean(axis=0), atol=1e-6)
     assert not features.notes
+
+
+def test_several_labels_narrow_a_search(run, tmp_path):
+    labels = ["billing;login", "login", "post", '{"choices": ["post", "billing"]}']
+    table = pd.DataFrame({"id": list("abcd"), "text": map(long_text, range(4)), "label": labels})
+    table.to_csv(tmp_path / "docs/list.csv", index=False)
+    model = pipelines.load(run().model)
+    assert sorted(model.tags) == ["billing", "login", "post"]
+    assert set(model.search(FILLER[0], where={"label": "billing"}, top_k=99)["item"]) == {"a", "d"}
+    assert model.predict(query=needle(0))["label"][0] == "billing; login"

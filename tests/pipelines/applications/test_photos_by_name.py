@@ -1,13 +1,14 @@
 """Tagging photos by the tags' names, from no tags upward. The tiny network knows three colours."""
 
 import json
+import os
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from huggingface_hub import constants, try_to_load_from_cache
 
 import pipelines
 from pipelines import InputError
@@ -18,7 +19,13 @@ from pipelines.workflow.registry import find_application
 from tests.photos import ONE_CANDIDATE, draw, write_list, write_photos
 from tests.towers import save_tiny_towers
 
-REAL_WEIGHTS = try_to_load_from_cache(WORDS_BACKBONE, "model.safetensors", cache_dir=constants.HF_HUB_CACHE)
+# Importing the hub's library here would keep the tests' offline setting from it.
+HUB = Path(
+    os.environ.get("HF_HUB_CACHE") or Path(os.environ.get("HF_HOME", "~/.cache/huggingface"), "hub")
+).expanduser()
+REAL_NETWORKS = [
+    path.parent for path in HUB.glob(f"models--{WORDS_BACKBONE.replace('/', '--')}/snapshots/*/tokenizer.json")
+]
 
 
 @pytest.fixture(scope="module")
@@ -214,7 +221,7 @@ def test_a_folder_of_damaged_photos_is_refused(run, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not isinstance(REAL_WEIGHTS, str), reason=f"{WORDS_BACKBONE} has not been downloaded")
+@pytest.mark.skipif(not REAL_NETWORKS, reason=f"{WORDS_BACKBONE} has not been downloaded")
 def test_the_real_network_names_drawings_and_finds_them_in_another_language(tmp_path):
     sample, kinds = find_application("image_retrieval").sample, ("animal", "flag", "food")
     for kind in kinds:
@@ -223,6 +230,6 @@ def test_the_real_network_names_drawings_and_finds_them_in_another_language(tmp_
             shutil.copy(path, tmp_path / "photos" / kind)
     (tmp_path / "words.txt").write_text("\n".join(kinds))
     flags = {"data": tmp_path / "photos", "vocabulary": tmp_path / "words.txt", "out": tmp_path / "out"}
-    result = pipelines.run("photo_tagging", backbone=REAL_WEIGHTS.rpartition("model.")[0], **flags)
+    result = pipelines.run("photo_tagging", backbone=REAL_NETWORKS[0], **flags)
     assert np.mean([name.startswith(word) for name, word in first_words(result).items()]) >= 0.75
     assert pipelines.load(result.model).search("une image d'un drapeau", top_k=3)["item"].str.startswith("flag").all()

@@ -150,11 +150,11 @@ def test_a_baseline_may_go_without_the_middle_layers():
         assert np.flatnonzero(projection.matrix.any(axis=1)).tolist() == list(range(n_used))
 
 
-def test_a_download_that_breaks_off_is_an_error_and_no_reason_for_classic_features(monkeypatch, capsys):
+def test_a_download_that_breaks_off_is_an_error_and_no_reason_for_classic_features(monkeypatch, capsys, tmp_path):
     def break_off(*_, **__):
         raise ConnectionError("reset by peer")
 
-    monkeypatch.setattr(hub, "_cached", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(hub, "_size_on_hub", lambda *_: 88_200_000)
     monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: ["config.json", "model.safetensors"])
     monkeypatch.setattr("huggingface_hub.hf_hub_download", break_off)

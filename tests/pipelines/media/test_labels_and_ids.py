@@ -96,9 +96,10 @@ def test_which_cells_are_classes(labels, classes, tmp_path):
     ],
 )
 def test_doubtful_classes_are_refused(labels, cause, tmp_path):
-    for application, table in {"ranking": classified(), "text_retrieval": documents(90)}.items():
-        with pytest.raises(InputError, match=f"row 2: .*{cause}"):
-            read(table.assign(label=labels * 30), tmp_path, application)
+    with pytest.raises(InputError, match=f"row 2: .*{cause}"):
+        read(classified().assign(label=labels * 30), tmp_path, "ranking")
+    if cause == "several labels":
+        assert len(read(documents(90).assign(label=labels * 30), tmp_path, "text_retrieval").items[0].label) == 2
 
 
 def test_minus_one_on_every_test_row_means_unlabelled(tmp_path):

@@ -217,7 +217,7 @@ def test_a_fields_own_format_after_a_spreadsheet_or_an_editor(name, tmp_path):
 
 def test_a_grade_with_a_decimal_comma_is_not_a_fourth_column(tmp_path):
     (tmp_path / "qrels").write_text("qid docno rel\nq1 d1 0,5\n")
-    assert read_qrels(tmp_path / "qrels", Sources())[0][1:] == ("q1", "d1", 0.5)
+    assert read_qrels(tmp_path / "qrels", Sources())[0][1:4] == ("q1", "d1", 0.5)
 
 
 def test_a_workbook_of_numbers_typed_as_text(tmp_path):

@@ -21,7 +21,7 @@ def test_words_in_any_script(text, terms):
 
 
 def test_folders_by_class_list_what_they_cannot_use(tmp_path):
-    for name, label, text in documents(8)[["id", "label", "text"]].itertuples(index=False):
+    for name, label, text in documents(12)[["id", "label", "text"]].itertuples(index=False):
         (tmp_path / label).mkdir(exist_ok=True)
         (tmp_path / label / f"{name}.txt").write_text(text, encoding="utf-16")
     (tmp_path / "class 0/blank.txt").write_text(" \n")
@@ -33,7 +33,7 @@ def test_folders_by_class_list_what_they_cannot_use(tmp_path):
     ]
     assert dict(dataset.skipped) == {
         "class 0/blank.txt": "the document is empty",
-        "class 0/scan.pdf": "it is not plain text",
+        "class 0/scan.pdf": "the file is damaged, or cannot be read",
     }
     assert [item.id for item in dataset.unlabelled.items] == ["loose.txt"]
 

@@ -4,6 +4,7 @@ import pytest
 
 from pipelines.activity_recognition.recogniser import cut_timeline
 from pipelines.datasets.examples import Examples
+from pipelines.encoders.encoder import Encoder
 from pipelines.microarray_classification.studies import shuffle_labels
 from pipelines.options.setup import Setup
 from pipelines.problems.baselines import EUCLIDEAN, LINEAR_SVM
@@ -15,7 +16,7 @@ from tests.media import write_study
 from tests.pipelines.problems.evaluating import evaluate_files, split_files
 
 
-class Unprocessed:
+class Unprocessed(Encoder):
     """An encoder whose vectors go to the metric as they are."""
 
     def fit_head(self, train, setup):

@@ -24,7 +24,7 @@ def suspects_of(X, labels, groups=None):
     labels = [label if isinstance(label, list) else str(label) for label in labels]
     items = [Item(str(row), label, group=groups[row]) for row, label in enumerate(labels)]
     examples = Examples(Dataset(items), Features(list(range(len(X))), X, [X.shape[1]], {}))
-    encoder = SimpleNamespace(fit_head=lambda *_: [])
+    encoder = SimpleNamespace(fit_and_apply_head=lambda train, _: ([], train.vectors))
     return find_suspects(SimpleNamespace(examples=examples, encoder=encoder), Setup())
 
 

@@ -75,7 +75,8 @@ def test_neighbours_in_time_are_tested_on_later_rows_in_any_order_of_the_file(na
     days = table.index.to_numpy()
     folds = application.problem.split(dataset, application.settings).folds
     assert len(folds) == 5 and all(days[fold.train].max() < days[fold.test].min() for fold in folds)
-    assert name not in dataset.schema.features.names
+    features = dataset.schema.features
+    assert name not in features.names or not features.dates[name]["has_trend"]
     assert not read(table, tmp_path, split="folds").time_memory
 
 
