@@ -23,7 +23,7 @@ from pipelines.training.suggestions import has_tags
 
 _NO_FOLDER = 'data-folder=""'
 _NONE_NEW = 'data-new="[]"'
-_NO_FIGURES = {"recommended": {"threshold": 0.1}, "curve": []}
+_NO_FIGURES = {"recommended": {"threshold": 0.2}, "curve": []}
 
 
 class ReviewFiles(NamedTuple):

@@ -40,8 +40,8 @@ def _some_suggestions(findings: Findings, medium: Medium, store: FeatureStore | 
     }
     for row in np.random.default_rng(0).permutation(list(suggestions.ranked))[:_ITEMS_SHOWN]:
         item, words = suggestions.items[row], [(str(one.prediction), None) for one in suggestions.ranked[row]]
-        pictures, text = [Picture(store.preview(item), item.id)] if store else [], medium.summary(*texts[item.id])
-        cards.append(Card(item.id, [Strip("", words, pictures, [(text, None)] if text else [])]))
+        pictures, text = [Picture(store.picture(item), item.id)] if store else [], medium.summary(*texts[item.id])
+        cards.append(Card(item.id, [Strip("", words, pictures, [(text, None)] if text else [], wide=True)]))
     return Section(
         "Some suggestions", "These items were drawn at random. The likeliest label comes first.", [Cards(cards)]
     )

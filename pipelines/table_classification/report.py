@@ -85,7 +85,7 @@ def _thresholds(report: Report[Classification]) -> list[Section]:
     rarer, rows = sizes.argmin(), []
     name, usual = classes[rarer], sizes[rarer] / sizes.sum()
     is_true, chances = results.truth == rarer, np.nan_to_num(results.probabilities[:, rarer])
-    uses = dict.fromkeys(_THRESHOLDS, "") | {0.5: "rank 1"} | {round(usual, 3): "decision"}
+    uses = dict.fromkeys(_THRESHOLDS, "") | {0.5: "rank 1"} | {usual: "decision"}
     for threshold, use in sorted(uses.items()):
         if (named := chances >= threshold).any() and is_true.any():
             shares = named.mean(), named[is_true].mean(), is_true[named].mean()

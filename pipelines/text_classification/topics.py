@@ -34,6 +34,9 @@ from pipelines.training.problem import Unmeasured
 _MOST_TOPICS = 60
 _N_WORDS, _WORDS_OF_A_NAME = 8, 3
 _N_TYPICAL = 3
+# scikit-learn's list of stop words has some nouns, and lacks some verbs and their halves before "'t".
+_NOUNS = {"amount", "back", "bill", "call", "detail", "fire", "interest", "name", "system", "top"}
+_AUXILIARIES = {"did", "didn", "does", "doesn", "don", "hasn", "haven", "isn", "wasn", "won", "ve", "ll"}
 _LSA_DIRECTIONS = 100
 _TEMPERATURE = 0.05  # of cosines
 
@@ -118,9 +121,9 @@ def _describe(texts: Examples, likeness: np.ndarray) -> list[Topic]:
 
     from pipelines.encoders.text.terms import analyser
 
+    dull = (ENGLISH_STOP_WORDS - _NOUNS) | _AUXILIARIES
     words_of = [
-        {word for word in analyser("none")(item.content or "") if not word.isdecimal()} - ENGLISH_STOP_WORDS
-        for item in texts.items
+        {word for word in analyser("none")(item.content or "") if not word.isdecimal()} - dull for item in texts.items
     ]
     uses, codes = Counter(word for own in words_of for word in own), likeness.argmax(axis=1)
     topics: list[Topic] = []

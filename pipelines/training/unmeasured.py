@@ -65,7 +65,7 @@ def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tu
 
 def advice_on_labels(examples: Examples, items: str, verb: str) -> str:
     advice = (
-        "So the probabilities are cautious guesses. Accept or reject some suggestions and run again, and they will "
+        "The probabilities are cautious guesses. Accept or reject some suggestions and run again, and they will "
         f"improve. For figures, {verb} at least {FEWEST_ITEMS} different {items} yourself, chosen at random."
     )
     if any(item.split == REVIEWED for item in examples.items):

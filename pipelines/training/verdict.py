@@ -90,7 +90,9 @@ def review_line(metrics: Metrics) -> str:
     """Say what the review page holds."""
     counts = metrics["counts"]
     items, labels = counted(counts["suggested_for"], "item"), counted(counts["suspects"], "label")
-    return f"suggestions for {items}" + (f", and {labels} that may be wrong" if counts["suspects"] else "")
+    found = [f"suggestions for {items}"] if counts["suggested_for"] else []
+    found += [f"{labels} that may be wrong"] if counts["suspects"] else []
+    return ", and ".join(found) or "no suggestions, and no label that looks wrong"
 
 
 def gain_figures(gain: Gain) -> str:
