@@ -98,8 +98,8 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
             (predict := Predict(**flags)).run()
             assert Path(predict.output().path).read_text(encoding="utf-8").count("\n") > 1
         elif task == "Search":
-            Search(**flags).run()
-            assert len(pd.read_csv(flags["csv"])) == 10
+            Search(**{"csv": "found.csv"} | flags).run()
+            assert len(pd.read_csv(flags.get("csv", "found.csv"))) == 10
         elif task == "Compare":
             shutil.copytree(DLIB, flags["backbone"], ignore=shutil.ignore_patterns("*68*", "mmod*"))
             Compare(**flags).run()

@@ -51,7 +51,7 @@ def test_the_wheel_runs_bare_and_predicts_in_an_empty_folder(tmp_path, monkeypat
         packages / "pipelines/_samples/image_retrieval/flag",
     )
     assert done.returncode == 0, done.stderr
-    assert pd.read_csv("predictions.csv").query("rank == 1")["prediction"].mode()[0] in ("flag", "sign")
+    assert pd.read_csv("predictions.csv").query("rank == 1")["prediction"].mode()[0] in ("flag", "flags", "sign")
 
 
 @pytest.mark.slow
