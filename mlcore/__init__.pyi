@@ -6,6 +6,7 @@ from . import search as search
 from ._warnings import NothingLearnedWarning as NothingLearnedWarning
 from ._warnings import UnsatisfiableConstraintWarning as UnsatisfiableConstraintWarning
 from ._warnings import WildRowWarning as WildRowWarning
+from .choosing import choose_to_label as choose_to_label
 from .constraints import Chunklets as Chunklets
 from .constraints import Pairs as Pairs
 from .constraints import Quadruplets as Quadruplets

@@ -56,7 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _own_folders(cache: Path) -> Iterator[Path]:
     """Yield the cache's folders, the innermost first, without following links."""
     steps = [kind.folder_name() for kind in STAGES]
-    for top in (cache / name for name in ("items", "read", "datasets", "names", "receipts", "locks", *steps)):
+    for top in (
+        cache / name for name in ("items", "read", "datasets", "names", "decisions", "receipts", "locks", *steps)
+    ):
         if top.is_symlink():
             continue
         for path, _, _ in os.walk(top, topdown=False):

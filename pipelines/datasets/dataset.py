@@ -20,6 +20,7 @@ GALLERY = "gallery"  # the split of items that every fold may use and none tests
 # any test, on either side of it. So they train the saved model alone.
 REVIEWED = "reviewed"
 QUERY = "query"  # the split of a text that a user has typed
+CLASSES, TAGS, JUDGEMENTS = "classes", "tags", "judgements"
 EXCLUDED = "--exclude names it"  # a fault that is not worth listing
 
 
@@ -79,12 +80,15 @@ class Judgement(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """A row of --corrections."""
+    """The user's word on one label of an item, from the review or from a row of --corrections."""
 
     item: str
-    label: str
-    accepted: bool
-    fingerprint: str = ""  # of the item, where the review page saved it
+    label: str  # or the query, if it judges a search's result
+    accepted: bool | None  # None withdraws an earlier decision
+    fingerprint: str = ""  # of the item's content
+    part: str = ""  # of a search's result: the passage, as "start-end", or "whole"
+    one_by_one: bool = False  # whether the user is known to have looked at this very item
+    is_foreign: bool = False  # whether it was made on other --data, where its item's name may have meant another
 
 
 @dataclass
@@ -107,7 +111,9 @@ class Dataset:
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
-    decisions: list[Decision] = field(default_factory=list)
+    decides: str = ""  # what a review can decide: CLASSES, TAGS, JUDGEMENTS, or nothing
+    decisions: list[Decision] = field(default_factory=list)  # those that stand, under the items' present names
+    as_given: dict[str, list[str]] = field(default_factory=dict)  # by id: the labels before those decisions
     vocabulary: list[str] = field(default_factory=list)  # tags that the user wants suggested, though no item has them
     extras: dict[str, Any] = field(default_factory=dict)  # JSON data that a medium leaves for its own application
 

@@ -41,6 +41,7 @@ class Examples:
     recipe: Recipe = field(default_factory=Recipe)
     seed: int = 0
     words: Words | None = None  # the names of the labels, if the encoder and the problem can use them
+    earlier_classes: Sequence[str] = ()  # those of an earlier fit, which keep their numbers
 
     @classmethod
     def of_arrays(cls, vectors: Matrix, labels: Sequence[object], dataset: Dataset | None = None) -> Examples:
@@ -79,7 +80,8 @@ class Examples:
     @cached_property
     def classes(self) -> list[str]:
         """Only a numbering, and empty unless the labels are classes."""
-        return sorted({item.label for item in self.items if isinstance(item.label, str)})
+        present = {item.label for item in self.items if isinstance(item.label, str)}
+        return [*self.earlier_classes, *sorted(present.difference(self.earlier_classes))]
 
     @cached_property
     def codes(self) -> np.ndarray:

@@ -22,6 +22,7 @@ class Reading:
     group_pattern: str = ""
     split: str = "folds"
     corrections: str = ""
+    decisions: str = ""
     needs_content: bool = True  # False where the user brings embeddings
     # For a saved model's new items: what training found.
     trained: Schema | None = None
@@ -41,5 +42,6 @@ class Reading:
             group_pattern=settings.group_pattern,
             split=settings.split,
             corrections=settings.corrections,
+            decisions=settings.decisions,
             needs_content=not settings.embeddings,
         )

@@ -51,11 +51,14 @@ class Columns:
         name = self.names[column]
         if name in self.texts:
             return f"the words of {name}"
+        return f"{name} is new" if name in self.levels and value < 0 else f"{name} = {self.cell(name, value)}"
+
+    def cell(self, name: str, value: float) -> str:
+        if np.isnan(value):
+            return ""
         if name in self.dates:
-            return f"{name} = {str(np.datetime64(int(value), 's')).removesuffix('T00:00:00')}"
-        if name not in self.levels:
-            return f"{name} = {value:.10g}"
-        return f"{name} = {self.levels[name][int(value)]}" if value >= 0 else f"{name} is new"
+            return str(np.datetime64(int(value), "s")).removesuffix("T00:00:00")
+        return self.levels[name][int(value)] if name in self.levels else f"{value:.10g}"
 
 
 @toolkit.storable("Schema")

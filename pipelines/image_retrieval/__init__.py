@@ -1,7 +1,7 @@
 """Find the images of a query's kind, under a learned metric and with hash tables built on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pipelines._errors import InputError
@@ -69,7 +69,7 @@ class _AnyClasses(Classes):
     def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
         if reading.label_column or reading.corrections or any(item.label for item in dataset.items):
             return super().settle(dataset, data, reading)
-        return replace(dataset, unlearnable=_NO_CLASSES).without_faults()
+        return self.settle_few(dataset, data, reading, _NO_CLASSES)
 
 
 class _ImageMethods(MethodChoice):

@@ -37,7 +37,8 @@ _CLUTTER = frozenset(
     }
 )
 REVIEW_MARK = ".mlcore-review"  # a file in the folder of a run's review, which may lie among the data
-_OWN_NAMES = ("report.html", "metrics.json", "model.json")
+DECISION_STORE = "decisions.sqlite"
+_OWN_NAMES = ("report.html", "metrics.json", "model.json", DECISION_STORE)
 _OWN_HEADERS = re.compile(r"item,(rank,prediction,score|label,decision|label,suspicion)")
 _TIMESTAMP_GRAIN_NS = 2_000_000_000  # FAT's, the coarsest in use
 _FILES_NAMED = 3
@@ -160,7 +161,7 @@ class Sources:
 
 
 def is_own_output(path: Path) -> bool:
-    """Return True if a run, its review page or Predict wrote the file, as they may have into a folder of data."""
+    """Return True if a run, its review or Predict wrote the file, as they may have into a folder of data."""
     if path.name in _OWN_NAMES or path.suffix == ".safetensors":
         return True
     if path.suffix.lower() != ".csv" or not path.is_file():

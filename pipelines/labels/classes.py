@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.dataset import REVIEWED, Dataset, Item
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.spelling import clean_label, label_key
 from pipelines.datasets.structure import cut_out
 from pipelines.io.text import abridged
 from pipelines.labels.class_cells import read_classes
-from pipelines.labels.corrections import for_review
+from pipelines.labels.corrections import for_review, set_aside_unlabelled, with_decisions
 from pipelines.labels.labels import Labels, Place, drop_unlabelled
 from pipelines.media.medium import Medium
+
+FEWEST_TO_VALIDATE = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +57,28 @@ class Classes(Labels):
 
     def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
         if self.are_reviewed:
-            dataset = for_review(dataset, reading.corrections, reading.sources)
+            dataset = for_review(dataset, reading)
         return settle_classes(dataset, data, self.noun)
+
+    def settle_few(self, dataset: Dataset, data: Path, reading: Reading, why: str) -> Dataset:
+        """Settle data with too few classes of its own to learn from, as `why` says. A review may have added enough."""
+        dataset = with_decisions(dataset, reading)
+        if has_enough_to_validate(dataset):
+            return settle_classes(set_aside_unlabelled(dataset), data, self.noun)
+        if dataset.decisions:
+            why = f"It takes {FEWEST_TO_VALIDATE} items in a few classes, labelled one by one, to learn a metric."
+        return replace(dataset, unlearnable=why)
+
+
+def are_trusted(dataset: Dataset) -> list[bool]:
+    """Return for each item whether its label can judge a model. One that was accepted in bulk only echoes a model."""
+    seen = {one.item for one in dataset.decisions if one.one_by_one and one.accepted}
+    return [bool(item.label) and (item.split != REVIEWED or item.id in seen) for item in dataset.items]
+
+
+def has_enough_to_validate(dataset: Dataset) -> bool:
+    sizes = Counter(item.label for item, is_so in zip(dataset.items, are_trusted(dataset), strict=True) if is_so)
+    return sizes.total() >= FEWEST_TO_VALIDATE and has_enough_classes(sizes.values())
 
 
 def unify_labels(items: Sequence[Item], established: Iterable[str] = ()) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.dataset import TAGS, Dataset, Item
 from pipelines.datasets.reading import Reading
 from pipelines.labels.class_cells import SeveralLabels
 from pipelines.labels.classes import Classes, has_enough_classes, settle_classes, unify_labels
@@ -19,7 +19,7 @@ from pipelines.labels.tag_names import clean_tags, distinct, split_tags
 from pipelines.labels.tags import Tags
 from pipelines.media.medium import Medium
 
-TAGS, NONE = "tags", "none"  # the kinds besides classes
+NONE = "none"  # the kind of labels besides classes and TAGS
 
 _COLUMNS = ("label", "class", "target", "category", "topic", "intent", "labels", "tags", "tag", "sentiment", "choice")
 _REPEATED_ON_PURPOSE = 0.15  # the share of texts that come with several labels. Fewer are slips
@@ -67,7 +67,7 @@ class ClassesOrTags(Tags):
     def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
         if dataset.schema.label_kind == TAGS:
             return super().settle(dataset, data, reading)
-        dataset = for_review(dataset, reading.corrections, reading.sources)
+        dataset = for_review(dataset, reading)
         dataset.notes += unify_labels(dataset.items)
         sizes = Counter(item.label for item in dataset.items)
         is_a_start = bool(dataset.unlabelled and dataset.unlabelled.items) or (len(sizes) > 1 and sizes.total() <= _FEW)

@@ -1,6 +1,6 @@
 """Keeping decisions with their items when files are moved or renamed, or a table's rows change places.
 
-An item is recognised by a fingerprint of its content. The review page saves that with each decision. For a file of
+An item is recognised by a fingerprint of its content. The review saves that with each decision. For a file of
 corrections that lacks it, the cache remembers what each name stood for in earlier runs.
 """
 
@@ -10,11 +10,10 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import numpy as np
 
-from pipelines._errors import InputError
 from pipelines.datasets.dataset import Dataset, Decision
 from pipelines.io.records import find_record, write_record
 from pipelines.io.sources import Sources
@@ -49,18 +48,17 @@ def remember_names(fingerprints: Mapping[str, str], sources: Sources) -> None:
         write_record(sources.names, history)
 
 
-def follow(
+def present_names(
     decisions: Sequence[Decision],
     names: Collection[str],
     fingerprint_of: Callable[[str], str],
-    corrections: str,
     sources: Sources,
-) -> tuple[list[Decision], list[str]]:
-    """Return the decisions under their items' present names, and the names of those that match no item."""
+    saved: float,
+) -> list[str | None]:
+    """Return the name that each decision's item has now. `saved` is the time of those that have no fingerprint."""
     if not decisions:
-        return [], []
-    spelled = {_plain(name): name for name in names}
-    history, saved = _history(sources), Path(corrections).stat().st_mtime
+        return []
+    spelled, history = {_plain(name): name for name in names}, _history(sources)
     by_fingerprint: dict[str, list[str]] = defaultdict(list)
 
     def present_name(decision: Decision) -> str | None:
@@ -74,22 +72,17 @@ def follow(
         file_name = PurePosixPath(_plain(decision.item)).name
         if fingerprint in by_fingerprint:
             return min(by_fingerprint[fingerprint], key=lambda other: PurePosixPath(other).name != file_name)
-        if fingerprint.startswith(_ROW):
+        if fingerprint.startswith(_ROW) or decision.is_foreign:
             return None
         # A file that was edited is still the same item, under its old name or under one that it was seen to take.
         return name or next((one for one in names if fingerprint in dict(history.get(one, ())).values()), None)
 
     present = [present_name(decision) for decision in decisions]
-    if not any(present):
-        first, example = decisions[0].item, next(iter(names), "")
-        raise InputError(f"{corrections}: none of its items, such as {first!r}, is one of --data, such as {example!r}.")
-    followed = [one._replace(item=name) for one, name in zip(decisions, present, strict=True) if name]
     moved = {
         name: fingerprint_of(name) for one, name in zip(decisions, present, strict=True) if name and name != one.item
     }
     remember_names(moved, sources)
-    unknown = [one.item for one, name in zip(decisions, present, strict=True) if not name]
-    return followed, list(dict.fromkeys(unknown))
+    return present
 
 
 def _history(sources: Sources) -> dict[str, list[tuple[float, str]]]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pipelines._errors import InputError
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import Dataset
+from pipelines.datasets.dataset import TAGS, Dataset
 from pipelines.datasets.reading import Reading
 from pipelines.labels.corrections import for_review
 from pipelines.labels.labels import Labels
-from pipelines.labels.tag_names import clean_tags, split_tags, tag_key, unify_spellings
+from pipelines.labels.tag_names import clean_tags, split_tags, unify_spellings
 from pipelines.options import parsers
 from pipelines.options.flags import Command, flag
 
@@ -39,7 +39,7 @@ class Tags(Labels):
     def settle(self, dataset: Dataset, data: Path, reading: Reading) -> Dataset:
         for item in dataset.items:
             item.label = item.label or []
-        return self.count(for_review(dataset, reading.corrections, reading.sources, tag_key), data)
+        return self.count(for_review(dataset, reading, TAGS), data)
 
     def count(self, dataset: Dataset, data: Path) -> Dataset:
         """Give each tag one spelling, and keep those that are common enough."""

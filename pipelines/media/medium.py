@@ -116,6 +116,10 @@ class Medium(Options, ABC):
         """Return what a reviewer needs to read to judge an item's label, besides its id and its picture or sound."""
         return ""
 
+    def cells(self, examples: Examples, row: int) -> dict[str, str]:
+        """Return the same by column, if the items are rows."""
+        return {}
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileMedium(Medium):

@@ -1,10 +1,12 @@
 """The saved model of any application."""
 
+import copy
 import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -274,7 +276,7 @@ class Model:
         self._reader.vocabulary = Vocabulary(contents.vocabulary)
 
 
-# The tasks call these three, as they need the files that were read to be noted in their `sources`.
+# The tasks and the server call these, as they need more than a user does, such as the files that were read.
 
 
 def answer(
@@ -311,24 +313,26 @@ def search(
     embeddings: Embeddings,
     flags: Mapping[str, object],
     sources: Sources | None = None,
+    among: Iterable[str] | None = None,
 ) -> "pd.DataFrame":
     count = parsers.whole(1)("--top-k", top_k)
     if (query is None) == (like is None and embeddings is None):
         raise InputError("A search needs either a query, or an item that the results should be like.")
     if not isinstance(where or {}, Mapping):
         raise InputError(f"where must be a dict of columns and values, such as {{'year': 2024}}; got {where!r}.")
-    model._searchable = searchable = model._searchable or Searchable(model._contents)
+    searchable = searchable_of(model)
+    best = partial(searchable.best, top_k=count, where=where or {}, among=among)
     describe = partial(model._reader.describe, embeddings=embeddings, sources=sources)
     if query is None:
         scores, own_id = searchable.scores_like(like, partial(describe, flags=flags, as_queries=False))
-        return searchable.best(scores, count, where or {}, but=own_id)
+        return best(scores, but=own_id)
     if not model._reader.kind.medium.takes_texts:
         if not str(query).strip():
             raise InputError("The query is empty.")
-        return searchable.best(searchable.scores_of_phrase(str(query), _encoder_of_words(model)), count, where or {})
+        return best(searchable.scores_of_phrase(str(query), _encoder_of_words(model)))
     _, features = describe(None, flags={**flags, "query": query}, as_queries=True)
     with _threads_for(features):
-        return searchable.best(searchable.scores_of_text(features), count, where or {}, words=str(query))
+        return best(searchable.scores_of_text(features), words=str(query))
 
 
 def score(
@@ -343,6 +347,28 @@ def score(
         raise InputError("against must be a model. Open it with pipelines.load.")
     models = [Contestant(one._reader, one._contents) for one in (model, against) if one is not None]
     return score_models(models, model._judge, data, embeddings, flags, sources)
+
+
+def searchable_of(model: Model) -> Searchable:
+    model._searchable = model._searchable or Searchable(model._contents)
+    return model._searchable
+
+
+def reader_of(model: Model) -> ItemReader:
+    return model._reader
+
+
+def was_added_to(model: Model) -> bool:
+    return model._n_added > 0
+
+
+def with_contents(model: Model, method: str, contents: Contents) -> Model:
+    """Return a refitted model, which shares this one's loaded encoder."""
+    refitted = copy.copy(model)
+    refitted.method, refitted._reader = method, replace(model._reader)
+    refitted._reader.encoder = model._reader.encoder
+    refitted._change(contents)
+    return refitted
 
 
 def _encoder_of_words(model: Model) -> KnowsWords:

@@ -93,8 +93,8 @@ class Searchable:
         """Return each entry's likeness to a known item or a new one, and the id of the known one."""
         predictor, gallery = self.predictor, self.predictor.gallery
         name = like.as_posix() if isinstance(like, Path) else as_text(like) if np.isscalar(like) else ""
-        if name in self._entries:
-            return predictor.scores_of_entries(gallery.take(np.array(self._entries[name]))), name
+        if name in self.entries:
+            return predictor.scores_of_entries(gallery.take(np.array(self.entries[name]))), name
         try:
             dataset, features = describe(like)
         except MissingPath:
@@ -116,7 +116,13 @@ class Searchable:
         return next((name for name in same if Path(name).name == Path(item.path).name), "")
 
     def best(
-        self, scores: np.ndarray, top_k: int, where: Mapping[str, object], but: str = "", words: str = ""
+        self,
+        scores: np.ndarray,
+        top_k: int,
+        where: Mapping[str, object],
+        among: Iterable[str] | None = None,
+        but: str = "",
+        words: str = "",
     ) -> "pd.DataFrame":
         """Rank the items by `scores`, which has a row for each of the query's windows and a column for each entry.
 
@@ -125,7 +131,11 @@ class Searchable:
         import pandas as pd
 
         scores = np.array(scores, float)
-        scores[:, self._entries.get(but, [])] = np.nan
+        scores[:, self.entries.get(but, [])] = np.nan
+        if among is not None:
+            is_among = np.zeros(scores.shape[1], bool)
+            is_among[[entry for name in among for entry in self.entries[name]]] = True
+            scores[:, ~is_among] = np.nan
         for name, wanted in where.items():
             scores[:, ~self._matches(name, wanted)] = np.nan
         entries, own = (np.arange(scores.shape[1]), scores[0]) if words else self._by_item(scores)
@@ -139,11 +149,11 @@ class Searchable:
 
     def _by_item(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each item's best entry and its score: that of its nearest window to each of the query's, averaged."""
-        if len(self._entries) == scores.shape[1]:
+        if len(self.entries) == scores.shape[1]:
             return np.arange(scores.shape[1]), scores.mean(axis=0)
         peaks = np.nan_to_num(scores, nan=-np.inf).max(axis=0)
-        entries = np.array([own[peaks[own].argmax()] for own in self._entries.values()])
-        nearest = np.column_stack([np.fmax.reduce(scores[:, own], axis=1) for own in self._entries.values()])
+        entries = np.array([own[peaks[own].argmax()] for own in self.entries.values()])
+        nearest = np.column_stack([np.fmax.reduce(scores[:, own], axis=1) for own in self.entries.values()])
         return entries, nearest.mean(axis=0)
 
     def _matches(self, name: str, wanted: object) -> np.ndarray:
@@ -170,7 +180,8 @@ class Searchable:
         return np.array([key in keys for key in distinct_keys])[codes]
 
     @cached_property
-    def _entries(self) -> dict[str, list[int]]:
+    def entries(self) -> dict[str, list[int]]:
+        """By id."""
         entries = defaultdict(list)
         for entry, name in enumerate(self.predictor.gallery.ids):
             entries[name].append(entry)

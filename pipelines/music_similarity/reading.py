@@ -55,7 +55,7 @@ class Artists(Classes):
         n_files = Counter(label_key(item.label) for item in items if item.label and not item.fault)
         is_enough = n_files.total() >= _FEWEST_LABELLED and has_enough_classes(n_files.values())
         if not (is_enough or reading.label_column or reading.corrections):
-            return replace(dataset, unlearnable=_why_unlearnable(len(n_files))).without_faults()
+            return Classes(noun=name).settle_few(dataset, data, reading, _why_unlearnable(len(n_files)))
         if not (reading.corrections or any(item.label for item in items)):
             known = ", ".join(sorted({one for item in items for one in item.content} - {"key"})) or "nothing"
             raise InputError(

@@ -45,6 +45,7 @@ class Settings(Options):
     corrections: str = flag(
         "A CSV of item, label and decision (accept or reject), which overrules the labels in --data.", parsers.path
     )
+    decisions: str = flag("What a run has taken from the store of decisions in --out. The run sets it.", parsers.path)
     label_column: str = flag("The column that holds the labels.")
     label_pattern: str = flag("A regular expression that cuts the label out of that column, or out of the id.")
     group_column: str = flag("Items with one value in this column never straddle a split.")

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from pipelines._errors import InputError
 from pipelines.io.keys import cache_folder, names_path
-from pipelines.io.sources import Sources
+from pipelines.io.sources import DECISION_STORE, Sources
 from pipelines.io.text import abridged, counted, printable
-from pipelines.labels.corrections import describe_unknown
+from pipelines.labels.decision_store import DecisionStore
+from pipelines.labels.decisions import Stored, describe_unknown
 from pipelines.options import parsers
 from pipelines.workflow.base import SwitchParameter, TextParameter
 from pipelines.workflow.receipts import ReceiptTask
@@ -22,7 +23,8 @@ class WriteTags(ReceiptTask):
 
     task_namespace = "pipelines"
     data = TextParameter("The folder of photos, as it was given to the run.")
-    corrections = TextParameter("The decisions that the review page saved.")
+    out = TextParameter("The run's --out, whose review holds the decisions.")
+    corrections = TextParameter("A CSV of item, label and decision, in place of --out or besides it.")
     dry_run = SwitchParameter("List what would change, and write nothing.")
     into_photos = SwitchParameter(
         "For Lightroom: also change the keywords inside the photos, with ExifTool, which keeps each original."
@@ -37,8 +39,8 @@ class WriteTags(ReceiptTask):
         from pipelines.labels.photos.exiftool import find_exiftool
         from pipelines.labels.photos.writing import TagWriter
 
-        if not (self.data and self.corrections):
-            raise InputError("WriteTags needs --data, the folder of photos, and --corrections.")
+        if not (self.data and (self.out or self.corrections)):
+            raise InputError("WriteTags needs --data, the folder of photos, and --out or --corrections.")
         data = parsers.absolute(self.data)
         if not data.exists():
             raise InputError(f"{data} does not exist.")
@@ -46,9 +48,11 @@ class WriteTags(ReceiptTask):
             find_exiftool()
 
         sources.names = names_path(cache_folder(self.cache_dir), data)
+        actions = DecisionStore(sources.use(parsers.absolute(self.out) / DECISION_STORE)).actions() if self.out else []
+        corrections, stored = parsers.path("--corrections", self.corrections), Stored.of(actions, data)
         writer = TagWriter(data, sources, dry_run=self.dry_run, into_photos=self.into_photos)
         with sources.own_changes():
-            outcome = writer.write(parsers.path("--corrections", self.corrections), self.track)
+            outcome = writer.write(corrections, stored, self.track)
         sources.watch(*(change.path for change in outcome.sidecars))
 
         root = data if data.is_dir() else data.parent

@@ -72,6 +72,5 @@ def render(template: str, **values: object) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"data_url": data_url, "figure": figure, "gain": gain_figures}
     return environment.get_template(template).render(**values)

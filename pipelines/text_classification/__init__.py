@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from pipelines.datasets.dataset import TAGS
 from pipelines.datasets.features import Recipe
-from pipelines.labels.classes_or_tags import NONE, TAGS, ClassesOrTags
+from pipelines.labels.classes_or_tags import NONE, ClassesOrTags
 from pipelines.media.text import SUITS, Documents
 from pipelines.options.settings import Settings
 from pipelines.problems.baselines import COSINE

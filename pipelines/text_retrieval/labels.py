@@ -11,7 +11,9 @@ from pipelines.datasets.reading import Reading
 from pipelines.labels.class_cells import SeveralLabels
 from pipelines.labels.classes import has_enough_classes
 from pipelines.labels.classes_or_tags import tags_in
+from pipelines.labels.decisions import read_corrections
 from pipelines.labels.judgements import Judgements
+from pipelines.labels.marks import with_marks
 from pipelines.media.medium import Medium
 from pipelines.media.text import SUITS
 from pipelines.media.text.passages import SPANS
@@ -19,8 +21,8 @@ from pipelines.training.splits import FEWEST_ITEMS
 
 _SEVERAL_LABELS = "Texts with several labels can be found by each, but only text_classification learns from them. "
 _HOW_TO_TEACH = (
-    "To measure the search and to teach it, give some queries with their right answers as --qrels, or name a column of "
-    "classes with --label-column."
+    "To teach the search, mark its results right or wrong in the review. To measure it too, give some queries with "
+    "their right answers as --qrels, or name a column of classes with --label-column."
 )
 
 
@@ -32,6 +34,8 @@ class DocumentLabels(Judgements):
         dataset = super().read(medium, data, reading)
         if dataset.unlearnable or dataset.schema.judged:
             dataset.recipe[SUITS] = "judged" if dataset.schema.judged and SPANS not in dataset.extras else "passages"
+            if reading.needs_content and not dataset.decides:
+                return with_marks(dataset, reading)
         return dataset
 
     def attach(self, catalogue: Catalogue, reading: Reading) -> None:
@@ -51,7 +55,8 @@ class DocumentLabels(Judgements):
         if any(isinstance(item.label, list) for item in dataset.items):
             return replace(dataset, unlearnable=_SEVERAL_LABELS + _HOW_TO_TEACH).without_faults()
         sizes = Counter(item.label for item in dataset.items if item.label and not item.fault)
-        are_asked_for = reading.label_column or reading.label_pattern or reading.corrections
+        gives_classes = any(not one.part for one in read_corrections(reading.corrections, reading.sources))
+        are_asked_for = reading.label_column or reading.label_pattern or gives_classes
         if are_asked_for or (sizes.total() >= FEWEST_ITEMS and has_enough_classes(sizes.values())):
             return super().settle(dataset, data, reading)
         for item in dataset.items:

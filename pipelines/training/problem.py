@@ -53,6 +53,11 @@ class Problem(Options, ABC, Generic[P, R]):
     @abstractmethod
     def results_type(self) -> type[R]: ...
 
+    @property
+    def deploys_findings(self) -> bool:
+        """Whether `fit_deployed` needs what `follow_up` finds."""
+        return False
+
     def goal_for(self, dataset: Dataset) -> Goal:
         """Return the goal in words that fit this data."""
         return self.goal

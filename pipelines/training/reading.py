@@ -20,6 +20,7 @@ from pipelines.encoders.text.sentences import CUT_NOTE
 from pipelines.io.sources import Sources
 from pipelines.io.text import counted
 from pipelines.labels.everyday_words import EVERYDAY_WORDS
+from pipelines.labels.marks import with_marked_queries
 from pipelines.labels.tag_names import leaf_of
 from pipelines.media.medium import extract_features
 from pipelines.media.words import describe_names
@@ -51,8 +52,8 @@ def read_dataset(plan: Plan, sources: Sources | None = None) -> Dataset:
     dataset = plan.labels.read(plan.medium, settings.data_path, reading)
     if not dataset.unlearnable:
         plan.medium.prepare_training(dataset, settings.data_path, reading)
-    if settings.corrections and not dataset.unlabelled:
-        raise InputError("--corrections has no use here: only classes and tags that a run reviews can be corrected.")
+    if settings.corrections and not dataset.decides:
+        raise InputError("--corrections has no use here: only labels that a run reviews can be corrected.")
     dataset.notes += sources.notes
     dataset.cautions += dict.fromkeys(sources.cautions)
     dataset.encoding = dataset.schema.encoding = settings.encoding
@@ -62,7 +63,7 @@ def read_dataset(plan: Plan, sources: Sources | None = None) -> Dataset:
 
 def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = quietly) -> Examples:
     """Return the labelled items that have features. The others are listed as skipped."""
-    dataset = plan.medium.divided(dataset, recipe)
+    dataset = with_marked_queries(plan.medium.divided(dataset, recipe))
     found = _extract(plan, dataset, recipe, track)
     dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
     needs_none = plan.starts_with_few_labels or plan.reader_of_names(recipe)

@@ -7,14 +7,21 @@ import numpy as np
 
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples
+from pipelines.io.text import counted
 from pipelines.model.calibration import UNMEASURED
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Description
 from pipelines.training.metrics import FORMAT_VERSION, Metrics
 from pipelines.training.plan import Plan
 from pipelines.training.reading import Unlabelled, require_some
+from pipelines.training.review.lessons import Lesson
 from pipelines.training.splits import FEWEST_ITEMS, Split, TooFewToSplit
-from pipelines.training.steps import Refitted, with_every_item
+from pipelines.training.steps import Refitted, refit, with_every_item
+
+_NO_FAIR_SAMPLE = (
+    "Labels from a review are no fair sample, so they give no figures here. The review itself estimates the accuracy "
+    "of its suggestions, from the items that it draws at random."
+)
 
 
 def split_if_possible(plan: Plan, examples: Examples) -> Split:
@@ -24,13 +31,15 @@ def split_if_possible(plan: Plan, examples: Examples) -> Split:
     try:
         return plan.problem.split(examples.dataset, plan.settings)
     except TooFewToSplit:
-        if plan.starts_with_few_labels or plan.reader_of_names(examples.recipe):
+        if plan.starts_with_few_labels or plan.reader_of_names(examples.recipe) or examples.dataset.decisions:
             return Split([], [], [])
         raise
 
 
-def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tuple[Refitted, Metrics]:
-    """Make a model of the first unlearned distance."""
+def fit_by_lesson(plan: Plan, examples: Examples, unlabelled: Unlabelled, lesson: Lesson | None) -> Refitted:
+    """Fit what the lesson chose. Without one, make a model of the first unlearned distance."""
+    if lesson:
+        return refit(plan, lesson.experiment(plan, examples), lesson.evaluation, unlabelled)
     require_some(plan, examples, unlabelled)
     if not examples.items:
         nothing = replace(unlabelled.features, rows=[], vectors=unlabelled.features.vectors[:0], failures={})
@@ -38,20 +47,28 @@ def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tu
     dataset, encoder = examples.dataset, plan.medium.encoder(examples.recipe)
     candidate = next(one for one in plan.candidates(dataset, examples.recipe) if one.role == "baseline")
     predictor = plan.problem.fit_unmeasured(candidate, examples, unlabelled.usable(examples), encoder)
-    told = plan.problem.explain_unmeasured(predictor, examples, plan.medium.items)
     is_reviewed = dataset.unlabelled is not None and predictor.answers_with_labels
     contents = replace(
         with_every_item(plan, predictor, examples, unlabelled),
         chances=UNMEASURED if is_reviewed else None,
         seen=fingerprints(dataset, examples.features) if is_reviewed and examples.items else np.empty(0, np.int64),
     )
-    description = Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1])
+    return Refitted(Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1]), contents)
+
+
+def without_figures(plan: Plan, examples: Examples, refitted: Refitted, lesson: Lesson | None) -> Metrics:
+    """Return what metrics.json says of such a model."""
+    dataset, method = examples.dataset, refitted.description.method
+    told = plan.problem.explain_unmeasured(refitted.contents.predictor, examples, plan.medium.items)
+    if lesson:
+        basis = f"The saved model uses {method}, which validation chose on {counted(lesson.n_labelled, 'label')}."
+        told = told._replace(basis=basis, advice=_NO_FAIR_SAMPLE)
     figures = {
         "format_version": FORMAT_VERSION,
         "application": plan.name,
         "higher_is_better": True,
         "verdict": "unlearned",
-        "deployed": candidate.method,
+        "deployed": method,
         "results": {},
         "features": examples.recipe,
         "counts": {"items": len(dataset.items), "tested": 0, "skipped": len(dataset.skipped), **dataset.counts},
@@ -60,12 +77,12 @@ def fit_unmeasured(plan: Plan, examples: Examples, unlabelled: Unlabelled) -> tu
         "notes": dataset.notes,
     }
     figures |= {name: getattr(told, name) for name in ("basis", "search", "topics") if getattr(told, name)}
-    return Refitted(description, contents), cast(Metrics, figures)
+    return cast(Metrics, figures)
 
 
 def advice_on_labels(examples: Examples, items: str, verb: str) -> str:
     advice = (
-        "The probabilities are cautious guesses. Accept or reject some suggestions and run again, and they will "
+        "The probabilities are cautious guesses. Accept or reject some suggestions in the review, and they will "
         f"improve. For figures, {verb} at least {FEWEST_ITEMS} different {items} yourself, chosen at random."
     )
     if any(item.split == REVIEWED for item in examples.items):

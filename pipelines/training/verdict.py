@@ -87,7 +87,7 @@ def next_command(metrics: Metrics, model: str) -> str:
 
 
 def review_line(metrics: Metrics) -> str:
-    """Say what the review page holds."""
+    """Say what the review holds."""
     counts = metrics["counts"]
     items, labels = counted(counts["suggested_for"], "item"), counted(counts["suspects"], "label")
     found = [f"suggestions for {items}"] if counts["suggested_for"] else []

@@ -8,13 +8,13 @@ from pipelines.io.records import Record, as_array
 from pipelines.model.folder import read_model, write_model
 from pipelines.model.stored import Contents, from_files, to_files
 from pipelines.reporting.report import Report
-from pipelines.reporting.review import ReviewFiles, review_files
 from pipelines.reporting.unmeasured import unmeasured_report
-from pipelines.training.review.findings import review
-from pipelines.training.review.strangers import find_strangers
-from pipelines.training.review.suspects import find_suspects
+from pipelines.training.review.findings import review, review_chosen
+from pipelines.training.review.lessons import Lesson, learn_lesson
+from pipelines.training.review.pool import Pool
 from pipelines.training.steps import Refitted, add_later_findings, refit
-from pipelines.training.unmeasured import fit_unmeasured
+from pipelines.training.unmeasured import fit_by_lesson, without_figures
+from pipelines.workflow.review_folder import POOL, review_record
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import (
     AfterSplit,
@@ -47,34 +47,22 @@ class Refit(AfterSplit):
 
 
 class Review(AfterSplit):
-    """The texts under review/, where the labels are classes or tags."""
+    """The files under review/."""
 
     @staticmethod
     def depends_on(job: Job) -> object:
-        return [Stage.depends_on(job), job.settings.data]  # the page keeps its decisions by the data's path
+        return [Stage.depends_on(job), job.settings.data]  # from which the items' paths count
 
     def requires(self) -> list[Stage]:
         return [*super().requires(), *(stage.of(self.job) for stage in (Evaluate, DescribeUnlabelled, Refit))]
 
     def compute(self) -> Record:
         job, evaluation = self.job, Evaluate.of(self.job).evaluation()
-        if evaluation.chances is None:
-            return Record({"files": ReviewFiles(), "summary": None}, {})
-        experiment, unlabelled = self.experiment(), DescribeUnlabelled.of(job).unlabelled()
-        setup = evaluation.deployed(experiment).setup
-        suspects = find_suspects(experiment, setup)
-        contents = Refit.of(job).contents()
-        strangers = (
-            {}
-            if contents.predictor.says_unknown
-            else find_strangers(experiment, job.application.medium, unlabelled, setup)
-        )
-        findings = review(experiment.examples, unlabelled, contents, suspects, strangers)
-        files = review_files(findings, job.application, evaluation.metrics, has_media=job.feature_store is not None)
-        return Record({"files": files, "summary": findings.summary}, {})
-
-    def files(self) -> ReviewFiles:
-        return ReviewFiles(*self.load().data["files"])
+        experiment, unlabelled, findings = self.experiment(), DescribeUnlabelled.of(job).unlabelled(), None
+        if evaluation.chances:
+            findings = review_chosen(job.application, experiment, evaluation, unlabelled, Refit.of(job).contents())
+        pool = Pool.of(experiment.examples, unlabelled, findings, Lesson.of(evaluation, experiment.examples))
+        return review_record(findings, pool, job.settings.data_folder)
 
 
 class WriteReport(AfterSplit):
@@ -122,17 +110,21 @@ class UnmeasuredRun(Stage):
     def compute(self) -> Record:
         job, application = self.job, self.job.application
         examples, unlabelled = DescribeWords.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
-        refitted, metrics = fit_unmeasured(application, examples, unlabelled)
-        findings = review(examples, unlabelled, refitted.contents, [], {}) if refitted.contents.chances else None
+        lesson = learn_lesson(application, examples) if examples.dataset.decisions else None
+        refitted = fit_by_lesson(application, examples, unlabelled, lesson)
+        metrics = without_figures(application, examples, refitted, lesson)
+        findings = review(examples, unlabelled, refitted.contents) if refitted.contents.chances else None
         add_later_findings(metrics, unlabelled, findings.summary if findings else None)
         sections = unmeasured_report(metrics, findings, application.medium, job.feature_store)
-        files = (
-            review_files(findings, application, metrics, has_media=job.feature_store is not None)
-            if findings
-            else ReviewFiles()
-        )
-        texts = application.texts_of(metrics, sections, {})
-        return Record({"report": texts, "files": files}, _model_arrays(refitted, job))
+        files = review_record(findings, Pool.of(examples, unlabelled, findings, lesson), job.settings.data_folder)
+        data = {"report": application.texts_of(metrics, sections, {}), "review": files.data}
+        return Record(data, _model_arrays(refitted, job) | files.arrays)
+
+    def parts(self) -> tuple[Record, Record, Record]:
+        """Return the records that `WriteReport`, `Refit` and `Review` would hold."""
+        data, arrays = self.load()
+        pool = {POOL: arrays.pop(POOL)}
+        return Record(data["report"], {}), Record(None, arrays), Record(data["review"], pool)
 
 
 def _model_arrays(refitted: Refitted, job: Job) -> dict[str, Any]:

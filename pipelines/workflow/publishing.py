@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -13,16 +14,14 @@ from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
 from pipelines.io.text import counted
-from pipelines.media.store import FeatureStore
 from pipelines.model.folder import check_replaceable, count_additions, with_library, write_model
 from pipelines.model.library import relative_path
-from pipelines.reporting.review import ReviewFiles
+from pipelines.reporting.application import Application
 from pipelines.training.ladder import ladder_line
 from pipelines.training.metrics import Metrics
 from pipelines.training.verdict import judge, next_command, review_line
-from pipelines.workflow.arrivals import ARRIVALS, Arrivals
 from pipelines.workflow.registry import gallery_size
-from pipelines.workflow.review_folder import holds_review, write_review
+from pipelines.workflow.review_folder import check_review_folder, review_files, write_review
 
 # How our own files begin. A file of the same name without its mark is the user's.
 REPORT_MARK = b'content="mlcore-pipelines"'
@@ -33,8 +32,8 @@ _SKIPS_SHOWN = 20
 class Finished(NamedTuple):
     report: Record
     model: Record
-    review: ReviewFiles
-    data_folder: Path  # which the model and the review page know only by the way from themselves
+    review: Record
+    application: Application
 
 
 def check_destination(out: Path) -> None:
@@ -53,6 +52,7 @@ def check_destination(out: Path) -> None:
         if path.exists() and not ours:
             raise InputError(f"{path} was not written by this program and would be lost. Choose another --out.")
     check_replaceable(out / "model")
+    check_review_folder(out / "review")
     if _was_added_to(out):
         raise InputError(
             f"Items were added to the model in {out / 'model'} after its run, and this run would lose them. Choose "
@@ -75,19 +75,20 @@ def is_published(out: Path, run: Finished) -> bool:
     files = {
         **_report_files(out, run.report),
         **{out / "model" / name: data for name, data in _model_files(out, run).items()},
+        **review_files(out / "review", run.review, run.application),
     }
-    has_review = holds_review(out / "review", _review_files(out, run))
-    return has_review and all(holds(path, content) for path, content in files.items())
+    return all(holds(path, content) for path, content in files.items())
 
 
-def publish(out: Path, run: Finished, cache: Path, store: FeatureStore | None) -> None:
+def publish(out: Path, run: Finished) -> None:
+    cache = run.application.settings.cache
     (cache / "locks").mkdir(exist_ok=True)
     # Machines that share the cache share this lock. `write_model` has one for runs with different caches.
     with FileLock(cache / "locks" / content_key(str(out.resolve()))):
         if not is_published(out, run):
             check_destination(out)
             write_model(out / "model", _model_files(out, run), along_with=_report_files(out, run.report))
-            write_review(out / "review", _review_files(out, run), store)
+            write_review(out / "review", review_files(out / "review", run.review, run.application))
 
 
 def print_summary(out: Path, metrics: Metrics) -> None:
@@ -107,9 +108,10 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     print(*verdict.opening, *verdict.details, sep="\n")
     print(f"Report: {out / 'report.html'}")
     print(f"Model:  {out / 'model'}")
+    print(f"Next:   {next_command(metrics, str(out / 'model'))}")
     if "suggested_for" in counts:
-        print(f"Review: {out / 'review' / 'index.html'} ({review_line(metrics)})")
-    print(f"Next:   {next_command(metrics, str(out / 'model'))}", flush=True)
+        print(f"The review has {review_line(metrics)}.")
+    print(f"Review: python -m pipelines.serve {shlex.quote(str(out))}", flush=True)
 
 
 def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
@@ -118,13 +120,4 @@ def _report_files(out: Path, report: Record) -> dict[Path, bytes]:
 
 def _model_files(out: Path, run: Finished) -> dict[str, bytes]:
     files = {name: content.tobytes() for name, content in run.model.arrays.items()}
-    return with_library(files, relative_path(run.data_folder, (out / "model").resolve()))
-
-
-def _review_files(out: Path, run: Finished) -> ReviewFiles:
-    files = run.review.linked_to(relative_path(run.data_folder, out / "review"))
-    if not files.files:
-        return files
-    arrivals = Arrivals.since_last_run(out / "review", files.files)
-    files = files.with_new(arrivals.new)
-    return files._replace(texts={**files.texts, ARRIVALS: arrivals.to_text()})
+    return with_library(files, relative_path(run.application.settings.data_folder, (out / "model").resolve()))

@@ -12,12 +12,12 @@ import luigi
 
 from pipelines._errors import DataChanged
 from pipelines.datasets.features import Recipe
-from pipelines.io.records import Record
+from pipelines.io.sources import DECISION_STORE
+from pipelines.labels.decisions import keep_for_run
 from pipelines.options import parsers
 from pipelines.options.flags import Flag
 from pipelines.options.settings import Settings
 from pipelines.reporting.application import Application
-from pipelines.reporting.review import ReviewFiles
 from pipelines.workflow.base import NamedTask, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
 from pipelines.workflow.final_stages import Refit, Review, UnmeasuredRun, WriteReport
@@ -25,7 +25,6 @@ from pipelines.workflow.predict import Predict
 from pipelines.workflow.publishing import Finished, check_destination, is_published, print_summary, publish
 from pipelines.workflow.read import Read
 from pipelines.workflow.registry import declare, find_application
-from pipelines.workflow.review_folder import check_review_folder
 from pipelines.workflow.spreading import spread
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import MakeSplit
@@ -68,7 +67,7 @@ class PipelineTask(NamedTask):
     @cached_property
     def configured(self) -> Application:
         """The application with this task's flags."""
-        return self.application.with_texts(self.given_flags())
+        return self.application.with_texts(self.given_flags() | {"decisions": self._decisions})
 
     @property
     def destination(self) -> Path:
@@ -100,10 +99,7 @@ class PipelineTask(NamedTask):
         if self._refusal:
             raise self._refusal
         job = self._job()
-        dataset = job.dataset()
-        job.application.check(dataset, job.recipe)
-        if dataset.unlabelled:
-            check_review_folder(self.destination / "review")
+        job.application.check(job.dataset(), job.recipe)
         split = MakeSplit.of(job)
         if self.cluster and not (split.complete() and all(stage.complete() for stage in _last_stages(job))):
             with open_cluster(self.cluster) as cluster:
@@ -114,7 +110,7 @@ class PipelineTask(NamedTask):
         yield _last_stages(job)
         if not self._read.complete():
             raise DataChanged(job.settings.data)
-        publish(self.destination, _finished(job), job.settings.cache, job.feature_store)
+        publish(self.destination, _finished(job))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "configured"}
@@ -122,6 +118,13 @@ class PipelineTask(NamedTask):
     @property
     def _read(self) -> Read:
         return Read.of(self.configured, self.upstream)
+
+    @cached_property
+    def _decisions(self) -> str:
+        """The store is read once, and before any worker starts, so that all of them see the same decisions."""
+        settings = self.application.with_texts(self.given_flags()).settings
+        store = self.destination / DECISION_STORE
+        return keep_for_run(store, self.application.name, settings.data_path, settings.cache)
 
     @cached_property
     def _refusal(self) -> BaseException | None:
@@ -168,13 +171,11 @@ def _last_stages(job: Job) -> list[Stage]:
 
 def _finished(job: Job) -> Finished:
     if not MakeSplit.of(job).split().folds:
-        record = UnmeasuredRun.of(job).load()
-        report, files = Record(record.data["report"], {}), ReviewFiles(*record.data["files"])
-        return Finished(report, record, files, job.settings.data_folder)
-    return Finished(WriteReport.of(job).load(), Refit.of(job).load(), Review.of(job).files(), job.settings.data_folder)
+        return Finished(*UnmeasuredRun.of(job).parts(), job.application)
+    return Finished(WriteReport.of(job).load(), Refit.of(job).load(), Review.of(job).load(), job.application)
 
 
-PipelineTask.take_flags(Settings().flags())
+PipelineTask.take_flags({name: one for name, one in Settings().flags().items() if name != "decisions"})
 
 
 @PipelineTask.event_handler(luigi.Event.SUCCESS)

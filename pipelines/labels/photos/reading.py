@@ -8,7 +8,7 @@ from pathlib import Path
 from pipelines._errors import InputError, UnreadableItem
 from pipelines.datasets import structure
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import REVIEWED, Dataset, Decision, Item, file_item
+from pipelines.datasets.dataset import REVIEWED, TAGS, Dataset, Decision, Item, file_item
 from pipelines.datasets.reading import Reading
 from pipelines.io.images import IMAGE_SUFFIXES, NO_IMAGES, RAW_FAULT, RAW_SUFFIXES, quiet_decoders, time_taken
 from pipelines.io.listings import LISTING_SUFFIXES
@@ -22,7 +22,7 @@ from pipelines.labels.corrections import for_review
 from pipelines.labels.labels import Place
 from pipelines.labels.photos.sidecars import SIDECAR_SUFFIXES, PhotoTags, Sidecars
 from pipelines.labels.photos.tag_lists import TagList, find_tag_lists, read_tag_list
-from pipelines.labels.tag_names import TagNames, clean_tags, distinct, keys_of, split_tags, tag_key
+from pipelines.labels.tag_names import TagNames, clean_tags, distinct, keys_of, split_tags
 from pipelines.labels.tags import TAG_COLUMNS, Tags
 from pipelines.labels.vocabulary import read_vocabulary
 from pipelines.media.medium import Medium
@@ -233,7 +233,7 @@ class PhotoReader:
     def _gather(self, data: Path, complaint: InputError | None) -> Dataset:
         items = sorted(self._items.values(), key=lambda item: item.id)
         dataset = Dataset(items, list(self._skipped.items()))
-        dataset = for_review(dataset, self.reading.corrections, self.reading.sources, tag_key, self._interpret)
+        dataset = for_review(dataset, self.reading, TAGS, self._interpret)
         tagged = [item for item in dataset.items if item.split != REVIEWED]
         if not dataset.items and complaint:
             raise complaint
@@ -252,7 +252,7 @@ class PhotoReader:
             dataset = _dated(dataset)
         origins = ", ".join(f"{origin} ({count:,})" for origin, count in self._origins.items() if count)
         if dataset.items:
-            dataset.notes.insert(0, f"Tags were read from {origins or '--corrections'}.")
+            dataset.notes.insert(0, f"Tags were read from {origins or 'your decisions'}.")
         dataset.counts["untagged"] = dataset.counts.pop("unlabelled", 0)
         if complaint:
             dataset.notes.append(f"Not used: {complaint}")

@@ -35,7 +35,7 @@ class PhotoTags:
     def meaning_of(self, decision: Decision, own: Sequence[str], library: TagNames) -> Decision | None:
         """Return the decision with its tag's whole path, or None if the owner has since undone it in a manager."""
         if not self.history.has_carried_out(decision):
-            is_exact = decision.fingerprint and not decision.accepted  # the page offers tags by their whole paths
+            is_exact = decision.fingerprint and not decision.accepted  # the review offers tags by their whole paths
             return decision if is_exact else decision._replace(label=library.whole_path(decision.label, own))
         if not decision.accepted:
             return None if tag_key(decision.label) in keys_of(own) else decision

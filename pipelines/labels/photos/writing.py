@@ -17,8 +17,7 @@ from pipelines.io.rewriting import remove_drafts, rewrite
 from pipelines.io.sources import Sources
 from pipelines.io.takeout import find_takeout, read_takeout
 from pipelines.io.text import decode_leniently, printable, read_bytes
-from pipelines.labels.corrections import read_corrections
-from pipelines.labels.following import follow
+from pipelines.labels.decisions import Stored, gather
 from pipelines.labels.photos.exiftool import write_into_photo
 from pipelines.labels.photos.sidecars import SIDECAR_SUFFIXES, PhotoTags, Sidecars
 from pipelines.labels.photos.tag_history import marks_of
@@ -46,7 +45,7 @@ class Outcome:
 
 
 class TagWriter:
-    """Carries out a file of corrections on the photos of `data`, which is their folder or a list in it."""
+    """Carries out decisions on the photos of `data`, which is their folder or a list in it."""
 
     def __init__(self, data: Path, sources: Sources, *, dry_run: bool = False, into_photos: bool = False) -> None:
         self._sources, self._dry_run, self._into_photos = sources, dry_run, into_photos
@@ -58,12 +57,12 @@ class TagWriter:
         self._sidecars = Sidecars(files, sources)
         self._listed = _listed_texts(data, root, files, sources)
 
-    def write(self, corrections: str, track: Track) -> Outcome:
+    def write(self, corrections: str, stored: Stored, track: Track) -> Outcome:
         def fingerprint_of(name: str) -> str:
             return self._sources.digest(self._photos[name]) or ""
 
-        written = read_corrections(corrections, self._sources, tag_key)
-        decisions, self._outcome.unknown = follow(written, self._photos, fingerprint_of, corrections, self._sources)
+        gathered = gather(corrections, stored, self._photos, fingerprint_of, self._sources, tag_key)
+        decisions, self._outcome.unknown = gathered
         by_photo: dict[Path, list[Decision]] = defaultdict(list)
         for decision in decisions:
             if decision.item in self._photos:

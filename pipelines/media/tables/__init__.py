@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-import numpy as np
-
 from pipelines._progress import Track
 from pipelines.datasets.catalogue import Catalogue, make_ids_distinct
 from pipelines.datasets.dataset import Dataset
@@ -29,7 +27,7 @@ if TYPE_CHECKING:
 
 TABLE: Recipe = {"medium": "table", "name": "table", "version": 1}
 _VALUES_SHOWN = 24
-_CHARACTERS_SHOWN = 500
+_CELLS_SHOWN = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,9 +103,7 @@ class Tables(Medium):
             return f"class {label}"
         return ", ".join(f"{value:.4g}" for value in named_values(examples.vectors[[row]], 4)[0, :4]) + ", ..."
 
-    def summary(self, examples: Examples, row: int) -> str:
+    def cells(self, examples: Examples, row: int) -> dict[str, str]:
         features, texts = examples.dataset.schema.features, examples.items[row].content or {}
-        values = named_values(examples.vectors[[row]], len(features.names))[0, :_VALUES_SHOWN]
-        known = np.flatnonzero(~np.isnan(values)).tolist() if features.names else []
-        plain = [features.written(column, values[column]) for column in known if features.names[column] not in texts]
-        return "; ".join([*plain, *(f"{name} = {text[:_CHARACTERS_SHOWN]}" for name, text in texts.items() if text)])
+        values = named_values(examples.vectors[[row]], len(features.names))[0, :_CELLS_SHOWN]
+        return {name: features.cell(name, value) for name, value in zip(features.names, values, strict=False)} | texts

@@ -51,6 +51,10 @@ class Classification(Problem[Classifier, ClassResults]):
     def results_type(self) -> type[ClassResults]:
         return BalancedResults if self.measure == BALANCED_ACCURACY else ClassResults
 
+    @property
+    def deploys_findings(self) -> bool:
+        return any(type(study).equip is not Study.equip for study in self.studies)
+
     def split(self, dataset: Dataset, settings: Settings) -> Split:
         return self.folding.split(dataset, settings)
 

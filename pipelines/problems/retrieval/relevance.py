@@ -164,6 +164,6 @@ def _grades(everything: Subset) -> scipy.sparse.csr_array:
     row_of |= {item.key: row for row, item in enumerate(everything.items)}
     grades = scipy.sparse.dok_array((len(everything),) * 2)
     for row, item in enumerate(everything.items):
-        for name in (item.label or {}).keys() & row_of.keys():
+        for name in item.label.keys() & row_of.keys() if isinstance(item.label, dict) else ():
             grades[row, row_of[name]] = item.label[name]
     return grades.tocsr()

@@ -1,1 +1,1 @@
-"""What a run offers for review: labels for the items that have none, and doubts about those that have."""
+"""The review: labels for the items that have none, doubts about those that have, and learning from the answers."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pipelines.datasets.dataset import REVIEWED, Dataset, Item
 from pipelines.datasets.features import Features
-from pipelines.labels.corrections import Key
+from pipelines.labels.decisions import Key
 from pipelines.labels.tag_names import tag_key
 from pipelines.model.answers import Answer, Answers
 from pipelines.model.predictor import Predictor

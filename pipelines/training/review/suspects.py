@@ -7,7 +7,7 @@ from mlcore import toolkit
 from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.encoders.heads import DIRECTIONS
-from pipelines.labels.corrections import class_key
+from pipelines.labels.decisions import class_key
 from pipelines.labels.tag_names import tag_key
 from pipelines.options.setup import Setup
 from pipelines.training.experiment import Experiment

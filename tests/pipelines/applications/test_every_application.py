@@ -3,6 +3,7 @@
 import html
 import shutil
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 
 import luigi
@@ -16,6 +17,7 @@ from pipelines.training.verdict import judge
 from pipelines.workflow.registry import APPLICATIONS
 from pipelines.workflow.search import Search
 from tests.examples import NEW_LABEL, TARGETS, write_example, write_labelled
+from tests.serving import Client
 
 
 @pytest.fixture(scope="module", params=APPLICATIONS)
@@ -102,3 +104,26 @@ def test_a_dataframe_is_added_and_found(finished, model, tmp_path):
     assert len(added) == len(frame)
     if finished.name not in (*TARGETS, "clustering"):
         assert set(grown.search(like=before[0], where={"label": NEW_LABEL})["item"]) == added
+
+
+def test_the_server_answers_as_the_model_does_and_shows_its_items(finished, model):
+    client, first = Client(finished.result.out), known_ids(model)[0]
+    assert client.ask("search", like=first, top_k=3) == model.search(like=first, top_k=3).to_dict("records")
+    assert sorted(client.listed()) == sorted(known_ids(model))
+    card = client.ask("item", item=first)["card"]
+    assert not card["media"] or client.get("/api/media", params={"item": first}).status_code == 200
+    new = Path(finished.new_items)
+    path = new if new.is_file() else min(one for one in new.rglob("*") if one.is_file() and one.stem != "labels")
+    answers = client.post("/api/predict", files={"files": (path.name, path.read_bytes())}).json()
+    assert [row["prediction"] for row in answers] == model.predict(path)["prediction"].tolist()
+
+
+def test_a_review_of_classes_or_tags_learns_a_new_label(finished, model, tmp_path):
+    out = shutil.copytree(finished.result.out, tmp_path / "out")
+    client, first = Client(out), known_ids(model)[0]
+    decided = [{"item": first, "label": NEW_LABEL, "decision": "accept"}]
+    is_reviewed = (out / "review/suggestions.csv").exists()
+    assert client.post("/api/decisions", json=decided).status_code == (200 if is_reviewed else 409)
+    if is_reviewed:
+        client.refit()
+        assert NEW_LABEL in client.served.current().model.tags
