@@ -1,22 +1,24 @@
 """Choosing the rows whose labels would teach most."""
 
+import heapq
 import numbers
 import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array, check_consistent_length, check_random_state
 
 from mlcore._typing import MatrixLike
 from mlcore.constraints.labels import encode_labels
+from mlcore.search import nearest_neighbors
 
-_SHORTLIST = 1000  # of the rows in most doubt
-_MOST_CLUSTERED = 5000
-_FEWEST_CLUSTERS = 10  # the centre of one cluster would be typical of nothing
+_MOST_COMPARED = 3000  # rows, each with every other
+_DOUBTFUL_SHARE = 0.25
+_NEAR_SHARES = (0.02, 0.25)  # of all pairs of rows: the least and the most that lie within the kernel's reach
 _SPARSE_DIRECTIONS = 200
 _UNSEEN_SHARE = 0.4
 
@@ -31,10 +33,10 @@ def choose_to_label(
 ) -> np.ndarray:
     """Choose the unlabelled rows whose labels would teach most.
 
-    While new classes keep turning up, these are the rows nearest to k-means centres, in clusters that have no label
-    yet. After that, up to 1,000 rows with the smallest margin between their two likeliest classes are clustered, and
-    the centres of those are taken (after Zhdanov, "Diverse mini-batch active learning", 2019). With few and easy
-    classes it is no better than chance.
+    Each is in turn the row that best covers those which no labelled or chosen row lies near (Bae, Noh and Sutherland,
+    "Generalized coverage for more robust low-budget active learning", ECCV 2024). While new classes keep turning up,
+    all rows are to be covered. After that, only the quarter with the smallest margin between their two likeliest
+    classes. With few and easy classes this is no better than chance.
 
     Parameters
     ----------
@@ -47,12 +49,12 @@ def choose_to_label(
     scores : array-like of shape (n_samples, n_classes), default=None
         Your own model's probabilities. By default they come from a logistic regression on the labelled rows.
     random_state : int, RandomState or None, default=0
-        Seeds k-means.
+        Seeds the sample that stands for a large pool.
 
     Returns
     -------
     ndarray of shape (n_chosen,)
-        Indices of distinct unlabelled rows, those that stand for most others first. They are no fair sample, so
+        Indices of distinct unlabelled rows, those that cover most first. They are no fair sample, so
         measure a model on rows that were drawn at random.
 
     Examples
@@ -78,17 +80,17 @@ def choose_to_label(
     points = _dense_points(X, random)
     codes = encode_labels(labels[labelled].tolist())[1] if len(labelled) else labelled
     sizes = np.bincount(codes)
+    unlabelled = random.permutation(unlabelled)
+    reach = _squared_reach(points[random.permutation(len(points))[:1000]], n + len(labelled))
     # The share of labels that were given once estimates how many rows are of a class not yet seen (Good and Turing).
     if np.sum(sizes == 1) > _UNSEEN_SHARE * len(codes) or (scores is None and len(sizes) < 2):
-        return _typical(points, random.permutation(unlabelled)[: max(_MOST_CLUSTERED, n)], labelled, n, random)
+        return _covering(points, unlabelled, labelled, n, reach)
     if scores is None:
         with warnings.catch_warnings(action="ignore"):  # a rough fit will do
             scores = LogisticRegression(C=100, max_iter=50).fit(points[labelled], codes).predict_proba(points)
     second, best = np.sort(check_array(scores, ensure_min_features=2)[unlabelled], axis=1)[:, -2:].T
-    length = max(n, min(_SHORTLIST, len(unlabelled) // 5))
-    shuffled = random.permutation(len(unlabelled))  # equal margins must not fall to the first rows
-    doubtful = unlabelled[shuffled[np.argsort((best - second)[shuffled], kind="stable")[:length]]]
-    return _typical(points, doubtful, labelled[:0], n, random)
+    length = max(n, min(_MOST_COMPARED, int(_DOUBTFUL_SHARE * len(unlabelled))))
+    return _covering(points, unlabelled[np.argsort(best - second, kind="stable")[:length]], labelled, n, reach / 2)
 
 
 def _is_missing(label: object) -> bool:
@@ -107,18 +109,40 @@ def _dense_points(X: MatrixLike, random: np.random.RandomState) -> np.ndarray:
     return (centred / (np.linalg.norm(centred) / np.sqrt(len(centred)) or 1)).astype(np.float32)
 
 
-def _typical(
-    points: np.ndarray, rows: np.ndarray, labelled: np.ndarray, n: int, random: np.random.RandomState
-) -> np.ndarray:
-    """Return the rows nearest to the centres of their clusters. Those with a labelled point in them come last."""
-    n_clusters = min(max(n + min(len(labelled), n), _FEWEST_CLUSTERS), len(rows))
-    with warnings.catch_warnings(action="ignore"):  # of rows that repeat
-        clusters = KMeans(n_clusters, n_init=1, random_state=random).fit(points[rows])
-    sizes = np.bincount(clusters.labels_, minlength=n_clusters)
+def _squared_reach(points: np.ndarray, n_labels: int) -> float:
+    """The fewer the labels, the more rows each must stand for."""
+    squares = euclidean_distances(points, squared=True)
+    apart = squares[squares > 1e-5]
+    return float(np.quantile(apart, np.clip(3 / n_labels, *_NEAR_SHARES))) if len(apart) else 1.0
+
+
+def _covering(points: np.ndarray, rows: np.ndarray, labelled: np.ndarray, n: int, reach: float) -> np.ndarray:
+    """Choose among the first of the rows. Past as many as can be compared, the others simply follow."""
+    compared = rows[:_MOST_COMPARED]
+    chosen = compared[_cover(points[compared], points[labelled], min(n, len(compared)), reach)]
+    return np.append(chosen, rows[_MOST_COMPARED:n])
+
+
+def _cover(points: np.ndarray, labelled: np.ndarray, n: int, reach: float) -> list[int]:
+    """Greedily maximise the sum, over the points, of each one's kernel with the nearest labelled or chosen point.
+
+    A point's gain only ever falls, so it is computed again only when it comes to the top of the heap.
+    """
+
+    def kernel(squares: np.ndarray) -> np.ndarray:
+        return np.exp(np.maximum(squares / -reach, -30))
+
+    covers, covered = kernel(euclidean_distances(points, squared=True)), np.zeros(len(points), np.float32)
     if len(labelled):
-        sizes[clusters.predict(points[labelled])] = 0
-    distances = np.linalg.norm(points[rows] - clusters.cluster_centers_[clusters.labels_], axis=1)
-    by_distance = np.argsort(distances, kind="stable")
-    nearest = by_distance[np.unique(clusters.labels_[by_distance], return_index=True)[1]]
-    nearest = nearest[np.lexsort((nearest, -sizes[clusters.labels_[nearest]]))]
-    return rows[np.append(nearest, np.setdiff1d(np.arange(len(rows)), nearest))[:n]]
+        covered = kernel(nearest_neighbors(labelled, points, k=1)[0][:, 0] ** 2).astype(np.float32)
+    heap = [(-np.inf, index) for index in range(len(points))]
+    chosen: list[int] = []
+    while len(chosen) < n:
+        _, index = heapq.heappop(heap)
+        entry = (-float(np.maximum(covers[index] - covered, 0).sum()), index)
+        if heap and entry > heap[0]:
+            heapq.heappush(heap, entry)
+        else:
+            chosen.append(index)
+            covered = np.maximum(covered, covers[index])
+    return chosen

@@ -21,6 +21,7 @@ from pipelines.workflow.registry import find_application
 LEAST_IN_BULK = 0.2  # the probability below which no suggestion is accepted unseen
 
 _N_SIMILAR = 6
+_USUAL_THRESHOLDS = {CLASSES: 0.5, TAGS: 0.3}  # where nothing was measured. No tag then reaches one half
 _KEPT_AN_HOUR = {"Cache-Control": "private, max-age=3600"}
 
 router = APIRouter(tags=["page"])
@@ -131,4 +132,6 @@ def _progress(review: Review, notices: list[str]) -> dict[str, Any]:
         }
         if review.decides == JUDGEMENTS:
             return progress | {"queries": len({decision.label for decision in ledger.decisions()})}
+        figures = review.run.pool.lesson and review.run.pool.lesson.evaluation.metrics.get("suggestions")
+        progress["threshold"] = figures["recommended"]["threshold"] if figures else _USUAL_THRESHOLDS[review.decides]
         return progress | {"labels": dict.fromkeys(review.suggester.labels, 0) | ledger.counts}

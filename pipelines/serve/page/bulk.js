@@ -16,7 +16,7 @@ async function send(decisions) {
 
 export async function acceptAll(filters) {
   const likely = await post("selection", { ...filters, least: 0, limit: MOST });
-  const start = Math.round(100 * (filters.least || 0.5));
+  const start = Math.round(100 * (filters.least || status.threshold));
   const least = element("input", {
     type: "number",
     min: LEAST_CHANCE,

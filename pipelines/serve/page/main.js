@@ -14,10 +14,9 @@ const SECONDS_BETWEEN_LOOKS = 3; // at what a refit or another tab has changed
 
 function views() {
   return [
-    status.has_topics && !status.labelled && ["topics", "Topics"],
+    status.has_topics && ["topics", "Topics"],
     takesLabels() && ["suggestions", "Suggestions"],
     takesLabels() && ["next", "Label next"],
-    status.has_topics && status.labelled && ["topics", "Topics"],
     takesLabels() && (status.suspects || place().view === "suspects") && ["suspects", `Suspects (${status.suspects})`],
     ["all", `All ${status.noun}`],
   ].filter(Boolean);
