@@ -39,6 +39,7 @@ TESTED_ELSEWHERE = {
     "python3 -m venv": "test_install",
     "dask ": "test_cluster",
     "--cluster": "test_cluster",
+    "pipelines.serve": "test_review_in_browser",
     "pipelines.suite": "test_suite",
     "MLCORE_MAX": "test_limits",
     "--no-deps": "test_alone",

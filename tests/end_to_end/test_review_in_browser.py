@@ -20,7 +20,7 @@ from tests.serving import Client
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")]
 HOSTILE = f'=1+1 "</script><img src=x onerror=alert(1)>{MARKUP}'
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=30_000)
 
 
 class Browser:

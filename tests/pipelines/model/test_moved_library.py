@@ -9,6 +9,7 @@ import pipelines
 from pipelines import InputError
 from pipelines.music_similarity import Predict
 from tests import media
+from tests.serving import Client
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +31,6 @@ def playlist(model, query, folder, **flags):
 def test_no_output_holds_an_absolute_path(trained):
     files = [path for path in (trained / "out").rglob("*") if path.is_file()]
     assert [path.name for path in files if b"private-name" in path.read_bytes()] == []
-    page = (trained / "out/review/index.html").read_text()
-    assert 'data-folder="../../music/"' in page and "loose%20%231.flac" in page
 
 
 def test_a_library_that_moves_with_its_model_is_found(trained, tmp_path):
@@ -39,6 +38,8 @@ def test_a_library_that_moves_with_its_model_is_found(trained, tmp_path):
     query = shutil.copy(trained / "music/loose #1.flac", tmp_path / "query.flac")
     tracks = playlist(tmp_path / "moved/out/model", query, tmp_path)
     assert len(tracks) == 5 and all(path.is_file() and path.is_relative_to(tmp_path / "moved") for path in tracks)
+    served = Client(tmp_path / "moved/out").served.current().shelf.playable("loose #1.flac")
+    assert served == tmp_path / "moved/music/loose #1.flac"
 
 
 def test_one_that_moves_alone_is_found_by_the_query_or_named(trained, tmp_path):

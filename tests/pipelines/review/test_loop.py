@@ -126,11 +126,11 @@ def test_a_damaged_untagged_photo_is_listed_and_a_users_review_is_kept(run, half
     assert "damaged" in listed(result, "suggestions").set_index("item")["note"]["broken.jpg"]
 
     before = snapshot(result.out / "review")
-    next((result.out / "review/media").iterdir()).unlink()
+    (result.out / "review/items.safetensors").unlink()
     run(**ONE_CANDIDATE)
     assert snapshot(result.out / "review").keys() == before.keys()
     (tmp_path / "mine/review").mkdir(parents=True)
-    (tmp_path / "mine/review/index.html").write_text("mine")
+    (tmp_path / "mine/review/suggestions.csv").write_text("mine")
     with pytest.raises(InputError, match="would be lost"):
         run(**ONE_CANDIDATE, out=tmp_path / "mine")
 
@@ -153,7 +153,6 @@ def test_unlabelled_images_and_tracks_are_found_by_search(tmp_path):
         pipelines.load(result.model).predict(tmp_path / f"music/{timbre}/11.flac", top_k=7)["prediction"]
     )
     assert listed(result, "suggestions")["prediction"][0] == timbre
-    assert {path.suffix for path in (result.out / "review/media").iterdir()} == {".mp3"}
 
 
 @pytest.mark.parametrize(
