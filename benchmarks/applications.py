@@ -121,7 +121,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for application in arguments.applications or RUNS:
         rows = []
-        for run in (Run(""), *RUNS[application]):
+        for run in (Run("", _CLASSIC if application == "face_verification" else ()), *RUNS[application]):
             rows.append(measure_run(application, run, arguments.data.absolute()))
             print(*rows[-1], file=sys.stderr)
         columns = ("Data", "Learned", "Unlearned", "Gain (95% interval)", "Deployed", "Others", "Cost")

@@ -16,7 +16,7 @@ from mlcore._typing import MatrixLike
 from mlcore.constraints.labels import encode_labels
 from mlcore.search import nearest_neighbors
 
-_MOST_COMPARED = 3000  # rows, each with every other
+_MOST_COMPARED = 5000  # rows, each with every other
 _DOUBTFUL_SHARE = 0.25
 _NEAR_SHARES = (0.02, 0.25)  # of all pairs of rows: the least and the most that lie within the kernel's reach
 _SPARSE_DIRECTIONS = 200

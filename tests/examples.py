@@ -62,9 +62,12 @@ def face_verification(root):
     (root / "new/photos").mkdir(parents=True)
     for person in (1, 2):
         shutil.copyfile(sample / f"s{person}/5.jpg", root / f"new/photos/{person}.jpg")
+    shutil.copytree(root / "new/photos", root / "my/photos")
+    (root / "names.csv").write_text("item,face,label,decision\n1.jpg,1,Ann,accept\n")
     (root / "pairs.csv").write_text("left,right\nnew/photos/1.jpg,new/photos/2.jpg\n")
     return {
         "data": root / "my/people",
+        "features": "classic",
         "method": "LDML",
         "params": {"n_directions": 3, "alpha": 3000},
     }, root / "new/photos"

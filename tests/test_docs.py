@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
@@ -16,7 +17,6 @@ import mlcore
 import pipelines
 from pipelines.encoders.text.sentences import DEFAULT_ENCODER
 from pipelines.face_verification.comparing import Compare
-from pipelines.photo_tagging.write_tags import WriteTags
 from pipelines.workflow.predict import Predict
 from pipelines.workflow.registry import APPLICATIONS
 from pipelines.workflow.root import root_task_type
@@ -106,11 +106,12 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
             Compare(**flags).run()
             assert capsys.readouterr().out.splitlines()[-1].startswith("different")
         elif task == "WriteTags":
-            WriteTags(**flags).run()
-            assert Path("my/photos/p000.png.xmp").exists() != ("dry_run" in flags)
+            import_module(words[2]).WriteTags(**flags).run()
+            assert any(Path("my/photos").glob("*.xmp")) != ("dry_run" in flags)
         else:
             assert task in (None, root_task_type(application).__name__)
-            assert pipelines.run(application, **quick | flags).report.is_file()
+            is_a_library = application == "face_verification" and flags["data"] == "my/photos"
+            assert pipelines.run(application, **({} if is_a_library else quick) | flags).report.is_file()
 
 
 @pytest.mark.slow

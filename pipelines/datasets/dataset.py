@@ -20,7 +20,7 @@ GALLERY = "gallery"  # the split of items that every fold may use and none tests
 # any test, on either side of it. So they train the saved model alone.
 REVIEWED = "reviewed"
 QUERY = "query"  # the split of a text that a user has typed
-CLASSES, TAGS, JUDGEMENTS = "classes", "tags", "judgements"
+CLASSES, TAGS, JUDGEMENTS, FACES = "classes", "tags", "judgements", "faces"
 EXCLUDED = "--exclude names it"  # a fault that is not worth listing
 
 
@@ -86,9 +86,13 @@ class Decision(NamedTuple):
     label: str  # or the query, if it judges a search's result
     accepted: bool | None  # None withdraws an earlier decision
     fingerprint: str = ""  # of the item's content
-    part: str = ""  # of a search's result: the passage, as "start-end", or "whole"
+    part: str = ""  # a passage, as "start-end" or "whole"; or a face's number, and perhaps "@" and its centre
     one_by_one: bool = False  # whether the user is known to have looked at this very item
     is_foreign: bool = False  # whether it was made on other --data, where its item's name may have meant another
+
+    @property
+    def part_key(self) -> str:
+        return self.part.partition("@")[0]
 
 
 @dataclass
@@ -111,7 +115,7 @@ class Dataset:
     encoding: str = ""  # of the text files that are opened when their features are extracted
     limits: dict[str, str] = field(default_factory=changed_limits)  # so that raising one redoes the later stages
     unlabelled: "Dataset | None" = None  # the items to suggest labels for; None if the labels cannot be reviewed
-    decides: str = ""  # what a review can decide: CLASSES, TAGS, JUDGEMENTS, or nothing
+    decides: str = ""  # what a review can decide: CLASSES, TAGS, JUDGEMENTS, FACES, or nothing
     decisions: list[Decision] = field(default_factory=list)  # those that stand, under the items' present names
     as_given: dict[str, list[str]] = field(default_factory=dict)  # by id: the labels before those decisions
     vocabulary: list[str] = field(default_factory=list)  # tags that the user wants suggested, though no item has them

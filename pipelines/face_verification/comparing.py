@@ -31,7 +31,7 @@ def compare_faces(
     left, right : str or path
         The photos.
     backbone : str or path, default=None
-        A folder with OpenCV's or dlib's face models. By default OpenCV's are fetched from the hub.
+        A folder with OpenCV's or dlib's face models. By default, the best network at hand.
     """
     from pipelines.encoders.faces.finding import find_faces
     from pipelines.io.images import quiet_decoders
@@ -58,7 +58,7 @@ class Compare(ReceiptTask):
     task_namespace = "pipelines"
     left = TextParameter("One photo.")
     right = TextParameter("The other.")
-    backbone = TextParameter("A folder with OpenCV's or dlib's face models. Default: OpenCV's, from the hub.")
+    backbone = TextParameter("A folder with OpenCV's or dlib's face models. Default: the best network at hand.")
 
     def work(self, sources: Sources) -> None:
         if not (self.left and self.right):

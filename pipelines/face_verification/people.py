@@ -12,6 +12,7 @@ from pipelines.datasets.files import find_media_list
 from pipelines.datasets.reading import Reading
 from pipelines.datasets.spelling import label_key
 from pipelines.datasets.structure import assign_groups
+from pipelines.face_verification.library import FEWEST_PEOPLE, as_library, is_sorted_by_person, read_notes
 from pipelines.io.images import IMAGE_SUFFIXES
 from pipelines.io.listings import Listing, Row
 from pipelines.io.locator import Locator
@@ -19,8 +20,11 @@ from pipelines.io.numerals import lone_number
 from pipelines.io.sources import Sources
 from pipelines.labels.classes import Classes, unify_labels
 from pipelines.labels.labels import Place, drop_unlabelled
+from pipelines.media.faces import Faces
 from pipelines.media.faces.pairs import LEFT_COLUMNS, RIGHT_COLUMNS, NamedFaces
 from pipelines.media.medium import Medium
+from pipelines.options import parsers
+from pipelines.options.flags import flag
 
 _WHOLE = re.compile("[0-9]{1,9}")
 _ANSWERS = ("same", "label", "match", "class", "target")
@@ -32,14 +36,23 @@ _MEANINGS = {
 
 @dataclass(frozen=True, kw_only=True)
 class People(Classes):
-    """A folder for each person, or pairs, which become the links of the dataset."""
+    """A folder for each person, or pairs, which become the links of the dataset. Any other folder is a library."""
+
+    folders: str = flag(
+        "What the folders of --data are: people, or the albums of a library. auto goes by their names and photos.",
+        parsers.choice("auto", "people", "albums"),
+        default="auto",
+    )
 
     def read(self, medium: Medium, data: Path, reading: Reading) -> Dataset:
         dataset = _read_pairs(data, reading)
         if dataset is None and not data.is_dir():
             raise InputError(f"{data} is neither a pairs.txt nor a list with the columns left, right and same.")
         if dataset is None:
-            dataset = drop_unlabelled(self.gather(medium, data, reading))
+            dataset = self.gather(medium, data, reading)
+            if self._is_library(dataset.items, medium, data, reading):
+                return as_library(dataset, reading)
+            dataset = drop_unlabelled(dataset)
             dataset.notes += unify_labels(dataset.items)
         assign_groups(dataset, "", chosen=False, pattern=reading.group_pattern)
         if not reading.group_pattern:
@@ -48,6 +61,17 @@ class People(Classes):
                 item.group = item.label
         _require_people(dataset, data)
         return dataset
+
+    def _is_library(self, items: list[Item], medium: Medium, data: Path, reading: Reading) -> bool:
+        """If it is one, the photos get their notes."""
+        assert isinstance(medium, Faces)
+        if self.folders == "people" or reading.label_pattern or not reading.needs_content:
+            return False
+        is_asked_for = self.folders == "albums" or reading.corrections or reading.decisions
+        if not is_asked_for and is_sorted_by_person(items, medium.faces):
+            return False
+        read_notes(items, data, reading)
+        return True
 
     def read_new(self, medium: Medium, data: Place, reading: Reading) -> Dataset:
         dataset = self.gather(medium, data, reading)
@@ -144,7 +168,7 @@ def _require_people(dataset: Dataset, data: Path) -> None:
     n_photos = Counter(item.label for item in dataset.items)
     dataset.counts["people"] = n_people = len(n_photos)
     n_repeated = sum(count > 1 for count in n_photos.values())
-    if n_repeated < 6:
+    if n_repeated < FEWEST_PEOPLE:
         raise InputError(
             f"{data} has {n_people} person(s), {n_repeated} of them with two photos or more. At least 6 such people "
             "are needed, each in a folder of their own, so that training, validation and test each get two."

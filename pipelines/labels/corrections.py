@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import CLASSES, REVIEWED, TAGS, Dataset, Decision, Item
+from pipelines.datasets.dataset import CLASSES, FACES, REVIEWED, TAGS, Dataset, Decision, Item
 from pipelines.datasets.reading import Reading
 from pipelines.io.text import some
 from pipelines.labels.class_cells import unlabel_minus_one
@@ -19,7 +19,7 @@ Interpret: TypeAlias = Callable[[list[Decision]], list[Decision]]
 
 def key_for(decides: str) -> Key:
     """Return what tells when two spellings are one label."""
-    return tag_key if decides == TAGS else class_key
+    return tag_key if decides in (TAGS, FACES) else class_key
 
 
 def for_review(dataset: Dataset, reading: Reading, decides: str = CLASSES, interpret: Interpret = list) -> Dataset:

@@ -74,7 +74,8 @@ def read_corrections(path: str, sources: Sources) -> list[Decision]:
     columns = [listing.find([name]) for name in _COLUMNS]
     if None in columns:
         raise InputError(f"{path} needs the columns item, label and decision. {listing.describe_columns()}")
-    decisions, fingerprints, parts = [], listing.find(["fingerprint"]), listing.find(["span"])
+    decisions = []
+    fingerprints, parts, centres = map(listing.find, (["fingerprint"], ["span", "face"], ["centre"]))
     for row in listing.rows:
         item, label, verdict = (_GUARDED.sub("", row.text(column)) for column in columns)
         label, verdict = plain_label(label), verdict.lower()
@@ -84,7 +85,8 @@ def read_corrections(path: str, sources: Sources) -> list[Decision]:
             raise InputError(f"{listing.place(row)}: the decision must be accept or reject; got {verdict!r}.")
         if not (item and label):
             raise InputError(f"{listing.place(row)}: it names no {'label' if item else 'item'}.")
-        decisions.append(Decision(item, label, verdict == "accept", row.text(fingerprints), row.text(parts)))
+        part = "@".join(filter(None, (re.sub(r"[.,]0+$", "", row.text(parts)), row.text(centres))))
+        decisions.append(Decision(item, label, verdict == "accept", row.text(fingerprints), part))
     return decisions
 
 
@@ -118,7 +120,7 @@ def standing(decisions: Iterable[Decision], key: Key) -> list[Decision]:
     """Return the last decision on each label of each item, unless it withdraws the others."""
     last: dict[tuple[str, str, str], Decision] = {}
     for decision in decisions:
-        subject = (decision.item, decision.part, key(decision.label))
+        subject = (decision.item, decision.part_key, key(decision.label))
         last.pop(subject, None)
         last[subject] = decision
     return [decision for decision in last.values() if decision.accepted is not None]

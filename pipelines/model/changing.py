@@ -54,15 +54,20 @@ def with_names_refitted(contents: Contents, describe: Callable[[list[str]], np.n
 
 
 def without_items(contents: Contents, ids: Sequence[str]) -> Contents:
-    gallery, others, unwanted = contents.predictor.gallery, contents.others, set(ids)
-    known = {*gallery.ids, *(others.ids if others else ())}
-    if unknown := [name for name in ids if name not in known]:
+    predictor, others, unwanted = contents.predictor, contents.others, set(ids)
+    gallery = predictor.gallery
+    names = unwanted - {*gallery.ids, *(others.ids if others else ())}
+    if unknown := [name for name in ids if name in names and not predictor.entries_named(name, gallery).any()]:
         raise InputError(f"The model has no item {some(unknown, 5)}, so nothing was removed.")
 
-    def rest(entries: Gallery) -> Gallery:
-        return entries.take(np.flatnonzero([name not in unwanted for name in entries.ids]))
+    def rest(entries: Gallery) -> np.ndarray:
+        are_listed = np.array([name in unwanted for name in entries.ids], bool)
+        return np.flatnonzero(~np.any([are_listed, *(predictor.entries_named(one, entries) for one in names)], axis=0))
 
-    if gallery and not rest(gallery):
+    others = others and others.take(rest(others))
+    if gallery and not len(rest(gallery)) and not (predictor.may_be_empty and others):
         raise InputError("That would leave the model no item to answer with, so nothing was removed.")
-    predictor = replace(contents.predictor, gallery=rest(gallery))
-    return replace(contents, predictor=predictor, others=(others and rest(others)) or None)
+    predictor = predictor.keeping(rest(gallery))
+    return replace(
+        contents, predictor=predictor, others=replace(others, classes=predictor.gallery.classes) if others else None
+    )

@@ -250,7 +250,8 @@ class Model:
         Parameters
         ----------
         ids : str or list of str
-            The items, as `search` names them. If the model lacks one of them, none is removed.
+            The items, as `search` names them. A model of faces also takes the names of people. If the model lacks one
+            of them, none is removed.
 
         Returns
         -------

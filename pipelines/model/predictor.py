@@ -32,6 +32,7 @@ class Predictor(ABC):
     scores_are_probabilities: ClassVar[bool] = False
     says_unknown: ClassVar[bool] = False  # whether it tells by itself when an item is of none of its classes
     leaves_items_out: ClassVar[bool] = False  # whether its gallery lacks some of the items, such as copies
+    may_be_empty: ClassVar[bool] = False  # whether it has an answer without any gallery
 
     space: Space
     gallery: Gallery
@@ -142,11 +143,20 @@ class Predictor(ABC):
         kept = np.flatnonzero(~self.replaced_by(added))
         return replace(self, gallery=self.gallery.take(kept).followed_by(added))
 
+    def entries_named(self, name: str, gallery: Gallery) -> np.ndarray:
+        """Return for each entry whether `Model.remove` takes it under this name, besides its id."""
+        return np.zeros(len(gallery), bool)
+
+    def keeping(self, entries: np.ndarray) -> Self:
+        return replace(self, gallery=self.gallery.take(entries))
+
     def ids_of_others(self, added: Gallery) -> list[str]:
         """Return the ids under which `add` would put an item in place of a different one."""
         known, replaced = self.gallery, defaultdict(list)
         for entry in np.flatnonzero(self.replaced_by(added)):
             replaced[known.ids[entry]].append(entry)
+        if not replaced:
+            return []
         tolerance = SAME_POINT * np.sqrt(known.points.var(axis=0).sum())
         same = set()
         for name, digest, point in zip(added.ids, added.digests, added.points, strict=True):

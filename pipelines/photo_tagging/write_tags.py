@@ -1,77 +1,29 @@
 """The task that hands reviewed tags to a photo manager."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelines._errors import InputError
-from pipelines.io.keys import cache_folder, names_path
-from pipelines.io.sources import DECISION_STORE, Sources
-from pipelines.io.text import abridged, counted, printable
-from pipelines.labels.decision_store import DecisionStore
-from pipelines.labels.decisions import Stored, describe_unknown
-from pipelines.options import parsers
-from pipelines.workflow.base import SwitchParameter, TextParameter
-from pipelines.workflow.receipts import ReceiptTask
+from pipelines.io.sources import Sources
+from pipelines.workflow.base import SwitchParameter
+from pipelines.workflow.write_back import WriteBackTask
 
 if TYPE_CHECKING:
-    from pipelines.labels.photos.writing import Change
+    from pipelines.labels.photos.writing import TagWriter
 
 
-class WriteTags(ReceiptTask):
+class WriteTags(WriteBackTask):
     """Merge the accepted tags into each photo's XMP sidecar, and take the rejected ones out."""
 
     task_namespace = "pipelines"
-    data = TextParameter("The folder of photos, as it was given to the run.")
-    out = TextParameter("The run's --out, whose review holds the decisions.")
-    corrections = TextParameter("A CSV of item, label and decision, in place of --out or besides it.")
-    dry_run = SwitchParameter("List what would change, and write nothing.")
+    application_name = "photo_tagging"
     into_photos = SwitchParameter(
         "For Lightroom: also change the keywords inside the photos, with ExifTool, which keeps each original."
     )
-    exclude = TextParameter("Files and folders to pass over: glob patterns, separated by commas.")
-    encoding = TextParameter("The encoding of --corrections, such as cp1251. Default: Unicode, or else Windows-1252.")
-    cache_dir = TextParameter(
-        "The run's cache, which remembers photos' earlier names. Default: the user's cache folder."
-    )
 
-    def work(self, sources: Sources) -> None:
+    def writer(self, data: Path, sources: Sources) -> "TagWriter":
         from pipelines.labels.photos.exiftool import find_exiftool
         from pipelines.labels.photos.writing import TagWriter
 
-        if not (self.data and (self.out or self.corrections)):
-            raise InputError("WriteTags needs --data, the folder of photos, and --out or --corrections.")
-        data = parsers.absolute(self.data)
-        if not data.exists():
-            raise InputError(f"{data} does not exist.")
         if self.into_photos:
             find_exiftool()
-
-        sources.names = names_path(cache_folder(self.cache_dir), data)
-        actions = DecisionStore(sources.use(parsers.absolute(self.out) / DECISION_STORE)).actions() if self.out else []
-        corrections, stored = parsers.path("--corrections", self.corrections), Stored.of(actions, data)
-        writer = TagWriter(data, sources, dry_run=self.dry_run, into_photos=self.into_photos)
-        with sources.own_changes():
-            outcome = writer.write(corrections, stored, self.track)
-        sources.watch(*(change.path for change in outcome.sidecars))
-
-        root = data if data.is_dir() else data.parent
-        self._tell(outcome.sidecars, "sidecar", root)
-        if self.into_photos:
-            self._tell(outcome.photos, "photo", root)
-        if outcome.undone:
-            names = abridged([f"{one.label} on {one.item}" for one in outcome.undone], 5)
-            print(f"Your photo manager's edits overrule {counted(len(outcome.undone), 'earlier decision')}: {names}.")
-        if outcome.unknown:
-            print(f"Warning: {describe_unknown(outcome.unknown)}", file=sys.stderr)
-        if outcome.refusals:
-            raise InputError("\n".join(outcome.refusals))
-
-    def _tell(self, changes: "list[Change]", noun: str, root: Path) -> None:
-        for change in changes if self.dry_run else ():
-            edits = [*(f"+{tag}" for tag in change.added), *(f"-{tag}" for tag in change.removed)]
-            print(f"{printable(str(change.path.relative_to(root)))}: {', '.join(edits)}")
-        n_added = sum(len(change.added) for change in changes)
-        n_removed = sum(len(change.removed) for change in changes)
-        done = "Would write" if self.dry_run else "Wrote"
-        print(f"{done} {counted(len(changes), noun)}, with {counted(n_added, 'tag')} added and {n_removed:,} removed.")
+        return TagWriter(data, sources, dry_run=self.dry_run, into_photos=self.into_photos)

@@ -15,6 +15,7 @@ from pipelines.reporting.parts import Section
 from pipelines.reporting.report import Report
 from pipelines.reporting.sections import plain_report
 from pipelines.reporting.suggestions import suggestions_section
+from pipelines.reporting.unmeasured import RunUnmeasured, run_unmeasured
 from pipelines.training.candidates import MethodChoice
 from pipelines.training.metrics import Metrics
 from pipelines.training.plan import Plan
@@ -38,6 +39,7 @@ class Variant(NamedTuple):
     problem: AnyProblem
     methods: MethodChoice
     report: Callable[[Report[Any]], list[Section]] = plain_report
+    unmeasured: RunUnmeasured = run_unmeasured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +49,14 @@ class Application(Plan):
     title: str = ""
     purpose: str = ""  # one sentence for the head of its report. Default: its module's docstring
     report: Callable[[Report[Any]], list[Section]] = plain_report  # the sections that follow the verdict
+    unmeasured: RunUnmeasured = run_unmeasured  # what it does with too few labels for any figure
     exports: Sequence[Export] = ()
     variants: Mapping[str, Variant] = field(default_factory=dict)  # by the schema's `label_kind`
 
     def for_labels(self, kind: str) -> Self:
-        return replace(self, **self.variants[kind]._asdict()) if kind in self.variants else self
+        if kind not in self.variants:
+            return self
+        return replace(self, **self.variants[kind]._asdict()).with_values(self.values())
 
     @property
     def sample(self) -> Path:

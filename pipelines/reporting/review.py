@@ -1,4 +1,4 @@
-"""The two lists under review/."""
+"""The lists under review/."""
 
 import csv
 import io
@@ -7,12 +7,14 @@ from collections.abc import Collection
 from pipelines.reporting.export import as_cell, predictions_csv
 from pipelines.training.review.findings import Findings
 
-SUGGESTIONS, SUSPECTS = "suggestions.csv", "suspects.csv"
+SUGGESTIONS, SUSPECTS, FACE_LIST = "suggestions.csv", "suspects.csv", "faces.csv"
 
 
-def review_lists(findings: Findings) -> dict[str, str]:
+def review_lists(findings: Findings | None) -> dict[str, str]:
     import pandas as pd
 
+    if findings is None:
+        return {}
     ids = findings.labelled.ids
     suspects = pd.DataFrame(
         [(ids[one.row], one.label, one.suspicion, one.suggested) for one in findings.suspects],

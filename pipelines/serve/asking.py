@@ -9,7 +9,7 @@ import numpy as np
 import mlcore
 from pipelines.datasets.dataset import CLASSES
 from pipelines.serve.ledger import Ledger
-from pipelines.serve.suggester import Suggester
+from pipelines.serve.suggester import MOST_CORRECTING, Suggester
 
 _ONE_IN = 5  # of the items that are offered is drawn at random
 _MOST_CONSIDERED = 20_000
@@ -26,8 +26,13 @@ class Estimate(NamedTuple):
     checks: int
 
 
-def choose(ledger: Ledger, suggester: Suggester, n: int, skipped: Collection[str], seed: int) -> dict[str, bool]:
-    """Return items that have neither a label nor a decision, and for each whether it was drawn at random."""
+def choose(
+    ledger: Ledger, suggester: Suggester, points: np.ndarray, n: int, skipped: Collection[str], seed: int
+) -> dict[str, bool]:
+    """Return items that have neither a label nor a decision, and for each whether it was drawn at random.
+
+    `points` are the run's own. A metric that was refitted on a few labels would hide the classes that they lack.
+    """
     ids = suggester.ids
     shuffled = np.random.default_rng(seed).permutation(len(ids))
     is_open = np.array([not (ledger.labels[name] or name in ledger.decided or name in skipped) for name in ids])
@@ -40,14 +45,12 @@ def choose(ledger: Ledger, suggester: Suggester, n: int, skipped: Collection[str
     rows, y, scores = np.append(others, labelled), np.full(len(others) + len(labelled), None), None
     # An item may have many tags, so the margin between two says nothing. There, items far from tagged ones are chosen.
     y[len(others) :] = [f"={ledger.labels[ids[row]][0]}" if ledger.decides == CLASSES else "" for row in labelled]
-    if ledger.decides == CLASSES and len(ledger.counts) > 1:
+    if ledger.decides == CLASSES and len(labelled) > MOST_CORRECTING:  # with fewer, it fits a classifier of its own
         scores = np.pad(suggester.best(ledger, others, 2)[1], ((0, len(labelled)), (0, 0)))
     offered = np.empty(len(places), int)
     offered[are_drawn] = drawn
     if count := len(places) - len(drawn):
-        offered[~are_drawn] = rows[
-            mlcore.choose_to_label(suggester.points[rows], y, count, scores=scores, random_state=seed)
-        ]
+        offered[~are_drawn] = rows[mlcore.choose_to_label(points[rows], y, count, scores=scores, random_state=seed)]
     return {ids[row]: bool(is_drawn) for row, is_drawn in zip(offered, are_drawn, strict=True)}
 
 

@@ -6,7 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pipelines.datasets.dataset import JUDGEMENTS
 from pipelines.datasets.features import GIVEN
 from pipelines.encoders.encoder import KnowsWords
 from pipelines.labels.marks import WHOLE
@@ -14,7 +13,8 @@ from pipelines.model.model import reader_of
 from pipelines.model.strangers import UNKNOWN
 from pipelines.serve.ledger import Ledger
 from pipelines.serve.model_api import LONGEST_QUERY
-from pipelines.serve.session import Review, Session
+from pipelines.serve.review import LabelReview, MarkReview
+from pipelines.serve.session import Session
 from pipelines.serve.topics import topics_of
 
 Found = dict[str, Any]  # `item`, and for a search's result the other columns of `model.search`
@@ -61,7 +61,7 @@ def find(session: Session, filters: Filters) -> tuple[list[Found], int | None]:
 def cards(session: Session, found: Sequence[Found], words: str = "", *, in_full: bool = False) -> list[dict[str, Any]]:
     """`words` is the query that found them."""
     shelf, review = session.shelf, session.review
-    described = []
+    described: list[dict[str, Any]] = []
     for one in found:
         name = one["item"]
         text = one.get("text") or shelf.text(name)
@@ -69,26 +69,28 @@ def cards(session: Session, found: Sequence[Found], words: str = "", *, in_full:
         own = {"text": f"{text[:_CHARACTERS_ON_A_CARD]}…" if is_cut else text, "cells": shelf.cells(name)}
         own |= {"media": shelf.media_kind(name), "is_new": bool(session.run and name in session.run.new)}
         described.append(one | own | {"labels": [{"label": label, "state": "own"} for label in shelf.labels(name)]})
-    if review is None:
-        return described
-    with review.ledger() as ledger:
-        suggested = review.suggestions([card["item"] for card in described])
-        for card in (card for card in described if card["item"] in ledger.items):
-            if review.decides != JUDGEMENTS:
+    if isinstance(review, LabelReview):
+        with review.ledger() as ledger:
+            suggested = review.suggestions([card["item"] for card in described])
+            for card in (card for card in described if card["item"] in suggested):
                 card["labels"] = _labels(review, ledger, card["item"], suggested[card["item"]])
-            elif words:
+    elif isinstance(review, MarkReview) and words:
+        with review.ledger() as ledger:
+            for card in described:
                 card["span"] = f"{card['start']}-{card['end']}" if "start" in card else WHOLE
                 card["is_right"] = ledger.verdict(card["item"], words, card["span"])
     return described
 
 
-def open_suspects(review: Review, ledger: Ledger, name: str) -> list[tuple[str, float, str]]:
+def open_suspects(review: LabelReview, ledger: Ledger, name: str) -> list[tuple[str, float, str]]:
     """Return the run's doubts about an item that no decision has settled."""
     doubts = review.run.pool.suspects.get(name, ())
     return [one for one in doubts if one[0] in ledger.labels[name] and ledger.verdict(name, one[0]) is None]
 
 
-def _labels(review: Review, ledger: Ledger, name: str, suggested: Sequence[tuple[str, float]]) -> list[dict[str, Any]]:
+def _labels(
+    review: LabelReview, ledger: Ledger, name: str, suggested: Sequence[tuple[str, float]]
+) -> list[dict[str, Any]]:
     doubts = {label: (suspicion, other) for label, suspicion, other in open_suspects(review, ledger, name)}
     labels: dict[str, dict[str, Any]] = {}
     for label in ledger.labels[name]:
@@ -112,7 +114,7 @@ def _filtered(session: Session, filters: Filters) -> list[str]:
         names = [name for name in names if name not in filters.skip]
     if filters.new:
         names = [name for name in names if session.run and name in session.run.new]
-    if review is None or review.decides == JUDGEMENTS:
+    if not isinstance(review, LabelReview):
         return [name for name in names if label in session.shelf.labels(name)] if label else names
     with review.ledger() as ledger:
         names = [name for name in names if name in ledger.items] if filters.view != "all" else names
@@ -129,7 +131,7 @@ def _filtered(session: Session, filters: Filters) -> list[str]:
 
 
 def best_suggestions(
-    review: Review, ledger: Ledger, names: Sequence[str], label: str, count: int = 1
+    review: LabelReview, ledger: Ledger, names: Sequence[str], label: str, count: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return (items, count): labels and their probabilities, which is 0 where no class is likely to fit."""
     rows = np.array([review.suggester.row_of[name] for name in names], int)

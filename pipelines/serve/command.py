@@ -1,6 +1,7 @@
 """The command line of the server."""
 
 import argparse
+import gc
 import os
 import secrets
 import socket
@@ -69,5 +70,9 @@ def _serve(given: argparse.Namespace, listener: socket.socket) -> None:
     if not given.no_browser:
         webbrowser.open(link)
     served.warm_up()
+    # A click should not wait for a refit in the background, nor for a collection that walks through all the items.
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    gc.set_threshold(100_000)
     settings = uvicorn.Config(make_app(served, access), log_level="warning", timeout_graceful_shutdown=5)
     uvicorn.Server(settings).run([listener])

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from pipelines._errors import InputError
-from pipelines.datasets.dataset import CLASSES, JUDGEMENTS, REVIEWED, TAGS, Dataset, Decision, Item
+from pipelines.datasets.dataset import CLASSES, FACES, JUDGEMENTS, REVIEWED, TAGS, Dataset, Decision, Item
 from pipelines.io.sources import Sources
 from pipelines.labels.corrections import correct, key_for
 from pipelines.labels.decision_store import Action, Change, DecisionStore, Kind, check_application, decisions_in
 from pipelines.labels.decisions import plain_label, standing
+from pipelines.labels.faces import UNNAMED
 from pipelines.labels.following import present_names
 from pipelines.labels.marks import WHOLE
 from pipelines.labels.tag_names import TagNames
@@ -25,7 +26,7 @@ class Ledger:
         self.decides, self.key = dataset.decides, key_for(dataset.decides)
         self._store, self._application, self._data = store, application, data
         self.items = {item.id: item for item in reversed(dataset.items)}
-        has_labels = self.decides != JUDGEMENTS
+        has_labels = not self._takes_parts
         self.labels = {name: item.labels if has_labels else [] for name, item in self.items.items()}
         self.counts = Counter(label for own in self.labels.values() for label in own)
         self._spellings = {self.key(label): label for label in self.counts}
@@ -55,8 +56,8 @@ class Ledger:
             found, now = [], dict[str, dict[Subject, Decision]]()
             for decision in map(self._tidied, decisions):
                 own = now.setdefault(decision.item, dict(self.decided.get(decision.item, {})))
-                is_exclusive = self.decides == CLASSES and decision.accepted
-                rivals = [one for one in own.values() if is_exclusive and one.accepted]
+                rivals = [one for one in own.values() if self._is_exclusive(one) and one.part_key == decision.part_key]
+                rivals = rivals if self._is_exclusive(decision) else []
                 rivals = [
                     one._replace(accepted=None) for one in rivals if self._subject(one) != self._subject(decision)
                 ]
@@ -142,7 +143,7 @@ class Ledger:
         for name in dict.fromkeys(decision.item for decision in decisions):
             self.changed.pop(name, None)
             self.changed[name] = self.version
-            if self.decides != JUDGEMENTS:
+            if not self._takes_parts:
                 self._given.setdefault(name, self.labels[name])
                 self.counts.subtract(self.labels[name])
                 self.labels[name] = self.corrected(name).labels
@@ -157,6 +158,11 @@ class Ledger:
             own[self._subject(decision)] = decision._replace(label=self._spelled(decision.label))
         if not own:
             del self.decided[decision.item]
+
+    def _is_exclusive(self, decision: Decision) -> bool:
+        """An item has one class, and a face one name."""
+        is_a_name = self.decides == FACES and not decision.label.startswith(UNNAMED)
+        return bool(decision.accepted) and (self.decides == CLASSES or is_a_name)
 
     def _tidied(self, decision: Decision) -> Decision:
         label = plain_label(decision.label)
@@ -173,7 +179,7 @@ class Ledger:
         return self._spellings.setdefault(self.key(label), label)
 
     def _subject(self, decision: Decision) -> Subject:
-        return decision.part, self.key(decision.label)
+        return decision.part_key, self.key(decision.label)
 
     def _under_present_names(self, decisions: Iterable[Decision]) -> list[Decision]:
         """A decision whose item cannot be found goes under a name that none has."""
@@ -195,7 +201,7 @@ class Ledger:
 
     @property
     def _takes_parts(self) -> bool:
-        return self.decides == JUDGEMENTS
+        return self.decides in (JUDGEMENTS, FACES)
 
     @property
     def _last(self) -> str:

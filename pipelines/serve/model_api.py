@@ -51,7 +51,7 @@ def search(
     top_k: Annotated[int, Query(ge=1, le=MOST_ROWS)] = 10,
 ) -> Response:
     """Find items by words, or those like a known item, as `model.search` does."""
-    return _as_rows(session.search(q, like, top_k))
+    return as_rows(session.search(q, like, top_k))
 
 
 @router.post("/predict", openapi_extra={"requestBody": {"required": True, "content": _BODIES}})
@@ -105,7 +105,7 @@ def _predict(
     session: Session, items: Any, top_k: int | None, folder: Path | None, embeddings: np.ndarray | None = None
 ) -> Response:
     with session.model_lock:
-        return _as_rows(answer(session.model, items, top_k, embeddings, {}, _Uploads(folder)).table())
+        return as_rows(answer(session.model, items, top_k, embeddings, {}, _Uploads(folder)).table())
 
 
 class _Uploads(Sources):
@@ -121,6 +121,6 @@ class _Uploads(Sources):
         return super().digest(path)
 
 
-def _as_rows(table: "pd.DataFrame") -> Response:
+def as_rows(table: "pd.DataFrame") -> Response:
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return Response(json.dumps(rows), media_type="application/json")

@@ -4,16 +4,17 @@ from collections import Counter
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Query, Response
 from fastapi.responses import FileResponse
 
-from pipelines.datasets.dataset import CLASSES, JUDGEMENTS, TAGS, Decision
+from pipelines.datasets.dataset import CLASSES, TAGS, Decision
 from pipelines.serve.asking import estimate
 from pipelines.serve.browsing import Filters, best_suggestions, cards, find, knows_words, open_suspects
+from pipelines.serve.face_review import FaceReview
 from pipelines.serve.model_api import MOST_ROWS
+from pipelines.serve.review import LabelReview, Review
 from pipelines.serve.review_api import as_row, writes_tags
 from pipelines.serve.served import Current
-from pipelines.serve.session import Review
 from pipelines.serve.shelf import UnknownItem
 from pipelines.serve.topics import has_topics, topics_of
 from pipelines.workflow.registry import find_application
@@ -43,7 +44,7 @@ def status(session: Current) -> dict[str, Any]:
         "writes_tags": writes_tags(session),
         "notices": session.notices,
     }
-    if review is None or review.decides == JUDGEMENTS:
+    if not isinstance(review, LabelReview):
         about["labels"] = shelf.label_counts
     return about | (_progress(review, session.notices) if review else {"decides": ""})
 
@@ -74,7 +75,7 @@ def item_in_full(session: Current, item: str) -> dict[str, Any]:
 @router.post("/selection", include_in_schema=False)
 def selection(session: Current, filters: Filters) -> list[dict[str, Any]]:
     """What "accept all" would accept: the likely suggestions, or else the first items, which are to get one label."""
-    review = session.require_review(CLASSES, TAGS)
+    review = session.require(LabelReview)
     names = [one["item"] for one in find(session, filters)[0]]
     with review.ledger() as ledger:
         names = [name for name in dict.fromkeys(names) if name in ledger.items]
@@ -90,7 +91,7 @@ def selection(session: Current, filters: Filters) -> list[dict[str, Any]]:
 @router.get("/topics", include_in_schema=False)
 def topics(session: Current) -> list[dict[str, Any]]:
     found = topics_of(session)
-    with session.require_review(CLASSES).ledger() as ledger:
+    with session.require_review().ledger() as ledger:
         used = [Counter(label for name in topic.members for label in ledger.labels[name]) for topic in found]
     return [
         {
@@ -105,12 +106,15 @@ def topics(session: Current) -> list[dict[str, Any]]:
 
 
 @router.get("/media", include_in_schema=False)
-def media(session: Current, item: str, large: bool = False) -> Response:
+def media(session: Current, item: str, large: bool = False, face: Annotated[int, Query(ge=0)] = 0) -> Response:
     shelf = session.shelf
     kind = shelf.media_kind(shelf.require(item))
     if kind == "sound" and (path := shelf.playable(item)):
         return FileResponse(path)
-    content = shelf.stored(item) if kind == "sound" else shelf.picture(item, is_large=large) if kind else b""
+    if face:
+        content = session.require(FaceReview).picture(item, face)
+    else:
+        content = shelf.stored(item) if kind == "sound" else shelf.picture(item, is_large=large) if kind else b""
     if not content:
         raise UnknownItem(f"{item} cannot be shown: its file is missing, and the cache has no copy.")
     return Response(content, media_type="audio/mpeg" if kind == "sound" else "image/jpeg", headers=_KEPT_AN_HOUR)
@@ -123,15 +127,17 @@ def _progress(review: Review, notices: list[str]) -> dict[str, Any]:
             "decides": review.decides,
             "labelled": sum(map(bool, ledger.labels.values())),
             "decisions": sum(map(len, ledger.decided.values())),
-            "suspects": sum(bool(open_suspects(review, ledger, name)) for name in review.run.pool.suspects),
             "can_undo": ledger.undoable is not None,
             "estimate": accuracy and accuracy._asdict(),
             "is_refitting": review.refits.is_busy,
-            "revision": [ledger.version, id(review.suggester)],
+            "revision": [ledger.version, review.n_refits],
             "notices": [*notices, f"The model could not be refitted: {failure}"] if failure else notices,
         }
-        if review.decides == JUDGEMENTS:
+        if isinstance(review, FaceReview):
+            return progress | review.counts() | {"noun": "photos"}
+        if not isinstance(review, LabelReview):
             return progress | {"queries": len({decision.label for decision in ledger.decisions()})}
+        progress["suspects"] = sum(bool(open_suspects(review, ledger, name)) for name in review.run.pool.suspects)
         figures = review.run.pool.lesson and review.run.pool.lesson.evaluation.metrics.get("suggestions")
         progress["threshold"] = figures["recommended"]["threshold"] if figures else _USUAL_THRESHOLDS[review.decides]
         return progress | {"labels": dict.fromkeys(review.suggester.labels, 0) | ledger.counts}

@@ -1,6 +1,6 @@
 """Fitting the run's model again, on the labels as they are now."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,10 +17,11 @@ from pipelines.labels.classes_or_tags import NONE
 from pipelines.labels.marks import with_marked_queries
 from pipelines.model.searching import Searchable
 from pipelines.reporting.application import Application
+from pipelines.serve.serving import Serving
 from pipelines.training.reading import Unlabelled
 from pipelines.training.review.findings import review, review_chosen
-from pipelines.training.review.lessons import Lesson, learn_lesson, n_to_validate
-from pipelines.training.review.pool import Guesses, guesses_of, joined, part_of
+from pipelines.training.review.lessons import learn_lesson, n_to_validate
+from pipelines.training.review.pool import Guesses, Pool, guesses_of, joined, part_of
 from pipelines.training.steps import Refitted
 from pipelines.training.unmeasured import fit_by_lesson
 
@@ -34,22 +35,13 @@ class Taught(NamedTuple):
 
 
 class Refitter:
-    """`describe_names` and `describe_queries` use the served model's network."""
-
-    def __init__(
-        self,
-        application: Application,
-        examples: Examples,
-        lesson: Lesson | None,
-        describe_names: Callable[[list[str]], np.ndarray],
-        describe_queries: Callable[[Dataset], Features],
-    ) -> None:
+    def __init__(self, application: Application, pool: Pool, serving: Serving) -> None:
+        examples = pool.examples
         schema = examples.dataset.schema
         schema = replace(schema, label_kind="") if schema.label_kind == NONE else schema
-        self._plan = application.for_labels(schema.label_kind).with_values(application.values())
+        self._plan = application.for_labels(schema.label_kind)
         self._all = replace(examples, dataset=replace(examples.dataset, schema=schema))
-        self.lesson = lesson
-        self._describe_names, self._describe_queries = describe_names, describe_queries
+        self.lesson, self._serving = pool.lesson, serving
 
     def refit(self, items: Mapping[str, Item], decisions: list[Decision]) -> Taught | None:
         """`items` holds those that the model has, as they are now. Return None if they are too few to fit on."""
@@ -91,7 +83,7 @@ class Refitter:
     def _with_names(self, labels: set[str]) -> Examples:
         words = self._all.words
         if words and (new := sorted(labels.difference(words.names))):
-            vectors = np.vstack([words.vectors, self._describe_names(new)])
+            vectors = np.vstack([words.vectors, self._serving.describe_names(new)])
             self._all = replace(self._all, words=Words([*words.names, *new], vectors, words.everyday, words.unlabelled))
         return self._all
 
@@ -106,7 +98,7 @@ class Refitter:
         queries = dataset.keeping(range(len(kept), len(dataset.items)))
         if not queries.items:
             return None
-        features = Vocabulary(known.features.names).renumber(self._describe_queries(queries))
+        features = Vocabulary(known.features.names).renumber(self._serving.describe_queries(queries))
         known = replace(known, dataset=dataset.keeping(range(len(kept))))
         examples = joined(known, Examples(queries.keeping(features.rows), features))
         return examples, Unlabelled(Dataset([]), Features([], None, [], {}))
@@ -116,7 +108,9 @@ def points_of(searchable: Searchable, ids: Sequence[str]) -> np.ndarray:
     """Return a point for each item, also for a model that compares the words themselves."""
     gallery = searchable.predictor.gallery
     entries = np.array([searchable.entries[name][0] for name in ids], int)
-    points = gallery.points[entries] if gallery.points.shape[1] else gallery.counts[entries].sqrt()
+    points = (
+        gallery.points[entries] if gallery.points.shape[1] or gallery.counts is None else gallery.counts[entries].sqrt()
+    )
     if not scipy.sparse.issparse(points):
         return points
     from sklearn.utils.extmath import randomized_svd

@@ -17,7 +17,8 @@ from pipelines.io.sources import DECISION_STORE
 from pipelines.labels.decision_store import DecisionStore
 from pipelines.model.folder import MANIFEST, read_model
 from pipelines.model.model import reader_of
-from pipelines.serve.session import Run, Session
+from pipelines.serve.serving import Run
+from pipelines.serve.session import Session
 from pipelines.training.review.pool import Pool
 from pipelines.workflow.arrivals import Arrivals
 from pipelines.workflow.registry import find_application, load_model
@@ -86,13 +87,13 @@ def _open(place: Place) -> Session:
     moved = {"cache_dir": place.cache_dir or note.flags["cache_dir"], "data": place.data or note.flags["data"]}
     application = application.with_values(note.flags).with_texts(moved)
     model = load_model(out, application.settings.cache_dir, place.backbone, quietly)
-    pool = Pool.from_record(record, application.for_labels(reader_of(model).schema.label_kind).with_values(note.flags))
+    pool = Pool.from_record(record, application.for_labels(reader_of(model).schema.label_kind))
     data_folder = application.settings.data_folder
     for item in pool.examples.items:
         item.path = item.path and os.path.normpath(data_folder / item.path)
-    pool = replace(pool, examples=replace(pool.examples, recipe=model.features))
+    pool = replace(pool, examples=replace(pool.examples, recipe=pool.examples.recipe | model.features))
     store = DecisionStore(out / DECISION_STORE)
-    session = Session(model, Run(application, pool, store, note.last_action, set(Arrivals.read(folder).new)))
+    session = Session(model, Run(application, pool, folder, store, note.last_action, set(Arrivals.read(folder).new)))
     if not application.settings.data_path.exists():
         session.notices.append(
             f"The run's --data, {application.settings.data}, is missing. You can still decide, but originals cannot "

@@ -44,11 +44,11 @@ class Shelf:
 
     def labels(self, name: str) -> list[str]:
         """Return those that the model has for it."""
-        gallery, entry = self._searchable.predictor.gallery, self._searchable.entries[name][0]
+        gallery, entries = self._searchable.predictor.gallery, self._searchable.entries[name]
         if not gallery.has_named_labels:
             return []
-        codes = [gallery.labels[entry]] if gallery.labels.ndim == 1 else gallery.labels[[entry]].indices
-        return [gallery.classes[code] for code in codes if code >= 0]
+        codes = gallery.labels[entries] if gallery.labels.ndim == 1 else gallery.labels[entries[:1]].indices
+        return [gallery.classes[code] for code in dict.fromkeys(codes) if code >= 0]
 
     @cached_property
     def label_counts(self) -> dict[str, int]:
@@ -98,7 +98,7 @@ class Shelf:
     def picture(self, name: str, *, is_large: bool) -> bytes:
         item = self._file_of(name)
         stored = self.stored(name)
-        if item and (is_large or not stored):
+        if item and (is_large or not stored or not self.medium.preview_type):  # of a photo of faces it has only those
             try:
                 side = _SIDES[is_large]
                 return encode_thumbnail(read_image(Path(item.path), longest_side=side), side=side)
@@ -114,9 +114,9 @@ class Shelf:
     def playable(self, name: str) -> Path | None:
         """Return the track's own file, if a browser can play it and it is still the file that the run read."""
         item = self._file_of(name)
-        if item and Path(item.path).suffix.lower() in _PLAYABLE and Sources().digest(Path(item.path)) == item.digest:
-            return Path(item.path)
-        return None
+        if not item or Path(item.path).suffix.lower() not in _PLAYABLE:
+            return None
+        return Path(item.path) if Sources().digest(Path(item.path)) == (item.fingerprint or item.digest) else None
 
     def _file_of(self, name: str) -> Item | None:
         item = self._examples.items[self._rows[name][0]] if self._examples and name in self._rows else None

@@ -7,21 +7,16 @@ import numpy as np
 
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples
-from pipelines.io.text import counted
 from pipelines.model.calibration import UNMEASURED
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Description
 from pipelines.training.metrics import FORMAT_VERSION, Metrics
 from pipelines.training.plan import Plan
+from pipelines.training.problem import Unmeasured
 from pipelines.training.reading import Unlabelled, require_some
 from pipelines.training.review.lessons import Lesson
 from pipelines.training.splits import FEWEST_ITEMS, Split, TooFewToSplit
 from pipelines.training.steps import Refitted, refit, with_every_item
-
-_NO_FAIR_SAMPLE = (
-    "Labels from a review are no fair sample, so they give no figures here. The review itself estimates the accuracy "
-    "of its suggestions, from the items that it draws at random."
-)
 
 
 def split_if_possible(plan: Plan, examples: Examples) -> Split:
@@ -56,21 +51,17 @@ def fit_by_lesson(plan: Plan, examples: Examples, unlabelled: Unlabelled, lesson
     return Refitted(Description(plan.name, candidate.method, examples.recipe, examples.vectors.shape[1]), contents)
 
 
-def without_figures(plan: Plan, examples: Examples, refitted: Refitted, lesson: Lesson | None) -> Metrics:
+def without_figures(examples: Examples, refitted: Refitted, told: Unmeasured) -> Metrics:
     """Return what metrics.json says of such a model."""
-    dataset, method = examples.dataset, refitted.description.method
-    told = plan.problem.explain_unmeasured(refitted.contents.predictor, examples, plan.medium.items)
-    if lesson:
-        basis = f"The saved model uses {method}, which validation chose on {counted(lesson.n_labelled, 'label')}."
-        told = told._replace(basis=basis, advice=_NO_FAIR_SAMPLE)
+    dataset, description = examples.dataset, refitted.description
     figures = {
         "format_version": FORMAT_VERSION,
-        "application": plan.name,
+        "application": description.application,
         "higher_is_better": True,
         "verdict": "unlearned",
-        "deployed": method,
+        "deployed": description.method,
         "results": {},
-        "features": examples.recipe,
+        "features": description.features,
         "counts": {"items": len(dataset.items), "tested": 0, "skipped": len(dataset.skipped), **dataset.counts},
         "skipped": [{"item": name, "reason": reason} for name, reason in dataset.skipped],
         "cautions": [told.advice, *dataset.cautions],

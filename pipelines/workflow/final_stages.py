@@ -8,12 +8,11 @@ from pipelines.io.records import Record, as_array
 from pipelines.model.folder import read_model, write_model
 from pipelines.model.stored import Contents, from_files, to_files
 from pipelines.reporting.report import Report
-from pipelines.reporting.unmeasured import unmeasured_report
-from pipelines.training.review.findings import review, review_chosen
-from pipelines.training.review.lessons import Lesson, learn_lesson
+from pipelines.reporting.review import review_lists
+from pipelines.training.review.findings import review_chosen
+from pipelines.training.review.lessons import Lesson
 from pipelines.training.review.pool import Pool
 from pipelines.training.steps import Refitted, add_later_findings, refit
-from pipelines.training.unmeasured import fit_by_lesson, without_figures
 from pipelines.workflow.review_folder import POOL, review_record
 from pipelines.workflow.stage import Job, Stage
 from pipelines.workflow.stages import (
@@ -62,7 +61,8 @@ class Review(AfterSplit):
         if evaluation.chances:
             findings = review_chosen(job.application, experiment, evaluation, unlabelled, Refit.of(job).contents())
         pool = Pool.of(experiment.examples, unlabelled, findings, Lesson.of(evaluation, experiment.examples))
-        return review_record(findings, pool, job.settings.data_folder)
+        data, arrays = review_record(review_lists(findings), pool, job.settings.data_folder)
+        return Record(data | {"summary": findings and findings.summary}, arrays)
 
 
 class WriteReport(AfterSplit):
@@ -110,13 +110,10 @@ class UnmeasuredRun(Stage):
     def compute(self) -> Record:
         job, application = self.job, self.job.application
         examples, unlabelled = DescribeWords.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
-        lesson = learn_lesson(application, examples) if examples.dataset.decisions else None
-        refitted = fit_by_lesson(application, examples, unlabelled, lesson)
-        metrics = without_figures(application, examples, refitted, lesson)
-        findings = review(examples, unlabelled, refitted.contents) if refitted.contents.chances else None
-        add_later_findings(metrics, unlabelled, findings.summary if findings else None)
-        sections = unmeasured_report(metrics, findings, application.medium, job.feature_store)
-        files = review_record(findings, Pool.of(examples, unlabelled, findings, lesson), job.settings.data_folder)
+        refitted, metrics, sections, lists, pool = application.unmeasured(
+            application, examples, unlabelled, job.feature_store
+        )
+        files = review_record(lists, pool, job.settings.data_folder)
         data = {"report": application.texts_of(metrics, sections, {}), "review": files.data}
         return Record(data, _model_arrays(refitted, job) | files.arrays)
 

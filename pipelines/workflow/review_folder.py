@@ -1,4 +1,4 @@
-"""The folder review/ in --out: the two lists, and what the live review starts from."""
+"""The folder review/ in --out: the lists, and what the live review starts from."""
 
 import json
 import os
@@ -15,16 +15,16 @@ from pipelines.io.sources import REVIEW_MARK
 from pipelines.labels.decisions import Stored
 from pipelines.model.library import relative_path
 from pipelines.options import parsers
+from pipelines.problems.people.listing import numbered_as_before
 from pipelines.reporting.application import Application
-from pipelines.reporting.review import SUGGESTIONS, SUSPECTS, marked_as_new, review_lists
-from pipelines.training.review.findings import Findings
+from pipelines.reporting.review import FACE_LIST, SUGGESTIONS, SUSPECTS, marked_as_new
 from pipelines.training.review.pool import Pool
 from pipelines.workflow.arrivals import ARRIVALS, Arrivals
 
 POOL, RUN = "items.safetensors", "run.json"
 
 _FORMAT_VERSION = 1
-_NAMES = (SUGGESTIONS, SUSPECTS, ARRIVALS, POOL, RUN)
+_NAMES = (SUGGESTIONS, SUSPECTS, FACE_LIST, ARRIVALS, POOL, RUN)
 
 
 class RunNote(NamedTuple):
@@ -53,7 +53,7 @@ class RunNote(NamedTuple):
         return {name: change(value) if name in paths and value else value for name, value in self.flags.items()}
 
 
-def review_record(findings: Findings | None, pool: Pool, data_folder: Path) -> Record:
+def review_record(lists: dict[str, str], pool: Pool, data_folder: Path) -> Record:
     """Return what the cache keeps of the review."""
     items = [
         replace(item, path=item.path and relative_path(Path(item.path), data_folder)) for item in pool.examples.items
@@ -61,8 +61,7 @@ def review_record(findings: Findings | None, pool: Pool, data_folder: Path) -> R
     dataset = replace(pool.examples.dataset, items=items, notes=[], cautions=[], skipped=[])
     portable = replace(pool, examples=replace(pool.examples, dataset=dataset))
     data = {
-        "lists": review_lists(findings) if findings else {},
-        "summary": findings and findings.summary,
+        "lists": lists,
         "digests": {item.id: item.digest.partition(" ")[0] for item in items if item.path and item.digest},
     }
     return Record(data, {POOL: as_array(pack(*portable.to_record()))})
@@ -75,6 +74,8 @@ def review_files(folder: Path, review: Record, application: Application) -> dict
         texts[ARRIVALS] = arrivals.to_text()
         if arrivals.new and texts.get(SUGGESTIONS):
             texts[SUGGESTIONS] = marked_as_new(texts[SUGGESTIONS], arrivals.new)
+    if FACE_LIST in texts:
+        texts[FACE_LIST] = numbered_as_before(texts[FACE_LIST], folder / FACE_LIST)
     flags = application.values() | dict.fromkeys(("decisions", "corrections", "backbone"), "")  # done with
     if settings.cache == cache_folder(""):
         flags["cache_dir"] = ""

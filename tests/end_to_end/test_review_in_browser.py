@@ -16,6 +16,7 @@ from tests.datasets import classified, documents, run_on, split_at, write
 from tests.end_to_end.processes import free_port, running
 from tests.end_to_end.test_report_in_browser import CHROMIUM, MARKUP
 from tests.photos import ONE_CANDIDATE, packet, write_photos
+from tests.pipelines.applications.test_people import PHOTOS, paste
 from tests.serving import Client
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")]
@@ -220,3 +221,28 @@ def test_a_topic_is_named_a_result_is_judged_and_a_track_plays(browser, tmp_path
     browser.serve(pipelines.run("music_similarity", data=tmp_path / "music", out=tmp_path / "c").out)
     playing = "async audio => { audio.muted = true; await audio.play(); return audio.duration }"
     assert browser.open().locator("audio").first.evaluate(playing) == pytest.approx(6, abs=0.1)
+
+
+def test_groups_of_faces_are_named_merged_and_corrected(browser, tmp_path):
+    for pose, (name, people) in enumerate(PHOTOS.items(), start=1):
+        paste(tmp_path / "photos" / name, *people, pose=pose)
+    browser.serve(pipelines.run("face_verification", data=tmp_path / "photos", out=tmp_path / "out").out)
+    page = browser.open()
+    cards = page.locator("#cards .card")
+    assert cards.first.locator("img").first.evaluate("one => one.decode().then(() => one.naturalWidth)") == 128
+    press(page, "t")
+    page.keyboard.type("Ann\n")
+    answer(page, "Create")
+    expect(cards.last).to_contain_text("Ann 3 faces")
+    for name in ("Ann", "No name yet"):
+        cards.filter(has_text=name).first.get_by_role("button", name="Merge").click()
+    expect(cards.last).to_contain_text("Ann 6 faces")
+    cards.last.get_by_role("button", name="Open").click()
+    expect(cards).to_have_count(6)
+    press(page, "x")
+    expect(cards).to_have_count(5)
+    page.get_by_role("button", name="Set aside").click()
+    page.get_by_role("button", name="Take back").click()
+    expect(cards).to_have_count(0)
+    page.locator("#write").click()
+    expect(page.locator("#question")).to_contain_text("a.jpg.xmp: +Ann")

@@ -19,7 +19,7 @@ ITEMS = {
     "pose_estimation": "images/0001.webp",
     "clustering": "iris.csv",
 }
-WOULD_DOWNLOAD = ("image_retrieval", "text_classification", "text_retrieval")
+WOULD_DOWNLOAD = ("face_verification", "image_retrieval", "text_classification", "text_retrieval")
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,8 @@ CLASSIC: Recipe = {"medium": "face", "name": "classic", "version": 1}
 DEFAULT_NETWORK = "opencv/face_recognition_sface"
 _YUNET, _SFACE = "face_detection_yunet_2023mar.onnx", "face_recognition_sface_2021dec.onnx"
 _REPOSITORIES = {_YUNET: "opencv/face_detection_yunet", _SFACE: DEFAULT_NETWORK}
+_DLIB_PACKAGE = "face_recognition_models"  # which holds the files of dlib's network
+_BY_NAME = {DEFAULT_NETWORK: "sface", _DLIB_PACKAGE: "dlib"}
 _FILES = {
     "sface": (_YUNET, _SFACE),
     "dlib": ("shape_predictor_5_face_landmarks.dat", "dlib_face_recognition_resnet_model_v1.dat"),
@@ -28,22 +31,32 @@ _FILES = {
 
 
 def choose_face_recipe(features: str, backbone: str, pixels: str) -> Recipe:
-    """Settle `--features`, `--backbone` and `--pixels`. Only the default network, under `auto`, may be given up."""
+    """Settle `--features`, `--backbone` and `--pixels`. The default is SFace, or else dlib's network if installed."""
     if features == "classic":
         return choose_image_recipe(features, backbone) | CLASSIC
-    name = backbone or DEFAULT_NETWORK
+    name = backbone or _network_at_hand()
     network = _network_in(name)
     if not network:
         return _general_recipe(backbone, pixels)
-    try:
-        files = _locate(network, name)
-    except Unavailable as error:
-        if features == "pretrained" or backbone:
-            raise
-        print(f"Using classic features. {error}", file=sys.stderr)
-        return CLASSIC
-    place = name if name == DEFAULT_NETWORK else str(files[0].parent)
+    files = _locate(network, name)
+    place = name if name in _BY_NAME else str(files[0].parent)
     return CLASSIC | {"name": "pretrained", "network": network, "backbone": place, "revision": _revision(files)}
+
+
+def _network_at_hand() -> str:
+    """Classic features never stand in for a network, as they would give people each other's names."""
+    try:
+        _locate("sface", DEFAULT_NETWORK)
+    except Unavailable as error:
+        if not (find_spec("dlib") and find_spec(_DLIB_PACKAGE)):
+            raise Unavailable(
+                f"No face network is at hand. {error} Put {' and '.join(_FILES['sface'])} into a folder, and name it "
+                f"with --backbone. Or install the dlib extra, and do the same with {' and '.join(_FILES['dlib'])} from "
+                "https://github.com/davisking/dlib-models. --features classic needs no network, but is much worse."
+            ) from None
+        print(f"Using dlib's face network. {error}", file=sys.stderr)
+        return _DLIB_PACKAGE
+    return DEFAULT_NETWORK
 
 
 def build_network(recipe: Recipe) -> "FaceNetwork":
@@ -92,8 +105,8 @@ def _general_recipe(backbone: str, pixels: str) -> Recipe:
 
 def _network_in(backbone: str) -> str:
     """Return the face network that a hub name or a folder stands for, if any."""
-    if backbone == DEFAULT_NETWORK:
-        return "sface"
+    if backbone in _BY_NAME:
+        return _BY_NAME[backbone]
     folder = Path(backbone).expanduser()
     if not folder.is_dir() or (folder / hub.CONFIG).is_file():
         return ""
@@ -103,7 +116,8 @@ def _network_in(backbone: str) -> str:
 def _locate(network: str, backbone: str) -> list[Path]:
     if backbone == DEFAULT_NETWORK:
         return [hub.one_file(_REPOSITORIES[name], name) for name in _FILES["sface"]]
-    folder = Path(backbone).expanduser().absolute()
+    package = find_spec(backbone) if backbone == _DLIB_PACKAGE else None
+    folder = Path(str(package.origin)).with_name("models") if package else Path(backbone).expanduser().absolute()
     if not folder.is_dir():
         raise InputError(f"The backbone {backbone} does not exist. If it has moved, say where with --backbone.")
     lacking = [name for name in _FILES[network] if not (folder / name).is_file()]

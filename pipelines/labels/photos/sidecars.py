@@ -92,6 +92,10 @@ class Sidecars:
             tags = distinct([*tags, *embedded_tags(photo)])
         return PhotoTags(tags)
 
+    def packets(self, photo: Path) -> list[Packet]:
+        """Return the photo's own sidecars, and then any that it shares."""
+        return list(map(self._packet, [*self.own(photo), *self._shared(photo)]))
+
     def places(self, photo: Path, sidecar: Packet) -> Places:
         """Return the tags in each place where a manager may edit them. `sidecar` is the one that is written."""
         places = {one.name: tags for one, tags in KeywordLists(sidecar).owned.items()}

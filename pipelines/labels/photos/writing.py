@@ -121,7 +121,7 @@ class TagWriter:
             tags = [tag for tag in (*found.tags, *added) if tag_key(tag) not in keys_of(removed)]
             change = Change(next(iter(packets)), added, removed)
             for path in packets:
-                _refuse_read_only(path)
+                refuse_read_only(path)
             if not self._dry_run:
                 self._store(photo, packets, replace(found, tags=tags, history=history), change)
             self._outcome.sidecars.append(change)
@@ -181,7 +181,7 @@ def _listed_texts(data: Path, root: Path, files: Sequence[Path], sources: Source
     return texts
 
 
-def _refuse_read_only(path: Path) -> None:
+def refuse_read_only(path: Path) -> None:
     if path.exists() and not path.stat().st_mode & 0o222:
         raise UnreadableItem(f"{path.name} is read-only")
     if not path.parent.stat().st_mode & 0o222:

@@ -9,7 +9,7 @@ from lxml import etree
 from pipelines._errors import UnreadableItem
 from pipelines.io.text import decode_leniently
 
-_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _EMPTY = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -60,12 +60,12 @@ class Packet:
         return any(namespace in description.nsmap.values() for description in self._descriptions())
 
     def has(self, field: Field) -> bool:
-        return bool(self._elements(field) or self._attributes(field))
+        return bool(self.elements(field) or self._attributes(field))
 
     def entries(self, field: Field) -> list[str]:
         """Return a list's entries. A lone value, which may be an attribute, is one entry."""
         texts = [description.get(name) for description, name in self._attributes(field)]
-        for element in self._elements(field):
+        for element in self.elements(field):
             texts += element.itertext(etree.Element)
         return [text.strip() for text in texts if text.strip()]
 
@@ -75,20 +75,20 @@ class Packet:
             return
         for description, name in self._attributes(field):
             del description.attrib[name]
-        for element in self._elements(field):
+        for element in self.elements(field):
             if element.find("*") is None:  # a lone value, which needs a container now
                 element.text = None
-            for entry in element.findall(f"*/{_RDF}li"):
+            for entry in element.findall(f"*/{RDF}li"):
                 if (entry.text or "").strip() not in entries:
                     entry.getparent().remove(entry)
-        element = self._element_to_write(field)
+        element = self.element_to_write(field)
         container = element.find("*")
         if container is None:
-            container = _child(element, f"{_RDF}{field.container}")
+            container = add_child(element, f"{RDF}{field.container}")
         present = set(self.entries(field))
         for text in dict.fromkeys(entries):
             if text not in present:
-                _child(container, f"{_RDF}li").text = _NOT_IN_XML.sub("", text)
+                add_child(container, f"{RDF}li").text = _NOT_IN_XML.sub("", text)
 
     def text(self, field: Field) -> str:
         return next(iter(self.entries(field)), "")
@@ -98,7 +98,7 @@ class Packet:
         for description, name in attributes:
             description.set(name, text)
         if not attributes:
-            element = self._element_to_write(field)
+            element = self.element_to_write(field)
             element[:] = []
             element.text = text
 
@@ -107,26 +107,26 @@ class Packet:
 
     def _descriptions(self) -> Iterator[etree._Element]:
         """Yield the descriptions of the photo itself. Deeper ones describe what it was made from."""
-        for rdf in self._root.iter(f"{_RDF}RDF"):
+        for rdf in self._root.iter(f"{RDF}RDF"):
             yield from rdf.iterchildren(etree.Element)
 
-    def _elements(self, field: Field) -> list[etree._Element]:
+    def elements(self, field: Field) -> list[etree._Element]:
         return [element for parent in self._descriptions() for element in parent if element.tag in field.spellings]
 
     def _attributes(self, field: Field) -> list[tuple[etree._Element, str]]:
         return [(parent, name) for parent in self._descriptions() for name in parent.attrib if name in field.spellings]
 
-    def _element_to_write(self, field: Field) -> etree._Element:
-        if elements := self._elements(field):
+    def element_to_write(self, field: Field) -> etree._Element:
+        if elements := self.elements(field):
             return elements[0]
-        rdf = next(self._root.iter(f"{_RDF}RDF"), None)
+        rdf = next(self._root.iter(f"{RDF}RDF"), None)
         if rdf is None:
             raise UnreadableItem("it is XML, but not XMP")
-        description = rdf.find(f"{_RDF}Description")
+        description = rdf.find(f"{RDF}Description")
         if description is None:
-            description = _child(rdf, f"{_RDF}Description")
-            description.set(f"{_RDF}about", "")
-        return _child(description, field.spellings[0], {field.prefix: field.namespace})
+            description = add_child(rdf, f"{RDF}Description")
+            description.set(f"{RDF}about", "")
+        return add_child(description, field.spellings[0], {field.prefix: field.namespace})
 
 
 def _parse(content: bytes) -> etree._Element:
@@ -141,7 +141,7 @@ def _parse(content: bytes) -> etree._Element:
     return root
 
 
-def _child(parent: etree._Element, tag: str, namespaces: Mapping[str, str] | None = None) -> etree._Element:
+def add_child(parent: etree._Element, tag: str, namespaces: Mapping[str, str] | None = None) -> etree._Element:
     """Append a child on a line of its own."""
     indent = "\n" + " " * len(list(parent.iterancestors()))
     if len(parent):

@@ -20,6 +20,7 @@ from pipelines.encoders.faces.recipes import choose_face_recipe
 from pipelines.io.images import IMAGE_SUFFIXES, encode_thumbnail, quiet_decoders
 from pipelines.media.copies import Likeness
 from pipelines.media.faces.pairs import list_faces
+from pipelines.media.faces.strips import strip_of
 from pipelines.media.images import Images
 from pipelines.media.images.listing import IMAGE_COLUMNS, list_photos, open_images
 from pipelines.media.medium import FileMedium
@@ -87,7 +88,7 @@ class Faces(FileMedium):
             faces = find_faces(Path(item.path), finder, recipe["faces"], every=every)
             preview = encode_thumbnail(faces[0].picture, side=96)
             if every:
-                return Decoded(faces, preview)
+                return Decoded(faces, preview, strip_of([face.picture for face in faces]))
             return Decoded(
                 faces[0], preview, note=f"the most prominent of {len(faces)} faces was used" if faces[1:] else ""
             )

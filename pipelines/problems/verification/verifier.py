@@ -10,8 +10,11 @@ from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset, Item
 from pipelines.datasets.features import Features
 from pipelines.model.answers import Answer, Answers
+from pipelines.model.gallery import Gallery
 from pipelines.model.predictor import Predictor, best_first
 from pipelines.problems.verification.naming import Evidence, Naming
+
+GROUP_NAME = "name"  # a column of a library's faces, whether or not the user has confirmed it
 
 
 @toolkit.storable("Verifier")
@@ -20,6 +23,7 @@ class Verifier(Predictor):
     """Answers same or different for a list of pairs, and names the person, or unknown, for each face of a photo."""
 
     default_top_k = 1
+    may_be_empty = True
     columns = ("face", "x", "y", "width", "height")
 
     trained: np.ndarray  # the people whom the fit saw
@@ -58,6 +62,8 @@ class Verifier(Predictor):
 
     def beliefs(self, points: np.ndarray, n_people: int) -> np.ndarray:
         """Return each person's probability and, last, a stranger's."""
+        if not self.gallery:
+            return np.tile(np.arange(n_people + 1) == n_people, (len(points), 1)).astype(float)
         if self.naming is None:
             return self._uncalibrated_beliefs(points, n_people)
         beliefs = np.zeros((len(points), n_people + 1))
@@ -99,6 +105,17 @@ class Verifier(Predictor):
             else super().predict(queries, features, top_k)
         )
 
+    def entries_named(self, name: str, gallery: Gallery) -> np.ndarray:
+        is_named = gallery.has_any([code for code, own in enumerate(gallery.classes) if own == name])
+        return is_named | (gallery.columns[GROUP_NAME] == name) if name and GROUP_NAME in gallery.columns else is_named
+
+    def keeping(self, entries: np.ndarray) -> Self:
+        """The name of a person who has no face left goes too."""
+        gallery = self.gallery.take(entries)
+        people, codes = np.unique(gallery.labels, return_inverse=True)
+        gallery = replace(gallery, classes=[gallery.classes[person] for person in people], labels=codes)
+        return replace(self, gallery=gallery, trained=np.flatnonzero(np.isin(people, self.trained)))
+
     def _compare(self, queries: Dataset, features: Features) -> Answers:
         points = self.space.embed(features.vectors) if features.rows else np.empty(0)
         point_of = {
@@ -120,4 +137,4 @@ class Verifier(Predictor):
         return Answers(pairs, answers, failures, ("left", "right"))
 
     def _blocks(self, queries: np.ndarray) -> list[slice]:
-        return toolkit.row_blocks(len(queries), 2**21 // len(self.gallery))
+        return toolkit.row_blocks(len(queries), 2**21 // max(len(self.gallery), 1))

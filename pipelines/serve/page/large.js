@@ -80,7 +80,7 @@ function sideBySide(cases) {
   );
 }
 
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 dialog.onclose = () => {
   const { open } = page();
   remember({ open: null });

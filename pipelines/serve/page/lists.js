@@ -5,6 +5,7 @@ import { labelFirst } from "./bulk.js";
 import { Card, cardsIn } from "./card.js";
 import { isSaving } from "./deciding.js";
 import { $, button, counted, element } from "./dom.js";
+import { faceList, showsFaces } from "./people.js";
 import { go, goAfresh, page, place, remember, status } from "./state.js";
 
 const CARDS_A_PAGE = 48;
@@ -12,6 +13,7 @@ const ASKED_AT_ONCE = 15;
 const PASSAGES_A_PAGE = 10;
 const MOST_SKIPPED = 60; // they must fit into an address
 const TYPICAL_TEXTS = 15;
+const ABOUT_TOPICS = "Name a topic to give its most typical texts that class. The other texts then get it suggested.";
 
 let turn = 0; // rises with each list, so that a late answer for an earlier one is dropped
 let refreshes = 0;
@@ -33,32 +35,42 @@ async function fetchCards() {
   };
 }
 
-export async function showList() {
+async function listFor({ view }) {
+  if (showsFaces()) return faceList();
+  if (view === "topics") return { nodes: (await get("topics")).map(topicCard), total: 0, about: ABOUT_TOPICS };
+  const { cards, total } = await fetchCards();
+  const nodes = cards.map((data) => new Card(data).node);
+  return { nodes, total, about: describeList(cards.length, total), items: cards.map((data) => data.item) };
+}
+
+export async function showList({ isRefresh = false } = {}) {
   const own = ++turn;
   $("cards").ariaBusy = "true";
   try {
-    const isTopics = place().view === "topics";
-    const { cards, total } = isTopics ? { cards: await get("topics"), total: 0 } : await fetchCards();
-    if (own !== turn) return;
-    $("cards").replaceChildren(
-      ...cards.map((data, index) => (isTopics ? topicCard(data, index) : new Card(data).node)),
-    );
-    if (!isTopics) remember({ items: cards.map((data) => data.item), total });
-    $("about").textContent = describeList(cards.length, total);
-    $("onward").hidden = total !== null && total <= cards.length + page().offset;
+    const { nodes, total, about, items } = await listFor(place());
+    if (own !== turn || (isRefresh && isTyping())) return;
+    const mayTakeFocus = isRefresh
+      ? $("cards").contains(document.activeElement)
+      : !$("filters").contains(document.activeElement);
+    const at = Math.min(page().at ?? 0, nodes.length - 1);
+    $("cards").replaceChildren(...nodes);
+    remember({ items, total });
+    $("about").textContent = about;
+    $("onward").hidden = total !== null && total <= nodes.length + page().offset;
     $("back").hidden = !page().hasEarlier;
-    const focused = $("cards").children[page().at ?? 0];
-    if (!page().at) scrollTo(0, 0);
-    if (!$("filters").contains(document.activeElement)) focused?.focus({ preventScroll: !page().at });
+    if (!at && !isRefresh) scrollTo(0, 0);
+    if (mayTakeFocus) nodes[at]?.focus({ preventScroll: isRefresh || !at });
   } finally {
     if (own === turn) $("cards").ariaBusy = "false";
   }
 }
 
+const isTyping = () => document.activeElement.matches("#cards input") || $("question").open;
+
 // Bring the labels up to date, and leave every card where it is.
 export async function refreshCards() {
   const [ownTurn, ownRefresh] = [turn, ++refreshes];
-  if (place().view === "topics") return showList();
+  if (place().view === "topics" || showsFaces()) return showList({ isRefresh: true });
   const shown = cardsIn(document.body);
   const [passages, others] = [true, false].map((is) => shown.filter((card) => "span" in card.data === is));
   const marked = passages.length ? await get("decisions") : [];
@@ -79,15 +91,13 @@ export function showMore() {
   if ($("onward").hidden) return;
   const { skip, offset } = page();
   const cards = cardsIn($("cards"));
-  if (showsPassages()) return go({}, { offset: offset + cards.length });
+  if (showsPassages() || showsFaces()) return go({}, { offset: offset + $("cards").children.length });
   const passed = cards.filter((card) => place().view !== "next" || !card.isTouched);
   go({}, { skip: [...skip, ...passed.map((card) => card.item)] });
 }
 
 function describeList(count, total) {
   const { view, q, like } = place();
-  if (view === "topics")
-    return "Name a topic to give its most typical texts that class. The other texts then get it suggested.";
   if (!count) return view === "next" ? `All the ${status.noun} have a label or a decision.` : "There is nothing here.";
   if (view === "next")
     return `Labelling these ${status.noun} teaches most. One in five is drawn at random, to measure how good the suggestions are.`;

@@ -8,11 +8,21 @@ import { exportDecisions, importDecisions, writeTags } from "./files.js";
 import "./keys.js";
 import { openLarge } from "./large.js";
 import { refreshCards, showList, showMore } from "./lists.js";
+import { showsFaces } from "./people.js";
 import { go, goAfresh, page, place, status, takesLabels } from "./state.js";
 
 const SECONDS_BETWEEN_LOOKS = 3; // at what a refit or another tab has changed
 
+const FACE_VIEWS = [
+  ["people", "People"],
+  ["questions", "Same person?"],
+  ["alone", "Single faces"],
+  ["aside", "Set aside"],
+  ["all", "Photos"],
+];
+
 function views() {
+  if (status.decides === "faces") return FACE_VIEWS;
   return [
     status.has_topics && ["topics", "Topics"],
     takesLabels() && ["suggestions", "Suggestions"],
@@ -23,6 +33,7 @@ function views() {
 }
 
 function firstView() {
+  if (status.decides === "faces") return "people";
   if (!takesLabels()) return "all";
   if (status.labelled === status.items) return status.suspects ? "suspects" : "all";
   if (status.decides === "tags") return "suggestions";
@@ -33,6 +44,8 @@ function progress() {
   const { decides, estimate, labelled, items, noun } = status;
   if (!decides) return [`${counted(items, noun)}, compared by ${status.method}. There is nothing to decide here.`];
   const learning = status.is_refitting ? " Learning…" : "";
+  if (decides === "faces")
+    return [`${labelled.toLocaleString("en")} of ${counted(status.faces, "faces")} are in a named group.${learning}`];
   if (!takesLabels())
     return [
       `${counted(items, noun)}. You have marked ${counted(status.decisions, "results")} of ${counted(status.queries, "queries")}.${learning}`,
@@ -67,7 +80,11 @@ function drawFrame() {
   $("undo").disabled = !status.can_undo;
   $("write").hidden = !status.writes_tags;
   fill("notices", status.notices, (notice) => element("p", {}, notice));
-  const tabs = views().map(([view, name]) => [view, name, view === at.view || view === `${at.view}s`]);
+  const tabs = views().map(([view, name]) => [
+    view,
+    name,
+    view === at.view || view === { topic: "topics", group: "people" }[at.view],
+  ]);
   fill("views", tabs, ([view, name, isCurrent]) =>
     button(name, () => goAfresh({ view }), { ariaCurrent: String(isCurrent) }),
   );
@@ -82,7 +99,7 @@ function drawFilters(at) {
   fill("label", ["", ...labels], (value) => element("option", { value }, value || "Any label"));
   $("label").value = at.label;
   $("label").hidden = !labels.length;
-  $("filters").hidden = ["next", "topics"].includes(at.view);
+  $("filters").hidden = ["next", "topics"].includes(at.view) || showsFaces();
   $("scope").hidden = !at.like && !at.q;
   $("scope").firstChild.textContent = at.like ? `Like ${at.like}` : `“${at.q}”`;
   [$("undecided").checked, $("new").checked] = [at.undecided, at.new];

@@ -2,7 +2,7 @@
 
 export const status = { labels: {}, decides: "" };
 
-const START = { view: "", q: "", like: "", topic: 0, label: "", undecided: false, new: false, least: 0 };
+const START = { view: "", q: "", like: "", topic: 0, group: 0, label: "", undecided: false, new: false, least: 0 };
 
 // The filters are in the address. Which items were shown, and which of them has the focus, is in the entry's state.
 export function place() {
@@ -28,4 +28,4 @@ export const goAfresh = (changes) => go({ ...START, ...changes });
 
 export const takesLabels = () => ["classes", "tags"].includes(status.decides);
 
-export const labelWord = () => (status.decides === "tags" ? "tag" : "class");
+export const labelWord = () => ({ tags: "tag", faces: "name" })[status.decides] ?? "class";

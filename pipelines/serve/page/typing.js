@@ -4,7 +4,7 @@ import { $, ask, element } from "./dom.js";
 import { labelWord, status } from "./state.js";
 
 const keyOf = (label) =>
-  label.length === 1 && status.decides !== "tags" ? label : label.normalize("NFKC").toLowerCase();
+  label.length === 1 && status.decides === "classes" ? label : label.normalize("NFKC").toLowerCase();
 
 // A nested tag is known by its last name too.
 function knownAs(typed) {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy
@@ -35,14 +35,16 @@ class Pool:
         for one in findings.suspects if findings else ():
             suspects.setdefault(labelled.ids[one.row], []).append((one.label, one.suspicion, one.suggested))
         examples = joined(labelled, unlabelled.usable(labelled)) if unlabelled.features.rows else labelled
-        return cls(examples, findings and guesses_of(findings), suspects, lesson if examples.dataset.decides else None)
+        return cls(
+            examples, guesses_of(findings) if findings else None, suspects, lesson if examples.dataset.decides else None
+        )
 
     def to_record(self) -> Record:
         examples, lesson = self.examples, self.lesson
-        features = vars(examples.features) | {"failures": {}, "notes": {}}
+        features: dict[str, Any] = vars(examples.features) | {"failures": {}, "notes": {}}
         arrays = {name: features.pop(name) for name in ("vectors", "windows")}
-        data = {"features": features, "recipe": examples.recipe, "guesses": self.guesses, "suspects": self.suspects}
-        data["dataset"] = examples.dataset.to_record().data
+        data = {"dataset": examples.dataset.to_record().data, "features": features, "recipe": examples.recipe}
+        data |= {"guesses": self.guesses, "suspects": self.suspects}
         if examples.words:
             data["words"], arrays = examples.words.names, arrays | _under("words/", examples.words.to_record())
         if lesson:

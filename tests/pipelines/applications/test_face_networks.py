@@ -62,11 +62,12 @@ def test_every_face_of_a_photo_is_named_by_dlibs_network(tmp_path):
     assert (named["score"] < 0.9).all()
 
 
-def test_without_the_hub_auto_falls_back_with_a_notice_and_pretrained_refuses(capsys):
-    assert choose_face_recipe("auto", "", "auto")["name"] == "classic"
-    assert "Using classic features" in capsys.readouterr().err
-    with pytest.raises(InputError, match="opencv/face_detection_yunet"):
-        choose_face_recipe("pretrained", "", "auto")
+def test_without_the_hub_dlib_stands_in_and_without_that_the_run_stops(monkeypatch):
+    assert choose_face_recipe("auto", "", "auto")["network"] == "dlib"
+    monkeypatch.setattr("pipelines.encoders.faces.recipes.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"opencv/face_detection_yunet.*--backbone.*dlib"):
+        choose_face_recipe("auto", "", "auto")
+    assert choose_face_recipe("classic", "", "auto")["name"] == "classic"
 
 
 def test_a_lacking_or_damaged_model_file_is_named(tmp_path):

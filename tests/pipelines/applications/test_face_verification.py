@@ -11,7 +11,7 @@ from pipelines.workflow.registry import find_application
 from tests.media import copy_people, snapshot
 
 SAMPLE = find_application("face_verification").sample
-QUICK = {"params": {"n_directions": 80, "alpha": 3000}}
+QUICK = {"features": "classic", "params": {"n_directions": 80, "alpha": 3000}}
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from tests.pipelines.problems.evaluating import evaluate_files, split_files
 
 
 def planned(data):
-    return split_files("face_verification", data=data)
+    return split_files("face_verification", data=data, features="classic")
 
 
 def test_shuffled_people_score_at_chance(tmp_path):
@@ -17,7 +17,9 @@ def test_shuffled_people_score_at_chance(tmp_path):
     for place, row in enumerate(np.random.default_rng(0).permutation(len(files))):
         (tmp_path / f"data/p{place % 20}").mkdir(parents=True, exist_ok=True)
         shutil.copy(files[row], tmp_path / f"data/p{place % 20}/{place}.jpg")
-    metrics = evaluate_files("face_verification", data=tmp_path / "data", params={"n_directions": 80, "alpha": 3000})
+    metrics = evaluate_files(
+        "face_verification", data=tmp_path / "data", features="classic", params={"n_directions": 80, "alpha": 3000}
+    )
     assert all(abs(figures["accuracy"] - 0.5) < 0.07 for figures in metrics["results"].values())
 
 
