@@ -10,6 +10,7 @@ from pipelines.datasets.dataset import Decision
 from pipelines.datasets.spelling import label_key
 from pipelines.io.keys import content_key
 from pipelines.io.listings import read_listing
+from pipelines.io.numerals import lone_number
 from pipelines.io.records import read_record, write_record
 from pipelines.io.sources import Sources
 from pipelines.io.text import abridged, counted, visible
@@ -85,7 +86,8 @@ def read_corrections(path: str, sources: Sources) -> list[Decision]:
             raise InputError(f"{listing.place(row)}: the decision must be accept or reject; got {verdict!r}.")
         if not (item and label):
             raise InputError(f"{listing.place(row)}: it names no {'label' if item else 'item'}.")
-        part = "@".join(filter(None, (re.sub(r"[.,]0+$", "", row.text(parts)), row.text(centres))))
+        number = lone_number(row.text(parts))
+        part = "@".join(filter(None, (row.text(parts) if number is None else f"{number:g}", row.text(centres))))
         decisions.append(Decision(item, label, verdict == "accept", row.text(fingerprints), part))
     return decisions
 

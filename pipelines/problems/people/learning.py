@@ -19,7 +19,9 @@ from pipelines.training.fitting import CannotFit, fitting
 # Under which groups are merged. Each is 11/12 of the distance under which its makers call two faces one person's.
 _THRESHOLDS = {"dlib": 0.55, "sface": 1.034}
 _RANGE = (0.75, 12 / 11)  # within which decisions may move it, as multiples of the usual one
-_ERRORS_FOR_A_MOVE = 25  # that it takes to move it by its own size, so that one look-alike changes nothing
+# The errors that a move by its own size must mend: towards the usual one, and away from it. Users correct the few
+# look-alikes and pass over the many groups that are right, so their decisions overstate how poor it is.
+_ERRORS_TO_RETURN, _ERRORS_TO_DEPART = 5, 100
 _MOST_ERRORS_A_PERSON = 3
 _SHARE_OF_MATCHES = 0.01  # among all pairs, which sets the threshold of other features
 _MOST_FACES, _MOST_FACES_A_PERSON = 1500, 30
@@ -78,7 +80,7 @@ def _best_threshold(likeness: Likeness, points: np.ndarray, people: np.ndarray, 
     """Return the one under which the decided faces would by themselves have been grouped most as the user did."""
     hierarchy = scipy.cluster.hierarchy
     tree = hierarchy.linkage(scipy.spatial.distance.pdist(points, "sqeuclidean"), "average")
-    start = likeness.threshold
+    start, usual = likeness.threshold, likeness.usual
 
     def cost(threshold: float) -> float:
         groups = hierarchy.fcluster(tree, threshold**2, "distance")
@@ -87,11 +89,11 @@ def _best_threshold(likeness: Likeness, points: np.ndarray, people: np.ndarray, 
         for members in np.split(held[:, 1], np.flatnonzero(np.diff(held[:, 0])) + 1):
             for index, person in enumerate(members[1:], start=1):
                 errors[person] += any(joint[person].contradicts(joint[other]) for other in members[:index])
-        return (
-            errors.clip(0, _MOST_ERRORS_A_PERSON).sum() + _ERRORS_FOR_A_MOVE * abs(threshold - start) / likeness.usual
-        )
+        departure = max(abs(threshold - usual) - abs(start - usual), 0)
+        moving = (_ERRORS_TO_RETURN * abs(threshold - start) + _ERRORS_TO_DEPART * departure) / usual
+        return errors.clip(0, _MOST_ERRORS_A_PERSON).sum() + moving
 
-    low, high = (share * likeness.usual for share in _RANGE)
+    low, high = (share * usual for share in _RANGE)
     return float(min([start, *np.linspace(min(low, start), max(high, start), 40)], key=cost))
 
 

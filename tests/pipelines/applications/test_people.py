@@ -303,3 +303,11 @@ def test_decisions_move_a_poor_threshold_and_bring_a_metric_only_where_it_is_bet
     assert learned_from(np.full(16, 0.2), 2.0)[::2] == ("Euclidean", 2.0)
     assert 1.1 < learned_from(np.full(16, 0.2), 0.8).threshold < 2
     assert learned_from(np.array([4, 4, *[0.2] * 14]), 2.0).method == "RCA"
+
+
+def test_a_few_look_alikes_do_not_make_the_usual_threshold_stricter():
+    points = np.array([[10.0 * (face // 2) + 1.7 * (face % 2)] for face in range(10)])
+    ties = [Ties(rejected={f"#{face - 1}"}) if face % 2 else Ties(labels={f"#{face}"}) for face in range(10)]
+    examples = Examples.of_arrays(points, [], Dataset([Item(str(row)) for row in range(10)]))
+    assert learn(Likeness("Euclidean", Space([]), 2.0, 2.0), examples, ties, []).threshold == 2.0
+    assert learn(Likeness("Euclidean", Space([]), 2.0, 1.5), examples, ties, []).threshold < 1.7
