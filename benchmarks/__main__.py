@@ -52,6 +52,8 @@ WITH_DATA = (
     *(f"texts {name}" for name in ("passages", "classes", "tags", "table")),
     "live_review choosing",
     "people grouping",
+    *(f"tuning {name}" for name in ("cars", "omniglot", "grocery", "corel5k")),
+    "tuning_peer",
     "wrong_labels",
     "office_caltech surf",
     "office_caltech mixed",

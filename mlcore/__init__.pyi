@@ -60,6 +60,7 @@ from .export import to_onnx as to_onnx
 from .index import NeighborIndex as NeighborIndex
 from .persistence import load as load
 from .persistence import save as save
+from .tuning import fine_tune as fine_tune
 
 __version__: str
 __all__: list[str]

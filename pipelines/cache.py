@@ -57,7 +57,8 @@ def _own_folders(cache: Path) -> Iterator[Path]:
     """Yield the cache's folders, the innermost first, without following links."""
     steps = [kind.folder_name() for kind in STAGES]
     for top in (
-        cache / name for name in ("items", "read", "datasets", "names", "decisions", "receipts", "locks", *steps)
+        cache / name
+        for name in ("items", "read", "datasets", "names", "decisions", "tuning", "receipts", "locks", *steps)
     ):
         if top.is_symlink():
             continue

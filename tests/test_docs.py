@@ -15,6 +15,7 @@ from nbclient import NotebookClient
 
 import mlcore
 import pipelines
+from pipelines.encoders.images.recipes import DEFAULT_BACKBONE
 from pipelines.encoders.text.sentences import DEFAULT_ENCODER
 from pipelines.face_verification.comparing import Compare
 from pipelines.workflow.predict import Predict
@@ -22,7 +23,7 @@ from pipelines.workflow.registry import APPLICATIONS
 from pipelines.workflow.root import root_task_type
 from pipelines.workflow.search import Search
 from tests.datasets import documents
-from tests.encoders import save_tiny_encoder
+from tests.encoders import save_tiny_encoder, save_tiny_vit, write_marked_images
 from tests.end_to_end.processes import BIN, call
 from tests.examples import write_example
 from tests.media import DLIB
@@ -34,6 +35,7 @@ FIGURES = [f"reports/{path.name}" for path in sorted(ROOT.glob("reports/*.md"))]
 NEW_APPLICATION = "docs/architecture.md"  # its code is a module, and its commands need that in the package
 NIGHTLY = "docs/nightly.md"  # test_graphs runs it
 RUNNABLE = [page for page in PAGES if page not in (NEW_APPLICATION, NIGHTLY)]
+SWITCHES = ("--dry-run", "--tune")
 # These need a new environment, servers or minutes, and have tests of their own.
 TESTED_ELSEWHERE = {
     "python3 -m venv": "test_install",
@@ -60,6 +62,11 @@ def commands(page):
 
 
 def example_for(page, folder):
+    if Path(page).stem == "tuning":
+        save_tiny_vit(folder / DEFAULT_BACKBONE)
+        write_marked_images(folder / "my/images", 90)
+        write_marked_images(folder / "new/images", 3, seed=1)
+        return {}
     if Path(page).stem == "embeddings":
         save_tiny_encoder(folder / DEFAULT_ENCODER)  # a folder of the hub's name takes its place
         texts = documents()["text"]
@@ -93,7 +100,7 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
             words[2].removeprefix("pipelines."),
             next((word for word in words[3:4] if word[0] != "-"), None),
         )
-        given = [part for word in words[3 + bool(task) :] for part in ([word, True] if word == "--dry-run" else [word])]
+        given = [part for word in words[3 + bool(task) :] for part in ([word, True] if word in SWITCHES else [word])]
         flags = {name[2:].replace("-", "_"): value for name, value in zip(given[::2], given[1::2], strict=True)}
         if task == "Predict":
             (predict := Predict(**flags)).run()

@@ -14,10 +14,12 @@ from pipelines.datasets.features import Features, Matrix
 from pipelines.domain_adaptation.reading import TARGET, source_columns, source_rows
 from pipelines.domain_adaptation.scaling import fit_source_scaling
 from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.images.tuned import TUNED, frozen_part
 from pipelines.model.answers import Answer
 from pipelines.model.gallery import Gallery, text_array
 from pipelines.model.predictor import best_first
 from pipelines.model.space import Space
+from pipelines.options.setup import Setup
 from pipelines.problems.classification.classifiers import Classifier
 from pipelines.problems.fitting import fit_space
 from pipelines.problems.supervision import ClassLabels
@@ -107,7 +109,8 @@ def fit_across_domains(
     def supervise(train: Subset, X: np.ndarray) -> TwoDomainLabels:
         target = Gallery.of(train, X).take(np.flatnonzero((train.codes >= 0) & ~np.isin(train.codes, hidden)))
         target = replace(target, ids=text_array([name.removeprefix(TARGET) for name in target.ids]))
-        return TwoDomainLabels(train.shared(_source), target, source_columns(train.examples.dataset) is None)
+        source = _tuned_source(train, encoder, candidate.setup) if candidate.setup.get(TUNED) else train.shared(_source)
+        return TwoDomainLabels(source, target, source_columns(train.examples.dataset) is None)
 
     train = train.shared(in_target)
     space, X = fit_space(candidate, train, encoder, supervise)
@@ -124,5 +127,12 @@ def in_target(train: Subset) -> Subset:
 
 
 def _source(train: Subset) -> Gallery:
+    train = frozen_part(train)
     source = train.examples.subset(source_rows(train.examples))
     return Gallery.of(source, train.shared(fit_source_scaling).apply(source.vectors))
+
+
+def _tuned_source(train: Subset, encoder: Encoder, setup: Setup) -> Gallery:
+    """A tuned network has learned from both domains, so neither is scaled by itself."""
+    source = train.examples.subset(source_rows(train.examples))
+    return Gallery.of(source, encoder.fit_and_apply_head(source, setup)[1])

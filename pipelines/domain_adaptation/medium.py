@@ -1,6 +1,6 @@
 """Two domains, of tables or of images. New items are always the target's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 
 from pipelines._progress import Track
 from pipelines.datasets.catalogue import Catalogue
-from pipelines.datasets.dataset import Dataset
-from pipelines.datasets.examples import Subset
+from pipelines.datasets.dataset import Dataset, Item
+from pipelines.datasets.examples import Examples, Subset
 from pipelines.datasets.features import Features, Recipe
 from pipelines.datasets.files import catalogue_of_folders
 from pipelines.datasets.reading import Reading
@@ -18,18 +18,20 @@ from pipelines.domain_adaptation.reading import holds_images, source_columns, so
 from pipelines.domain_adaptation.scaling import DomainScaling, fit_source_scaling
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.heads import Transformer
+from pipelines.encoders.images.tuned import beside_tuned, frozen_recipe
 from pipelines.io.images import IMAGE_SUFFIXES
 from pipelines.io.sources import Sources
 from pipelines.media.images import Images
 from pipelines.media.medium import Medium
-from pipelines.media.store import FeatureStore
+from pipelines.media.pictures import Tunable
+from pipelines.media.store import Decoded, FeatureStore
 from pipelines.media.tables import Tables
 from pipelines.options.settings import Settings
 from pipelines.options.setup import Setup
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoDomains(Tables):
+class TwoDomains(Tunable, Tables):
     items = "target items"
     reads_text = False  # each domain is scaled by itself, from plain columns
 
@@ -55,7 +57,14 @@ class TwoDomains(Tables):
         return Images().recipe(settings) if holds_images(settings.data_path, Sources()) else super().recipe(settings)
 
     def encoder(self, recipe: Recipe) -> Encoder:
-        return _DomainEncoder(Images().encoder(recipe) if _are_images(recipe) else super().encoder(recipe))
+        of_items = Images().encoder(frozen_recipe(recipe)) if _are_images(recipe) else super().encoder(recipe)
+        return beside_tuned(_DomainEncoder(of_items), recipe)
+
+    def picture_decoder(self, recipe: Recipe) -> Callable[[Item], Decoded]:
+        return Images().picture_decoder(recipe)
+
+    def always_training(self, examples: Examples) -> np.ndarray:
+        return source_rows(examples)
 
     def feature_store(self, recipe: Recipe, cache: Path, encoding: str = "") -> FeatureStore | None:
         return Images().feature_store(recipe, cache) if _are_images(recipe) else None

@@ -22,7 +22,7 @@ def adaptation_report(report: Report[Classification]) -> list[Section]:
         text += "Source only and Pooled compare the domains as they are. ITML is a symmetric metric, learned on both."
     else:
         text += "The domains have different features, so only a transform can compare them."
-    roots = report.spaces[report.method].step(DomainScaling).roots
+    roots = report.spaces[report.metrics["baseline"]].step(DomainScaling).roots
     scaling = "replaced by the square roots of each row's shares" if roots else "standardised"
     return [
         results_section(report, text, ACCURACIES),
@@ -55,7 +55,9 @@ def _trials(report: Report[Classification]) -> Chart:
 def _unlabelled_classes(report: Report[Classification]) -> Section:
     title, chance = "Classes with no target label", report.evaluation.findings.get("unlabelled_class_chance")
     if chance is None:
-        return Section(title, "This could not be measured: it takes four classes that both domains have labels of.")
+        return Section(
+            title, "This could not be measured: it takes four classes that both domains have labels of, and no --tune."
+        )
     text = (
         "Does the transform carry over to classes that are labelled in the source alone? Half the classes' target "
         "labels are hidden, in turns, and their target items classified. Among those classes, guessing scores "

@@ -24,6 +24,8 @@ _MOST_FOLDS_HIDDEN = 3
 @dataclass(frozen=True, kw_only=True)
 class UnlabelledClasses(Study):
     def follow_up(self, fit: FitClassifier, evaluation: Evaluation[ClassResults], experiment: Experiment) -> None:
+        if "tuned" in experiment.examples.recipe:  # that network has seen the labels that would be hidden
+            return
         try:
             right, chances = self._classify_without_labels(evaluation, experiment)
         except CannotFit:

@@ -55,6 +55,16 @@ class UnitLength:
         return toolkit.unit_rows(X.astype(np.float64))
 
 
+@toolkit.storable("ColumnRange")
+@dataclass(frozen=True, eq=False)
+class ColumnRange:
+    start: int
+    stop: int
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.start : self.stop]
+
+
 @toolkit.storable("Projection")
 @dataclass(frozen=True, eq=False)
 class Projection:

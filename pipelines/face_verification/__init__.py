@@ -10,11 +10,10 @@ from pipelines.face_verification.write_tags import WriteTags
 from pipelines.media.faces import Faces
 from pipelines.problems.baselines import EUCLIDEAN
 from pipelines.problems.people import PeopleInPhotos
-from pipelines.problems.verification import Verification
 from pipelines.training.candidates import Methods, Unlearned
 from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, Variant, run_if_named
 
-__all__ = ["Compare", "FaceVerification", "Predict", "Score", "Search", "Verification", "WriteTags", "compare_faces"]
+__all__ = ["Compare", "FaceVerification", "Predict", "Score", "Search", "WriteTags", "compare_faces"]
 
 _FOR_A_LIBRARY = Methods(learned={"RCA": {"shrinkage": [0.9, 0.6], "scale": "uniform"}}, unlearned=[EUCLIDEAN])
 

@@ -3,6 +3,7 @@
 import copy
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,9 @@ import numpy as np
 from mlcore import toolkit
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
-from pipelines.encoders.heads import Projection, Scaling, Transformer, UnitLength
+from pipelines.encoders.encoder import Encoder
+from pipelines.encoders.heads import ColumnRange, Projection, Scaling, Transformer, UnitLength
+from pipelines.encoders.images.tuned import WithTuned
 from pipelines.encoders.tables.encoding import Encoding
 from pipelines.encoders.text.sentences import EncodedPart, SentenceEncoder, is_encoded
 from pipelines.encoders.text.weighting import TermWeighting
@@ -23,12 +26,15 @@ if TYPE_CHECKING:
 ONNX_FILE = "metric.onnx"
 
 
-def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path) -> None:
+def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path, encoder: Encoder) -> None:
     """The folder appears whole or not at all."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
     has_encoder = is_encoded(recipe)
     width = space.step(EncodedPart).width if has_encoder else n_features
+    if isinstance(encoder, WithTuned):  # the exported network gives these columns alone
+        columns = space.step(ColumnRange)
+        space, width = replace(space, steps=space.steps[1:]), columns.stop - columns.start
     outputs = _outputs(space, width)
     try:
         onnx = toolkit.onnx_bytes(outputs, width)
@@ -41,6 +47,8 @@ def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path) ->
         (draft / ONNX_FILE).write_bytes(onnx)
         if has_encoder:
             _save_encoder(recipe, outputs, draft)
+        if isinstance(encoder, WithTuned):
+            encoder.network.save(draft)
         draft.replace(folder)
 
 

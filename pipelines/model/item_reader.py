@@ -18,6 +18,7 @@ from pipelines.datasets.reading import Reading
 from pipelines.datasets.schema import Schema
 from pipelines.encoders.encoder import Encoder, KnowsWords
 from pipelines.encoders.given import array_features
+from pipelines.encoders.images.tuned import WithTuned
 from pipelines.io.sources import Sources
 from pipelines.io.text import parse_encoding
 from pipelines.labels.labels import Labels
@@ -57,6 +58,7 @@ class ItemReader:
     vocabulary: Vocabulary
     cache: Path
     track: Track
+    tuned_weights: bytes = b""
 
     def prepare(
         self, given: Mapping[str, object], command: Command, sources: Sources | None = None
@@ -143,7 +145,10 @@ class ItemReader:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self.kind.medium.encoder(self.recipe)
+        encoder = self.kind.medium.encoder(self.recipe)
+        if isinstance(encoder, WithTuned):
+            encoder.weights = self.tuned_weights
+        return encoder
 
     @cached_property
     def _flags(self) -> dict[Command, dict[str, Flag]]:

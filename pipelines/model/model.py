@@ -20,6 +20,7 @@ from pipelines.datasets.features import Features
 from pipelines.encoders.encoder import KnowsWords
 from pipelines.encoders.images.encoder import ImageEncoder
 from pipelines.encoders.images.recipes import WORDS_BACKBONE
+from pipelines.encoders.images.tuned import WithTuned
 from pipelines.io.sheets.sheet import as_text
 from pipelines.io.sources import Sources
 from pipelines.model.answers import Answers
@@ -201,12 +202,13 @@ class Model:
         """Write `embed` for other runtimes, into a new folder.
 
         `metric.onnx` maps the features `X` to their `embedding`, and to a `query_embedding` where that differs. For a
-        sentence encoder the folder also loads in sentence-transformers, and then maps texts.
+        sentence encoder the folder also loads in sentence-transformers, and then maps texts. For a tuned
+        network it also loads in transformers.
         """
         from pipelines.model.exporting import export_space
 
         space, folder = self._contents.predictor.space, parsers.absolute(os.fspath(path))
-        export_space(space, self.features, self._reader.n_features, folder)
+        export_space(space, self.features, self._reader.n_features, folder, self._reader.encoder)
 
     def add(
         self, data: "PathLike | pd.DataFrame", *, replace: bool = False, embeddings: Embeddings = None, **reading: str
@@ -264,7 +266,10 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write the model as a folder, replacing any model there whole or not at all."""
-        description = Description(self.application, self.method, self.features, self._reader.n_features, self._n_added)
+        reader = self._reader
+        description = Description(
+            self.application, self.method, self.features, reader.n_features, self._n_added, reader.tuned_weights
+        )
         folder = parsers.absolute(os.fspath(path))
         files = to_files(description, self._contents, self._library)
         write_model(folder, with_library(files, relative_path(self._library or folder, folder.resolve())))
@@ -376,7 +381,7 @@ def _encoder_of_words(model: Model) -> KnowsWords:
     encoder = model._reader.encoder
     if isinstance(encoder, KnowsWords):
         return encoder
-    if isinstance(encoder, ImageEncoder):
+    if isinstance(encoder, ImageEncoder | WithTuned):
         raise InputError(
             "This model's features know no words. Search it by a picture, with like, or train it with a SigLIP or CLIP "
             f"network, such as --backbone {WORDS_BACKBONE}."

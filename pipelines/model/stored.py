@@ -29,6 +29,7 @@ class Description:
     features: Recipe
     n_features: int
     n_added: int | None = 0  # items, since its run. None where that is not known
+    tuned_weights: bytes = b""  # a part of its own, if the features have a tuned network
 
 
 @toolkit.storable("Contents")
@@ -45,6 +46,7 @@ class Contents:
 def to_files(description: Description, contents: Contents, library: Path | None = None) -> dict[str, bytes]:
     """The metric is a file of its own, which `mlcore.load` reads. The gallery's paths count from `library`."""
     manifest = dict(vars(description))
+    tuned_weights = manifest.pop("tuned_weights")
     if library and contents.predictor.gallery.paths is not None:
         contents = replace(contents, predictor=with_relative_paths(contents.predictor, library))
         manifest["library"] = "."
@@ -52,6 +54,8 @@ def to_files(description: Description, contents: Contents, library: Path | None 
     arrays: dict[str, np.ndarray] = {}
     structure = toolkit.encode(with_metric(contents, None), arrays)
     parts = {"gallery": pack(structure, arrays)}
+    if tuned_weights:
+        parts["network"] = tuned_weights
     if metric is not None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "metric")
@@ -68,6 +72,7 @@ def from_files(manifest: Manifest, parts: dict[str, Path]) -> tuple[Description,
         manifest["features"],
         manifest["n_features"],
         manifest.get("n_added"),
+        parts["network"].read_bytes() if "network" in parts else b"",
     )
     metric = mlcore.load(parts["metric"]) if "metric" in parts else None
     record = read_record(parts["gallery"])

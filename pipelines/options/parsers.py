@@ -64,6 +64,11 @@ def whole(low: float, high: float = math.inf) -> Callable[[str, object], int]:
     return parse
 
 
+def yes_or_no(flag: str, given: str) -> bool:
+    """Parse a flag that takes no value. From Python it comes as the text of True or False."""
+    return choice("true", "false", "")(flag, given.lower()) == "true"
+
+
 def choice(*choices: str) -> Parser[str]:
     def parse(flag: str, given: str) -> str:
         if given.lower() not in choices:

@@ -6,6 +6,7 @@ from pipelines.datasets.features import Recipe
 from pipelines.training.candidates import Role
 
 FORMAT_VERSION = 1
+TUNED_METHOD = "Tuned network"  # its name among the results
 
 
 class Gain(TypedDict):

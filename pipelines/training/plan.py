@@ -8,13 +8,19 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Recipe
 from pipelines.encoders.encoder import KnowsWords
+from pipelines.encoders.images.tuned import TUNED
+from pipelines.media.pictures import Tunable
 from pipelines.model.item_reader import ItemKind
 from pipelines.options.flags import as_flag_text
 from pipelines.options.settings import Settings
+from pipelines.options.setup import Setup
 from pipelines.training.candidates import Candidate, MethodChoice
 from pipelines.training.experiment import Experiment
+from pipelines.training.metrics import TUNED_METHOD
 from pipelines.training.problem import AnyProblem
 from pipelines.training.splits import Split
+
+TUNED_NETWORK = Candidate(TUNED_METHOD, "learned", Setup({TUNED: 1}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +44,12 @@ class Plan(ItemKind):
         return recipe if recipe == GIVEN else self.medium.recipe_for_data(recipe, found, self.settings)
 
     def candidates(self, dataset: Dataset, recipe: Recipe | None = None) -> list[Candidate]:
-        return self.methods.candidates(self.settings, replace(dataset, recipe=recipe) if recipe else dataset)
+        found = self.methods.candidates(self.settings, replace(dataset, recipe=recipe) if recipe else dataset)
+        return [*found, TUNED_NETWORK] if recipe and "tuned" in recipe else found
+
+    @property
+    def tunes(self) -> bool:
+        return isinstance(self.medium, Tunable) and self.medium.tune
 
     def check(self, dataset: Dataset, recipe: Recipe) -> None:
         """Refuse what can be seen to be wrong before any item is described, such as a mistyped method."""

@@ -13,6 +13,7 @@ from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import GIVEN, Matrix
 from pipelines.datasets.repeats import mark_repeats
 from pipelines.encoders.encoder import KnowsWords
+from pipelines.encoders.images.tuned import frozen_examples, without_tuned
 from pipelines.model.findable import made_findable
 from pipelines.model.gallery import Gallery, columns_of
 from pipelines.model.predictor import Predictor
@@ -22,7 +23,7 @@ from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.fitting import CannotFit, fitting
 from pipelines.training.gain import sum_up_folds
 from pipelines.training.metrics import Metrics
-from pipelines.training.plan import Plan
+from pipelines.training.plan import TUNED_NETWORK, Plan
 from pipelines.training.problem import AnyProblem
 from pipelines.training.reading import Unlabelled
 from pipelines.training.review.findings import ReviewSummary
@@ -82,6 +83,16 @@ def evaluate(
         problem.follow_up(evaluation, experiment)
     evaluation.metrics["verdict"] = judge(evaluation.metrics).kind
     return evaluation
+
+
+def as_deployed(
+    plan: Plan, experiment: Experiment, evaluation: Evaluation[Any], unlabelled: Unlabelled
+) -> tuple[Experiment, Unlabelled]:
+    """Drop a tuned network's features, unless validation chose it."""
+    if "tuned" not in experiment.examples.recipe or evaluation.deployed(experiment) == TUNED_NETWORK:
+        return experiment, unlabelled
+    frozen = plan.experiment(frozen_examples(experiment.examples), experiment.split, experiment.track)
+    return frozen, unlabelled._replace(features=without_tuned(unlabelled.features))
 
 
 def refit(plan: Plan, experiment: Experiment, evaluation: Evaluation[Any], unlabelled: Unlabelled) -> Refitted:

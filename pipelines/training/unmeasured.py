@@ -5,12 +5,14 @@ from typing import cast
 
 import numpy as np
 
+from pipelines._errors import InputError
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.datasets.examples import Examples
 from pipelines.model.calibration import UNMEASURED
 from pipelines.model.seen import fingerprints
 from pipelines.model.stored import Description
 from pipelines.training.metrics import FORMAT_VERSION, Metrics
+from pipelines.training.one_split import one_split
 from pipelines.training.plan import Plan
 from pipelines.training.problem import Unmeasured
 from pipelines.training.reading import Unlabelled, require_some
@@ -21,6 +23,10 @@ from pipelines.training.steps import Refitted, refit, with_every_item
 
 def split_if_possible(plan: Plan, examples: Examples) -> Split:
     """Return a split without folds where nothing can be measured, but a model is of use all the same."""
+    if plan.tunes and examples.dataset.unlearnable:
+        raise InputError("--tune needs labels to learn from and to test on, and these are too few.")
+    if plan.tunes:
+        return one_split(plan.problem.split(examples.dataset, plan.settings), examples)
     if examples.dataset.unlearnable:
         return Split([], [], [])
     try:

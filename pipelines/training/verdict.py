@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pipelines.datasets.features import GIVEN
 from pipelines.io.text import counted
-from pipelines.training.metrics import Gain, Metrics, figure
+from pipelines.training.metrics import TUNED_METHOD, Gain, Metrics, figure
 
 Kind: TypeAlias = Literal["helped", "unclear", "lost"]
 OUTCOMES = {"helped": "Helped", "unclear": "No clear gain", "lost": "Did worse"}
@@ -14,6 +14,11 @@ _OPENINGS = {
     "helped": "Learning a metric helped",
     "unclear": "Learning a metric made no clear difference",
     "lost": "Learning a metric did worse than not learning one",
+}
+_OPENINGS_OF_TUNING = {
+    "helped": "Tuning the network helped",
+    "unclear": "Tuning the network made no clear difference",
+    "lost": "Tuning the network did worse than leaving it",
 }
 
 _DISAGREEMENT = "The folds disagree on which methods are best. With each fold's own choice, the gain is"
@@ -45,8 +50,10 @@ def judge(metrics: Metrics) -> Verdict:
     doubt = _doubt(metrics) if kind == "helped" else ""
     if doubt:
         kind = "unclear"
-    learning = f"{_OPENINGS[kind]} ({measure.replace('_', ' ')} {learned}, and {unlearned} without)."
-    evidence = f"On held-out data, the gain of {method} over {_named(baseline)} is {gain_figures(metrics['gain'])}."
+    opening = (_OPENINGS_OF_TUNING if method == TUNED_METHOD else _OPENINGS)[kind]
+    learning = f"{opening} ({measure.replace('_', ' ')} {learned}, and {unlearned} without)."
+    compared = f"{_of_learned(method)} over {_named(baseline)}"
+    evidence = f"On held-out data, the gain of {compared} is {gain_figures(metrics['gain'])}."
     if not doubt and _kind(metrics["nested_gain"]) != kind:
         evidence += f" {_DISAGREEMENT} {gain_figures(metrics['nested_gain'])}."
     if method == baseline:
@@ -60,12 +67,16 @@ def _named(baseline: str) -> str:
     return "a linear probe" if baseline == "Linear probe" else f"the unlearned {baseline} distance"
 
 
+def _of_learned(method: str) -> str:
+    return "the tuned network" if method == TUNED_METHOD else method
+
+
 def _what_is_saved(metrics: Metrics) -> str:
     method, baseline = metrics["method"], metrics["baseline"]
     if method == baseline:
         return f"The saved model uses {_named(baseline)}."
     if metrics["deployed"] == method:
-        return f"The saved model uses {method}."
+        return f"The saved model uses {_of_learned(method)}."
     return f"Validation preferred {_named(baseline)}, so the saved model uses it."
 
 

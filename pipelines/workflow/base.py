@@ -93,7 +93,7 @@ class NamedTask(Task):
         return super().get_param_values(params, args, split_off_tasks(kwargs))
 
     @classmethod
-    def add_parameter(cls, name: str, parameter: TextParameter) -> None:
+    def add_parameter(cls, name: str, parameter: TextParameter | SwitchParameter) -> None:
         """Add a parameter as if the class's body had declared it."""
         setattr(cls, name, parameter)
         parameter.__set_name__(cls, name)

@@ -1,6 +1,7 @@
 """The tasks that cache the saved model, the review and the report."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from pipelines.workflow.stages import (
     Fit,
     MakeSplit,
     TryCandidates,
+    Tune,
 )
 
 
@@ -36,7 +38,11 @@ class Refit(AfterSplit):
 
     def compute(self) -> Record:
         job, evaluation = self.job, Evaluate.of(self.job).evaluation()
-        refitted = refit(job.application, self.experiment(), evaluation, DescribeUnlabelled.of(job).unlabelled())
+        experiment, unlabelled = self.deployed(evaluation)
+        refitted = refit(job.application, experiment, evaluation, unlabelled)
+        if "tuned" in experiment.examples.recipe:
+            weights = Tune.of(job).load().arrays["weights"].tobytes()
+            refitted = refitted._replace(description=replace(refitted.description, tuned_weights=weights))
         return Record({"learned_nothing": refitted.learned_nothing}, _model_arrays(refitted, job))
 
     def contents(self) -> Contents:
@@ -57,7 +63,7 @@ class Review(AfterSplit):
 
     def compute(self) -> Record:
         job, evaluation = self.job, Evaluate.of(self.job).evaluation()
-        experiment, unlabelled, findings = self.experiment(), DescribeUnlabelled.of(job).unlabelled(), None
+        (experiment, unlabelled), findings = self.deployed(evaluation), None
         if evaluation.chances:
             findings = review_chosen(job.application, experiment, evaluation, unlabelled, Refit.of(job).contents())
         pool = Pool.of(experiment.examples, unlabelled, findings, Lesson.of(evaluation, experiment.examples))
@@ -130,6 +136,6 @@ def _model_arrays(refitted: Refitted, job: Job) -> dict[str, Any]:
 
 
 STAGES = (
-    *(ExtractShare, Describe, DescribeUnlabelled, DescribeWords, MakeSplit, TryCandidates, Fit, Evaluate),
+    *(ExtractShare, Describe, DescribeUnlabelled, DescribeWords, MakeSplit, Tune, TryCandidates, Fit, Evaluate),
     *(Refit, Review, WriteReport, UnmeasuredRun),
 )

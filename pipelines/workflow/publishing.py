@@ -10,17 +10,20 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from pipelines._errors import InputError
+from pipelines.datasets.features import GIVEN
 from pipelines.io.atomic import holds
 from pipelines.io.keys import content_key
 from pipelines.io.records import Record
 from pipelines.io.text import counted
+from pipelines.media.images import Images
 from pipelines.model.folder import check_replaceable, count_additions, with_library, write_model
 from pipelines.model.library import relative_path
 from pipelines.reporting.application import Application
+from pipelines.training.budget import FEWEST_TO_TUNE, minutes_to_tune
 from pipelines.training.ladder import ladder_line
 from pipelines.training.metrics import Metrics
 from pipelines.training.verdict import judge, next_command, review_line
-from pipelines.workflow.registry import gallery_size
+from pipelines.workflow.registry import find_application, gallery_size
 from pipelines.workflow.review_folder import check_review_folder, review_files, write_review
 
 # How our own files begin. A file of the same name without its mark is the user's.
@@ -106,12 +109,25 @@ def print_summary(out: Path, metrics: Metrics) -> None:
     if "ladder" in metrics:
         verdict = verdict._replace(learning=ladder_line(metrics["ladder"], metrics["measure"]))
     print(*verdict.opening, *verdict.details, sep="\n")
+    if _could_be_tuned(metrics):
+        minutes = minutes_to_tune(
+            counts["items"], counts["items"] + counts.get("unlabelled", counts.get("untagged", 0))
+        )
+        print(
+            f"--tune would also train the network on your labels, in about {counted(minutes, 'minute')} on two cores."
+        )
     print(f"Report: {out / 'report.html'}")
     print(f"Model:  {out / 'model'}")
     print(f"Next:   {next_command(metrics, str(out / 'model'))}")
     if "suggested_for" in counts:
         print(f"The review has {review_line(metrics)}.")
     print(f"Review: python -m pipelines.serve {shlex.quote(str(out))}", flush=True)
+
+
+def _could_be_tuned(metrics: Metrics) -> bool:
+    is_of_images = isinstance(find_application(metrics["application"]).medium, Images) and metrics["features"] != GIVEN
+    has_enough = bool(metrics["results"]) and metrics["counts"]["items"] >= FEWEST_TO_TUNE
+    return is_of_images and has_enough and "tuned" not in metrics["features"]
 
 
 def _report_files(out: Path, report: Record) -> dict[Path, bytes]:

@@ -69,6 +69,7 @@ def load_model(folder: Path, cache_dir: str | None, backbone: str | None, track:
         vocabulary=Vocabulary(contents.vocabulary),
         cache=cache_folder(cache_dir),
         track=track,
+        tuned_weights=description.tuned_weights,
     )
     return Model(description, contents, reader, partial(judge_models, application.problem, application.name), library)
 

@@ -15,10 +15,11 @@ from pipelines.datasets.features import Recipe
 from pipelines.io.sources import DECISION_STORE
 from pipelines.labels.decisions import keep_for_run
 from pipelines.options import parsers
-from pipelines.options.flags import Flag
+from pipelines.options.flags import Flag, as_flag_text
 from pipelines.options.settings import Settings
 from pipelines.reporting.application import Application
-from pipelines.workflow.base import NamedTask, TextParameter
+from pipelines.training.tuning import network_to_tune
+from pipelines.workflow.base import NamedTask, SwitchParameter, TextParameter
 from pipelines.workflow.cluster import CLUSTER_HELP, check_cluster, open_cluster
 from pipelines.workflow.final_stages import Refit, Review, UnmeasuredRun, WriteReport
 from pipelines.workflow.predict import Predict
@@ -54,13 +55,15 @@ class PipelineTask(NamedTask):
     @classmethod
     def take_flags(cls, flags: Mapping[str, Flag]) -> None:
         for name, flag in flags.items():
-            cls.add_parameter(name, TextParameter(flag.help, flag.default or ""))
+            is_switch = flag.parse is parsers.yes_or_no
+            cls.add_parameter(
+                name, SwitchParameter(flag.help) if is_switch else TextParameter(flag.help, flag.default or "")
+            )
 
     def given_flags(self) -> dict[str, str]:
         """Return the text of the flags that differ from their defaults."""
-        given = {
-            name: getattr(self, name) for name, own in self.flags().items() if getattr(self, name) != own.default_text
-        }
+        texts = {name: as_flag_text(getattr(self, name) or "") for name in self.flags()}
+        given = {name: text for name, text in texts.items() if text != self.flags()[name].default_text}
         # The default cache is looked up now, as the environment may have changed since the import.
         return {"data": str(self.application.sample), "cache_dir": ""} | given
 
@@ -100,6 +103,8 @@ class PipelineTask(NamedTask):
             raise self._refusal
         job = self._job()
         job.application.check(job.dataset(), job.recipe)
+        if job.application.tunes:
+            network_to_tune(job.application, job.recipe)
         split = MakeSplit.of(job)
         if self.cluster and not (split.complete() and all(stage.complete() for stage in _last_stages(job))):
             with open_cluster(self.cluster) as cluster:

@@ -5,18 +5,22 @@ from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mlcore import toolkit
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Features
 from pipelines.datasets.words import Words
-from pipelines.io.records import Record
+from pipelines.encoders.images.tuned import with_tuned
+from pipelines.io.records import Record, as_array
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.problem import AnyProblem
 from pipelines.training.reading import Unlabelled, describe_items, describe_unlabelled, describe_words, with_words
 from pipelines.training.search import FEW_ITEMS, FoldResults, Trials, fit_fold, share_out, try_candidates
 from pipelines.training.splits import Split
-from pipelines.training.steps import evaluate
+from pipelines.training.steps import as_deployed, evaluate
+from pipelines.training.tuning import tune
 from pipelines.training.unmeasured import split_if_possible
 from pipelines.workflow.stage import Job, Stage
 
@@ -121,7 +125,7 @@ class MakeSplit(Stage):
 
     @staticmethod
     def depends_on(job: Job) -> object:
-        return [job.settings.split, job.settings.seed, job.problem.values()]
+        return [job.settings.split, job.settings.seed, job.problem.values(), job.application.tunes]
 
     def requires(self) -> Stage:
         return Describe.of(self.job)
@@ -133,13 +137,48 @@ class MakeSplit(Stage):
         return Split.from_json(self.load().data)
 
 
+class Tune(Stage):
+    """The tuned network's weights, and every item's features under it."""
+
+    @staticmethod
+    def depends_on(job: Job) -> object:
+        return [MakeSplit.depends_on(job), job.application.medium.values()]
+
+    def requires(self) -> list[Stage]:
+        return [stage.of(self.job) for stage in (Describe, DescribeUnlabelled, MakeSplit)]
+
+    def compute(self) -> Record:
+        job, (fold,) = self.job, MakeSplit.of(self.job).split().folds
+        examples, unlabelled = Describe.of(job).examples(), DescribeUnlabelled.of(job).unlabelled()
+        recipe, weights, vectors, note = tune(
+            job.application, examples, unlabelled, fold.inner[0], self.key, self.track
+        )
+        labelled, others = np.split(vectors, [len(examples.items)])
+        arrays = {"weights": as_array(weights), "labelled": labelled, "unlabelled": others}
+        return Record({"recipe": recipe, "note": note}, arrays)
+
+
 class AfterSplit(Stage):
     def requires(self) -> list[Stage]:
-        return [Describe.of(self.job), MakeSplit.of(self.job), DescribeWords.of(self.job)]
+        stages = (Describe, MakeSplit, DescribeWords, *([Tune] if self.job.application.tunes else []))
+        return [stage.of(self.job) for stage in stages]
 
     def experiment(self) -> Experiment:
-        job = self.job
-        return job.application.experiment(DescribeWords.of(job).examples(), MakeSplit.of(job).split(), self.track)
+        job, examples = self.job, DescribeWords.of(self.job).examples()
+        if job.application.tunes:
+            about, arrays = Tune.of(job).load()
+            examples.dataset.notes.append(about["note"])
+            features = with_tuned(examples.features, arrays["labelled"])
+            examples = replace(examples, features=features, recipe=examples.recipe | {"tuned": about["recipe"]})
+        return job.application.experiment(examples, MakeSplit.of(job).split(), self.track)
+
+    def deployed(self, evaluation: Evaluation[Any]) -> tuple[Experiment, Unlabelled]:
+        """Return all the items, with the features that the saved model will have."""
+        job, unlabelled = self.job, DescribeUnlabelled.of(self.job).unlabelled()
+        if job.application.tunes:
+            features = with_tuned(unlabelled.features, Tune.of(job).load().arrays["unlabelled"])
+            unlabelled = unlabelled._replace(features=features)
+        return as_deployed(job.application, self.experiment(), evaluation, unlabelled)
 
     def store(self) -> None:
         """On small matrices, the threads of numpy's and of scipy's BLAS spend their time waiting for each other."""

@@ -100,3 +100,12 @@ def test_a_model_that_tags_by_name_answers_as_it_did():
     assert list(found["prediction"]) == list(expected["prediction"])
     assert found[["score", "probability"]].to_numpy() == pytest.approx(expected[["score", "probability"]], abs=1e-3)
     assert len(model.search("red", top_k=3)) == 3
+
+
+def test_a_model_with_a_tuned_network_answers_as_it_did():
+    folder = Path(__file__).parent / "version3/tuned/image_retrieval"
+    model = pipelines.load(folder / "model", backbone=str(folder / "network"))
+    found, expected = model.predict(folder / "items/marked", top_k=2), pd.read_csv(folder / "answers.csv")
+    assert model.method == "Tuned network"
+    assert list(found["prediction"]) == list(expected["prediction"])
+    assert list(found["score"]) == pytest.approx(list(expected["score"]), abs=1e-3)

@@ -17,6 +17,7 @@ import pipelines
 from pipelines.model import folder as model_folder
 from pipelines.workflow.registry import APPLICATIONS
 from tests import datasets
+from tests.encoders import tuning_flags, write_marked_images
 from tests.examples import write_example
 from tests.towers import save_tiny_towers
 
@@ -91,6 +92,18 @@ def write_tagging_by_name(folder, scratch):
     model.save(folder / "model")
 
 
+def write_tuned(folder, scratch):
+    """As for `write_tagging_by_name`, the backbone is kept beside it."""
+    flags = tuning_flags(scratch) | {
+        "backbone": shutil.copytree(scratch / "net", folder / "network"),
+        "features": "auto",
+    }
+    write_application("image_retrieval", folder, scratch, write_marked_images(scratch / "marked", 3, seed=1), **flags)
+    model = pipelines.load(folder / "model")
+    model.features["backbone"] = model.features["tuned"]["backbone"] = "network"
+    model.save(folder / "model")
+
+
 def write_further_kinds(folder, scratch):
     """Passages, topics, and a table with free text and dates."""
     texts = datasets.documents(12).drop(columns="label")
@@ -127,3 +140,6 @@ if __name__ == "__main__":
     if not (MODELS / "further").exists():
         with tempfile.TemporaryDirectory() as place:
             write_further_kinds(MODELS / "further", Path(place))
+    if not (MODELS / "tuned").exists():
+        with tempfile.TemporaryDirectory() as place:
+            write_tuned(MODELS / "tuned/image_retrieval", Path(place))

@@ -4,6 +4,8 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -143,7 +145,7 @@ class NeuralLearner(EmbeddingLearner):
     ) -> None:
         import torch
 
-        from mlcore.estimators.neural import networks
+        from mlcore.estimators.neural import loop, networks
 
         optimizer = torch.optim.Adam(module.parameters(), self.learning_rate)
         training = points[stopping.rows]
@@ -153,6 +155,8 @@ class NeuralLearner(EmbeddingLearner):
             batch = training[rows]
             return module(batch + blur * torch.randn_like(batch)).reshape(len(rows), -1)
 
+        epochs = (_batches(stopping.supervision, self.batch_size, random) for _ in count())
+        losses = loop.train(module, optimizer, epochs, partial(self._batch_loss, embed, stopping.supervision))
         while True:
             embedded = networks.apply(module, points)
             if not np.isfinite(embedded).all():
@@ -163,15 +167,7 @@ class NeuralLearner(EmbeddingLearner):
             progress.converged = stopping.exhausted
             if not progress.running:
                 return
-            module.train()
-            losses = []
-            for chosen in _batches(stopping.supervision, self.batch_size, random):
-                optimizer.zero_grad()
-                loss = self._batch_loss(embed, stopping.supervision, chosen)
-                loss.backward()
-                optimizer.step()
-                losses.append(loss.item())
-            progress.record(float(np.mean(losses)))
+            progress.record(next(losses))
 
     def _embed(self, X: Matrix) -> np.ndarray:
         import torch

@@ -37,3 +37,13 @@ def neighborhood_loss(
     collapse = -torch.where(positives, log_chances, 0).sum(dim=1) / positives.sum(dim=1).clamp(min=1)
     errors = -log_correct if logarithmic else 1 - log_correct.exp()
     return (errors.sum() + cohesion * collapse.sum()) / max(len(errors), 1)
+
+
+def contrastive_loss(embedded: torch.Tensor, likeness: torch.Tensor, temperature: float) -> torch.Tensor:
+    """The supervised contrastive loss (Khosla et al., 2020). A row should pick others by their `likeness`."""
+    points = torch.nn.functional.normalize(embedded)
+    is_own = torch.eye(len(points), dtype=torch.bool, device=points.device)
+    logs = (points @ points.T / temperature).masked_fill(is_own, -1e9).log_softmax(dim=1)
+    wanted = likeness.masked_fill(is_own, 0)
+    totals = wanted.sum(dim=1, keepdim=True)
+    return -(wanted / totals.clamp(min=1e-12) * logs).sum() / (totals > 0).sum().clamp(min=1)

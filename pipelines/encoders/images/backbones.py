@@ -17,6 +17,7 @@ from pipelines.encoders.weights import Weights, cannot_run, load_network, run_on
 
 IMAGE_COMPANIONS = Companions(settings=("preprocessor_config.json",))
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+TUNABLE_TYPES = ("dinov2", "vit")
 _USUAL_SIDE = 224
 _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
 
@@ -70,6 +71,12 @@ class Backbone(ImageEncoder):
         )
 
 
+def pixel_scaling(weights: Weights) -> dict[str, Sequence[float]]:
+    path = weights.path / "preprocessor_config.json"
+    settings = json.loads(path.read_bytes()) if path.is_file() else {}
+    return {name: settings.get(name, usual) for name, usual in _IMAGENET.items()}
+
+
 @lru_cache(maxsize=1)
 def load_image_network(weights: Weights) -> "_TorchNetwork | _OnnxNetwork":
     try:
@@ -84,11 +91,10 @@ class _TorchNetwork:
     def __init__(self, weights: Weights) -> None:
         network = load_network(weights)
         self._network: Any = getattr(network, "vision_model", network).float().eval()
-        config, settings_path = self._network.config, weights.path / "preprocessor_config.json"
+        config = self._network.config
         side = _DINO_SIDE if config.model_type.startswith("dinov2") else getattr(config, "image_size", _USUAL_SIDE)
         self.size = (side, side)
-        settings = json.loads(settings_path.read_bytes()) if settings_path.is_file() else {}
-        self.scaling = {name: settings[name] for name in _IMAGENET if name in settings}
+        self.scaling = pixel_scaling(weights)
 
     def run(self, pixels: np.ndarray, with_middle_layers: bool) -> list[np.ndarray]:
         """Return the last layer's output, and then any middle layers'."""

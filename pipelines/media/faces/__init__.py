@@ -17,13 +17,14 @@ from pipelines.datasets.spelling import clean_label
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.faces.finding import find_faces
 from pipelines.encoders.faces.recipes import choose_face_recipe
+from pipelines.encoders.images.tuned import WithTuned, beside_tuned, frozen_recipe
 from pipelines.io.images import IMAGE_SUFFIXES, encode_thumbnail, quiet_decoders
 from pipelines.media.copies import Likeness
 from pipelines.media.faces.pairs import list_faces
 from pipelines.media.faces.strips import strip_of
 from pipelines.media.images import Images
 from pipelines.media.images.listing import IMAGE_COLUMNS, list_photos, open_images
-from pipelines.media.medium import FileMedium
+from pipelines.media.pictures import Pictures
 from pipelines.media.store import Decoded, FeatureStore
 from pipelines.options import parsers
 from pipelines.options.flags import flag
@@ -33,9 +34,8 @@ _CROPS_MEASURED = 40
 
 
 @dataclass(frozen=True, kw_only=True)
-class Faces(FileMedium):
+class Faces(Pictures):
     items = "faces"
-    pictured = True
 
     faces: str = flag(
         "crops takes each picture as it is, and photos finds the face in it; auto goes by the size.",
@@ -77,9 +77,10 @@ class Faces(FileMedium):
     def encoder(self, recipe: Recipe) -> Encoder:
         from pipelines.encoders.faces.encoder import FaceEncoder
 
-        return FaceEncoder(recipe)
+        return beside_tuned(FaceEncoder(frozen_recipe(recipe)), recipe)
 
     def decoder(self, recipe: Recipe, encoder: Any) -> Callable[[Item], Decoded]:
+        encoder = encoder.frozen if isinstance(encoder, WithTuned) else encoder
         every, loading = recipe.get("every_face", False), threading.Lock()
 
         def decode(item: Item) -> Decoded:

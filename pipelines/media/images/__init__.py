@@ -18,11 +18,12 @@ from pipelines.datasets.features import Features, Matrix, Recipe
 from pipelines.datasets.reading import Reading
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.images.recipes import DEFAULT_BACKBONE, choose_image_recipe, image_encoder
+from pipelines.encoders.images.tuned import beside_tuned, frozen_recipe
 from pipelines.io.images import encode_for_review, encode_thumbnail, quiet_decoders, read_image, time_taken
 from pipelines.io.takeout import find_takeout, read_takeout
 from pipelines.media.copies import Likeness
 from pipelines.media.images.listing import list_photos, open_images
-from pipelines.media.medium import FileMedium
+from pipelines.media.pictures import Pictures
 from pipelines.media.store import Decoded
 from pipelines.options.settings import Settings
 
@@ -30,9 +31,8 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Images(FileMedium):
+class Images(Pictures):
     items = "images"
-    pictured = True
     preview_type = "jpg"
     stranger_margin = 1.05
     usual_groups: ClassVar[Sequence[str]] = ("group", "artist", "photographer", "uploader", "object")
@@ -54,7 +54,7 @@ class Images(FileMedium):
         return choose_image_recipe(settings.features, settings.backbone, self.default_backbone)
 
     def encoder(self, recipe: Recipe) -> Encoder:
-        return image_encoder(recipe)
+        return beside_tuned(image_encoder(frozen_recipe(recipe)), recipe)
 
     def decoder(self, recipe: Recipe, encoder: Encoder) -> Callable[[Item], Decoded]:
         return decode_image

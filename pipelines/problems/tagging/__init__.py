@@ -28,7 +28,7 @@ from pipelines.training.candidates import Candidate, Unlearned
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.intervals import Bootstrap
 from pipelines.training.ladder import climb
-from pipelines.training.metrics import Rung
+from pipelines.training.metrics import TUNED_METHOD, Rung
 from pipelines.training.problem import Problem, Scored, Unmeasured
 from pipelines.training.results import Goal, HeldOutResults, Measure
 from pipelines.training.unmeasured import advice_on_labels
@@ -164,7 +164,8 @@ class Tagging(Problem[Tagger, TagResults]):
         ]
         rungs = {"names alone": TagResults.join(by_name), "with your tags": evaluation.results[metrics["baseline"]]}
         if metrics["method"] != metrics["baseline"]:
-            rungs["with a learned metric"] = evaluation.results[metrics["method"]]
+            learned = "a tuned network" if metrics["method"] == TUNED_METHOD else "a learned metric"
+            rungs[f"with {learned}"] = evaluation.results[metrics["method"]]
         return climb(rungs, Bootstrap.of(experiment, self.measure))
 
     def _training_tags(self, examples: Examples) -> TagTable:

@@ -7,8 +7,9 @@ import numpy as np
 from pipelines.datasets.examples import Subset
 from pipelines.datasets.features import Matrix
 from pipelines.encoders.encoder import Encoder
-from pipelines.encoders.heads import DIRECTIONS
+from pipelines.encoders.heads import DIRECTIONS, ColumnRange
 from pipelines.labels.everyday_words import EVERYDAY_WORDS
+from pipelines.model.findable import MEANINGS
 from pipelines.model.gallery import Gallery
 from pipelines.model.space import Space
 from pipelines.options.setup import Setup
@@ -37,7 +38,7 @@ def fit_tagger(
         return TagChunklets(X, tags.chunklets(train.rows, train.examples.seed))
 
     if train.examples.words and not candidate.learner:  # only a metric needs fewer directions to be fitted quickly
-        candidate = replace(candidate, setup=_UNREDUCED)
+        candidate = replace(candidate, setup=Setup(candidate.setup | _UNREDUCED))
     fitted = fit_space(candidate, train, encoder, supervise, dtype=np.float32)
     with train.sharing():
         gallery = train.once("entries", lambda: _entries(train, tags))
@@ -55,14 +56,17 @@ def fit_names_alone(train: Subset, tags: TagTable) -> Tagger:
     nothing = gallery.take(np.arange(0))
     words = train.examples.words
     assert words is not None
-    names = NamingTagger.fit_names(replace(words, unlabelled=np.vstack([train.vectors, words.unlabelled])), nothing)
+    names = NamingTagger.fit_names(
+        replace(words, unlabelled=np.vstack([gallery.extras[MEANINGS], words.unlabelled])), nothing
+    )
     is_offered = offered_words(nothing, names, [*used, *train.examples.dataset.vocabulary], is_built_in=False)
     return NamingTagger(space=Space([]), gallery=nothing, names=names, spread=1.0, is_offered=is_offered)
 
 
 def _entries(train: Subset, tags: TagTable) -> Gallery:
     gallery = replace(Gallery.of(train), classes=tags.vocabulary, labels=tags.matrix[train.rows])
-    return with_decisions(with_meanings(gallery, train.vectors), train.items) if train.examples.words else gallery
+    words = train.examples.words
+    return with_decisions(with_meanings(gallery, train.vectors[:, : words.width]), train.items) if words else gallery
 
 
 def _names(train: Subset, gallery: Gallery) -> Names | None:
@@ -74,7 +78,8 @@ def _tagger(train: Subset, space: Space, gallery: Gallery, names: Names | None) 
     if names is None or words is None:
         return Tagger(space=space, gallery=gallery, has_trend=True)
     library = gallery.points
-    if len(words.unlabelled):
+    is_tuned = any(isinstance(step, ColumnRange) and step.start for step in space.steps)  # and so reads no meanings
+    if len(words.unlabelled) and not is_tuned:
         library = np.vstack([library, space.embed(words.unlabelled[:_MOST_MEASURED])])
     spread = float(mean_squared_distance(library)) if len(library) >= _FEWEST_TO_MEASURE else _SPREAD_OF_UNIT_VECTORS
     is_offered = offered_words(gallery, names, vocabulary or EVERYDAY_WORDS, is_built_in=not vocabulary)

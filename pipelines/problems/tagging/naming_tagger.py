@@ -45,7 +45,7 @@ class NamingTagger(Tagger):
         return Names.fit(words.vectors_of(gallery.classes), words, tagged)
 
     def placed(self, entries: Gallery, vectors: Matrix) -> Gallery:
-        return with_meanings(super().placed(entries, vectors), vectors)
+        return with_meanings(super().placed(entries, vectors), vectors[:, : self.names.everyday.shape[1]])
 
     def entries(self, items: Sequence[Item]) -> Gallery:
         return with_decisions(super().entries(items), items)

@@ -48,6 +48,8 @@ def learn_lesson(plan: Plan, examples: Examples) -> Lesson | None:
     dataset = examples.dataset
     if n_to_validate(examples) < FEWEST_TO_VALIDATE or dataset.unlearnable:
         return None
+    if "tuned" in examples.recipe:  # that network has seen most of the items, which could therefore not judge it
+        return None
     trusted = are_trusted(dataset) if dataset.decides == CLASSES else [True] * len(dataset.items)
     items = [
         replace(item, split=GALLERY if item.split == GALLERY else "" if is_trusted else REVIEWED)

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from pipelines.encoders.heads import DIRECTIONS, Scaling, apply_steps
+from pipelines.encoders.images.tuned import TUNED
 from pipelines.media.medium import Medium
 from pipelines.model.strangers import Boundary, nearest_distances
 from pipelines.options.setup import Setup
@@ -22,7 +23,9 @@ def find_strangers(experiment: Experiment, medium: Medium, unlabelled: Unlabelle
     known, asked = (medium.plain_vectors(own, examples.recipe) for own in (examples.features, features))
     margin = medium.stranger_margin
     if known is None:
-        steps, known = experiment.encoder.fit_and_apply_head(examples.everything, Setup(setup | {DIRECTIONS: 0}))
+        steps, known = experiment.encoder.fit_and_apply_head(
+            examples.everything, Setup(setup | {DIRECTIONS: 0, TUNED: 0})
+        )
         asked, margin = apply_steps(steps, features.vectors), _MARGIN_AFTER_A_HEAD
         if examples.dataset.schema.features.names and not scipy.sparse.issparse(known):  # columns in any units
             known, asked = map(Scaling.to_unit_deviation(known).apply, (known, asked))

@@ -7,6 +7,7 @@ from mlcore import toolkit
 from pipelines.datasets.counts import tag_matrix
 from pipelines.datasets.dataset import REVIEWED
 from pipelines.encoders.heads import DIRECTIONS
+from pipelines.encoders.images.tuned import TUNED
 from pipelines.labels.decisions import class_key
 from pipelines.labels.tag_names import tag_key
 from pipelines.options.setup import Setup
@@ -34,7 +35,7 @@ def find_suspects(experiment: Experiment, setup: Setup) -> list[Suspect]:
     names = [label for label, _ in uses.most_common(_MOST_LABELS)]
     judged = set(names)
     indicators = tag_matrix([[label for label in item.labels if label in judged] for item in examples.items], names)
-    _, X = experiment.encoder.fit_and_apply_head(examples.everything, Setup(setup | {DIRECTIONS: 0}))
+    _, X = experiment.encoder.fit_and_apply_head(examples.everything, Setup(setup | {DIRECTIONS: 0, TUNED: 0}))
     found = toolkit.find_disputes(X, indicators, examples.groups, exclusive=not has_tags(examples))
 
     confirmed = {(one.item, key(one.label)) for one in examples.dataset.decisions if one.accepted}

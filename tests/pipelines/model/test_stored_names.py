@@ -44,6 +44,7 @@ STORED_NAMES = {
     "NamingTagger": ["space", "gallery", "reach", "ridge", "has_trend", "names", "spread", "is_offered"],
     "Normalisation": ["fills", "offset", "per_sample", "depth"],
     "PassageSearcher": ["space", "gallery", "lexical_weight", "corpus"],
+    "ColumnRange": ["start", "stop"],
     "Projection": ["mean", "matrix"],
     "Recogniser": ["space", "gallery", "n_voters", "calibration", "wear"],
     "Recommender": ["space", "gallery", "n_voters"],

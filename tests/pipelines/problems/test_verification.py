@@ -46,4 +46,4 @@ def test_lfw_folds_are_followed_unless_they_share_people(tmp_path):
 
 def test_one_person_is_told_what_is_needed(tmp_path):
     with pytest.raises(InputError, match=r"1 person.*At least 6"):
-        planned(copy_people(tmp_path, [11]))
+        split_files("face_verification", data=copy_people(tmp_path, [11]), features="classic", folders="people")

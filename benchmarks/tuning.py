@@ -1,0 +1,52 @@
+"""Whole runs with --tune, from an empty cache: what they gain, and what they cost."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks.recording import publish, published_rows, run_application, table
+from pipelines.training.metrics import TUNED_METHOD
+
+RUNS = {
+    "cars": ("image_retrieval", "images/cars", ("MAP", "recall@1"), ()),
+    "omniglot": ("image_retrieval", "images/omniglot", ("MAP", "recall@1"), ("--image-size", 84)),
+    "grocery": ("image_retrieval", "images/grocery", ("MAP", "recall@1"), ()),
+    "corel5k": ("photo_tagging", "photo_tagging/corel5k", ("precision@5",), ("--backbone", "facebook/dinov2-small")),
+}
+COLUMNS = ("Data", "Measures", "Cosine", "Best learned map", "Tuned", "Saved", "Minutes", "Peak GB")
+
+
+def measure_run(name: str, data: Path, scratch: Path) -> list[str]:
+    application, folder, measures, flags = RUNS[name]
+    cost, metrics = run_application(
+        application, scratch, "--data", data / folder, "--cache-dir", scratch / "cache", "--tune", *flags
+    )
+    print(cost.output, *metrics["notes"], sep="\n")
+    results = metrics["results"]
+    maps = [method for method in ("ITML", "EmbeddingAdapter", "PRCA", "RCA") if method in results]
+    shown = ("Cosine", max(maps, key=lambda method: results[method][measures[0]]), TUNED_METHOD)
+    scores = [" / ".join(f"{results[method][measure]:.3f}" for measure in measures) for method in shown]
+    return [
+        name,
+        " / ".join(measures),
+        *scores,
+        metrics["deployed"],
+        f"{cost.seconds / 60:.1f}",
+        f"{cost.megabytes / 1024:.1f}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", choices=list(RUNS))
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds images/cars and so on")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
+    arguments = parser.parse_args()
+    for name in arguments.sets:
+        with tempfile.TemporaryDirectory() as scratch:
+            row = measure_run(name, arguments.data.absolute(), (arguments.keep or Path(scratch)) / name)
+        publish("tuning", table(COLUMNS, (published_rows("tuning") | {name: row}).values()))
+
+
+if __name__ == "__main__":
+    main()
