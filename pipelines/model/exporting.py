@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 ONNX_FILE = "metric.onnx"
 
 
-def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path, encoder: Encoder) -> None:
+def export_space(space: Space, recipe: Recipe, n_features: int, folder: Path, encoder: Encoder | None = None) -> None:
     """The folder appears whole or not at all."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
