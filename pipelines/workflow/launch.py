@@ -68,7 +68,11 @@ def _run_apart(root: PipelineTask, workers: int) -> None:
 
     A local cluster's are spawned, and would run the caller's script again.
     """
-    flags = [f"{spelled(name)}={value}" for name, value in root.to_str_params().items()]
+    flags = [
+        spelled(name) if getattr(root, name) is True else f"{spelled(name)}={text}"
+        for name, text in root.to_str_params().items()
+        if getattr(root, name) is not False  # a switch takes no value
+    ]
     command = [sys.executable, "-m", f"pipelines.{root.application.name}", f"--workers={workers}", *flags]
     fault = ""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:
