@@ -72,7 +72,12 @@ def example_for(page, folder):
         texts = documents()["text"]
         pd.DataFrame({"query": texts.str[:40], "passage": texts}).to_csv(folder / "pairs.csv")
         return {}
-    return write_example(Path(page).stem if Path(page).stem in APPLICATIONS else "photo_tagging", folder)[0]
+    flags, _ = write_example(Path(page).stem if Path(page).stem in APPLICATIONS else "photo_tagging", folder)
+    if Path(page).stem == "text_retrieval":  # a search by words finds only the documents that have them
+        posts = documents(40)
+        posts.loc[:11, "text"] += " free text"
+        posts.to_csv(flags["data"] / "posts.csv", index=False)
+    return flags
 
 
 @pytest.mark.parametrize("page", [page for page in RUNNABLE if blocks(page, "python")])
