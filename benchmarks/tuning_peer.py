@@ -20,7 +20,7 @@ from pipelines.encoders.images.backbones import IMAGE_COMPANIONS
 from pipelines.encoders.images.recipes import DEFAULT_BACKBONE
 from pipelines.encoders.images.tunable import TunableNetwork
 from pipelines.encoders.weights import find_weights
-from pipelines.training.budget import Budget
+from pipelines.training.budget import LEARNING_RATE, Budget
 
 SIDE, BATCH, PEERS_RATE, STEPS_BETWEEN_TESTS = 154, 64, 2e-5, 20
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -86,7 +86,7 @@ def run_ours(race: Race, goal: float) -> None:
             if (step + 1) % STEPS_BETWEEN_TESTS == 0 and race.note(embed) >= goal:
                 return
 
-    settings: dict[str, Any] = {"max_steps": budget.steps, "learning_rate": budget.learning_rate}
+    settings: dict[str, Any] = {"max_steps": budget.steps, "learning_rate": LEARNING_RATE}
     mlcore.fine_tune(network.tail, tokens, race.train["code"].to_numpy(), **settings, track=until_the_goal)
 
 

@@ -10,7 +10,7 @@ from mlcore._compiling import compiled
 from mlcore._parallel import map_blocks, product, row_blocks
 from mlcore.objectives.runs import LEFT_OUT, exponentiate, largest, scale
 
-_TILE_ENTRIES = 2**18
+_TILE_ENTRIES = 2**20
 _MOST_PARTIAL_SUMS = 8
 
 

@@ -1,10 +1,8 @@
 """Finding a backbone's weights, on disk or on the hub, and making sure that they are a saved model's."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
-from weakref import WeakSet
+from typing import TYPE_CHECKING, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
@@ -17,10 +15,6 @@ from pipelines.io.text import abridged
 
 if TYPE_CHECKING:
     import torch
-
-
-Result = TypeVar("Result")
-_failed_on_gpu: "WeakSet[torch.nn.Module]" = WeakSet()
 
 
 class Weights(NamedTuple):
@@ -86,30 +80,11 @@ def load_network(weights: Weights) -> "torch.nn.Module":
     return network
 
 
-def run_on_best_device(network: "torch.nn.Module", work: Callable[[str], Result]) -> Result:
-    """Call `work` with the name of the device that the network is on: the GPU, or the CPU once the GPU has failed.
-
-    torch finds GPUs that it then cannot use, such as one that is too old for its build, or whose memory is full.
-    """
-    import torch
-
-    if network not in _failed_on_gpu and torch.cuda.is_available():
-        try:
-            network.to("cuda")
-            return work("cuda")
-        except (RuntimeError, AssertionError) as error:
-            _failed_on_gpu.add(network)
-            print(f"Using the CPU, as the GPU failed: {_first_line(error)}", file=sys.stderr)
-    if network in _failed_on_gpu:
-        network.to("cpu")
-    return work("cpu")
-
-
 def cannot_run(backbone: str, items: str, error: Exception) -> InputError:
-    return InputError(f"The backbone {backbone} cannot describe {items}: {_first_line(error)}")
+    return InputError(f"The backbone {backbone} cannot describe {items}: {first_line(error)}")
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 

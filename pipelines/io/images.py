@@ -1,6 +1,7 @@
 """Decode an image file to the upright RGB picture that a viewer would show."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -63,7 +64,8 @@ def read_image(path: Path, *, longest_side: int = 448) -> Image.Image:
     """Return the picture in RGB, upright, on white, and no larger than `longest_side`."""
     try:
         with open_image(path) as stored:
-            stored.draft(None, (2 * longest_side, 2 * longest_side))
+            share = min(2 * longest_side / max(stored.size), 1)  # a JPEG is decoded at no more than it needs
+            stored.draft(None, (math.ceil(share * stored.width), math.ceil(share * stored.height)))
             ImageOps.exif_transpose(stored, in_place=True)
             picture = _on_white(_to_eight_bits(stored))
     except UnreadableItem:

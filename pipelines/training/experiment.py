@@ -16,6 +16,7 @@ from pipelines.training.results import HeldOutResults
 from pipelines.training.splits import Split
 
 R = TypeVar("R", bound=HeldOutResults)
+_FEWEST_TO_SEARCH = 40  # items, on which the standard error of an accuracy is up to 0.08
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,17 @@ class Experiment:
     split: Split
     candidates: Sequence[Candidate]
     track: Track
+
+    @property
+    def worth_trying(self) -> list[int]:
+        """The candidates' indices. A few items cannot tell a method's settings apart, so it then has one fit alone."""
+        if len(self.examples.items) >= _FEWEST_TO_SEARCH or self.settings.params:
+            return list(range(len(self.candidates)))
+        fits = [(one.fit_key, one.setup.features_key) for one in self.candidates]
+        first = {one.method: fit for one, fit in reversed(list(zip(self.candidates, fits, strict=True)))}
+        return [
+            index for index, one in enumerate(self.candidates) if not one.learner or fits[index] == first[one.method]
+        ]
 
 
 @dataclass

@@ -68,7 +68,7 @@ def sum_up_folds(problem: Problem[P, R], experiment: Experiment, folds: Sequence
         "setups": {name: candidates[index].setup.by_name() for name, index in chosen.items()},
         "searched": [
             Searched(method=one.method, role=one.role, params=dict(one.params), setup=one.setup.by_name())
-            for one in candidates
+            for one in (candidates[index] for index in experiment.worth_trying)
             if one.params or one.setup.by_name()
         ],
         "fit_seconds": {name: float(np.mean([fold.seconds[name] for fold in folds])) for name in roles},

@@ -2,43 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Any, Generic, Self
 
 import numpy as np
 
 from mlcore import toolkit
-from pipelines.datasets.examples import Subset
 from pipelines.io.records import Record
 from pipelines.model.space import Space
 from pipelines.training.candidates import Candidate
 from pipelines.training.experiment import Experiment, R, flatten, unflatten
 from pipelines.training.fitting import CannotFit, fitting, map_side_by_side
 from pipelines.training.problem import P, Problem
-from pipelines.training.splits import Fold, InnerFold
+from pipelines.training.splits import Place
 from pipelines.training.suggestions import Suggested, suggest_for_tests
-
-FEW_ITEMS = 2000  # whose matrices are too small for BLAS to share among threads
-
-
-@dataclass
-class Trials(Generic[R]):
-    """Some candidates, by index, on one inner fold."""
-
-    results: dict[int, R] = field(default_factory=dict)
-    failures: dict[int, str] = field(default_factory=dict)
-    remarks: set[str] = field(default_factory=set)
-
-    def to_record(self) -> Record:
-        data = {"tried": list(self.results), "failures": list(self.failures.items()), "remarks": sorted(self.remarks)}
-        return Record(data, flatten("validation", {str(index): own for index, own in self.results.items()}))
-
-    @classmethod
-    def from_record(cls, record: Record, results_type: type[R]) -> Self:
-        results = {index: unflatten("validation", str(index), record, results_type) for index in record.data["tried"]}
-        return cls(results, dict(record.data["failures"]), set(record.data["remarks"]))
+from pipelines.training.trials import Trials, is_side_by_side, try_candidates
 
 
 @dataclass
@@ -87,49 +66,29 @@ class _Refit(Generic[R]):
     space: Space | None
 
 
-def try_candidates(
-    problem: Problem[P, R], experiment: Experiment, indices: Iterable[int], fold: InnerFold
-) -> Trials[R]:
-    train, held_out = map(experiment.examples.subset, fold)
-    trials = Trials[R]()
-    for index in indices:
-        _try(problem, experiment, index, (train, held_out), trials)
-    return trials
-
-
-def _try(
-    problem: Problem[P, R], experiment: Experiment, index: int, sides: Sequence[Subset], trials: Trials[R]
-) -> None:
-    candidate, (train, held_out) = experiment.candidates[index], sides
-    try:
-        with fitting(candidate, trials.remarks):
-            predictor = problem.fit(candidate, train, experiment.encoder)
-    except CannotFit as error:
-        trials.failures[index] = str(error)
-    else:
-        trials.results[index] = problem.validate(predictor, held_out)
-
-
 def fit_fold(
-    problem: Problem[P, R], experiment: Experiment, number: int, searched: Sequence[Trials[R]] = ()
+    problem: Problem[P, R], experiment: Experiment, number: int, known: dict[Place, Trials[R]]
 ) -> FoldResults[R]:
-    """`searched` holds the trials, in the order of the inner folds, if they were run elsewhere."""
-    fold, candidates = experiment.split.folds[number], experiment.candidates
+    """`known` holds the trials that other folds or a cluster have run. It gains those that are run here."""
+    fold, candidates, indices = experiment.split.folds[number], experiment.candidates, experiment.worth_trying
     methods = list(dict.fromkeys(candidate.method for candidate in candidates))
-    n_trials = 0 if searched else len(fold.inner) * len(candidates)
+    places = [(number, inner) for inner in range(len(fold.inner))]
+    missing = [fit for fit in experiment.split.inner_fits() if (fit.validations.keys() & places) - known.keys()]
     label = f"Fitting fold {number + 1} of {len(experiment.split.folds)}"
-    progress, one_at_a_time = iter(experiment.track(range(n_trials + len(methods)), label)), threading.Lock()
+    progress = iter(experiment.track(range(len(missing) * len(indices) + len(methods)), label))
+    one_at_a_time = threading.Lock()
 
     def step() -> None:
         with one_at_a_time:
             next(progress, None)
 
-    searched = searched or _search(problem, experiment, fold, step)
+    known |= try_candidates(problem, experiment, indices, missing, step)
+    searched = [known[place] for place in places]
     remarks = {remark for trials in searched for remark in trials.remarks}
     failures = {index: reason for trials in searched for index, reason in trials.failures.items()}
     validation = {
-        index: problem.results_type.join([trials.results[index] for trials in searched if index in trials.results])
-        for index in range(len(candidates))
+        index: problem.results_type.join([trials.results[index] for trials in searched])
+        for index in indices
         if index not in failures
     }
     scores = [-np.inf] * len(candidates)
@@ -161,7 +120,7 @@ def fit_fold(
         )
 
     best = [best_candidate(candidates, scores, method) for method in methods]
-    refits = map_side_by_side(refit, best) if _is_side_by_side(problem, experiment) else list(map(refit, best))
+    refits = map_side_by_side(refit, best) if is_side_by_side(problem, experiment) else list(map(refit, best))
     step()  # ends the progress bar
     found = FoldResults[R](scores, sorted(remarks))
     for method, index, own in zip(methods, best, refits, strict=True):
@@ -179,44 +138,7 @@ def fit_fold(
     return found
 
 
-def _is_side_by_side(problem: Problem[P, R], experiment: Experiment) -> bool:
-    """A method that the user names may have state that threads would share, as torch's seed is."""
-    return problem.fits_side_by_side and len(experiment.examples.items) <= FEW_ITEMS and not experiment.settings.method
-
-
-def _search(problem: Problem[P, R], experiment: Experiment, fold: Fold, step: Callable[[], None]) -> list[Trials[R]]:
-    indices = range(len(experiment.candidates))
-    searched = [Trials[R]() for _ in fold.inner]
-    inner_folds = (
-        (list(map(experiment.examples.subset, inner)), trials)
-        for inner, trials in zip(fold.inner, searched, strict=True)
-    )
-
-    def attempt(index: int, inner_fold: tuple[list[Subset], Trials[R]]) -> None:
-        step()
-        _try(problem, experiment, index, *inner_fold)
-
-    if _is_side_by_side(problem, experiment):
-        map_side_by_side(lambda job: attempt(*job), list(product(indices, inner_folds)))
-    else:
-        for inner_fold in inner_folds:
-            for index in indices:
-                attempt(index, inner_fold)
-            for side in inner_fold[0]:  # before the next inner fold's preprocessed rows are made
-                side.forget()
-    return searched
-
-
 def best_candidate(candidates: Sequence[Candidate], scores: Sequence[float], method: str) -> int:
     """Return the index of the method's best candidate. The first wins a tie."""
     indices = [index for index, candidate in enumerate(candidates) if candidate.method == method]
     return max(indices, key=lambda index: round(scores[index], 12))
-
-
-def share_out(candidates: Sequence[Candidate], most_shares: int) -> list[list[int]]:
-    """Divide the candidates' indices. Those that may share a fit stay together."""
-    keys = list(dict.fromkeys(candidate.fit_key for candidate in candidates))
-    shares: list[list[int]] = [[] for _ in range(min(most_shares, len(keys)))]
-    for index, candidate in enumerate(candidates):
-        shares[keys.index(candidate.fit_key) % most_shares].append(index)
-    return shares

@@ -14,6 +14,7 @@ from pipelines.datasets.structure import FEWEST_GROUPS, TIME_COLUMNS
 from pipelines.options.settings import Settings
 
 Rows: TypeAlias = list[int]
+Place: TypeAlias = tuple[int, int]  # the number of an outer fold, and of an inner fold within it
 # From groups, labels and the seed to larger groups, which the folds that we draw keep whole.
 Bundle: TypeAlias = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 FEWEST_ITEMS = 10
@@ -33,6 +34,13 @@ class TooFewToSplit(InputError):
 class InnerFold(NamedTuple):
     train: Rows
     validation: Rows
+
+
+class InnerFit(NamedTuple):
+    """Training rows that may serve several outer folds."""
+
+    train: Rows
+    validations: dict[Place, Rows]
 
 
 @dataclass
@@ -56,6 +64,14 @@ class Split:
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         folds = [Fold(one["train"], one["test"], [InnerFold(*rows) for rows in one["inner"]]) for one in data["folds"]]
         return cls(folds, data["groups"], data["notes"])
+
+    def inner_fits(self) -> list[InnerFit]:
+        """Gather the inner folds that train on the same rows."""
+        fits: dict[tuple[int, ...], InnerFit] = {}
+        for outer, fold in enumerate(self.folds):
+            for inner, (train, validation) in enumerate(fold.inner):
+                fits.setdefault(tuple(train), InnerFit(train, {})).validations[outer, inner] = validation
+        return list(fits.values())
 
 
 def make_split(
@@ -88,9 +104,23 @@ def inner_folds(
     for fitted, validated in folds:
         if sum(len(fold.validation) for fold in inner) >= _ENOUGH_TO_VALIDATE:
             break
-        drawn = np.sort(np.random.default_rng(seed).permutation(validated)[:_MOST_TO_VALIDATE])
-        inner.append(InnerFold(train[fitted].tolist(), train[drawn].tolist()))
+        inner.append(InnerFold(train[fitted].tolist(), _at_most_enough(train[validated], seed)))
     return inner
+
+
+def _next_folds(tests: Sequence[np.ndarray], number: int, seed: int) -> list[InnerFold]:
+    """Validate on the folds next to this one. They validate on this one in turn, so one fit serves both."""
+    after, before = (number + 1) % len(tests), (number - 1) % len(tests)
+    is_one_enough = min(map(len, tests)) >= _ENOUGH_TO_VALIDATE
+    inner = []
+    for other in [before if number % 2 else after] if is_one_enough else [after, before]:
+        rest = np.concatenate([rows for fold, rows in enumerate(tests) if fold not in (number, other)])
+        inner.append(InnerFold(np.sort(rest).tolist(), _at_most_enough(tests[other], seed)))
+    return inner
+
+
+def _at_most_enough(validation: np.ndarray, seed: int) -> Rows:
+    return np.sort(np.random.default_rng(seed).permutation(validation)[:_MOST_TO_VALIDATE]).tolist()
 
 
 def _split_all(
@@ -117,10 +147,12 @@ def _split_all(
             notes.append("The given split has no test items, so it was not used.")
     if dataset.grouped_by:
         notes[0] += f" Items that share {dataset.grouped_by} stay on one side."
-    folds = [
-        Fold(train.tolist(), test.tolist(), inner_folds(train, bundles, labels, times, settings.seed))
-        for train, test in outer
-    ]
+    if times is None and (count := len(outer) // repeats) >= _N_FOLDS:
+        rounds = [[test for _, test in outer[first : first + count]] for first in range(0, len(outer), count)]
+        inner = [_next_folds(tests, number, settings.seed) for tests in rounds for number in range(count)]
+    else:
+        inner = [inner_folds(train, bundles, labels, times, settings.seed) for train, _ in outer]
+    folds = [Fold(train.tolist(), test.tolist(), own) for (train, test), own in zip(outer, inner, strict=True)]
     return Split(folds, groups.tolist(), notes)
 
 

@@ -28,6 +28,8 @@ from pipelines.training.problem import AnyProblem
 from pipelines.training.reading import Unlabelled
 from pipelines.training.review.findings import ReviewSummary
 from pipelines.training.search import FoldResults, fit_fold
+from pipelines.training.splits import Place
+from pipelines.training.trials import Trials
 from pipelines.training.verdict import judge
 
 FoldsOf: TypeAlias = Callable[[AnyProblem], Sequence[FoldResults[Any]]]
@@ -60,7 +62,8 @@ def compare_methods(
         experiment = replace(experiment, candidates=[one for one in experiment.candidates if one.role != "reference"])
 
     def folds_of(problem: AnyProblem) -> list[FoldResults[Any]]:
-        return [fit_fold(problem, experiment, number) for number in range(len(experiment.split.folds))]
+        known: dict[Place, Trials[Any]] = {}
+        return [fit_fold(problem, experiment, number, known) for number in range(len(experiment.split.folds))]
 
     return Comparison(experiment, evaluate(plan.problem, experiment, folds_of, follow_up=follow_up))
 

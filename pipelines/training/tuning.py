@@ -29,7 +29,7 @@ from pipelines.io.images import quiet_decoders
 from pipelines.io.keys import content_key
 from pipelines.io.records import find_record, write_record
 from pipelines.media.pictures import Tunable
-from pipelines.training.budget import Budget
+from pipelines.training.budget import LEARNING_RATE, Budget
 from pipelines.training.plan import Plan
 from pipelines.training.reading import Unlabelled
 from pipelines.training.splits import InnerFold
@@ -79,7 +79,7 @@ def tune(plan: Plan, examples: Examples, unlabelled: Unlabelled, fold: InnerFold
             **_supervision(examples.subset(rows)),
             validation=range(len(held_out)),
             max_steps=budget.steps,
-            learning_rate=budget.learning_rate,
+            learning_rate=LEARNING_RATE,
             checkpoint=cached("state"),
             random_state=plan.settings.seed,
             track=lambda steps: track(steps, "Tuning the network"),

@@ -103,21 +103,25 @@ class Stage(Task):
         """Return the stages that it can name only once `requires` is complete."""
         return []
 
+    @property
+    def path(self) -> Path:
+        return self.job.settings.cache / self.folder_name() / f"{self.key}.safetensors"
+
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(self.job.settings.cache / self.folder_name() / f"{self.key}.safetensors")
+        return luigi.LocalTarget(self.path)
 
     def complete(self) -> bool:
-        return find_record(Path(self.output().path)) is not None
+        return find_record(self.path) is not None
 
     def load(self) -> Record:
-        return read_record(Path(self.output().path))
+        return read_record(self.path)
 
     def compute(self) -> Record:
         """Do the stage's work. Its requirements are complete."""
         raise TypeError(f"{self.task_family} is not a task to run by itself.")
 
     def store(self) -> None:
-        write_record(Path(self.output().path), *self.compute())
+        write_record(self.path, *self.compute())
 
     def run(self) -> Iterator[list["Stage"]]:
         later = self.later_requires()

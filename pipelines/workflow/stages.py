@@ -13,13 +13,14 @@ from pipelines.datasets.examples import Examples
 from pipelines.datasets.features import Features
 from pipelines.datasets.words import Words
 from pipelines.encoders.images.tuned import with_tuned
-from pipelines.io.records import Record, as_array
+from pipelines.io.records import Record, as_array, write_record
 from pipelines.training.experiment import Evaluation, Experiment
 from pipelines.training.problem import AnyProblem
 from pipelines.training.reading import Unlabelled, describe_items, describe_unlabelled, describe_words, with_words
-from pipelines.training.search import FEW_ITEMS, FoldResults, Trials, fit_fold, share_out, try_candidates
-from pipelines.training.splits import Split
+from pipelines.training.search import FoldResults, fit_fold
+from pipelines.training.splits import InnerFit, Split
 from pipelines.training.steps import as_deployed, evaluate
+from pipelines.training.trials import FEW_ITEMS, share_out, trials_in, trials_record, try_candidates
 from pipelines.training.tuning import tune
 from pipelines.training.unmeasured import split_if_possible
 from pipelines.workflow.stage import Job, Stage
@@ -188,48 +189,58 @@ class AfterSplit(Stage):
 
 
 class _Piece(NamedTuple):
-    fold: int
-    inner_fold: int
+    fit: InnerFit
     candidates: list[int]
 
 
 class TryCandidates(AfterSplit):
-    """A cluster's piece of a fold's parameter search: some of the candidates, on one inner fold."""
+    """A piece of the parameter search: some of the candidates, on one set of training rows."""
 
     folder = "search"
 
     @staticmethod
     def depends_on(job: Job) -> object:
-        return [Stage.depends_on(job), job.workers]
-
-    @staticmethod
-    def pieces(experiment: Experiment, workers: int) -> list[_Piece]:
-        """Return a piece for each part. Candidates are divided only to keep workers busy."""
-        folds = experiment.split.folds
-        inner_folds = [(outer, inner) for outer, fold in enumerate(folds) for inner in range(len(fold.inner))]
-        shares = share_out(experiment.candidates, math.ceil(2 * workers / len(inner_folds)))
-        return [_Piece(outer, inner, share) for outer, inner in inner_folds for share in shares]
+        return [Stage.depends_on(job), job.on_cluster and job.workers]
 
     def compute(self) -> Record:
         experiment = self.experiment()
-        piece = self.pieces(experiment, self.job.workers)[self.part]
-        inner = experiment.split.folds[piece.fold].inner[piece.inner_fold]
-        return try_candidates(self.job.problem, experiment, piece.candidates, inner).to_record()
+        fit, candidates = _pieces(self.job, experiment)[self.part]
+        return trials_record(try_candidates(self.job.problem, experiment, candidates, [fit]))
+
+
+def _pieces(job: Job, experiment: Experiment) -> list[_Piece]:
+    """Return a piece for each part. Candidates are divided only to keep a cluster's workers busy."""
+    fits = experiment.split.inner_fits()
+    shares = share_out(experiment, math.ceil(2 * job.workers / len(fits)) if job.on_cluster else 1)
+    return [_Piece(fit, share) for fit in fits for share in shares]
 
 
 class Fit(AfterSplit):
-    """Tune and fit every method on one fold's training items, and answer its test items."""
+    """Tune and fit every method on one fold's training items, and answer its test items.
+
+    Without a cluster it does the missing pieces of its search itself, and stores them for the folds that share them.
+    """
 
     def later_requires(self) -> list[Stage]:
-        if not self.job.on_cluster:
-            return []
-        pieces = TryCandidates.pieces(self.experiment(), self.job.workers)
-        return [TryCandidates.of(self.job, part) for part, piece in enumerate(pieces) if piece.fold == self.part]
+        return list(self._searches(self.experiment())) if self.job.on_cluster else []
 
     def compute(self) -> Record:
-        problem = self.job.problem
-        searched = [Trials.from_record(piece.load(), problem.results_type) for piece in self.later_requires()]
-        return fit_fold(problem, self.experiment(), self.part, searched).to_record()
+        problem, experiment = self.job.problem, self.experiment()
+        searches = self._searches(experiment)
+        done = [search for search in searches if search.complete()]
+        known = trials_in((search.load() for search in done), problem.results_type)
+        results = fit_fold(problem, experiment, self.part, known)
+        for search, fit in searches.items():
+            if search not in done:
+                write_record(search.path, *trials_record({place: known[place] for place in fit.validations}))
+        return results.to_record()
+
+    def _searches(self, experiment: Experiment) -> dict[Stage, InnerFit]:
+        return {
+            TryCandidates.of(self.job, part): fit
+            for part, (fit, _) in enumerate(_pieces(self.job, experiment))
+            if any(outer == self.part for outer, _ in fit.validations)
+        }
 
     def results(self) -> FoldResults[Any]:
         return FoldResults.from_record(self.load(), self.job.problem.results_type)

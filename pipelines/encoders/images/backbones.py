@@ -13,12 +13,14 @@ from pipelines.datasets.features import Features, Recipe
 from pipelines.encoders.encoder import Described, available_threads, features_of
 from pipelines.encoders.hub import Companions
 from pipelines.encoders.images.encoder import MIDDLE_QUARTERS, ImageEncoder
-from pipelines.encoders.weights import Weights, cannot_run, load_network, run_on_best_device, weights_of
+from pipelines.encoders.running import run_in_batches
+from pipelines.encoders.weights import Weights, cannot_run, load_network, weights_of
 
 IMAGE_COMPANIONS = Companions(settings=("preprocessor_config.json",))
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 TUNABLE_TYPES = ("dinov2", "vit")
 _USUAL_SIDE = 224
+_PICTURES_A_BATCH = 8
 _DINO_SIDE = 154  # 11 patches a side: under half the cost of the usual 224 pixels
 
 
@@ -100,17 +102,17 @@ class _TorchNetwork:
         """Return the last layer's output, and then any middle layers'."""
         import torch
 
-        def run_on(device: str) -> list[np.ndarray]:
-            with torch.inference_mode():
-                batch = torch.from_numpy(pixels).to(device)
-                outputs = self._network(pixel_values=batch, output_hidden_states=with_middle_layers)
+        def run_on(rows: slice, device: str) -> list[np.ndarray]:
+            batch = torch.from_numpy(pixels[rows]).to(device)
+            outputs = self._network(pixel_values=batch, output_hidden_states=with_middle_layers)
             layers = [outputs.last_hidden_state]
             if with_middle_layers:  # state 0 is the input's
                 depth = len(outputs.hidden_states) - 1
                 layers += [outputs.hidden_states[depth * quarters // 4] for quarters in MIDDLE_QUARTERS]
-            return [layer.cpu().numpy() for layer in layers]
+            return [layer.float().cpu().numpy() for layer in layers]
 
-        return run_on_best_device(self._network, run_on)
+        batches = run_in_batches(self._network, run_on, len(pixels), _PICTURES_A_BATCH)
+        return list(map(np.concatenate, zip(*batches, strict=True)))
 
 
 class _OnnxNetwork:

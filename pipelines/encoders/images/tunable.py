@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,10 @@ from PIL import Image
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.encoders.images.backbones import IMAGE_COMPANIONS, TUNABLE_TYPES, pixel_scaling
-from pipelines.encoders.weights import load_network, run_on_best_device, weights_of
+from pipelines.encoders.running import run_in_batches
+from pipelines.encoders.weights import load_network, weights_of
 
+_PICTURES_A_BATCH = 8
 _SHARE_KEPT = 0.5  # of the patches in a step of training, which is quicker and augments
 
 
@@ -50,7 +51,7 @@ class Tail(torch.nn.Module):
     def _vectors(self, tokens: torch.Tensor) -> torch.Tensor:
         for block in self.blocks:
             tokens = block(tokens)
-        tokens = self.norm(tokens)
+        tokens = self.norm(tokens).float()
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
 
 
@@ -69,14 +70,17 @@ class TunableNetwork:
 
     def tokens(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return the stem's output, in 16 bits."""
-        return run_on_best_device(self._whole, partial(self._run_stem, pictures))
+
+        def run(rows: slice, device: str) -> np.ndarray:
+            return self._run_stem(pictures[rows], device)
+
+        return np.vstack(run_in_batches(self._whole, run, len(pictures), _PICTURES_A_BATCH))
 
     def vectors(self, tokens: np.ndarray) -> np.ndarray:
-        def run(device: str) -> np.ndarray:
-            with torch.inference_mode():
-                return self.tail.eval()(torch.from_numpy(tokens).to(device).float()).cpu().numpy()
+        def run(rows: slice, device: str) -> np.ndarray:
+            return self.tail.eval()(torch.from_numpy(tokens[rows]).to(device).float()).cpu().numpy()
 
-        return run_on_best_device(self._whole, run)
+        return np.vstack(run_in_batches(self._whole, run, len(tokens), _PICTURES_A_BATCH))
 
     def changed_weights(self) -> bytes:
         """Return the tail's weights as safetensors, under their names in the whole network."""
@@ -108,9 +112,8 @@ class TunableNetwork:
             size = (grid[0] * config.patch_size, grid[1] * config.patch_size)
             pixels = np.array([pictures[index].resize(size, Image.Resampling.BICUBIC) for index in indices]) / 255
             pixels = (pixels - self._scaling["image_mean"]) / self._scaling["image_std"]
-            with torch.inference_mode():
-                tokens = self._whole.embeddings(torch.tensor(pixels).permute(0, 3, 1, 2).to(device).float(), **options)
-                for block in self._stem:
-                    tokens = block(tokens)
-            padded[indices, : tokens.shape[1]] = tokens.clamp(-6e4, 6e4).cpu().numpy()
+            tokens = self._whole.embeddings(torch.tensor(pixels).permute(0, 3, 1, 2).to(device).float(), **options)
+            for block in self._stem:
+                tokens = block(tokens)
+            padded[indices, : tokens.shape[1]] = tokens.float().clamp(-6e4, 6e4).cpu().numpy()
         return padded

@@ -1,7 +1,7 @@
 """SigLIP and CLIP: networks whose two towers put pictures and words into one space."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -16,7 +16,8 @@ from pipelines.encoders import hub
 from pipelines.encoders.encoder import Described, features_of
 from pipelines.encoders.heads import DIRECTIONS, Centring, Transformer, principal_directions_of
 from pipelines.encoders.images.encoder import MIDDLE_QUARTERS, ImageEncoder
-from pipelines.encoders.weights import Weights, cannot_run, load_network, run_on_best_device, weights_of
+from pipelines.encoders.running import run_in_batches
+from pipelines.encoders.weights import Weights, cannot_run, load_network, weights_of
 from pipelines.options.setup import Setup
 
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json")
@@ -25,6 +26,7 @@ TOWER_COMPANIONS = hub.Companions(
     others=(*_VOCABULARIES, "merges.txt", "special_tokens_map.json"),
 )
 _MODEL_TYPES = ("siglip", "siglip2", "clip")
+_PICTURES_A_BATCH, _PHRASES_A_BATCH = 4, 8
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
@@ -49,7 +51,7 @@ class TwoTowers(ImageEncoder):
         try:
             inputs = self._processor(list(pictures), input_data_format="channels_last", return_tensors="pt")
             tower = partial(network.get_image_features, output_hidden_states=with_middle_layers)
-            blocks = run_on_best_device(network, partial(_run, tower, inputs))
+            blocks = _run(network, tower, inputs, _PICTURES_A_BATCH)
         except Exception as error:  # each architecture has error types of its own
             raise cannot_run(self._recipe["backbone"], "images", error) from error
         return features_of([Described(own) for own in zip(*blocks, strict=True)])
@@ -62,7 +64,7 @@ class TwoTowers(ImageEncoder):
         inputs = tokenizer(lowered, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
         if network.config.model_type != "clip":
             inputs.pop("attention_mask", None)  # it reads the last token, whether or not that is padding
-        return run_on_best_device(network, partial(_run, network.get_text_features, inputs))[0]
+        return _run(network, network.get_text_features, inputs, _PHRASES_A_BATCH)[0]
 
     def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
         """Where names stand in for labels, the labelled pictures may be too few to find directions from."""
@@ -114,12 +116,16 @@ def _load_towers(weights: Weights) -> Any:
         raise cannot_run(weights.name, "images", error) from error
 
 
-def _run(tower: Callable[..., Any], inputs: Any, device: str) -> list[np.ndarray]:
+def _run(network: Any, tower: Callable[..., Any], inputs: Mapping[str, Any], batch_size: int) -> list[np.ndarray]:
     """Return the embeddings, and then the mean token of each middle layer if the tower gives those."""
-    import torch
 
-    with torch.inference_mode():
-        outputs = tower(**inputs.to(device))
-    states = outputs.hidden_states or ()  # state 0 is the input's
-    middle = [states[(len(states) - 1) * quarters // 4] for quarters in MIDDLE_QUARTERS] if states else []
-    return [toolkit.unit_rows(outputs.pooler_output.cpu().numpy()), *(one.mean(dim=1).cpu().numpy() for one in middle)]
+    def run(rows: slice, device: str) -> list[np.ndarray]:
+        outputs = tower(**{name: own[rows].to(device) for name, own in inputs.items()})
+        states = outputs.hidden_states or ()  # state 0 is the input's
+        middle = [states[(len(states) - 1) * quarters // 4] for quarters in MIDDLE_QUARTERS] if states else []
+        blocks = [outputs.pooler_output.float(), *(one.float().mean(dim=1) for one in middle)]
+        return [block.cpu().numpy() for block in blocks]
+
+    batches = run_in_batches(network, run, len(next(iter(inputs.values()))), batch_size)
+    embeddings, *middle = map(np.vstack, zip(*batches, strict=True))
+    return [toolkit.unit_rows(embeddings), *middle]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,13 +21,13 @@ from pipelines.datasets.features import Features, Matrix, Recipe
 from pipelines.encoders.encoder import Encoder
 from pipelines.encoders.heads import Transformer
 from pipelines.encoders.hub import Companions
+from pipelines.encoders.running import run_in_batches
 from pipelines.encoders.weights import (
     Weights,
     cannot_run,
     find_weights,
     is_pretrained,
     load_network,
-    run_on_best_device,
     weights_of,
 )
 from pipelines.options.setup import Setup
@@ -49,6 +50,9 @@ _COMPANIONS = Companions(
 )
 CUT_NOTE = "the encoder read only its first"
 _SHORTEST_HALVED = 20  # characters
+_CHARACTERS_A_BATCH, _TEXTS_A_BATCH = 4000, (4, 64)
+_PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
+_ONE_TOKENIZER = threading.Lock()  # each call changes its settings
 _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
@@ -70,6 +74,10 @@ class EncodedPart:
 class Text(NamedTuple):
     words: str
     is_query: bool  # some encoders put another prompt before a query
+
+    @property
+    def task(self) -> str:
+        return "query" if self.is_query else "document"
 
 
 def encoder_recipe(backbone: str) -> Recipe:
@@ -120,11 +128,10 @@ class SentenceEncoder(Encoder):
         return self.network.max_seq_length or 2**20
 
     def _is_long(self, text: Text) -> bool:
-        prompted = (self.network.prompts.get("query" if text.is_query else "document") or "") + text.words
-        return (
-            len(self.network.tokenizer(prompted, truncation=True, max_length=self._limit + 1)["input_ids"])
-            > self._limit
-        )
+        prompted = (_prompt_for(self.network, text.task) or "") + text.words
+        with _ONE_TOKENIZER:
+            tokens = self.network.tokenizer(prompted, truncation=True, max_length=self._limit + 1)["input_ids"]
+        return len(tokens) > self._limit
 
     def _pieces(self, text: Text) -> Iterator[Text]:
         """Halve the text at a space until each piece fits."""
@@ -138,12 +145,11 @@ class SentenceEncoder(Encoder):
             yield from self._pieces(text._replace(words=words))
 
     def _embed(self, texts: Sequence[Text]) -> np.ndarray:
-        network = self.network
         found: dict[Text, np.ndarray] = {}
-        for is_query, encode in ((False, network.encode_document), (True, network.encode_query)):
-            if own := [text for text in texts if text.is_query == is_query]:
-                run = partial(_encode_on, encode, [text.words for text in own])
-                found |= dict(zip(own, run_on_best_device(network, run), strict=True))
+        for task in _PROMPT_NAMES:
+            # A batch is padded to its longest text.
+            if own := sorted((text for text in texts if text.task == task), key=lambda text: -len(text.words)):
+                found |= dict(zip(own, _encode(self.network, [text.words for text in own], task), strict=True))
         return np.array([found[text] for text in texts], np.float32)
 
     def fit_head(self, train: Subset, setup: Setup) -> list[Transformer]:
@@ -154,8 +160,24 @@ def is_encoded(recipe: Recipe) -> bool:
     return recipe.get("medium") == "text" and is_pretrained(recipe)
 
 
-def _encode_on(encode: Callable[..., np.ndarray], texts: list[str], device: str) -> np.ndarray:
-    return encode(texts, show_progress_bar=False, device=device)
+def _encode(network: SentenceTransformer, texts: list[str], task: str) -> np.ndarray:
+    """Do as the library's `encode_query` and `encode_document` do, which threads cannot share."""
+    from sentence_transformers.util import batch_to_device
+
+    batch_size = int(np.clip(_CHARACTERS_A_BATCH * len(texts) // (sum(map(len, texts)) + 1), *_TEXTS_A_BATCH))
+
+    def run(rows: slice, device: str) -> np.ndarray:
+        with _ONE_TOKENIZER:
+            tokens = network.preprocess(texts[rows], prompt=_prompt_for(network, task), task=task)
+        embedded = network(batch_to_device(tokens, device), task=task)["sentence_embedding"]
+        return embedded[:, : network.truncate_dim].float().cpu().numpy()
+
+    return np.vstack(run_in_batches(network, run, len(texts), batch_size))
+
+
+def _prompt_for(network: SentenceTransformer, task: str) -> str | None:
+    names = (*_PROMPT_NAMES[task], network.default_prompt_name)
+    return next((network.prompts[name] for name in names if name in network.prompts), None)
 
 
 @lru_cache(maxsize=1)
@@ -165,9 +187,13 @@ def load_sentence_network(weights: Weights, prompts: str) -> SentenceTransformer
     try:
         _check_modules(weights)
         load_network(weights)  # which, unlike the library, refuses missing weights
-        encoder = SentenceTransformer(
-            str(weights.path), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
-        ).float()
+        encoder = (
+            SentenceTransformer(
+                str(weights.path), device="cpu", local_files_only=True, model_kwargs={"use_safetensors": True}
+            )
+            .float()
+            .eval()
+        )
         if prompts and not any(encoder.prompts.values()):
             encoder.prompts = dict(_E5_PROMPTS)
         encoder.encode_document("a trial")

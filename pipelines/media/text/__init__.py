@@ -38,7 +38,8 @@ TERMS: Recipe = {"medium": "text", "name": "word-count", "version": 1}
 QUERY_ID = "query"
 SUITS = "suits"  # in a dataset's recipe, where the encoder is the better default: "whole", "judged" or "passages"
 _CHARACTERS_SHOWN = 500
-_BATCH = 32  # texts. A model encodes up to so many without the cache, as files would cost it more than they save
+_FEW = 32  # texts. A model encodes up to so many without the cache, as files would cost it more than they save
+_BATCH = 256
 
 
 def wants_encoder(settings: Settings) -> bool:
@@ -152,9 +153,7 @@ class Documents(Medium):
         ]
         if not is_encoded(recipe):
             return encoder.encode(texts)
-        embedded = (
-            encoder.encode(texts) if len(texts) <= _BATCH else _embed_cached(texts, recipe, encoder, cache, track)
-        )
+        embedded = encoder.encode(texts) if len(texts) <= _FEW else _embed_cached(texts, recipe, encoder, cache, track)
         return with_word_counts(embedded, texts, recipe["language"])
 
     def _text_column(self, reading: Reading) -> str:
