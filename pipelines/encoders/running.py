@@ -50,7 +50,7 @@ def run_in_batches(
         size = batch_size if device == "cpu" else _BATCH_ON_A_GPU
         batches = [slice(start, start + size) for start in range(0, n_items, size)]
         if device == "cpu" and len(batches) > 1:
-            return _side_by_side(work, batches, rounded=_gains_from_bfloat16(network))
+            return _side_by_side(network, work, batches)
         with torch.inference_mode():
             return [work(batch, device) for batch in batches]
 
@@ -64,15 +64,21 @@ def has_bfloat16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def _gains_from_bfloat16(network: "torch.nn.Module") -> bool:
-    return has_bfloat16() and sum(own.numel() for own in network.parameters()) >= _FEWEST_WEIGHTS_TO_ROUND
+def rounding(network: "torch.nn.Module") -> "torch.autocast":
+    """Return a context in which the CPU multiplies in bfloat16, if that makes this network quicker."""
+    import torch
+
+    is_large = sum(own.numel() for own in network.parameters()) >= _FEWEST_WEIGHTS_TO_ROUND
+    return torch.autocast("cpu", torch.bfloat16, enabled=is_large and has_bfloat16())
 
 
-def _side_by_side(work: Callable[[slice, str], Result], batches: list[slice], *, rounded: bool) -> list[Result]:
+def _side_by_side(
+    network: "torch.nn.Module", work: Callable[[slice, str], Result], batches: list[slice]
+) -> list[Result]:
     import torch
 
     def run(batch: slice) -> Result:
-        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=rounded):
+        with torch.inference_mode(), rounding(network):
             return work(batch, "cpu")
 
     n_threads, before = available_threads(), torch.get_num_threads()

@@ -14,7 +14,7 @@ from PIL import Image
 from pipelines._errors import InputError
 from pipelines.datasets.features import Recipe
 from pipelines.encoders.images.backbones import IMAGE_COMPANIONS, TUNABLE_TYPES, pixel_scaling
-from pipelines.encoders.running import run_in_batches
+from pipelines.encoders.running import rounding, run_in_batches
 from pipelines.encoders.weights import load_network, weights_of
 
 _PICTURES_A_BATCH = 8
@@ -42,7 +42,8 @@ class Tail(torch.nn.Module):
             lots = torch.rand(is_token.shape).to(tokens.device) - 2.0 * ~is_token
             lots[:, 0] = 2
             kept = lots.topk(min(1 + round(_SHARE_KEPT * (tokens.shape[1] - 1)), int(counts.min())), dim=1).indices
-            return self._vectors(tokens.take_along_dim(kept[..., None], dim=1))
+            with rounding(self):
+                return self._vectors(tokens.take_along_dim(kept[..., None], dim=1))
         vectors = tokens.new_empty(len(tokens), 2 * tokens.shape[2])
         for count in counts.unique().tolist():
             vectors[counts == count] = self._vectors(tokens[counts == count, :count])
