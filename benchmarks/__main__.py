@@ -5,7 +5,6 @@ Those that have measured today's code are left out, so a run that was stopped go
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -19,28 +18,18 @@ from pipelines.io.keys import code_version
 
 RECORD = Path(__file__).with_name("measured.json")  # the hash of the code that each benchmark last measured
 WITHOUT_DATA = (
-    "methods digits xor streams",
-    "whole_runs",
+    "speed gradient",
     "peers",
-    "limits",
     "search",
     "scale",
-    "tenfold",
-    "long_recordings",
-    "photo_tagging cost",
-    "live_review speed",
+    "large_library",
     "people cost",
     *(f"verdicts {name}" for name in (*KINDS, "noise")),
-    "safe_defaults",
     "kernel_map",
-    "defaults clusters",
 )
 WITH_DATA = (
-    "methods tables",
-    "wide_fits",
-    "networks",
-    "adapter_fits",
-    "large_fits",
+    *(f"speed {name}" for name in ("photos", "passages", "texts")),
+    "methods",
     "modern_nca",
     *(f"applications {name}" for name in RUNS),
     "worn_sensors",
@@ -48,18 +37,14 @@ WITH_DATA = (
     "embeddings",
     "photo_tagging quality",
     "photo_tagging names",
-    "photo_tagging search",
     *(f"texts {name}" for name in ("passages", "classes", "tags", "table")),
-    "live_review choosing",
+    "live_review",
     "people grouping",
     *(f"tuning {name}" for name in ("cars", "omniglot", "grocery", "corel5k")),
     "tuning_peer",
     "wrong_labels",
-    "office_caltech surf",
-    "office_caltech mixed",
-    "defaults tables",
-    "defaults lmnn-paper",
-    "defaults mlr-paper",
+    "office_caltech",
+    *(f"defaults {name}" for name in ("tables", "lmnn-paper", "mlr-paper")),
 )
 
 
@@ -67,8 +52,7 @@ def run_benchmark(name: str, data: Path | None) -> bool:
     command = [sys.executable, "-m", *f"benchmarks.{name}".split()]
     if data and name in WITH_DATA:
         command += ["--data", str(data.absolute())]
-    threads = {"OMP_NUM_THREADS": "1"} if name == "methods tables" else {}
-    return subprocess.run(command, cwd=ROOT, env=os.environ | threads, check=False).returncode == 0
+    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
 
 
 def run_outdated(names: Sequence[str], data: Path | None, record: Path = RECORD) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from benchmarks.recording import publish, table
+from benchmarks.recording import publish
 from pipelines._progress import show_progress
 from pipelines.datasets.dataset import Dataset, file_item
 from pipelines.io.sources import Sources
@@ -80,7 +80,7 @@ def measure_copies(
     n_copies: int,
     medium: Images | Tracks,
     folder: Path,
-) -> list[list[str]]:
+) -> str:
     """Search the originals and all the copies at once. No original is copied twice."""
     chosen = np.random.default_rng(0).permutation(len(originals))[: len(alterations) * n_copies]
     copied = chosen.reshape(len(alterations), n_copies)
@@ -94,13 +94,13 @@ def measure_copies(
     sets = find_near_copies(items, medium.likeness(), medium.feature_store(recipe, folder).preview, show_progress)
 
     found = sets[len(originals) :].reshape(copied.shape) == sets[copied]
-    results = [[name, kind, f"{hits.sum()} of {n_copies}"] for kind, hits in zip(alterations, found, strict=True)]
+    results = "; ".join(f"{kind}: {hits.sum()}" for kind, hits in zip(alterations, found, strict=True))
     sizes = Counter(sets[: len(originals)])
     merged = [number for number, size in sizes.items() if size > 1]
     for number in merged:
         print("Merged:", *(path.name for path, own in zip(originals, sets, strict=False) if own == number))
     n_merged = sum(sizes[number] for number in merged)
-    return [*results, [name, "None: originals merged with one another", f"{n_merged} of {len(originals):,}"]]
+    return f"- {name}, of {n_copies} each. {results}. Of {len(originals):,} originals, {n_merged} were joined."
 
 
 def main() -> None:
@@ -112,9 +112,9 @@ def main() -> None:
     if not photos or not clips:
         parser.error(f"{data} lacks photo_tagging/corel5k or music/game_soundtracks")
     with tempfile.TemporaryDirectory() as folder:
-        rows = measure_copies("Corel5k", photos, PHOTOS, 400, Images(), Path(folder) / "photos")
-        rows += measure_copies("Game soundtracks", clips, CLIPS, 40, Tracks(), Path(folder) / "clips")
-    publish("copies", table(("Data", "Alteration", "Taken for copies"), rows))
+        of_photos = measure_copies("Corel5k", photos, PHOTOS, 400, Images(), Path(folder) / "photos")
+        of_clips = measure_copies("Game soundtracks", clips, CLIPS, 40, Tracks(), Path(folder) / "clips")
+    publish("copies", f"{of_photos}\n{of_clips}")
 
 
 if __name__ == "__main__":

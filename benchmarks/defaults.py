@@ -1,4 +1,4 @@
-"""How good the defaults are: on public tables, on classes of several clusters, and against published figures."""
+"""How good the defaults are: on public tables, and against published figures."""
 
 import argparse
 import sys
@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_classification
-from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 import mlcore
@@ -17,23 +15,6 @@ from benchmarks.tabular_sets import SETS, Split, splits
 from mlcore.evaluation import knn_accuracy
 
 LEARNED = ("LMNN", "NCA", "ITML", "AutoMetric")
-FIRST_CHOICES = (
-    "AsymmetricTransform",
-    "AutoMetric",
-    "DCA",
-    "ITML",
-    "KernelITML",
-    "Kernelized",
-    "LDML",
-    "LMNN",
-    "MLKR",
-    "MLR",
-    "MMC",
-    "NCA",
-    "PRCA",
-    "RCA",
-    "RegularizedMetric",
-)
 N_SPLITS = {"isolet1": 3, "letters": 2, "segment": 10}
 WEINBERGER_AND_SAUL = {"iris": (4.87, 4.37), "wine": (25.00, 8.72), "balance": (18.33, 11.16), "letters": (4.68, 3.60)}
 MCFEE_AND_LANCKRIET = {
@@ -57,7 +38,7 @@ def with_error(values: Any) -> str:
 
 
 def measure_tables(data: Path) -> None:
-    rows, means = [], []
+    means = []
     for name in SETS:
         figures = [
             [
@@ -68,26 +49,9 @@ def measure_tables(data: Path) -> None:
         ]
         raw, standardised, *learned = np.mean(figures, axis=0)
         means.append([raw, standardised, min(raw, standardised), *learned])
-        rows.append([name, len(figures), *(f"{value:.2f}" for value in means[-1])])
-        print(*rows[-1], file=sys.stderr)
-    rows.append(["**mean**", "", *(f"**{value:.2f}**" for value in np.mean(means, axis=0))])
-    publish("tables", table(("Set", "Splits", "Raw", "Standardised", "The better", *LEARNED), rows))
-
-
-def measure_clusters() -> None:
-    methods = {name: getattr(mlcore, name) for name in FIRST_CHOICES}
-    figures = []
-    for seed in range(5):
-        data = make_classification(5000, 50, n_informative=10, n_redundant=0, n_classes=5, random_state=seed)
-        train, test, train_y, test_y = train_test_split(*data, test_size=0.3, random_state=0)
-        metrics = (None, *(method(random_state=0) for method in methods.values()))
-        figures.append([errors(metric, (train, train_y, test, test_y))[0] for metric in metrics])
-    found = np.array(figures).T
-    rows = [
-        [name, f"{own.mean():.1f}", f"{(own - found[0]).max():+.1f}"]
-        for name, own in zip(("Euclidean", *methods), found, strict=True)
-    ]
-    publish("clusters", table(("Method", "Mean error", "Worst against Euclidean"), rows))
+        print(name, np.round(means[-1], 2), file=sys.stderr)
+    row = [f"{value:.2f}" for value in np.mean(means, axis=0)]
+    publish("tables", table(("Raw", "Standardised", "The better on each", *LEARNED), [row]))
 
 
 def measure_lmnn_paper(data: Path) -> None:
@@ -137,16 +101,11 @@ def measure_mlr_paper(data: Path) -> None:
 def main() -> None:
     parts = {"tables": measure_tables, "lmnn-paper": measure_lmnn_paper, "mlr-paper": measure_mlr_paper}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=(*parts, "clusters"))
-    parser.add_argument("--data", type=Path, help="the folder that holds tabular/iris and so on")
+    parser.add_argument("part", choices=list(parts))
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds tabular/iris and so on")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", mlcore.UnsatisfiableConstraintWarning)
-    if arguments.part == "clusters":
-        measure_clusters()
-    elif arguments.data is None:
-        parser.error(f"{arguments.part} needs --data")
-    else:
-        parts[arguments.part](arguments.data / "tabular")
+    parts[arguments.part](arguments.data / "tabular")
 
 
 if __name__ == "__main__":

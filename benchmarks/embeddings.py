@@ -1,9 +1,9 @@
-"""The pipelines on pretrained embeddings: what the adapter adds, on classes seen and unseen, and on judged queries."""
+"""Text retrieval on pretrained embeddings: what the adapter adds, on classes seen and unseen, and on judged queries."""
 
 import argparse
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,8 @@ ADAPTER = "EmbeddingAdapter"
 
 class Run(NamedTuple):
     title: str
-    application: str
     data: Path | pd.DataFrame
     measures: tuple[str, ...]
-    image_size: int | None = None
 
 
 def runs(data: Path) -> list[Run]:
@@ -28,22 +26,17 @@ def runs(data: Path) -> list[Run]:
     few = banking[is_test | (banking.groupby(["split", "label"]).cumcount() < 10)]
     is_trained = banking["label"].isin(np.random.default_rng(0).permutation(np.unique(banking["label"]))[:50])
     unseen = banking[is_test != is_trained]
-    text, images = "text_retrieval", "image_retrieval"
     return [
-        Run("banking77", text, banking, ("MAP", "recall@1", "unseen_class_MAP")),
-        Run("banking77, 10 texts a class", text, few, ("MAP",)),
-        Run("banking77, 27 unseen classes", text, unseen, ("MAP",)),
-        Run("hwu64", text, data / "text/hwu64", ("MAP", "unseen_class_MAP")),
-        Run("scifact", text, data / "text/scifact", ("NDCG@10", "fresh_document_NDCG@10")),
-        Run("omniglot `--image-size 84`", images, data / "images/omniglot", ("MAP",), image_size=84),
-        Run("grocery", images, data / "images/grocery", ("MAP", "recall@1")),
+        Run("banking77", banking, ("MAP", "unseen_class_MAP")),
+        Run("banking77, 10 texts a class", few, ("MAP",)),
+        Run("banking77, 27 unseen classes", unseen, ("MAP",)),
+        Run("scifact", data / "text/scifact", ("NDCG@10", "fresh_document_NDCG@10")),
     ]
 
 
 def rows_of(run: Run) -> list[list[str]]:
-    flags: dict[str, Any] = {"image_size": run.image_size} if run.image_size else {}
     with tempfile.TemporaryDirectory() as out:
-        metrics = pipelines.run(run.application, data=run.data, features="pretrained", out=out, **flags).metrics
+        metrics = pipelines.run("text_retrieval", data=run.data, features="pretrained", out=out).metrics
     rows = []
     for measure in run.measures:
         scores = {name: own[measure] for name, own in metrics["results"].items() if measure in own}
@@ -57,7 +50,7 @@ def rows_of(run: Run) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds text/ and images/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds text/banking77 and so on")
     rows = [row for run in runs(parser.parse_args().data.absolute()) for row in rows_of(run)]
     publish("embeddings", table(("Data", "Measure", "Adapter", "Others", "Deployed"), rows))
 

@@ -1,4 +1,4 @@
-"""The live review: how much the labels that it asks for teach, and how quickly its server answers."""
+"""The live review: how much the labels that it asks for teach."""
 
 import argparse
 import os
@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,17 +17,16 @@ from sklearn.linear_model import LogisticRegression
 
 import mlcore
 import pipelines
-from benchmarks.recording import hardware, publish, run_application, table
+from benchmarks.recording import publish, table
 from pipelines.training.reading import read_examples
 from pipelines.workflow.registry import find_application
 
 BUDGETS, BATCH, N_SEEDS = (100, 400, 800), 50, 5
-N_TAGGED, N_TAGS, WIDTH = 2000, 300, 768
-N_CLIENTS, DECISIONS_A_CLIENT = 20, 25
 
 
 @contextmanager
-def serving(out: Path) -> Iterator[httpx2.Client]:
+def serving(out: Path, on_leaving: Callable[[int], object] = lambda _: None) -> Iterator[httpx2.Client]:
+    """`on_leaving` gets the id of the server's process, while that still runs."""
     command = [sys.executable, "-m", "pipelines.serve", str(out), "--port", "0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"MLCORE_TOKEN": "x"}) as server:
         try:
@@ -37,6 +35,7 @@ def serving(out: Path) -> Iterator[httpx2.Client]:
             headers = {"Authorization": "Bearer x"}
             with httpx2.Client(base_url=f"{address}api/", headers=headers, timeout=300, event_hooks=hooks) as client:
                 yield client
+            on_leaving(server.pid)
         finally:
             server.kill()
 
@@ -106,78 +105,11 @@ def measure_choosing(data: Path, scratch: Path) -> None:
     publish("choosing", table(("Labels", *map(str, BUDGETS)), rows))
 
 
-def write_library(folder: Path, count: int) -> list[str]:
-    """The photos' vectors are given, and made from their three tags, since describing them is measured elsewhere."""
-    random, names = np.random.default_rng(0), [f"{number:06}.jpg" for number in range(count)]
-    tags, words = random.integers(N_TAGS, size=(count, 3)), random.standard_normal((N_TAGS, WIDTH), np.float32)
-    vectors = sum(words[column] for column in tags.T) + 2.5 * random.standard_normal((count, WIDTH), np.float32)
-    np.savez(folder / "vectors.npz", ids=names, vectors=vectors)
-    written = [";".join(f"tag{tag}" for tag in own) for own in tags[:N_TAGGED]] + [""] * (count - N_TAGGED)
-    pd.DataFrame({"image": names, "tags": written}).to_csv(folder / "tags.csv", index=False)
-    return names[N_TAGGED:]
-
-
-def milliseconds(call: Callable[[int], object], count: int = 40, pause: float = 0) -> str:
-    """Return the median and the longest of some calls."""
-    times = []
-    for turn in range(count):
-        started = time.perf_counter()
-        call(turn)
-        times.append(1000 * (time.perf_counter() - started))
-        time.sleep(pause)
-    return f"{np.median(times):,.0f} / {max(times):,.0f}"
-
-
-def time_server(client: httpx2.Client, names: list[str]) -> dict[str, str]:
-    def decide(turn: int) -> None:
-        client.post("decisions", json=[{"item": names[turn], "label": f"tag{turn % 50}", "decision": "accept"}])
-        client.post("cards", json=names[-48:])
-
-    def crowd(number: int) -> None:
-        for name in names[1000 + number :: N_CLIENTS][:DECISIONS_A_CLIENT]:
-            client.post("decisions", json=[{"item": name, "label": "crowd", "decision": "accept"}])
-            client.get("suggestions", params={"item": name})
-            client.get("search", params={"like": name})
-
-    client.get("search", params={"like": names[0]})
-    times = {
-        "A search by example": milliseconds(lambda turn: client.get("search", params={"like": names[turn]})),
-        "The list of suggestions": milliseconds(lambda _: client.post("items", json={"view": "suggestions"}), 5),
-        "The items to label next": milliseconds(lambda _: client.get("next"), 5),
-        "A decision, and new suggestions for 48 items": milliseconds(decide, 60, pause=0.3),
-    }
-    with ThreadPoolExecutor(N_CLIENTS) as pool:
-        list(pool.map(crowd, range(N_CLIENTS)))
-    n_kept = sum(row["label"] == "crowd" for row in client.get("decisions").json())
-    return times | {
-        f"Decisions kept, of {N_CLIENTS * DECISIONS_A_CLIENT} from {N_CLIENTS} clients at once": str(n_kept)
-    }
-
-
-def measure_speed(scratch: Path) -> None:
-    columns = {}
-    for count in (20_000, 100_000):
-        (folder := scratch / str(count)).mkdir()
-        names = write_library(folder, count)
-        flags = ("--data", folder / "tags.csv", "--embeddings", folder / "vectors.npz", "--cache-dir", folder / "cache")
-        cost, _ = run_application("photo_tagging", folder, *flags, "--method", "RCA", "--params", '{"shrinkage": 0.5}')
-        with serving(folder / "out") as client:
-            run = {"The run, in seconds / MB": f"{cost.seconds:.0f} / {cost.megabytes:,.0f}"}
-            columns[f"{count:,} photos"] = time_server(client, names) | run
-    rows = pd.DataFrame(columns).reset_index().to_numpy().tolist()
-    publish("server", f"{table(('Median / longest, in ms', *columns), rows)}\n\n{hardware()}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["choosing", "speed"])
-    parser.add_argument("--data", type=Path, default=Path(), help="the folder that holds text/banking77")
-    arguments = parser.parse_args()
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds text/banking77")
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.part == "speed":
-            measure_speed(Path(scratch))
-        else:
-            measure_choosing(arguments.data.absolute(), Path(scratch))
+        measure_choosing(parser.parse_args().data.absolute(), Path(scratch))
 
 
 if __name__ == "__main__":

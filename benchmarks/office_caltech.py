@@ -1,4 +1,4 @@
-"""Domain adaptation on Office-Caltech10: the twelve SURF pairs on their published splits, and mixed features."""
+"""Domain adaptation on Office-Caltech10: the twelve SURF pairs on their published splits."""
 
 import argparse
 import contextlib
@@ -16,7 +16,6 @@ import pipelines
 from benchmarks.recording import publish, table
 
 DOMAINS = ("amazon", "caltech", "dslr", "webcam")
-MIXED = (("amazon", "webcam"), ("webcam", "amazon"), ("amazon", "dslr"))
 METHODS = ("Source only", "Target only", "Pooled", "ITML", "AsymmetricTransform (linear)", "AsymmetricTransform (rbf)")
 
 
@@ -55,40 +54,24 @@ def measure_pair(data: Path, source: str, target: str, n_trials: int) -> list[fl
 
 
 def measure_surf(data: Path, n_trials: int) -> None:
-    figures = {}
+    figures = []
     for source, target in permutations(DOMAINS, 2):
-        figures[f"{source} → {target}"] = own = measure_pair(data, source, target, n_trials)
-        print(source, target, np.round(own, 3), file=sys.stderr)
-    figures[f"**mean of {n_trials} trials each**"] = np.mean(list(figures.values()), axis=0).tolist()
+        figures.append(measure_pair(data, source, target, n_trials))
+        print(source, target, np.round(figures[-1], 3), file=sys.stderr)
     headings = [method.replace("AsymmetricTransform", "Asymmetric") for method in METHODS]
-    rows = [[pair, *(f"{value:.3f}" for value in own)] for pair, own in figures.items()]
-    publish("office surf", table(("Pair", *headings, "Learned, by validation", "Deployed"), rows))
-
-
-def measure_mixed(data: Path) -> None:
-    rows = []
-    for source, target in MIXED:
-        files = {"SURF": lambda d: surf(data, d), "GoogLeNet": lambda d: data / "googlenet1024" / f"{d}.mat"}
-        for ours, theirs in permutations(files):
-            found = accuracies(source=files[ours](source), target=files[theirs](target), target_labels=3)
-            cells = (f"{found[method]:.3f}" for method in ("Target only", "learned", "deployed"))
-            rows.append([f"{source} {ours} → {target} {theirs}", *cells])
-            print(*rows[-1], file=sys.stderr)
-    publish("office mixed", table(("Pair", "Target only", "AsymmetricTransform", "Deployed"), rows))
+    row = [f"{value:.3f}" for value in np.mean(figures, axis=0)]
+    publish("office surf", table((*headings, "Learned, by validation", "Deployed"), [row]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("surf", "mixed"))
     parser.add_argument(
         "--data", type=Path, required=True, help="the folder that holds domain_adaptation/office_caltech10"
     )
-    parser.add_argument(
-        "--trials", type=int, default=20, choices=range(1, 21), metavar="N", help="surf: the first N splits"
-    )
+    parser.add_argument("--trials", type=int, default=20, choices=range(1, 21), metavar="N", help="the first N splits")
     arguments = parser.parse_args()
     data = arguments.data / "domain_adaptation" / "office_caltech10"
-    measure_surf(data, arguments.trials) if arguments.part == "surf" else measure_mixed(data)
+    measure_surf(data, arguments.trials)
 
 
 if __name__ == "__main__":

@@ -13,31 +13,26 @@ from scipy.special import softmax
 from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.model_selection import train_test_split
 
-from benchmarks.recording import ROOT, hardware, measure, publish, table
+from benchmarks.recording import ROOT, measure, publish_row
 from mlcore import MetricKNN
 
 
 class Case(NamedTuple):
     method: str
     data: str
-    peer: str | None
+    peer: str
 
 
 CASES = (
     Case("LMNN", "digits", "metric-learn"),
     Case("LMNN", "20,000 × 50", "PyLMNN"),
     Case("NCA", "5,000 × 50", "scikit-learn"),
-    Case("NCA", "20,000 × 50", None),
     Case("ITML", "digits", "metric-learn"),
     Case("MMC", "digits", "metric-learn"),
     Case("MLKR", "friedman1 5,000 × 10", "metric-learn"),
-)
-# Those that are here so that metric-learn's users can move over.
-COUNTERPARTS = (
     *(Case(method, "2,000 × 50", "metric-learn") for method in ("LFDA", "LSML", "SCML")),
     Case("PairClassifier", "digits", "metric-learn"),
 )
-TABLES = {"peers": CASES, "counterparts": COUNTERPARTS}
 DIGITS_SPLITS = 3  # one split of digits has only a handful of errors
 
 
@@ -79,29 +74,26 @@ def peer_environment(folder: Path) -> Path:
     return python
 
 
-def compare(case: Case, python: Path, scratch: Path) -> list[str]:
-    sides = [run_case(case, "mlcore", Path(sys.executable), scratch)]
-    if case.peer:  # scikit-learn's NCA is the current release's
-        interpreter = Path(sys.executable) if case.peer == "scikit-learn" else python
-        sides.append(run_case(case, case.peer, interpreter, scratch))
+def compare(case: Case, peers: Path, scratch: Path) -> list[str]:
+    """scikit-learn's NCA is the current release's. The other peers need an older environment."""
+    python = Path(sys.executable) if case.peer == "scikit-learn" else peer_environment(peers)
+    sides = [run_case(case, "mlcore", Path(sys.executable), scratch), run_case(case, case.peer, python, scratch)]
     cells = [" / ".join(f"{side[place]:,.{digits}f}" for side in sides) for place, digits in enumerate((2, 0, 2))]
-    gain = f"{sides[1][0] / sides[0][0]:.1f}×" if case.peer else ""
-    return [f"{case.method}, {case.data}", case.peer or "none", *cells, gain]
+    return [f"{case.method}, {case.data}", case.peer, *cells, f"{sides[1][0] / sides[0][0]:.1f}×"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="table", help=f"of {', '.join(TABLES)}; default: both")
+    parser.add_argument("methods", nargs="*", metavar="method", help="default: all")
     parser.add_argument(
         "--peers", type=Path, default=ROOT / ".venv-peers", help="the peers' environment; made if absent"
     )
     arguments = parser.parse_args()
-    python = peer_environment(arguments.peers.absolute())
     columns = ("Fit", "Peer", "Seconds", "Peak MB", "Error", "Faster by")
-    for name in arguments.tables or TABLES:
-        with tempfile.TemporaryDirectory() as folder:
-            rows = [compare(case, python, Path(folder)) for case in TABLES[name]]
-        publish(name, f"{table(columns, rows)}\n\n{hardware()}")
+    for case in CASES:
+        if case.method in arguments.methods or not arguments.methods:
+            with tempfile.TemporaryDirectory() as folder:
+                publish_row("peers", columns, compare(case, arguments.peers.absolute(), Path(folder)))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import pair_confusion_matrix
 
 from benchmarks.live_review import serving, wait_for_refit
-from benchmarks.recording import hardware, measure, publish, run_application, table
+from benchmarks.recording import measure, publish, run_application, table
 from pipelines.problems.people.linkage import Ties, group_faces, regroup
 
 N_DECISIONS, REPORTED = 20, (0, 5, 10, 20)
@@ -92,7 +92,7 @@ def measure_cost() -> None:
         f"{n_groups:,.0f} of {n_people:,.0f}",
     ]
     columns = ("Grouping", "Regrouping after a decision", "Peak memory", "Groups, of people")
-    publish("people cost", f"{table(columns, [row])}\n\n{hardware()}")
+    publish("people cost", table(columns, [row]), timed=True)
 
 
 def main() -> None:

@@ -1,10 +1,8 @@
-"""Photo tagging: its quality with many tags and with few, its search by words, and its time and memory."""
+"""Photo tagging: its quality with many tags and with few."""
 
 import argparse
 import shutil
-import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from functools import partial
 from itertools import product
@@ -13,12 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 from sklearn.metrics import average_precision_score
 
 import pipelines
-from benchmarks.recording import hardware, measure, publish, run_application, table
-from pipelines.encoders.images.recipes import WORDS_BACKBONE
+from benchmarks.recording import publish, run_application, table
 from pipelines.io.keys import cache_folder
 
 FEATURES = {"classic": ("--features", "classic"), "SigLIP 2": ("--features", "pretrained")}
@@ -42,12 +38,12 @@ def quality_row(name: str, features: str, metrics: dict[str, Any]) -> list[objec
 
 def measure_quality(data: Path, cache: Path) -> None:
     corel, rows = ("--data", data / "photo_tagging/corel5k"), []
-    runs = {"The sample": (), "Corel5k": corel, "Corel5k, 40% of the tags wrong": (*corel, "--tag-noise", 0.4)}
+    runs = {"Corel5k": corel, "Corel5k, 40% of the tags wrong": (*corel, "--tag-noise", 0.4)}
     with tempfile.TemporaryDirectory() as folder:
         photos = pd.read_csv(data / "photo_tagging/corel5k/tags.csv").query("split == 'test'")
         Path(folder, "words.txt").write_text("\n".join(photos["tags"].str.get_dummies(" ").columns))
         for (name, flags), (features, chosen) in product(runs.items(), FEATURES.items()):
-            words = ("--vocabulary", Path(folder, "words.txt")) if flags and features != "classic" else ()
+            words = ("--vocabulary", Path(folder, "words.txt")) if features != "classic" else ()
             metrics = run_pipeline(Path(folder), "--cache-dir", cache, *flags, *chosen, *words)[1]
             rows.append(quality_row(name, features, metrics))
     publish("tagging", table(("Data", "Features", *METHODS, "Gain (95% interval)", "Deployed"), rows))
@@ -86,92 +82,20 @@ def tagging_figures(answers: pd.DataFrame, truth: pd.DataFrame) -> tuple[float, 
     return float(np.mean(hits)), tag_map, five["probability"].mean()
 
 
-def measure_search(data: Path, cache: Path) -> None:
-    """Find each of 300 photos by its first caption, with the pipeline and with transformers alone."""
-    import torch
-    import transformers
-
-    source = data / "photo_search/flickr8k"
-    captions = pd.read_csv(source / "captions.csv").drop_duplicates("image")[:300]
-    names = [f"images/{Path(name).name}" for name in captions["image"]]
-    with tempfile.TemporaryDirectory() as folder:
-        copy_photos(source, names, Path(folder, "photos"))
-        run_pipeline(Path(folder), "--data", Path(folder, "photos"), "--cache-dir", cache)
-        model = pipelines.load(Path(folder, "out"), cache_dir=cache)
-    found = [model.search(caption, top_k=1)["item"][0] for caption in captions["caption"]]
-
-    network, processor = (
-        kind.from_pretrained(WORDS_BACKBONE) for kind in (transformers.AutoModel, transformers.AutoProcessor)
-    )
-    words, pictures = [], []
-    for block in np.array_split(np.arange(len(names)), 20):
-        texts, images = (
-            list(captions["caption"].iloc[block].str.lower()),
-            [Image.open(source / names[one]) for one in block],
-        )
-        with torch.inference_mode():
-            outputs = network(
-                **processor(
-                    text=texts, images=images, padding="max_length", max_length=64, truncation=True, return_tensors="pt"
-                )
-            )
-        words.append(outputs.text_embeds)
-        pictures.append(outputs.image_embeds)
-    direct = (torch.cat(words) @ torch.cat(pictures).T).argmax(dim=1).numpy()
-    recalls = np.mean(np.array(found) == names), np.mean(direct == np.arange(len(names)))
-    publish("photo search", table(("`model.search`", "transformers alone"), [[f"{one:.3f}" for one in recalls]]))
-
-
 def copy_photos(source: Path, names: Iterable[str], folder: Path) -> None:
     (folder / "images").mkdir(parents=True)
     for name in names:
         shutil.copyfile(source / name, folder / name)
 
 
-def fit_large_prca() -> None:
-    """Print the seconds that a default PRCA takes on 100,000 × 512 with 200 soft chunklets."""
-    from mlcore import PRCA, Chunklets
-
-    random = np.random.default_rng(0)
-    topics = random.integers(200, size=100_000)
-    X = random.standard_normal((100_000, 512), dtype=np.float32)
-    X += 0.3 * random.standard_normal((200, 512), dtype=np.float32)[topics]
-    probabilities = random.dirichlet(np.full(200, 0.05), size=100_000) / 2
-    probabilities[np.arange(100_000), topics] += 0.5
-    chunklets = Chunklets(probabilities)
-    del probabilities
-    started = time.perf_counter()
-    PRCA(random_state=0).fit(X, constraints=chunklets)
-    print(time.perf_counter() - started)
-
-
-def measure_cost() -> None:
-    rows = []
-    for name, flags in (("default", ()), ("`--features classic`", ("--features", "classic"))):
-        with tempfile.TemporaryDirectory() as folder:
-            for run in (f"{name}, empty cache", f"{name}, again"):
-                measured, metrics = run_pipeline(Path(folder), "--cache-dir", Path(folder) / "cache", *flags)
-                label = f"Bundled sample, {run} ({metrics['features']['name']})"
-                rows.append([label, f"{measured.seconds:.1f} s", f"{measured.megabytes:,.0f} MB"])
-    large = measure([sys.executable, "-c", "from benchmarks.photo_tagging import *; fit_large_prca()"])
-    label = "`PRCA().fit`, 100,000 × 512 synthetic, 200 soft chunklets"
-    rows.append([label, f"{float(large.output):.1f} s", f"{large.megabytes:,.0f} MB"])
-    publish("tagging cost", table(("Run", "Time", "Peak memory"), rows) + f"\n\n{hardware()}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("quality", "names", "search", "cost"))
-    parser.add_argument("--data", type=Path, help="the folder that holds photo_tagging/corel5k and so on")
+    parser.add_argument("part", choices=("quality", "names"))
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds photo_tagging/corel5k")
     parser.add_argument("--cache-dir", type=Path, help="default: the user's cache, which other benchmarks share")
     arguments = parser.parse_args()
-    if arguments.part == "cost":
-        measure_cost()
-    elif arguments.data is None:
-        parser.error(f"{arguments.part} needs --data")
-    else:
-        part = {"quality": measure_quality, "names": measure_names, "search": measure_search}[arguments.part]
-        part(arguments.data.absolute(), cache_folder(arguments.cache_dir))
+    part = {"quality": measure_quality, "names": measure_names}[arguments.part]
+    part(arguments.data.absolute(), cache_folder(arguments.cache_dir))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def hardware() -> str:
     details = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
-    return f"Measured on {os.cpu_count()} cores of {named[1] if named else platform.processor()}, without a GPU."
+    return f"{os.cpu_count()} of {named[1] if named else platform.processor()}"
+
+
+def commit() -> str:
+    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=ROOT, text=True).strip()
 
 
 def _find_place(name: str) -> tuple[Path, str, str, str]:
@@ -70,18 +74,23 @@ def _find_place(name: str) -> tuple[Path, str, str, str]:
     raise RuntimeError(f"No page in {PAGES} has {start.strip()} and {end}.")
 
 
-def publish(name: str, text: str) -> None:
-    """Print the text, and put it between the two comments of this name, on the page that has them."""
+def _replace(name: str, text: str) -> None:
     print(text, flush=True)
     page, before, _, after = _find_place(name)
     page.write_text(f"{before}{text}\n{after}", encoding="utf-8")
 
 
-def published_rows(name: str) -> dict[str, list[str]]:
-    """The rows of the table that stands under this name, by their first cell."""
-    _, _, between, _ = _find_place(name)
-    rows = [line.strip("| ").split(" | ") for line in between.splitlines()[2:]]
-    return {row[0]: row for row in rows}
+def publish(name: str, text: str, *, timed: bool = False) -> None:
+    """Print the text, and put it between the two comments of this name, on the page that has them."""
+    _replace(name, f"{text}\n\nMeasured at {commit()}." + (f" Cores: {hardware()}." if timed else ""))
+
+
+def publish_row(name: str, columns: Sequence[str], row: Sequence[object]) -> None:
+    """Put the row into the table of this name, in place of any that has the same first cell."""
+    lines = _find_place(name)[2].splitlines()[2:]
+    rows = {cells[0]: cells for cells in (line.strip("| ").split(" | ") for line in lines)}
+    rows[str(row[0])] = [*map(str, row), commit()]
+    _replace(name, table([*columns, "Commit"], rows.values()))
 
 
 @contextmanager

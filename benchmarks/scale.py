@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import mlcore
 from benchmarks.peers import peer_environment
-from benchmarks.recording import ROOT, chart, hardware, measure, publish, table
+from benchmarks.recording import ROOT, chart, measure, publish, table
 from mlcore.evaluation import knn_accuracy, retrieval_measures
 
 METHODS = ("LMNN", "NCA", "ITML", "MLKR")
@@ -133,7 +133,7 @@ def main() -> None:
             axes.loglog(SIZES[: len(theirs)], theirs, "s--", color=line.get_color(), label=f"{method}, {PEERS[method]}")
         rows.append(run_ours("KernelITML", 100_000, Path(scratch))[1])
     columns = ("Method", "Rows", "Seconds", "Peak MB", "Held out, unlearned / learned")
-    return publish("scale", f"{table(columns, rows)}\n\n{hardware()}")
+    return publish("scale", table(columns, rows), timed=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 from sklearn.datasets import make_blobs
 
-from benchmarks.recording import chart, hardware, publish, table
+from benchmarks.recording import chart, publish, table
 from mlcore import NeighborIndex
 from mlcore.search import nearest_neighbors
 from pipelines.reporting.charts import COLOURS
@@ -73,7 +73,7 @@ def measure_curves() -> None:
         "Against exact",
         "Seconds to build",
     )
-    publish("index", f"{table(columns, rows)}\n\n{hardware()}")
+    publish("index", table(columns, rows), timed=True)
 
 
 def measure_exact() -> None:
@@ -86,6 +86,7 @@ def measure_exact() -> None:
         "exact search",
         f"`mlcore` takes {ours:.2f} s and faiss {faiss.__version__} {theirs:.2f} s, the best of three each. They "
         f"agree on {(found[1] == expected[1]).mean():.2%} of the neighbours.",
+        timed=True,
     )
 
 

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.recording import publish, published_rows, run_application, table
+from benchmarks.recording import publish_row, run_application
 from pipelines.training.metrics import TUNED_METHOD
 
 RUNS = {
@@ -45,7 +45,7 @@ def main() -> None:
     for name in arguments.sets:
         with tempfile.TemporaryDirectory() as scratch:
             row = measure_run(name, arguments.data.absolute(), (arguments.keep or Path(scratch)) / name)
-        publish("tuning", table(COLUMNS, (published_rows("tuning") | {name: row}).values()))
+        publish_row("tuning", COLUMNS, row)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pytorch_metric_learning import losses, samplers
 from transformers import AutoModel
 
 import mlcore
-from benchmarks.recording import hardware, publish, table
+from benchmarks.recording import publish, table
 from mlcore.evaluation import ranking_measures
 from pipelines.encoders.images.backbones import IMAGE_COMPANIONS
 from pipelines.encoders.images.recipes import DEFAULT_BACKBONE
@@ -104,7 +104,7 @@ def main() -> None:
         [name, f"{point[1]:.3f}", f"{point[0]:.0f}", ", ".join(f"{score:.3f}" for _, score in race.curve)]
         for name, race, point in (("pytorch-metric-learning", peer, best), ("`fine_tune`", ours, ours.curve[-1]))
     ]
-    publish("tuning peer", f"{table(('', 'MAP', 'Seconds', 'MAP at each test'), rows)}\n\n{hardware()}")
+    publish("tuning peer", table(("Script", "MAP", "Seconds", "MAP at each test"), rows), timed=True)
 
 
 if __name__ == "__main__":

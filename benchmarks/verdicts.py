@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import planted
 from benchmarks.noise import NOISES, Noise
 from benchmarks.planted import SMALL, WIDE, Draw, Shape
-from benchmarks.recording import publish, published_rows, table
+from benchmarks.recording import publish, publish_row, table
 from pipelines.training.reading import read_examples
 from pipelines.training.steps import compare_methods
 from pipelines.training.verdict import judge
@@ -100,9 +100,7 @@ def main() -> None:
             columns = ["Data", "Method", "Helped", "The saved model's mean figure", "The trivial answer's"]
             publish("noise", table(columns, [count_noise_verdicts(noise, range(40)) for noise in NOISES]))
             continue
-        rows = published_rows("verdicts") | {KINDS[name].title: count_verdicts(KINDS[name], range(40))}
-        in_order = [rows[kind.title] for kind in KINDS.values() if kind.title in rows]
-        publish("verdicts", table(["Problem", "Method", *CONDITIONS], in_order))
+        publish_row("verdicts", ["Problem", "Method", *CONDITIONS], count_verdicts(KINDS[name], range(40)))
 
 
 if __name__ == "__main__":

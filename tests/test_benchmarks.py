@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks import __main__ as everything
-from benchmarks import recording, verdicts
+from benchmarks import recording
 
 
 def test_a_second_run_takes_up_only_what_failed_until_the_code_changes(tmp_path, monkeypatch):
@@ -21,9 +21,8 @@ def test_a_second_run_takes_up_only_what_failed_until_the_code_changes(tmp_path,
 
 
 def test_every_benchmark_is_run():
-    publishing = {
-        path.stem for path in (recording.ROOT / "benchmarks").glob("*.py") if re.search(r" publish\(", path.read_text())
-    }
+    paths = (recording.ROOT / "benchmarks").glob("*.py")
+    publishing = {path.stem for path in paths if re.search(r" publish(_row)?\(", path.read_text())}
     assert publishing - {"recording"} == {name.split()[0] for name in everything.WITHOUT_DATA + everything.WITH_DATA}
 
 
@@ -31,19 +30,24 @@ def test_figures_replace_those_on_their_own_page(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "PAGES", tmp_path)
     for name in "ab":
         (tmp_path / f"{name}.md").write_text(f"Before\n<!-- {name} -->\nold\n<!-- /{name} -->\nAfter")
+    monkeypatch.setattr(recording, "commit", lambda: "abc")
     recording.publish("b", "new")
-    assert (tmp_path / "b.md").read_text() == "Before\n<!-- b -->\nnew\n<!-- /b -->\nAfter"
+    assert (tmp_path / "b.md").read_text() == "Before\n<!-- b -->\nnew\n\nMeasured at abc.\n<!-- /b -->\nAfter"
     assert "old" in (tmp_path / "a.md").read_text()
     with pytest.raises(RuntimeError, match="<!-- c -->"):
         recording.publish("c", "new")
 
 
-def test_a_problem_measured_alone_keeps_the_other_rows_of_the_verdicts(tmp_path, monkeypatch):
+def test_a_row_measured_alone_keeps_the_others_with_their_commits(tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "PAGES", tmp_path)
-    (tmp_path / "verdict.md").write_text("<!-- verdicts -->\n<!-- /verdicts -->")
-    for count, problem in enumerate(["tagging", "regression", "tables", "tagging"]):
-        monkeypatch.setattr(verdicts, "count_verdicts", lambda kind, _, count=count: [kind.title, str(count)])
-        monkeypatch.setattr("sys.argv", ["verdicts", problem])
-        verdicts.main()
-    rows = list(recording.published_rows("verdicts").values())
-    assert rows == [["Classification of tables", "2"], ["Regression", "1"], ["Tagging", "3"]]
+    (page := tmp_path / "a.md").write_text("<!-- a -->\n<!-- /a -->")
+    for count, name in enumerate("xyx"):
+        monkeypatch.setattr(recording, "commit", lambda count=count: f"c{count}")
+        recording.publish_row("a", ["Name", "Count"], [name, count])
+    assert page.read_text().splitlines()[3:-1] == ["| x | 2 | c2 |", "| y | 1 | c1 |"]
+
+
+@pytest.mark.parametrize("page", sorted(recording.PAGES.glob("*.md")), ids=lambda page: page.stem)
+def test_every_figure_names_its_commit(page):
+    places = re.findall(r"<!-- (\w.*) -->\n((?s:.*?))<!-- /\1 -->", page.read_text(encoding="utf-8"))
+    assert [name for name, text in places if not re.search(r"(Measured at|\|) [0-9a-f]{7}\b", text)] == []
