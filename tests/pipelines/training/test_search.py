@@ -122,7 +122,7 @@ def fits_in_a_run(n_photos, tmp_path, monkeypatch, **flags):
     return fits, evaluate_files("photo_tagging", **own_flags | {"method": "PRCA", "params": {}} | flags)
 
 
-@pytest.mark.parametrize(("n_photos", "params", "n_settings"), [(12, {}, 1), (40, {}, 4), (12, {"tol": 0.1}, 4)])
+@pytest.mark.parametrize(("n_photos", "params", "n_settings"), [(12, {}, 1), (40, {}, 8), (12, {"tol": 0.1}, 8)])
 def test_a_setting_has_five_inner_fits_and_a_few_items_get_one_setting(
     n_photos, params, n_settings, tmp_path, monkeypatch
 ):

@@ -56,7 +56,7 @@ def test_the_cache_is_measured_and_cleared_of_our_entries_only(quick_run, tmp_pa
         (folder / theirs).write_text("mine")
     shutil.copytree(folder / "fit/deeper", tmp_path / "elsewhere")
     (folder / "items" / ("c" * 32)).symlink_to(tmp_path / "elsewhere")
-    (folder / "search").symlink_to(tmp_path / "elsewhere")
+    (folder / "tuning").symlink_to(tmp_path / "elsewhere")
     before, size = snapshot(tmp_path), sum(len(content) for _, content in ours.values())
     capsys.readouterr()
 
