@@ -54,8 +54,23 @@ def ranking_measures(relevance: ArrayLike, scores: ArrayLike, *, k: int | None =
         block = np.array(values[rows], np.float64, order="C")
         if not (np.isfinite(gains) & (gains >= 0)).all():
             raise ValueError("relevance must be finite and not negative.")
-        _measure(gains, block, np.argsort(-block, axis=1), k or 0, table[rows])
+        _measure(gains, block, falling_order(block), k or 0, table[rows])
     return dict(zip(_NAMES, table.T, strict=True))
+
+
+def falling_order(scores: np.ndarray) -> np.ndarray:
+    """Return each row's indices from its highest score down, with NaN last.
+
+    numpy's sort is several times slower with a NaN or with many ties, such as the zeros of a search by words. So it
+    gets neither those nor the scores that tie for the lowest.
+    """
+    order = np.empty(scores.shape, np.intp)
+    for own, values in zip(order, scores, strict=True):
+        lowest = np.fmin.reduce(values, initial=np.inf)
+        above = np.flatnonzero(values > lowest)
+        rest = np.flatnonzero(values == lowest), np.flatnonzero(np.isnan(values))
+        np.concatenate([above[np.argsort(-values[above])], *rest], out=own)
+    return order
 
 
 def retrieval_measures(

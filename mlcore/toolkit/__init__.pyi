@@ -21,6 +21,7 @@ from ._light import storable as storable
 from ._numerics import build_part as build_part
 from ._numerics import decode as decode
 from ._numerics import encode as encode
+from ._numerics import falling_order as falling_order
 from ._numerics import find_disputes as find_disputes
 from ._numerics import pairwise_euclidean as pairwise_euclidean
 from ._numerics import random_pairs as random_pairs

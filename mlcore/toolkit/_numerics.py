@@ -3,6 +3,7 @@
 from mlcore.constraints.sampling import random_pairs, triplets_from_relevance
 from mlcore.distances.euclidean import pairwise_euclidean, unit_rows
 from mlcore.estimators.validation import row_hashes
+from mlcore.evaluation.ranking import falling_order
 from mlcore.evaluation.suspicion import find_disputes
 from mlcore.persistence.codec import build_part, decode, encode
 
@@ -10,6 +11,7 @@ __all__ = [
     "build_part",
     "decode",
     "encode",
+    "falling_order",
     "find_disputes",
     "pairwise_euclidean",
     "random_pairs",

@@ -1,12 +1,11 @@
 """Give each row of a table a class and its probability, with the most similar past cases as the reason."""
 
-from pipelines.labels.classes import Classes
 from pipelines.media.tables import Tables
 from pipelines.problems.baselines import BOOSTED_CLASSIFIER, EUCLIDEAN, LOGISTIC, MAJORITY, STANDARDISED
-from pipelines.problems.classification import Classification
 from pipelines.problems.classification.cases import fit_cases
 from pipelines.problems.classification.measures import BALANCED_ACCURACY
 from pipelines.table_classification.report import ColumnsThatMatter, NamedClasses, case_report
+from pipelines.table_classification.starting import RowClasses, RowClassification
 from pipelines.training.candidates import Methods
 from pipelines.training.results import Goal
 from pipelines.workflow.declaring import Application, PipelineTask, Predict, Score, Search, run_if_named
@@ -21,8 +20,8 @@ class TableClassification(PipelineTask):
         name="table_classification",
         title="Table classification",
         medium=Tables(),
-        labels=Classes(),
-        problem=Classification(
+        labels=RowClasses(),
+        problem=RowClassification(
             measure=BALANCED_ACCURACY,
             goal=Goal(
                 measure="balanced_accuracy",
@@ -36,7 +35,7 @@ class TableClassification(PipelineTask):
         ),
         methods=Methods(
             learned={"ModernNCA": {}},
-            unlearned=[EUCLIDEAN, STANDARDISED, MAJORITY, LOGISTIC, BOOSTED_CLASSIFIER],
+            unlearned=[STANDARDISED, EUCLIDEAN, MAJORITY, LOGISTIC, BOOSTED_CLASSIFIER],
         ),
         report=case_report,
     )

@@ -66,7 +66,7 @@ def describe_items(plan: Plan, dataset: Dataset, recipe: Recipe, track: Track = 
     dataset = with_marked_queries(plan.medium.divided(dataset, recipe))
     found = _extract(plan, dataset, recipe, track)
     dataset.skipped += [(dataset.items[row].id, reason) for row, reason in sorted(found.failures.items())]
-    needs_none = plan.starts_with_few_labels or plan.reader_of_names(recipe)
+    needs_none = plan.starts_with_few_labels or plan.reader_of_names(recipe) or dataset.unlearnable
     if not found.rows and not (needs_none and dataset.unlabelled and dataset.unlabelled.items):
         name, reason = dataset.skipped[0]
         raise InputError(f"{plan.settings.data}: none of its items can be used, such as {name}: {reason}.")

@@ -22,6 +22,7 @@ _N_FOLDS = 5
 _N_INNER_FOLDS = 4
 _ENOUGH_TO_VALIDATE = 450
 _MOST_TO_VALIDATE = 2000
+_ENOUGH_FOR_ONE_SPLIT = 20_000  # groups, of which a fifth then test
 _LATER_SHARE = 0.25
 _NEVER_TESTED = 0.4  # the earliest share of items in order of time
 _STRETCHES = (15, 200)  # the fewest and the most
@@ -143,6 +144,9 @@ def _split_all(
     else:
         groups = bundles
         outer, notes = _cross_validate(groups, labels, min(n_folds, groups.max() + 1), repeats, settings.seed)
+        if groups.max() + 1 >= _ENOUGH_FOR_ONE_SPLIT and settings.split != "folds":
+            is_tested = np.isin(np.arange(len(items)), outer[0][1])
+            outer, notes = _hold_out(groups, is_tested, "One random split, as the items are many", settings)
         if any(item.split for item in items):
             notes.append("The given split has no test items, so it was not used.")
     if dataset.grouped_by:

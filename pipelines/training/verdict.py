@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from pipelines.datasets.features import GIVEN
@@ -92,6 +93,8 @@ def next_command(metrics: Metrics, model: str) -> str:
     """Return the command that asks the model in the folder `model` about new items."""
     embeddings = " --embeddings THEIR_VECTORS" if metrics["features"] == GIVEN else ""
     module = f"pipelines.{metrics['application']}"
+    if metrics["counts"].get("suggested_for") == metrics["counts"]["items"] == 0:  # it knows no label to answer with
+        return f"python -m pipelines.serve {shlex.quote(str(Path(model).parent))}"
     if "search" in metrics:
         return f"luigi --module {module} Search --model {shlex.quote(model)} --query {shlex.quote(metrics['search'])}"
     return f"luigi --module {module} Predict --model {shlex.quote(model)} --items NEW_ITEMS{embeddings}"

@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from mlcore import RCA, RegularizedMetric, evaluation
+from mlcore import RCA, RegularizedMetric, evaluation, toolkit
 from mlcore.evaluation import equal_error_rate, knn_accuracy, ranking_measures, retrieval_measures, scoring
 
 WINE, CULTIVAR = load_wine(return_X_y=True)
@@ -132,3 +132,12 @@ def test_a_shortlist_changes_no_vote_however_many_rows_tie(levels, held_out, mon
     expected = knn_accuracy(*parts, k=4)
     monkeypatch.setattr("mlcore.evaluation.scoring._FEWEST_TO_SHORTLIST", 20)
     assert knn_accuracy(*parts, k=4) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("width", [0, 1, 7, 300])
+def test_the_falling_order_sorts_ties_infinities_and_nan_as_numpy_does(width):
+    scores = np.random.default_rng(0).choice([0, 0, 0.5, 1, -2, np.nan, np.inf, -np.inf], (40, width))
+    scores[0], scores[1], scores[2] = np.nan, np.inf, 0
+    order = toolkit.falling_order(scores)
+    np.testing.assert_array_equal(np.take_along_axis(scores, order, axis=1), -np.sort(-scores, axis=1))
+    assert (np.sort(order, axis=1) == np.arange(width)).all()

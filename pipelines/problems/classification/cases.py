@@ -69,6 +69,9 @@ class CaseClassifier(Classifier):
         return np.nanargmax(probabilities / np.maximum(sizes, 1), axis=1)
 
     def rank(self, queries: Dataset, features: Features, top_k: int) -> Iterator[list[Answer]]:
+        if not len(self.gallery):
+            yield from ([] for _ in features.rows)
+            return
         rows_at_once = min(2**21 // len(self.gallery), 2**15 // features.blocks[0], 256)
         for block in toolkit.row_blocks(len(features.rows), max(rows_at_once, 1)):
             yield from self._answers(features.vectors[block], top_k)

@@ -71,7 +71,7 @@ def measure_search(search: Lookup, *, with_control: bool = False) -> SearchResul
         for others in partners:
             mismatched = mlcore.evaluation.ranking_measures(relevance(examples, others[block], gallery), scores)
             control += np.nan_to_num(mismatched["average_precision"]) / len(partners)
-        order = np.argsort(-scores, axis=1)
+        order = toolkit.falling_order(scores)
         relevant = np.take_along_axis((grades > 0) & ~np.isnan(scores), order, axis=1)
         first = np.resize(np.arange(len(gallery)), _ANSWERS_KEPT)
         is_answer = ~np.isnan(np.take_along_axis(scores, order[:, first], axis=1))

@@ -43,7 +43,7 @@ class Findings:
         firsts = Counter(leaf_of(str(answers[0].prediction)) for answers in ranked if answers and self.labelled.words)
         everyday = [word for word, _ in firsts.most_common() if word in EVERYDAY_WORDS]
         search = next(iter([*everyday, *firsts]), "")
-        return {"suggested_for": len(ranked), "suspects": len(self.suspects), "search": search}
+        return {"suggested_for": sum(map(bool, ranked)), "suspects": len(self.suspects), "search": search}
 
 
 def review(

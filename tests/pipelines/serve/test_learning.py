@@ -86,6 +86,35 @@ def test_from_no_labels_to_a_validated_model(messages):
     assert len(listed) > 100 and (listed["prediction"] == rest[listed["item"]].to_numpy()).all()
 
 
+@pytest.mark.parametrize("n_given", [0, 1, 5])
+def test_a_table_starts_from_an_empty_column_of_classes(n_given, tmp_path):
+    """The loud column is noise, so the suggestions are right only if the columns are scaled."""
+    random, truth = np.random.default_rng(0), pd.Series(np.resize(["low", "middle", "high"], 150))
+    sizes = truth.map({"low": 0, "middle": 1, "high": 2})
+    table = pd.DataFrame({"id": "r" + truth.index.astype(str), "loud": random.normal(0, 1000, 150)})
+    table = table.assign(size=sizes + random.normal(0, 0.05, 150), kind=sizes.map(dict(enumerate("abc"))))
+    table = table.assign(
+        comment=[f"it felt {name} on visit {row} of {random.integers(99)}" for row, name in truth.items()]
+    )
+    flags = {"data": write(table.assign(label=truth[:n_given]), tmp_path / "rows.csv"), "out": tmp_path / "out"}
+    truth.index = table["id"]
+    result = pipelines.run("table_classification", **flags)
+    assert (result.metrics["results"], result.metrics["deployed"]) == ({}, "Standardised")
+    model = pipelines.load(result.model)
+    assert set(truth[model.search(like="r9", top_k=5)["item"]]) == {"low"}
+    assert model.predict(table[:1], top_k=1)["prediction"].fillna("").tolist() == ["low" if n_given else ""]
+
+    client = Client(result.out)
+    for count in (10, 35):
+        client.decide(*((row["item"], truth[row["item"]], "accept") for row in client.ask("next", n=count)))
+        client.refit()
+        rest = truth[n_given:].drop([row["item"] for row in client.ask("decisions")])
+        assert np.mean(rest == first_suggestions(client, rest.index)) > 0.9
+    result = pipelines.run("table_classification", **flags)
+    assert "validation chose on" in result.metrics["basis"]
+    assert pipelines.load(result.model).predict(table, top_k=1)["prediction"].tolist() == truth.tolist()
+
+
 def test_labels_that_were_accepted_in_bulk_judge_no_model(messages):
     truth, run = messages
     Client(run().out).decide(*((item, label, "accept") for item, label in truth[:60].items()), bulk=True)

@@ -22,6 +22,17 @@ def test_groups_and_copies_never_straddle_any_split(split):
         assert all(set(fitted + validated) <= set(fold.train) for fitted, validated in fold.inner)
 
 
+@pytest.mark.parametrize(
+    ("split", "group_size", "n_folds"), [("auto", 1, 1), ("folds", 1, 5), ("auto", 100, 5)], ids=str
+)
+def test_many_independent_items_need_one_split_alone(split, group_size, n_folds):
+    items = [Item(str(row), digest=str(row), group=str(row // group_size)) for row in range(20_000)]
+    folds = make_split(Dataset(items), Settings(split=split)).folds
+    assert [len(fold.test) for fold in folds] == [4000] * n_folds
+    assert sorted(folds[0].train + folds[0].test) == list(range(20_000))
+    assert set(folds[0].inner[0].validation) <= set(folds[0].train)
+
+
 def test_train_and_test_lists_are_respected(tags, tmp_path):
     folder, names = tmp_path / "photos", list(tags)
     (folder / "tags.csv").unlink()
