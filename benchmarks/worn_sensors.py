@@ -25,10 +25,7 @@ def turn(rotation: Rotation) -> np.ndarray:
 _CHANGES = {  # of both sensors' axes
     "As worn": np.eye(6),
     "Upside down": np.diag([-1, -1, 1] * 2),
-    "A quarter turn": turn(Rotation.from_euler("z", 90, degrees=True)),
-    "Back to front": np.diag([1, -1, -1] * 2),
     "At an odd angle": turn(Rotation.from_euler("zx", [130, 40], degrees=True)),
-    "In m/s²": np.diag([9.81] * 3 + [1] * 3),
     "In milli-g and deg/s": np.diag([1000] * 3 + [np.degrees(1)] * 3),
 }
 

@@ -7,10 +7,14 @@ import numpy as np
 from mlcore._parallel import row_blocks
 
 _CANCELLATION = 1e-6  # below this share of the squared norms, the product has lost ten digits
+_CACHED = 2**16  # numbers, which fit in a core's cache
 
 
 def pairwise_euclidean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return all distances, accurate far from the origin too, and exactly 0 between equal rows."""
+    if len(first) == 1 and second.size > _CACHED:  # centring would copy the whole gallery for one query
+        blocks = row_blocks(len(second), _CACHED // second.shape[1])
+        return np.sqrt(np.concatenate([squared_norms(second[rows] - first) for rows in blocks]))[None]
     return distances_to(second)(first)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipelines._errors import InputError
+from pipelines.model.calibration import UNMEASURED
 from pipelines.training.breakdowns import add_balanced_measure, add_repeats, caution_of_corrections, count_copies
 from pipelines.training.candidates import Role
 from pipelines.training.experiment import Evaluation, Experiment, R
@@ -14,7 +15,7 @@ from pipelines.training.metrics import FORMAT_VERSION, Gain, Metrics, Searched
 from pipelines.training.problem import P, Problem
 from pipelines.training.results import HeldOutResults
 from pipelines.training.search import FoldResults, best_candidate
-from pipelines.training.suggestions import Suggested, judge_suggestions
+from pipelines.training.suggestions import Suggested, holds_out_classes, judge_suggestions
 from pipelines.training.trivial import add_trivial_answer, describe_job, guess_for_tests
 
 
@@ -106,7 +107,9 @@ def sum_up_folds(problem: Problem[P, R], experiment: Experiment, folds: Sequence
     count_copies(metrics, experiment)
     caution_of_corrections(metrics)
     evaluation = Evaluation(metrics, chosen, results, join([fold.validation[deployed] for fold in folds]))
-    if dataset.unlabelled:
+    if dataset.unlabelled and holds_out_classes(experiment.split, experiment.examples):
+        evaluation.chances = UNMEASURED  # no suggestion of a known class could be right there
+    elif dataset.unlabelled:
         suggested = Suggested.join([fold.suggested[deployed] for fold in folds])
         evaluation.chances, metrics["suggestions"] = judge_suggestions(suggested, experiment.examples)
     return evaluation

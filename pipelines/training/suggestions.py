@@ -10,6 +10,7 @@ from pipelines.model.calibration import ChanceCurve, band_sizes, reliability
 from pipelines.model.predictor import Predictor
 from pipelines.training.metrics import Coverage, SuggestionFigures
 from pipelines.training.results import HeldOutResults
+from pipelines.training.splits import Split
 
 _TAGS_SUGGESTED, _CLASSES_SUGGESTED = 5, 3
 _THRESHOLDS = np.arange(0, 100, 5) / 100
@@ -34,6 +35,14 @@ def has_tags(examples: Examples) -> bool:
 
 def n_suggested(examples: Examples) -> int:
     return _TAGS_SUGGESTED if has_tags(examples) else _CLASSES_SUGGESTED
+
+
+def holds_out_classes(split: Split, examples: Examples) -> bool:
+    """Return True if most test items are of classes that their training lacks."""
+    if has_tags(examples):
+        return False
+    codes = examples.codes
+    return np.concatenate([np.isin(codes[fold.test], codes[fold.train]) for fold in split.folds]).mean() < 0.5
 
 
 def suggest_for_tests(predictor: Predictor, test: Subset) -> Suggested:

@@ -17,9 +17,11 @@ from pipelines import InputError, PipelineError
 from pipelines.workflow import cluster as clusters
 from pipelines.workflow import spreading
 from pipelines.workflow.stage import Stage
-from tests.datasets import MAKERS, classified, run_on, write
+from tests.datasets import MAKERS, classified, documents, run_on, write
+from tests.encoders import tuning_flags
 from tests.end_to_end.processes import BIN, LUIGI, SMALL, call, figures, free_port, running, wait_until
 from tests.photos import write_collection, write_few_photos
+from tests.towers import save_tiny_towers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 PHOTOS = {"data": "photos", "features": "classic"}
@@ -73,6 +75,21 @@ def test_the_workers_do_every_step_and_give_the_local_figures(application, clust
     spread = run_on(application, table, tmp_path / "spread", cluster=cluster.address, **flags)
     assert alike(figures(spread.out), figures(local.out))
     assert len(list((tmp_path / "spread/cache/search").iterdir())) >= 2
+
+
+@pytest.mark.slow
+def test_the_workers_tune_a_network_and_start_from_no_labels(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(Stage, "store", lambda stage: pytest.fail(f"{stage} ran here."))
+    places = {"cluster": cluster.address, "cache_dir": "cache"}
+    tuned = pipelines.run("image_retrieval", **tuning_flags(tmp_path), **places)
+    assert tuned.metrics["deployed"] == "Tuned network" and any(tuned.model.glob("network-*"))
+    texts = write(documents(60)[["id", "text"]], tmp_path / "texts.csv")
+    assert pipelines.run("text_classification", data=texts, features="classic", **places).metrics["topics"]
+    save_tiny_towers(tmp_path / "towers")
+    write_collection(tmp_path / "photos", 9)
+    (tmp_path / "photos/tags.csv").unlink()
+    untagged = pipelines.run("photo_tagging", data="photos", backbone=tmp_path / "towers", **places)
+    assert untagged.metrics["counts"]["suggested_for"] == len(list(tmp_path.glob("photos/*.png")))
 
 
 @pytest.mark.slow

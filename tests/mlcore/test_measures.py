@@ -141,3 +141,10 @@ def test_the_falling_order_sorts_ties_infinities_and_nan_as_numpy_does(width):
     order = toolkit.falling_order(scores)
     np.testing.assert_array_equal(np.take_along_axis(scores, order, axis=1), -np.sort(-scores, axis=1))
     assert (np.sort(order, axis=1) == np.arange(width)).all()
+
+
+def test_one_query_gets_the_same_distances_to_a_large_gallery_as_several_do():
+    gallery = 1e6 + np.random.default_rng(0).normal(size=(3000, 40))
+    alone, together = (toolkit.pairwise_euclidean(gallery[5:stop], gallery)[0] for stop in (6, 8))
+    np.testing.assert_allclose(alone, together, rtol=1e-9)
+    assert alone[5] == 0

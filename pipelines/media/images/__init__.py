@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -63,10 +64,17 @@ class Images(Pictures):
         return toolkit.unit_rows(features.vectors[:, : features.blocks[0]]) if "backbone" in recipe else None
 
     def columns_in_files(self, items: Sequence[Item]) -> dict[str, np.ndarray]:
+        new = [item for item in items if (item.path, item.digest) not in self._times]
         with quiet_decoders():
-            times = list(map(_time_of, items))
+            self._times.update({(item.path, item.digest): _time_of(item) for item in new})
+        times = [self._times[item.path, item.digest] for item in items]
         years = [np.nan if time is None else (_EPOCH + timedelta(seconds=time)).year for time in times]
         return {"year": np.array(years, float)}
+
+    @cached_property
+    def _times(self) -> dict[tuple[str, str | None], float | None]:
+        """By path and content. The review refits often, and would open every photo each time."""
+        return {}
 
     def likeness(self) -> Likeness:
         from pipelines.media.images.likeness import PictureLikeness

@@ -11,7 +11,7 @@ from pipelines import InputError
 from pipelines.model.calibration import ChanceCurve
 from pipelines.photo_tagging import Predict
 from tests import media
-from tests.datasets import MAKERS, classified, measured, run_on, split_at
+from tests.datasets import MAKERS, classified, measured, run_on, split_at, write
 from tests.examples import write_classed_images
 from tests.photos import ONE_CANDIDATE, draw, snapshot, write_photos, write_split_list
 
@@ -201,3 +201,14 @@ def test_the_curve_rises_and_stays_between_0_and_1(seed, count, decimals):
         np.linspace(-9, 9, 99)
     )
     assert (np.diff(chances) >= 0).all() and chances[0] > 0 and chances[-1] < 1
+
+
+def test_a_test_on_new_classes_says_nothing_of_suggestions_among_the_known_ones(tmp_path):
+    codes = np.arange(120) % 6
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)) + 9 * codes[:, None]).add_prefix("x")
+    table = table.assign(label=[f"kind {code}" for code in codes], split=np.where(codes < 4, "train", "test"))
+    table.loc[:3, "label"] = None
+    result = pipelines.run("ranking", data=write(table, tmp_path / "rows.csv"), out=tmp_path / "out", method="LDA")
+    firsts = pd.read_csv(result.out / "review/suggestions.csv").query("rank == 1")
+    assert firsts["prediction"].tolist() == [f"kind {code}" for code in range(4)]
+    assert firsts["probability"].between(0.4, 0.5).all() and "suggestions" not in result.metrics
