@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,9 +47,13 @@ def write_large_photos(photos: list[Path], folder: Path) -> None:
     """The grain makes the files as large as a phone's."""
     folder.mkdir()
     grain = np.random.default_rng(0).integers(12, size=(3000, 4000, 1), dtype=np.uint8)
-    for path in photos:
+
+    def enlarge(path: Path) -> None:
         pixels = np.asarray(Image.open(path).resize((4000, 3000), Image.Resampling.BILINEAR))
         Image.fromarray(np.minimum(pixels, 243) + grain).save(folder / path.name, quality=90)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(enlarge, photos))
 
 
 def time_photos(arguments: argparse.Namespace, scratch: Path) -> Iterator[Timing]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakSet
 
@@ -70,6 +71,20 @@ def rounding(network: "torch.nn.Module") -> "torch.autocast":
 
     is_large = sum(own.numel() for own in network.parameters()) >= _FEWEST_WEIGHTS_TO_ROUND
     return torch.autocast("cpu", torch.bfloat16, enabled=is_large and has_bfloat16())
+
+
+def with_unrounded_pooling(network: "torch.nn.Module") -> "torch.nn.Module":
+    """Keep torch's own attention layer, with which SigLIP pools, in float32. In bfloat16 it is many times slower."""
+    import torch
+
+    def unrounded(forward: Callable[..., Result], *inputs: "torch.Tensor", **options: object) -> Result:
+        with torch.autocast("cpu", enabled=False):
+            return forward(*(one.float() for one in inputs), **options)
+
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.MultiheadAttention):
+            layer.forward = partial(unrounded, layer.forward)
+    return network
 
 
 def _side_by_side(

@@ -16,7 +16,7 @@ from pipelines.encoders import hub
 from pipelines.encoders.encoder import Described, features_of
 from pipelines.encoders.heads import DIRECTIONS, Centring, Transformer, principal_directions_of
 from pipelines.encoders.images.encoder import MIDDLE_QUARTERS, ImageEncoder
-from pipelines.encoders.running import run_in_batches
+from pipelines.encoders.running import run_in_batches, with_unrounded_pooling
 from pipelines.encoders.weights import Weights, cannot_run, load_network, weights_of
 from pipelines.options.setup import Setup
 
@@ -26,7 +26,7 @@ TOWER_COMPANIONS = hub.Companions(
     others=(*_VOCABULARIES, "merges.txt", "special_tokens_map.json"),
 )
 _MODEL_TYPES = ("siglip", "siglip2", "clip")
-_PICTURES_A_BATCH, _PHRASES_A_BATCH = 4, 8
+_PICTURES_A_BATCH, _PHRASES_A_BATCH = 8, 8
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
@@ -109,7 +109,7 @@ class TwoTowers(ImageEncoder):
 @lru_cache(maxsize=1)
 def _load_towers(weights: Weights) -> Any:
     try:
-        return load_network(weights).float().eval()
+        return with_unrounded_pooling(load_network(weights).float().eval())
     except InputError:
         raise
     except Exception as error:

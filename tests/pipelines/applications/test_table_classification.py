@@ -23,8 +23,8 @@ def test_a_rare_class_is_found_and_the_references_are_fair(result):
     figures = result.metrics["results"]
     assert list(figures) == [
         "ModernNCA",
-        "Euclidean",
         "Standardised",
+        "Euclidean",
         "Majority",
         "Logistic regression",
         "Boosted trees",

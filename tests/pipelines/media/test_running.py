@@ -23,6 +23,13 @@ def test_batches_keep_their_order_and_only_a_large_network_is_rounded(width, has
     assert torch.get_num_threads() == n_threads
 
 
+def test_the_attention_that_pools_stays_in_float32():
+    layer, tokens = torch.nn.MultiheadAttention(8, 2), torch.randn(5, 8)
+    expected = layer(tokens[:1], tokens, tokens)[0]
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(running.with_unrounded_pooling(layer)(tokens[:1], tokens, tokens)[0], expected)
+
+
 def test_the_wheel_has_a_vector_for_each_built_in_word():
     about, arrays = read_record(BUILT_IN)
     assert about["captions"] == list(map(caption_of, EVERYDAY_WORDS))
