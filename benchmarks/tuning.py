@@ -4,6 +4,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
+from benchmarks.photo_tagging import copy_photos
 from benchmarks.recording import publish_row, run_application
 from pipelines.training.metrics import TUNED_METHOD
 
@@ -16,10 +19,20 @@ RUNS = {
 COLUMNS = ("Data", "Measures", "Cosine", "Best learned map", "Tuned", "Saved", "Minutes", "Peak GB")
 
 
+def fewer_photos(source: Path, folder: Path) -> Path:
+    """Keep the test photos, and 1,000 of those that train."""
+    photos = pd.read_csv(source / "tags.csv")
+    kept = pd.concat([photos.query("split == 'train'").sample(1000, random_state=0), photos.query("split == 'test'")])
+    copy_photos(source, kept["image"], folder)
+    kept.to_csv(folder / "tags.csv", index=False)
+    return folder
+
+
 def measure_run(name: str, data: Path, scratch: Path) -> list[str]:
     application, folder, measures, flags = RUNS[name]
+    source = fewer_photos(data / folder, scratch / "photos") if name == "corel5k" else data / folder
     cost, metrics = run_application(
-        application, scratch, "--data", data / folder, "--cache-dir", scratch / "cache", "--tune", *flags
+        application, scratch, "--data", source, "--cache-dir", scratch / "cache", "--tune", *flags
     )
     print(cost.output, *metrics["notes"], sep="\n")
     results = metrics["results"]
