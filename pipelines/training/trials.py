@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from itertools import chain, product
 from typing import Generic
 
-import numpy as np
-
 from pipelines.datasets.examples import Subset
 from pipelines.io.records import Record
 from pipelines.training.experiment import Experiment, R, flatten, unflatten
@@ -28,7 +26,7 @@ class Trials(Generic[R]):
 
 def trials_record(searched: Mapping[Place, Trials[R]]) -> Record:
     data = []
-    arrays: dict[str, np.ndarray] = {}
+    arrays: dict[str, object] = {}
     for place, trials in searched.items():
         data.append([place, list(trials.results), list(trials.failures.items()), sorted(trials.remarks)])
         arrays |= flatten(str(place), {str(index): own for index, own in trials.results.items()})
